@@ -1,0 +1,1 @@
+"""From text to frozen models that remember their places. Knows no source and no Pulumi."""

@@ -1,0 +1,93 @@
+"""Reading a text file as people save it, within a size and a time limit."""
+
+import codecs
+import os
+import select
+import stat
+import time
+from typing import NamedTuple
+
+from ..problems import NOWHERE, Location, error
+
+MAX_BYTES = 16 * 1024 * 1024
+_PIPE_SECONDS = 60.0
+_SAVE_AS_UTF8 = "save the file as UTF-8"
+
+
+class File(NamedTuple):
+    path: str
+    name: str
+    """What messages call the file."""
+    named_at: Location = NOWHERE
+    """Where the file is referred to: the place to blame when it cannot be read."""
+
+    @classmethod
+    def root(cls, path: str | os.PathLike[str]) -> "File":
+        return cls(os.path.abspath(path), os.path.normpath(path))
+
+    def beside(self, path: str) -> "File":
+        """The file at `path`, relative to this file's folder."""
+        at: Location = getattr(path, "at", NOWHERE)
+        name = os.path.normpath(os.path.join(os.path.dirname(self.name), path))
+        return File(
+            os.path.normpath(os.path.join(os.path.dirname(self.path), path)),
+            f"(file named at {at})" if at.from_state else name,
+            at,
+        )
+
+
+def read_text(file: File, timeout: float = _PIPE_SECONDS) -> str:
+    """The file's text without a byte order mark and with CRLF as LF."""
+    data = read_bytes(file, MAX_BYTES, timeout)
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    encoding = "utf-16" if utf16 else "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as failure:
+        line = data[: failure.start].decode(encoding, "replace").count("\n") + 1
+        raise error(
+            Location(file.name, line),
+            f"this line is not valid {encoding.upper()}: the file has another encoding, "
+            "such as Shift_JIS or Windows-1252",
+            _SAVE_AS_UTF8,
+        ) from None
+    if "\0" in text:
+        raise error(
+            Location(file.name, text.count("\n", 0, text.index("\0")) + 1),
+            "this line has NUL bytes: the file is binary, or has another encoding, "
+            "such as UTF-16 without a byte order mark",
+            _SAVE_AS_UTF8,
+        )
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def read_bytes(file: File, limit: int, timeout: float) -> bytes:
+    """The bytes of a file, or of a named pipe that is written within `timeout` seconds."""
+    try:
+        with open(file.path, "rb", buffering=0, opener=_open_without_waiting) as stream:
+            piped = stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)
+            deadline = time.monotonic() + timeout
+            data = bytearray()
+            while len(data) <= limit:
+                left = max(deadline - time.monotonic(), 0)
+                if piped and not (left and select.select([stream], [], [], left)[0]):
+                    raise error(
+                        file.named_at,
+                        f"{file.name} is a named pipe, and was not written within {timeout:g} s",
+                        "start or unlock the program that writes it",
+                    )
+                chunk = stream.read(1 << 16)
+                if chunk == b"":
+                    return bytes(data)
+                data += chunk or b""
+    except (OSError, ValueError) as failure:
+        reason = getattr(failure, "strerror", None) or "not a usable path"
+        relative = isinstance(failure, FileNotFoundError) and file.named_at.file
+        hint = "paths are relative to the folder of the root tazuna.yaml" if relative else ""
+        raise error(file.named_at, f"cannot read {file.name}: {reason}", hint) from None
+    raise error(Location(file.name), f"the file is larger than the limit of {limit >> 20} MiB")
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    # Opening a named pipe would otherwise block until a writer turns up.
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

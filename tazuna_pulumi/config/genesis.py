@@ -1,0 +1,106 @@
+"""The models of a GenesisSecret file."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..problems import Report, quote
+from .files import File, read_text
+from .model import Filled, Flag, Ignored, Model, OneOf, TextMap, validate
+from .tree import EMPTY, Text
+from .yaml_reader import parse_yaml
+
+
+class Item(Model):
+    map_to: Text = Field(EMPTY, description="The key in the Secret.")
+    decode: Annotated[Text, OneOf("base64")] = EMPTY
+    optional: Flag = Field(False, description="Leave the key out when the source lacks it.")
+    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+
+
+class Entry(Model):
+    """One entry of spec.secrets: the fields to take from one item of a source."""
+
+    uri: Text = EMPTY
+    prefer_label: Flag = Field(False, description="1Password: keys are labels, not field ids.")
+    items: dict[Text, Item] = Field(default_factory=dict, description="By key in the source.")
+    provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
+    all: Flag = Field(False, description="Take every non-empty field under its own name.")
+
+    def check(self, report: Report) -> None:
+        taken: dict[str, Text] = {}
+        for key, item in self.items.items():
+            target = item.map_to or key
+            if not item.map_to and not self.all:
+                hint = 'add "mapTo" with the key that the value gets in the Secret'
+                report.error(key.at, f'"mapTo" is required for {quote(key)}', hint)
+            elif taken.setdefault(target, key) != key:
+                both = f"{quote(taken[target])} and {quote(key)}"
+                report.error(target.at, f"{both} both map to {quote(target)}", "rename one")
+
+
+class DockerRegistry(Model):
+    server: Filled
+    username_key: Filled
+    password_key: Filled
+
+
+class KubernetesSecret(Model):
+    name: Filled
+    namespace: Text = EMPTY
+    namespaces: tuple[Text, ...] = Field((), description="In place of namespace: one Secret each.")
+    type: Text = Field(EMPTY, description="Opaque when empty.")
+    labels: TextMap = Field(default_factory=dict)
+    annotations: TextMap = Field(default_factory=dict, repr=False)
+    context: Text = EMPTY
+
+    def check(self, report: Report) -> None:
+        if self.namespace and self.namespaces:
+            report.error(self.at, '"namespace" and "namespaces" are both set', "keep one of them")
+        elif not self.namespace and not self.namespaces:
+            report.error(self.at, '"namespace" is required', 'or list several in "namespaces"')
+        if self.context:
+            hint = "set the context on the component, or as kubernetes:context in stack config"
+            report.warning(self.context.at, '"context" is ignored, as it is by Tazuna', hint)
+
+
+class Stdout(Model):
+    pass
+
+
+class Output(Model):
+    kubernetes_secret: KubernetesSecret | None = None
+    stdout: Stdout | None = None
+
+    def check(self, report: Report) -> None:
+        if (self.kubernetes_secret is None) == (self.stdout is None):
+            message = 'an output needs exactly one of "kubernetesSecret" and "stdout: {}"'
+            report.error(self.at, message)
+
+
+class GenesisSpec(Model):
+    provider: Text = Field(EMPTY, description="A name from tazuna.yaml; default-op when empty.")
+    secrets: tuple[Entry, ...] = Field((), description="Merged in order: the later wins.")
+    static: TextMap = Field(default_factory=dict, repr=False, description="Literal values.")
+    templates: TextMap = Field(default_factory=dict, repr=False, description="Derived values.")
+    docker_registry: DockerRegistry | None = None
+    outputs: tuple[Output, ...] = Field(description="[] for values that are only exported.")
+
+    def check(self, report: Report) -> None:
+        if not (self.static or self.templates or any(e.items or e.all for e in self.secrets)):
+            report.warning(self.at, "this GenesisSecret has no keys", 'add "secrets" or "static"')
+
+
+class GenesisSecret(Model):
+    api_version: Ignored = None
+    kind: Annotated[Text, OneOf("GenesisSecret")] = EMPTY
+    metadata: Ignored = None
+    spec: GenesisSpec
+
+
+def load_genesis_secret(file: File, report: Report) -> GenesisSpec | None:
+    """As much of the file's spec as is valid."""
+    with report.collecting():
+        document = validate(GenesisSecret, parse_yaml(read_text(file), file.name, report), report)
+        return document.spec if document else None
+    return None

@@ -1,0 +1,91 @@
+"""The flat list of manifests: includes spliced in, parallel blocks unwrapped, order checked."""
+
+from collections.abc import Callable, Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from ..problems import Report, listing, quote
+from .tazuna import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, ManifestEntry
+from .tree import Text
+
+
+class Declared(NamedTuple):
+    """One manifest of tazuna.yaml. Only a GenesisSecret is sure to have a name."""
+
+    name: Text
+    type: Text
+    path: Text
+    tags: tuple[Text, ...]
+    depends_on: tuple[Text, ...]
+
+
+Included = Callable[[Text], Sequence[ManifestEntry]]
+
+
+def flatten(
+    entries: Sequence[ManifestEntry], included: Included | None, report: Report
+) -> Iterator[Declared]:
+    """The manifests in file order. `included` reads an include; it is None inside one."""
+    for entry in entries:
+        if entry.includes and included is None:
+            hint = "Tazuna does not expand it either; include the file from the root tazuna.yaml"
+            report.error(entry.includes[0].at, "an included file cannot include another", hint)
+        elif entry.includes and included:
+            for include in entry.includes:
+                yield from flatten(included(include.path), None, report)
+        elif entry.type == PARALLEL:
+            children = list(
+                flatten(entry.parallel.children, included, report) if entry.parallel else ()
+            )
+            for child in children:
+                tags, depends_on = child.tags + entry.tags, child.depends_on + entry.depends_on
+                yield child._replace(tags=tags, depends_on=depends_on)
+            # The block stays as a name that others can depend on.
+            after = tuple(child.name for child in children if child.name)
+            yield Declared(entry.name, entry.type, entry.path, (), after)
+        else:
+            yield _declare(entry, report)
+
+
+def _declare(entry: ManifestEntry, report: Report) -> Declared:
+    name = entry.name
+    if not entry.type:
+        report.error(entry.at, '"type" is required', f"manifest types: {listing(MANIFEST_TYPES)}")
+    elif entry.type not in MANIFEST_TYPES:
+        hint = report.choices(entry.type, MANIFEST_TYPES, "manifest types")
+        report.error(entry.type.at, f"unknown manifest type {quote(entry.type)}", hint)
+    elif entry.type == GENESIS_SECRET and not entry.path:
+        report.error(entry.at, '"path" is required', "give the path of a GenesisSecret file")
+    elif entry.type == GENESIS_SECRET and not name:
+        name = entry.path
+        hint = 'add "name": other stacks read values by it'
+        report.warning(entry.at, f"this manifest has no name, so it is called {quote(name)}", hint)
+    return Declared(name, entry.type, entry.path, entry.tags, entry.depends_on)
+
+
+def in_dependency_order(
+    manifests: list[Declared], report: Report, *, whole: bool
+) -> list[Declared]:
+    """The manifests, each after those it depends on.
+
+    A list that is not `whole` has lost manifests to other problems, so a name may be missing.
+    """
+    named: dict[Text, Declared] = {}
+    for manifest in manifests:
+        if manifest.name and (first := named.setdefault(manifest.name, manifest)) is not manifest:
+            message = f"the manifest name {quote(manifest.name)} is already used at {first.name.at}"
+            report.error(manifest.name.at, message, "rename one of them")
+    for manifest in manifests:
+        for name in manifest.depends_on:
+            if whole and name not in named:
+                message = f"dependsOn names {quote(name)}, which is not a manifest"
+                report.error(name.at, message, report.suggest(name, named))
+    graph = {name: [n for n in m.depends_on if n in named] for name, m in named.items()}
+    try:
+        order = list(TopologicalSorter(graph).static_order())
+    except CycleError as cycle:
+        names = cycle.args[1][::-1]
+        path = " -> ".join(map(quote, names[:20]))
+        report.error(named[names[0]].name.at, f"dependsOn forms a cycle: {path}")
+        order = list(named)
+    return [named[name] for name in order] + [m for m in manifests if not m.name]

@@ -1,0 +1,220 @@
+"""The base of every file model, and validation that reports all problems with their places."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import ErrorDetails, core_schema
+
+from ..problems import NOWHERE, Location, Problem, Report, quote
+from .tree import Map, Node, Null, Seq, Text
+
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "y", "on"), True),
+    **dict.fromkeys(("false", "no", "n", "off"), False),
+}
+_EXPECTED = {
+    "is_instance_of": "text",
+    "bool_type": "true or false",
+    "tuple_type": "a list",
+    "dict_type": "a mapping",
+    "model_type": "a mapping",
+}
+
+
+class _Unvalidated:
+    @staticmethod
+    def __get_pydantic_core_schema__(*_: Any) -> core_schema.CoreSchema:
+        return core_schema.any_schema()
+
+
+class OneOf:
+    """Marks a Text field that is empty or one of `choices`."""
+
+    def __init__(self, *choices: str) -> None:
+        self._choices = choices
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_after_validator_function(self._check, handler(source))
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        return {"enum": [*self._choices, ""]}
+
+    def _check(self, text: Text) -> Text:
+        if text and text not in self._choices:
+            raise ValueError(f"must be {' or '.join(map(quote, self._choices))}")
+        return text
+
+
+def _boolean(node: object) -> object:
+    return _BOOLEANS.get(node.lower(), node) if isinstance(node, Text) else node
+
+
+def _not_empty(text: Text) -> Text:
+    if not text:
+        raise ValueError("must not be empty")
+    return text
+
+
+def _http_address(text: Text) -> Text:
+    if text and not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", text):
+        raise ValueError("must be an http or https address, without credentials")
+    return text
+
+
+def _nulls_as_empty(node: object, info: ValidationInfo) -> object:
+    # Go decodes a null in a map of strings as "", so the key stays.
+    if not isinstance(node, Map):
+        return node
+    filled = dict(node)
+    for key, value in node.items():
+        if isinstance(value, Null):
+            filled[key] = Text.of("", value.at)
+            if info.context:
+                hint = 'write "" for an empty value, and put any other value in single quotes'
+                info.context.warning(key.at, f"{quote(key)} is null, which is read as empty", hint)
+    return filled
+
+
+Flag = Annotated[bool, Field(strict=True), BeforeValidator(_boolean)]
+Filled = Annotated[Text, AfterValidator(_not_empty)]
+HttpAddress = Annotated[Text, AfterValidator(_http_address)]
+TextMap = Annotated[dict[Text, Text], BeforeValidator(_nulls_as_empty)]
+Ignored = Annotated[Any, Field(repr=False)]
+
+
+class Model(BaseModel):
+    """A mapping read by Go's JSON rules: any letter case, and null equals absent."""
+
+    model_config = ConfigDict(
+        frozen=True, alias_generator=to_camel, defer_build=True, hide_input_in_errors=True
+    )
+
+    at: SkipJsonSchema[Annotated[Location, _Unvalidated]] = Field(NOWHERE, repr=False)
+
+    _collects_unknown: ClassVar[str] = ""
+    """The field that receives unknown keys. Without one, they get a warning."""
+
+    def check(self, report: Report) -> None:
+        """Report what field types alone cannot say."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _match_fields(cls, node: object, info: ValidationInfo) -> object:
+        if isinstance(node, Null):
+            return {"at": node.at}
+        if not isinstance(node, Map):
+            return node
+        report: Report = info.context or Report()
+        names = field_names(cls)
+        fields: dict[str, object] = {"at": node.at}
+        unknown = {}
+        for key, value in node.items():
+            name = names.get(key.lower())
+            if name is None:
+                unknown[key] = value
+            elif name in fields:
+                report.error(key.at, f"{quote(name)} is set twice, in different letter case")
+            elif not isinstance(value, Null):
+                fields[name] = value
+                if report.offline and isinstance(value, Text) and value.at.from_state:
+                    report.not_checked(value.at)
+        if cls._collects_unknown:
+            fields[cls._collects_unknown] = unknown
+        else:
+            for key in unknown:
+                warn_unknown(key, list(names.values()), report)
+        return fields
+
+    @model_validator(mode="after")
+    def _run_check(self, info: ValidationInfo) -> Self:
+        if info.context:
+            self.check(info.context)
+        return self
+
+
+M = TypeVar("M", bound=Model)
+
+
+@cache
+def field_names(model: type[Model]) -> dict[str, str]:
+    """The names that a file may use, by their lower-case form."""
+    hidden = ("at", model._collects_unknown)
+    names = (field.alias or name for name, field in model.model_fields.items())
+    return {name.lower(): name for name in names if name not in hidden}
+
+
+def warn_unknown(key: Text, known: list[str], report: Report) -> None:
+    report.warning(key.at, f"unknown field {quote(key)} is ignored", report.suggest(key, known))
+
+
+def validate(model: type[M], node: Node, report: Report) -> M | None:
+    """The model of `node`, with its problems in `report`.
+
+    Invalid parts are cut out of the tree and the rest is returned, so that later checks still
+    find their own problems in the same run.
+    """
+    context: Report | None = report
+    while True:
+        try:
+            return model.model_validate(node, context=context)
+        except ValidationError as failure:
+            details = failure.errors(include_url=False)
+        trails = [list(_walk(node, detail["loc"])) for detail in details]
+        if context:
+            for detail, trail in zip(details, trails, strict=True):
+                report.add(_describe(detail, trail[-1][0][trail[-1][1]] if trail else node))
+        if not all(trails):
+            return None
+        _cut([trail[-1] for trail in trails])
+        context = None  # What fails from here on follows from the cuts.
+
+
+def _walk(node: Any, path: tuple[int | str, ...]) -> Iterator[tuple[Any, Any]]:
+    """Each container and key along `path`, as far as it exists in the tree."""
+    for step in path:
+        if isinstance(node, Map) and step not in node:
+            step = next((key for key in node if key.lower() == str(step).lower()), step)
+        if not (isinstance(node, Seq) or (isinstance(node, Map) and step in node)):
+            return
+        yield node, step
+        node = node[step]  # type: ignore[index]
+
+
+def _cut(places: list[tuple[Any, Any]]) -> None:
+    for container, key in places:
+        container[key] = None
+    for container in {id(container): container for container, _ in places}.values():
+        if isinstance(container, Seq):
+            container[:] = [item for item in container if item is not None]
+        else:
+            for key in [key for key, item in container.items() if item is None]:
+                del container[key]
+
+
+def _describe(detail: ErrorDetails, node: Node) -> Problem:
+    kind, path = detail["type"], detail["loc"]
+    field = next((step for step in reversed(path) if isinstance(step, str)), None)
+    subject = "this" if field is None or node.at.from_state else quote(field)
+    if path and isinstance(path[-1], int):
+        subject = f"each entry of {subject}"
+    if kind == "missing":
+        return Problem(node.at, f"{subject} is required")
+    if kind == "value_error":
+        return Problem(node.at, f"{subject} {detail['ctx']['error']}")
+    expected = _EXPECTED.get(kind) or detail.get("ctx", {}).get("expected", "something else")
+    hint = "if this is a value, put it in single quotes" if expected == "text" else ""
+    return Problem(node.at, f"{subject} must be {expected}", hint)

@@ -1,0 +1,100 @@
+"""Reads tazuna.yaml or an included file: a template first, then YAML with on-disk places."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from functools import partial
+
+from ..problems import Location, Report, error, quote
+from .files import MAX_BYTES
+from .template import Evaluator, Function, Operand, Special
+from .template_syntax import Action, If, parse_template
+from .tree import Node
+from .yaml_reader import Position, parse_yaml
+
+StateLookup = Callable[[Location, str, str, bool], str | None]
+"""Takes a place, a source, an address and whether to give JSON. None: the state is not read."""
+
+_PLACEHOLDER = "unread-tfstate-value"
+_YAML_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
+
+
+class _StateText(str):
+    """Text that a tfstate function returned."""
+
+
+def render_yaml(
+    text: str, name: str, environment: str, lookup: StateLookup, report: Report
+) -> Node:
+    if "{{" not in text:
+        return parse_yaml(text, name, report)
+
+    def field(at: Location, variable: str) -> Operand:
+        if variable != "Environment":
+            message = f"unknown template variable {quote('.' + variable)}"
+            raise error(at, message, 'the only variable is ".Environment"')
+        return environment
+
+    def state(as_json: bool, at: Location, source: str, address: str) -> Operand:
+        if isinstance(source, _StateText) or isinstance(address, _StateText):
+            raise error(at, "a tfstate function cannot take the result of another")
+        found = lookup(at, source, address, as_json)
+        return Special.UNKNOWN if found is None else _StateText(found)
+
+    functions = {
+        "tfstate": Function(2, partial(state, False)),
+        "tfstateJSON": Function(2, partial(state, True)),
+    }
+    output = _Output(text, name)
+    parts = parse_template(text, functions, output.on_disk)
+    for offset, piece, role in Evaluator(field, functions, output.on_disk).render(parts):
+        if role is If:
+            report.leave_unchecked(output.on_disk(offset))
+        else:
+            piece = _StateText(_PLACEHOLDER) if piece is None else piece
+            output.add(piece, offset, generated=role is Action)
+    return parse_yaml(output.finish(), name, report, output.locate)
+
+
+class _Output:
+    """Rendered text that can say where on disk each part of it came from."""
+
+    def __init__(self, source: str, name: str) -> None:
+        self._name = name
+        self._source_lines = [0, *(match.end() for match in re.finditer("\n", source))]
+        self._pieces: list[str] = []
+        self._length = 0
+        self._starts = [0]
+        self._origins = [(0, False)]
+        self._state_starts: list[int] = []
+        self._state_ends: list[int] = []
+        self._lines: list[int] = []
+
+    def on_disk(self, offset: int) -> Location:
+        line = bisect_right(self._source_lines, offset)
+        return Location(self._name, line, offset - self._source_lines[line - 1] + 1)
+
+    def add(self, text: str, offset: int, *, generated: bool) -> None:
+        if isinstance(text, _StateText):
+            self._state_starts.append(self._length)
+            self._state_ends.append(self._length + len(text))
+        self._starts.append(self._length)
+        self._origins.append((offset, generated))
+        self._pieces.append(text)
+        self._length += len(text)
+        if self._length > MAX_BYTES:
+            limit = MAX_BYTES >> 20
+            raise error(self.on_disk(offset), f"the output passes the limit of {limit} MiB here")
+
+    def finish(self) -> str:
+        text = "".join(self._pieces)
+        self._lines = [0, *(match.end() for match in _YAML_BREAK.finditer(text))]
+        return text
+
+    def locate(self, start: Position, end: Position) -> Location:
+        first, last = (self._lines[min(n, len(self._lines) - 1)] + c for n, c in (start, end))
+        index = bisect_right(self._starts, first) - 1
+        offset, generated = self._origins[index]
+        at = self.on_disk(offset if generated else offset + first - self._starts[index])
+        before = bisect_left(self._state_starts, max(last, first + 1)) - 1
+        return at._replace(from_state=before >= 0 and self._state_ends[before] > first)

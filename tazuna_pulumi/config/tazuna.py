@@ -1,0 +1,110 @@
+"""The models of tazuna.yaml and of the files that it includes."""
+
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from ..problems import Report, quote
+from .model import Filled, Flag, HttpAddress, Ignored, Model, OneOf
+from .tree import EMPTY, Text
+
+API_VERSION = "tazuna.pepabo.com/v1"
+GENESIS_SECRET = "genesissecret"
+PARALLEL = "parallel"
+SKIPPED_TYPES = ("kustomize", "helmfile", "oras")
+MANIFEST_TYPES = (GENESIS_SECRET, *SKIPPED_TYPES, PARALLEL)
+
+
+class Include(Model):
+    path: Filled = Field(description="A file whose spec.manifests replace this entry.")
+
+
+class Parallel(Model):
+    children: tuple["ManifestEntry", ...] = ()
+
+
+class ManifestEntry(Model):
+    name: Text = Field(EMPTY, description="Unique. Other stacks read values by this name.")
+    type: Text = Field(EMPTY, json_schema_extra={"enum": [*MANIFEST_TYPES, ""]})
+    path: Text = Field(EMPTY, description="Relative to the folder of the root tazuna.yaml.")
+    tags: tuple[Text, ...] = ()
+    depends_on: tuple[Text, ...] = Field((), description="Manifests to deploy before this one.")
+    includes: tuple[Include, ...] = ()
+    parallel: Parallel | None = None
+    description: Ignored = None
+    genesis_secret: Ignored = None
+    kustomize: Ignored = None
+    helmfile: Ignored = None
+    oras: Ignored = None
+    tests: Ignored = None
+
+
+class ProviderEntry(Model):
+    """A declared provider. Its type's own model validates the block that is named after it."""
+
+    _collects_unknown: ClassVar[str] = "blocks"
+
+    name: Text = Field(EMPTY, description="What a GenesisSecret's spec.provider refers to.")
+    type: Text = EMPTY
+    blocks: SkipJsonSchema[dict[Text, Any]] = Field({}, repr=False)
+
+
+class LocalBackend(Model):
+    path: Filled
+
+
+class S3Backend(Model):
+    bucket: Filled
+    key: Filled
+    region: Text = EMPTY
+    profile: Text = EMPTY
+    workspace: Text = EMPTY
+    workspace_key_prefix: Text = EMPTY
+    endpoint: HttpAddress = EMPTY
+    use_path_style: Flag = False
+
+
+class Backend(Model):
+    type: Text = Field(json_schema_extra={"enum": ["local", "s3"]})
+    local: LocalBackend | None = None
+    s3: S3Backend | None = Field(None, alias="s3")
+
+    def check(self, report: Report) -> None:
+        blocks = {"local": self.local, "s3": self.s3}
+        if self.type not in blocks:
+            hint = report.choices(self.type, blocks, "backend types")
+            report.error(self.type.at, f"unknown backend type {quote(self.type)}", hint)
+        elif [name for name, block in blocks.items() if block] != [self.type]:
+            kind = quote(self.type)
+            report.error(self.at, f"a backend of type {kind} needs the block {kind} and no other")
+
+
+class TfState(Model):
+    name: Filled
+    backend: Backend
+
+
+class Environment(Model):
+    context_matches: tuple[Text, ...] = Field(
+        (), alias="context_matches", description="Patterns for the whole kubeconfig context name."
+    )
+    context_match_mode: Annotated[Text, OneOf("or", "and")] = Field(
+        EMPTY, alias="context_match_mode"
+    )
+
+
+class TazunaSpec(Environment):
+    manifests: tuple[ManifestEntry, ...] = ()
+    providers: tuple[ProviderEntry, ...] = ()
+    environments: dict[Text, Environment] = Field(default_factory=dict)
+    tfstates: tuple[TfState, ...] = ()
+    tests: Ignored = None
+    minimum_supported_tazuna_version: Ignored = None
+
+
+class TazunaFile(Model):
+    api_version: Annotated[Text, OneOf(API_VERSION)] = EMPTY
+    kind: Annotated[Text, OneOf("Tazuna")] = EMPTY
+    metadata: Ignored = None
+    spec: TazunaSpec
