@@ -1,0 +1,1 @@
+"""The provider contract, the registry and one module for each source. Knows no Pulumi."""

@@ -1,0 +1,31 @@
+"""The `envfile` provider: one dotenv file."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from ...config.files import read_text
+from ...config.model import Filled, Model, OneOf
+from ...config.tree import EMPTY, Text
+from ..contract import Answer, Provider, Request
+
+
+class EnvFileConfig(Model):
+    path: Filled = Field(description="Relative to the folder of the root tazuna.yaml.")
+    dialect: Annotated[Text, OneOf("dotenv", "tazuna")] = Field(
+        EMPTY, description="Settles values that python-dotenv and Tazuna read differently."
+    )
+
+
+class EnvFile(Provider[EnvFileConfig]):
+    Config = EnvFileConfig
+    local = True
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        from .dialects import parse_envfile
+
+        file = self.run.root.beside(self.config.path)
+        # A named pipe gives its text once, however many providers name it.
+        text = self.run.once(file.path, lambda: read_text(file, self.run.timeout))
+        return dict.fromkeys(requests, parse_envfile(text, file.name, self.config.dialect))

@@ -1,0 +1,74 @@
+"""The `onepassword` provider: items of 1Password, through the `op` command."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pydantic import Field
+
+from ...config.genesis import Entry
+from ...config.model import Model
+from ...config.tree import EMPTY, Text
+from ...problems import Report
+from ..contract import Answer, Provider, Request
+
+_FORM = "op://<host>/<vault>/<item>"
+
+
+class OnePasswordConfig(Model):
+    account: Text = Field(EMPTY, description="Passed to op as --account.")
+
+
+class ItemName(NamedTuple):
+    """A vault and an item, each by name or id."""
+
+    vault: str
+    item: str
+
+
+def parse_uri(uri: str) -> ItemName:
+    scheme, _, rest = uri.partition("://")
+    parts = rest.split("/")
+    if scheme.lower() != "op":
+        raise ValueError('must start with "op://"' if uri else "is required")
+    if len(parts) > 3:
+        raise ValueError("has a part too many: fields are named under items")
+    if len(parts) < 3 or not all(parts):
+        raise ValueError("needs a host, a vault and an item")
+    if re.search(r"[?#]", rest):
+        raise ValueError('has "?" or "#", where Tazuna cuts it off: remove it, or write %3F or %23')
+    try:
+        name = ItemName(*(unquote(part, errors="strict") for part in parts[1:]))
+    except UnicodeDecodeError:
+        raise ValueError("has percent escapes that are not UTF-8") from None
+    if re.search(r"%(?![0-9a-fA-F]{2})", rest):
+        raise ValueError('has a "%" that starts no escape: write %25')
+    if re.search(r"[\0-\x1f]", "".join(name)):
+        raise ValueError("has a control character")
+    return name
+
+
+class OnePassword(Provider[OnePasswordConfig]):
+    Config = OnePasswordConfig
+
+    def check_entry(self, entry: Entry, report: Report) -> None:
+        try:
+            parse_uri(entry.uri)
+        except ValueError as reason:
+            hint = f"write {_FORM}; the host is not used"
+            if not entry.uri.lower().startswith("op:"):
+                hint += f'\nthe provider is "{self.name}"; spec.provider selects another'
+            report.error(
+                entry.uri.at if entry.uri else entry.at, f"the 1Password uri {reason}", hint
+            )
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        from .batching import get_items
+        from .client import Op, Traffic
+        from .fields import answer
+
+        op = Op(self.config.account, self.run.timeout, self.run.once(Traffic, Traffic))
+        names = {request: parse_uri(request.uri) for request in requests}
+        items = get_items(op, list(dict.fromkeys(names.values())))
+        return answer(op, {request: (name, items[name]) for request, name in names.items()})

@@ -1,0 +1,84 @@
+"""Getting many items with few requests, and with the results that single gets would give."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from math import ceil
+
+from ..contract import Failure
+from ..threads import parallel_map
+from . import ItemName
+from .client import MAX_CALLS, Item, Op
+from .errors import ID
+
+
+def get_items(op: Op, names: Sequence[ItemName]) -> dict[ItemName, Item | Failure]:
+    """A get by name costs 3 requests. A list costs 3, and makes each get by id cost 1."""
+    connect = os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN")
+    ids = {} if connect or len(names) < 2 else _find_ids(op, names)
+    batched = _get_by_id(op, list(dict.fromkeys(ids.values())))
+    items: dict[ItemName, Item | Failure] = {
+        name: batched[found] for name, found in ids.items() if found in batched
+    }
+
+    def single(name: ItemName) -> Item | Failure:
+        try:
+            return op.get(name)
+        except Failure as failure:
+            return failure
+
+    rest = [name for name in names if name not in items]
+    return items | dict(zip(rest, parallel_map(single, rest, MAX_CALLS), strict=True))
+
+
+def _find_ids(op: Op, names: Sequence[ItemName]) -> dict[ItemName, ItemName]:
+    ids = {name: name for name in names if all(map(ID.fullmatch, name))}
+    by_vault = defaultdict(list)
+    for name in names:
+        if name not in ids:
+            by_vault[name.vault].append(name)
+
+    def look_up(wanted: list[ItemName]) -> dict[ItemName, ItemName]:
+        try:
+            overviews = op.overviews(wanted[0].vault)
+        except Failure:
+            return {}
+        # op matches titles in any letter case, and takes ids as well.
+        matches = defaultdict(list)
+        for overview in overviews:
+            for key in {overview["id"], overview.get("title", "").casefold()}:
+                matches[key].append(overview)
+        found = {}
+        for name in wanted:
+            match matches[name.item.casefold()]:
+                case [only] if name.item == only.get("id" if ID.fullmatch(name.item) else "title"):
+                    found[name] = ItemName(only["vault"]["id"], only["id"])
+        return found
+
+    worth_listing = [wanted for wanted in by_vault.values() if len(wanted) > 1]
+    for found in parallel_map(look_up, worth_listing, MAX_CALLS):
+        ids |= found
+    return ids
+
+
+def _get_by_id(op: Op, ids: Sequence[ItemName]) -> dict[ItemName, Item]:
+    by_vault = defaultdict(list)
+    for vault, item in ids:
+        by_vault[vault].append(item)
+    size = ceil(len(ids) / MAX_CALLS)
+    batches = [
+        (vault, items[start : start + size])
+        for vault, items in by_vault.items()
+        for start in range(0, len(items), size)
+    ]
+    batches.sort(key=lambda batch: -len(batch[1]))
+
+    def get(batch: tuple[str, list[str]]) -> dict[ItemName, Item]:
+        try:
+            return {ItemName(batch[0], item["id"]): item for item in op.get_many(*batch)}
+        except Failure:
+            return {}
+
+    return {
+        name: item for got in parallel_map(get, batches, MAX_CALLS) for name, item in got.items()
+    }

@@ -1,0 +1,146 @@
+"""Calls to `op`: paced, limited in time, and retried when the error is a passing one."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from ..contract import Failure
+from ..process import run_tool
+from . import ItemName
+from .errors import CallFailure, PassingFailure, classify
+
+T = TypeVar("T")
+Item = dict[str, Any]
+
+MAX_CALLS = 4
+"""More parallel calls than this race on op's config file and time out."""
+RETRY_PAUSES = (0.5, 1.5)
+_INSTALL = "install the 1Password CLI: https://developer.1password.com/docs/cli/get-started/"
+
+
+class Traffic:
+    """Paces the calls of all accounts in a run."""
+
+    def __init__(self) -> None:
+        self.first = threading.Lock()
+        self.slots = threading.Semaphore(MAX_CALLS)
+
+
+class Op:
+    """`op` for one account. Raises Failure."""
+
+    def __init__(self, account: str, timeout: float, traffic: Traffic) -> None:
+        self._flags = [f"--account={account}"] if account else []
+        self._timeout = timeout
+        self._traffic = traffic
+        self._started = False
+        self._fatal: Failure | None = None
+
+    def get(self, name: ItemName) -> Item:
+        # A title that looks like a flag goes through stdin, where it cannot become one.
+        piped = name.item.startswith("-")
+        arguments = ["item", "get", f"--vault={name.vault}", "--format=json"]
+        return self._call(
+            arguments,
+            name,
+            lambda output, ok: next(iter(_items(output)), None) if ok else None,
+            operand="-" if piped else name.item,
+            stdin=name.item.encode() + b"\n" if piped else None,
+        )
+
+    def get_many(self, vault_id: str, item_ids: Sequence[str]) -> list[Item]:
+        """The items that came, in any order. After a failure there can be fewer than asked."""
+        wanted = [{"id": item_id, "vault": {"id": vault_id}} for item_id in item_ids]
+        return self._call(
+            ["item", "get", f"--vault={vault_id}", "--format=json"],
+            ItemName(vault_id, ""),
+            lambda output, _: _items(output) or None,
+            operand="-",
+            stdin=json.dumps(wanted).encode(),
+            timeout=self._timeout * (1 + len(item_ids) // 20),
+            pauses=(),
+        )
+
+    def overviews(self, vault: str) -> list[Item]:
+        arguments = ["item", "list", f"--vault={vault}", "--format=json"]
+        return self._call(arguments, ItemName(vault, ""), _overviews)
+
+    def read_file(self, name: ItemName, item: Item, file: Item) -> bytes:
+        def whole(output: bytes, ok: bool) -> bytes | None:
+            return output if ok and len(output) == file.get("size", len(output)) else None
+
+        reference = f"op://{item['vault']['id']}/{item['id']}/{file['id']}"
+        return self._call(["read", "-n"], name, whole, operand=reference)
+
+    def _call(
+        self,
+        arguments: list[str],
+        name: ItemName,
+        parse: Callable[[bytes, bool], T | None],
+        *,
+        operand: str = "",
+        stdin: bytes | None = None,
+        timeout: float | None = None,
+        pauses: Sequence[float] | None = None,
+    ) -> T:
+        command = ["op", *arguments, *self._flags, *filter(None, [operand])]
+
+        def once() -> T:
+            if self._fatal:
+                raise self._fatal
+            try:
+                done = run_tool(
+                    command, timeout=timeout or self._timeout, install_hint=_INSTALL, stdin=stdin
+                )
+                # The output decides, because some versions exit with 0 after a server error.
+                if (result := parse(done.stdout, done.returncode == 0)) is not None:
+                    return result
+                raise classify(done.stderr.decode(errors="replace"), command, name)
+            except Failure as failure:
+                if not isinstance(failure, CallFailure):
+                    self._fatal = failure
+                raise
+
+        for pause in RETRY_PAUSES if pauses is None else pauses:
+            try:
+                return self._paced(once)
+            except PassingFailure:
+                time.sleep(pause)
+        try:
+            return self._paced(once)
+        except PassingFailure as failure:
+            # Failed requests count against the quota, so an outage ends the run's calls.
+            self._fatal = failure if pauses is None else self._fatal
+            raise
+
+    def _paced(self, call: Callable[[], T]) -> T:
+        # The first call runs alone: it may open a prompt, and parallel ones would each open one.
+        with self._traffic.first:
+            if not self._started:
+                self._started = True
+                return call()
+        with self._traffic.slots:
+            return call()
+
+
+def _items(output: bytes) -> list[Item]:
+    """The complete items among concatenated JSON objects."""
+    items = []
+    with suppress(ValueError):
+        text, position, decoder = output.decode(), 0, json.JSONDecoder()
+        while start := re.compile(r"\s*(?=\S)").match(text, position):
+            item, position = decoder.raw_decode(text, start.end())
+            if isinstance(item, dict) and "id" in item:
+                items.append(item)
+    return items
+
+
+def _overviews(output: bytes, ok: bool) -> list[Item] | None:
+    with suppress(ValueError):
+        if ok and isinstance(listed := json.loads(output), list):
+            return listed
+    return None

@@ -1,0 +1,97 @@
+"""What `op` says on stderr, as failures in our own words. Its own text is never passed on."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from ...problems import quote
+from ..contract import Cause, Failure
+from . import ItemName
+
+ID = re.compile(r"\b[a-z0-9]{26}\b")
+
+
+class CallFailure(Failure):
+    """Concerns one call. Any other failure of `op` would strike every further call too."""
+
+
+class PassingFailure(CallFailure):
+    """May go away on a retry."""
+
+
+_SIGN_IN = (
+    "run `op signin`, turn on the desktop app's CLI integration, or set "
+    "OP_SERVICE_ACCOUNT_TOKEN (or OP_CONNECT_HOST and OP_CONNECT_TOKEN)"
+)
+_GENERAL = [
+    (
+        r"\(429\)|too many requests",
+        Failure,
+        Cause.RATE_LIMITED,
+        "1Password's rate limit is reached",
+        "wait, up to an hour or a day; `op service-account ratelimit` shows the quota",
+    ),
+    (
+        "not currently signed in|account is not signed in|no accounts configured|session expired",
+        Failure,
+        Cause.NOT_SIGNED_IN,
+        '"op" is not signed in to 1Password',
+        _SIGN_IN,
+    ),
+    (
+        "authorization prompt dismissed|authorization timeout",
+        Failure,
+        Cause.NOT_SIGNED_IN,
+        "1Password's authorization prompt was dismissed or timed out",
+        "run again, and approve the prompt of the desktop app",
+    ),
+    (
+        r"DecodeSACredentials|\(40[13]\)|status 40[13]|invalid bearer token",
+        Failure,
+        Cause.NOT_SIGNED_IN,
+        "1Password refused the token",
+        "check OP_SERVICE_ACCOUNT_TOKEN or OP_CONNECT_TOKEN, and the vaults that it may read",
+    ),
+    (
+        "no account found|found no accounts",
+        Failure,
+        Cause.NOT_SIGNED_IN,
+        '"op" does not know this 1Password account',
+        'compare the provider\'s "account" with `op account list`',
+    ),
+    (
+        r"\(50\d\)|status 50\d|TLS handshake timeout|cannot read config at"
+        "|connection refused|connection reset|i/o timeout",
+        PassingFailure,
+        Cause.UNAVAILABLE,
+        "1Password is unavailable, also after retries",
+        "check the network and 1Password's status, then run again",
+    ),
+]
+
+
+def classify(stderr: str, command: Sequence[str], name: ItemName) -> Failure:
+    vault, item = quote(name.vault), quote(name.item)
+    # These come first: they repeat the user's names, which could match any other pattern.
+    if "isn't an item" in stderr:
+        message = f"there is no item {item} in the 1Password vault {vault}"
+        return CallFailure(Cause.NOT_FOUND, message, "check its title, and that it is not archived")
+    if "isn't a vault" in stderr:
+        hint = (
+            "the uri is op://<host>/<vault>/<item>, not 1Password's own op://<vault>/<item>/<field>"
+            "\n`op vault list` shows the vaults that you can read"
+        )
+        return CallFailure(Cause.NOT_FOUND, f"there is no 1Password vault {vault}", hint)
+    if several := re.search("More than one (item|vault) matches", stderr):
+        ids = ", ".join(ID.findall(stderr.partition("\n")[2]))
+        what = f"item matches {item} in the vault" if several[1] == "item" else "vault matches"
+        hint = f"rename one, or put its id in the uri: {ids}"
+        return CallFailure(Cause.AMBIGUOUS, f"more than one 1Password {what} {vault}", hint)
+    for pattern, kind, cause, message, hint in _GENERAL:
+        if re.search(pattern, stderr, re.IGNORECASE):
+            return kind(cause, message, hint)
+    return CallFailure(
+        Cause.UNAVAILABLE,
+        f'"op" gave no usable answer for the item {item} in the vault {vault}',
+        f"its output may hold values, so it is not shown; run: {shlex.join(command)} >/dev/null",
+    )

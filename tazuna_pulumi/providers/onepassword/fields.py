@@ -1,0 +1,116 @@
+"""From a 1Password item to the fields that a request names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from ...problems import quote
+from ..contract import Answer, Cause, Failure, Field, Fields, Request, Value, encoded
+from ..threads import parallel_map
+from . import ItemName
+from .client import MAX_CALLS, Item, Op
+
+
+def answer(
+    op: Op, items: Mapping[Request, tuple[ItemName, Item | Failure]]
+) -> dict[Request, Answer]:
+    indexes = {
+        request: _Index(name, item, request)
+        for request, (name, item) in items.items()
+        if not isinstance(item, Failure)
+    }
+    downloads = {
+        (index.item["id"], files[0]["id"]): (index.name, index.item, files[0])
+        for index in indexes.values()
+        for files in index.wanted_files.values()
+    }
+
+    def download(what: tuple[ItemName, Item, Item]) -> Value | Failure:
+        try:
+            return Value(op.read_file(*what))
+        except Failure as failure:
+            return Failure(failure.cause, f"was not downloaded whole: {failure}", failure.hint)
+
+    contents = dict(
+        zip(downloads, parallel_map(download, list(downloads.values()), MAX_CALLS), strict=True)
+    )
+    return {
+        request: item if isinstance(item, Failure) else indexes[request].fields(contents)
+        for request, (_, item) in items.items()
+    }
+
+
+class _Index:
+    """An item's fields under each name that a request may use."""
+
+    def __init__(self, name: ItemName, item: Item, request: Request) -> None:
+        self.name = name
+        self.item = item
+        self._request = request
+        self._all: list[Item] = item.get("fields") or []
+        # Connect gives a field only its section's id.
+        self._sections = {s.get("id"): s.get("label") for s in item.get("sections") or []}
+        self._own, self._other = ("label", "id") if request.prefer_label else ("id", "label")
+        sectioned = _group(
+            (f"{self._section(field)}/{field['label']}", field)
+            for field in self._all
+            if field.get("label") and self._section(field)
+        )
+        self._fields = sectioned | _group((field.get(self._own), field) for field in self._all)
+        self._files = _group((file.get("name"), file) for file in item.get("files") or [])
+        self.wanted_files = {
+            key: self._files[key]
+            for key in request.keys
+            if key not in self._fields and len(self._files.get(key, ())) == 1
+        }
+
+    def _section(self, field: Item) -> str:
+        section = field.get("section") or {}
+        return section.get("label") or self._sections.get(section.get("id")) or ""
+
+    def fields(self, contents: Mapping[tuple[str, str], Value | Failure]) -> Fields:
+        repeated = Failure(Cause.AMBIGUOUS, "is the name of several files", "rename one of them")
+        values: dict[str, Field] = dict.fromkeys(self._files, repeated)
+        for key, (file,) in self.wanted_files.items():
+            values[key] = contents[self.item["id"], file["id"]]
+        values |= {key: self._agreed(fields) for key, fields in self._fields.items()}
+
+        keys = self._request.keys
+        named = {id(field) for key in keys for field in self._fields.get(key, ())}
+        rest = _group(
+            (field.get(self._own) or field.get(self._other), field)
+            for field in self._all
+            if id(field) not in named
+        )
+        switch = "remove" if self._request.prefer_label else "set"
+        hint = f'a field has that {self._other}: {switch} "preferLabel: true" on this entry'
+        origin = f"the 1Password item {quote(self.name.item)} in the vault {quote(self.name.vault)}"
+        return Fields(
+            origin,
+            values,
+            rest={key: self._agreed(fields) for key, fields in rest.items()},
+            hints={field.get(self._other, ""): hint for field in self._all},
+            warnings={key: f"is empty in {origin}" for key in keys if not values.get(key, True)},
+        )
+
+    def _agreed(self, fields: list[Item]) -> Value | Failure:
+        """The one value of fields that share a name."""
+        filled = [field for field in fields if field.get("value")]
+        if len({field["value"] for field in filled}) < 2:
+            return encoded(filled[0]["value"] if filled else "")
+        places = "; ".join(
+            f"section {quote(self._section(field))}, id {quote(field.get('id', ''))}"
+            for field in filled
+        )
+        return Failure(
+            Cause.AMBIGUOUS,
+            f"names several fields with different values: {places}",
+            'write "<section>/<label>", use the id without preferLabel, or rename one of them',
+        )
+
+
+def _group(pairs: Iterable[tuple[str | None, Item]]) -> dict[str, list[Item]]:
+    groups = defaultdict(list)
+    for name, member in pairs:
+        if name:
+            groups[name].append(member)
+    return dict(groups)

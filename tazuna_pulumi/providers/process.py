@@ -1,0 +1,60 @@
+"""Running a source's command line tool so that it can never outlive this process."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from .contract import Cause, Failure
+
+TIMEOUT_HINT = "TAZUNA_PULUMI_TIMEOUT sets the limit in seconds"
+
+
+def run_tool(
+    command: Sequence[str], *, timeout: float, install_hint: str, stdin: bytes | None = None
+) -> "subprocess.CompletedProcess[bytes]":
+    """The tool's result. Its output can hold values, so it must not be shown."""
+    tool = command[0]
+    try:
+        with _process_group() as group:
+            return subprocess.run(
+                command,
+                input=stdin,
+                # A tool that inherits an open pipe may wait on it for good.
+                stdin=subprocess.DEVNULL if stdin is None else None,
+                capture_output=True,
+                timeout=timeout,
+                process_group=group,
+                check=False,
+            )
+    except FileNotFoundError:
+        message = f'the command "{tool}" is not on PATH'
+        raise Failure(Cause.UNAVAILABLE, message, install_hint) from None
+    except OSError as failure:
+        raise Failure(Cause.UNAVAILABLE, f'cannot run "{tool}": {failure.strerror}') from None
+    except subprocess.TimeoutExpired:
+        message = f'"{tool}" timed out after {timeout:g} s and was stopped'
+        hint = f"answer its prompt or check the network; {TIMEOUT_HINT}"
+        raise Failure(Cause.UNAVAILABLE, message, hint) from None
+
+
+@contextmanager
+def _process_group() -> Iterator[int | None]:
+    """A process group that is killed if the block raises, or if this process dies in any way.
+
+    Its leader waits on a pipe from this process. It is a group and not a session, because
+    1Password ties a sign-in to the terminal's session.
+    """
+    if os.name != "posix":
+        yield None
+        return
+    with subprocess.Popen(
+        ["/bin/sh", "-c", "read line; kill -s KILL 0"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    ) as leader:
+        yield leader.pid
+        # The tool ended by itself, so a cache daemon that it started may stay.
+        leader.kill()

@@ -1,0 +1,76 @@
+"""Addresses of values in Terraform state."""
+
+import json
+import re
+from typing import NamedTuple
+
+_STEP = re.compile(r'\.([\w-]+)|\[([0-9]{1,18})\]|\[("(?:[^"\\]|\\.)*+")\]', re.ASCII)
+
+FORM = "write output.<name> or [module.<name>.][data.]<type>.<name>[<index>].<attribute>"
+
+
+class Name(str):
+    """A step written after a dot, as opposed to a key in brackets."""
+
+
+Step = str | int
+
+
+class Address(NamedTuple):
+    owner: str
+    """An output or a resource instance, in the spelling of `spell`."""
+    path: tuple[Step, ...]
+
+
+def spell(steps: list[Step] | tuple[Step, ...]) -> str:
+    parts = (
+        f".{s}" if isinstance(s, Name) else f"[{json.dumps(s, ensure_ascii=False)}]" for s in steps
+    )
+    return "".join(parts).removeprefix(".")
+
+
+def split(text: str) -> list[Step]:
+    text, position, steps = f".{text}", 0, list[Step]()
+    while position < len(text):
+        found = _STEP.match(text, position)
+        if not found:
+            raise ValueError(f"cannot be read at character {max(position, 1)}")
+        name, number, key = found.groups()
+        try:
+            steps.append(Name(name) if name else json.loads(key) if key else int(number))
+        except ValueError:
+            raise ValueError("has an index that is not a valid string") from None
+        position = found.end()
+    return steps
+
+
+def parse_address(text: str) -> Address:
+    """Raises ValueError with a text that continues "the address"."""
+    steps = split(text)
+    position = 0
+
+    def take_name(wanted: str | None = None) -> bool:
+        nonlocal position
+        step = steps[position] if position < len(steps) else None
+        found = isinstance(step, Name) and wanted in (None, step)
+        position += found
+        return found
+
+    def require_name(what: str, *, indexed: bool) -> None:
+        nonlocal position
+        if not take_name():
+            raise ValueError(f"lacks {what}")
+        if indexed and position < len(steps) and not isinstance(steps[position], Name):
+            position += 1
+
+    if take_name("output"):
+        require_name("the output's name", indexed=False)
+    else:
+        while take_name("module"):
+            require_name("a module's name", indexed=True)
+        take_name("data")
+        require_name("the resource's type", indexed=False)
+        require_name("the resource's name", indexed=True)
+        if position == len(steps) or not isinstance(steps[position], Name):
+            raise ValueError("lacks an attribute")
+    return Address(spell(steps[:position]), tuple(steps[position:]))

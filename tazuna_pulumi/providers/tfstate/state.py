@@ -1,0 +1,132 @@
+"""Terraform state: reading it from a backend, and finding values in it."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from ...config.files import read_bytes
+from ...config.tazuna import S3Backend, TfState
+from ...problems import Report, listing, quote
+from ..contract import Cause, Failure, Run
+from ..json_values import Number, compact_json, parse_json
+from .address import Address, Name, Step, spell, split
+
+_MAX_STATE_BYTES = 1 << 30
+
+
+class Absent(Exception):
+    """An address that the state lacks. Its text is a hint with the candidates."""
+
+
+class State:
+    def __init__(self, name: str, data: bytes) -> None:
+        self.origin = f"the Terraform state {quote(name)}"
+        document = parse_json(data)
+        if not isinstance(document, dict) or "encrypted_data" in document:
+            raise Failure(Cause.UNREADABLE, f"{self.origin} is not JSON, or is encrypted")
+        if document.get("version") != "4":
+            hint = "Terraform 0.12 or newer and OpenTofu write it"
+            raise Failure(Cause.UNREADABLE, f"{self.origin} is not in state format 4", hint)
+        try:
+            self._owners = _index(document)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise Failure(Cause.UNREADABLE, f"{self.origin} is damaged") from None
+
+    def find(self, address: Address) -> Any:
+        owner = address.owner
+        if owner not in self._owners:
+            resource = re.sub(r'\[(\d+|"(?:[^"\\]|\\.)*")\]$', "", owner)
+            instances = [o for o in self._owners if o == resource or o.startswith(f"{resource}[")]
+            if instances:
+                raise Absent(f"the index must be right; instances: {listing(instances)}")
+            is_output = owner.startswith("output.")
+            alike = sorted(o for o in self._owners if o.startswith("output.") == is_output)
+            raise Absent(Report().choices(owner, alike, "outputs" if is_output else "resources"))
+        node = self._owners[owner]
+        for depth, step in enumerate(address.path):
+            index = (
+                int(step) if isinstance(step, Name) and re.fullmatch(r"\d{1,18}", step) else step
+            )
+            if isinstance(node, dict) and step in node:
+                node = node[step]
+            elif isinstance(node, list) and isinstance(index, int) and index < len(node):
+                node = node[index]
+            else:
+                raise Absent(_candidates(spell((Name(owner), *address.path[:depth])), node))
+        return node
+
+
+def _candidates(place: str, node: object) -> str:
+    if isinstance(node, dict):
+        return f"{place} has the keys {listing(sorted(node))}"
+    if isinstance(node, list):
+        return f"{place} is a list of {len(node)}"
+    return f"{place} is neither a map nor a list"
+
+
+def _index(document: dict[str, Any]) -> dict[str, Any]:
+    outputs = document.get("outputs") or {}
+    owners = {f"output.{name}": output.get("value") for name, output in outputs.items()}
+    for resource in document.get("resources") or []:
+        steps: list[Step] = split(resource["module"]) if resource.get("module") else []
+        steps += [Name("data")] if resource["mode"] == "data" else []
+        steps += [Name(resource["type"]), Name(resource["name"])]
+        for instance in resource.get("instances") or []:
+            key = instance.get("index_key")
+            index = [] if key is None else [int(key) if isinstance(key, Number) else key]
+            # A deposed instance is the old one, left over from a replacement.
+            if not instance.get("deposed"):
+                owners[spell(steps + index)] = instance.get("attributes")
+    return owners
+
+
+def as_text(node: object) -> str:
+    """A string as it is, a number without an exponent, and anything else as JSON."""
+    if isinstance(node, Number):
+        return f"{Decimal(repr(float(node))).normalize():f}" if re.search("[.eE]", node) else node
+    return node if isinstance(node, str) else as_json(node)
+
+
+def as_json(node: object) -> str:
+    """JSON as Go writes it, so that the bytes equal Tazuna's: sorted, and with HTML escapes."""
+    text = compact_json(_sorted(node))
+    return re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _sorted(node: object) -> object:
+    if isinstance(node, dict):
+        return {key: _sorted(node[key]) for key in sorted(node)}
+    return [_sorted(item) for item in node] if isinstance(node, list) else node
+
+
+def load_state(source: TfState, run: Run) -> State:
+    """The state, read at most once in a run."""
+
+    def read() -> State:
+        backend = source.backend
+        if backend.s3:
+            return State(source.name, _read_s3(backend.s3, run.timeout))
+        if backend.local:
+            file = run.root.beside(backend.local.path)
+            return State(source.name, read_bytes(file, _MAX_STATE_BYTES, run.timeout))
+        raise Failure(Cause.UNAVAILABLE, f"the tfstate {quote(source.name)} has no backend")
+
+    return run.once((State, source.name), read)
+
+
+def _read_s3(backend: S3Backend, timeout: float) -> bytes:
+    from ..aws_client import as_failures, make_client
+
+    key: str = backend.key
+    if backend.workspace not in ("", "default"):
+        key = f"{backend.workspace_key_prefix or 'env:'}/{backend.workspace}/{key}"
+    client = make_client(
+        "s3",
+        region=backend.region,
+        profile=backend.profile,
+        endpoint=backend.endpoint,
+        timeout=timeout,
+        s3={"addressing_style": "path" if backend.use_path_style else "auto"},
+    )
+    with as_failures(f"the Terraform state {quote(f's3://{backend.bucket}/{key}')}"):
+        return bytes(client.get_object(Bucket=backend.bucket, Key=key)["Body"].read())

@@ -1,0 +1,56 @@
+"""Running calls side by side."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Parallel(Generic[T, R]):
+    """Maps `function` over `items` in the background.
+
+    Unlike an executor's threads, these do not hold up the exit after Ctrl-C or a cancelled
+    update while a source hangs.
+    """
+
+    def __init__(self, function: Callable[[T], R], items: Sequence[T], workers: int) -> None:
+        self._function = function
+        self._pending = list(enumerate(items))[::-1]
+        self._results: dict[int, R] = {}
+        self._errors: list[BaseException] = []
+        self._lock = threading.Lock()
+        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in items[:workers]]
+        for thread in self._threads:
+            thread.start()
+
+    def _work(self) -> None:
+        while not self._errors:
+            with self._lock:
+                if not self._pending:
+                    return
+                index, item = self._pending.pop()
+            try:
+                self._results[index] = self._function(item)
+            except BaseException as failure:
+                self._errors.append(failure)
+
+    def wait(self, seconds: float) -> bool:
+        """Wait a while. Returns whether all calls have ended."""
+        for thread in self._threads:
+            thread.join(seconds)
+            if thread.is_alive():
+                return False
+        return True
+
+    def results(self) -> list[R]:
+        for thread in self._threads:
+            thread.join()
+        if self._errors:
+            raise self._errors[0]
+        return [self._results[index] for index in range(len(self._results))]
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
+    return Parallel(function, items, workers).results()
