@@ -1,0 +1,97 @@
+"""`build`: fetches the values and prints them, masked unless asked."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+
+import yaml
+
+from ..problems import NOWHERE, Report, quote, unquoted
+from ..resolve.assemble import Resolved
+from ..resolve.resolution import Resolution
+
+# Not base64, so the API server refuses masked output.
+MASK = "<masked>"
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def build(
+    path: str, environment: str | None, tags: list[str] | None, *, output_format: str, show: bool
+) -> int:
+    report = Report()
+    output = ""
+    with report.collecting():
+        results = Resolution(path, environment, tags, report).finish(_show_progress)
+        if output_format == "dotenv":
+            output = "".join(_dotenv(results, show, report))
+        elif output_format == "json":
+            items = list(_secrets(results, show))
+            output = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2)
+            output += "\n"
+        else:
+            output = yaml.dump_all(_secrets(results, show), Dumper=_DUMPER, sort_keys=False)
+    _show_progress("")
+    if not show and not report.errors:
+        report.notice(NOWHERE, "values are masked; --show-secrets prints them")
+    for problem in report.problems():
+        print(problem, file=sys.stderr)
+    if report.errors:
+        return 1
+    sys.stdout.write(output)
+    return 0
+
+
+def _show_progress(message: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{message}", end="", file=sys.stderr, flush=True)
+
+
+def _secrets(results: list[Resolved], show: bool) -> Iterator[dict[str, object]]:
+    for result in results:
+        for target in result.manifest.targets:
+            metadata = {
+                "namespace": target.namespace,
+                "name": target.name,
+                "labels": dict(target.labels),
+                "annotations": dict(target.annotations),
+            }
+            yield {
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "metadata": {key: value for key, value in metadata.items() if value},
+                "type": target.type,
+                "data": result.base64() if show else dict.fromkeys(result.keys, MASK),
+            }
+
+
+def _dotenv(results: list[Resolved], show: bool, report: Report) -> Iterator[str]:
+    """The manifests with a stdout output, as Tazuna prints them; all, if none has one."""
+    printed = [r for r in results if any(output.stdout for output in r.manifest.spec.outputs)]
+    owners: dict[str, str] = {}
+    for result in printed or results:
+        name, at = result.manifest.name, result.manifest.spec.at
+        for key, value in (result.values or {}).items():
+            text = value.text()
+            if (first := owners.setdefault(key, name)) != name:
+                message = f"{quote(key)} is also printed for the manifest {quote(first)}"
+                report.warning(at, message, "select one of them with --tags")
+            if not re.fullmatch(r"[^\s=#'\ufeff][^\s=#]*", key):
+                report.error(at, f"{quote(key)} cannot be a key in a dotenv file", "rename it")
+            elif not show:
+                yield f"# {unquoted(key)}={MASK}\n"
+            elif text is None or "\0" in text:
+                message = f"{quote(key)} is binary, which a dotenv file cannot hold"
+                report.error(at, message, "use --format json")
+            else:
+                yield f"{key}={dotenv_value(text)}\n"
+
+
+def dotenv_value(text: str) -> str:
+    """`text` in the plainest form that python-dotenv reads back unchanged."""
+    if re.fullmatch(r"[\w@%+=:,./-]*", text):
+        return text
+    if not re.search(r"['\r]|\\\\|\\\Z", text):
+        return f"'{text}'"
+    escapes = {"\\": "\\\\", '"': '\\"', "\r": "\\r", "\n": "\\n"}
+    return f'"{text.translate(str.maketrans(escapes))}"'

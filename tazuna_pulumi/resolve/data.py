@@ -1,0 +1,85 @@
+"""The keys of one manifest, and the API server's rules for a Secret's data."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..problems import Location, Report, quote
+from ..providers.contract import Unknown, Value
+from ..providers.json_values import parse_json
+from .targets import DOCKER_CONFIG_TYPE, Target
+
+DOCKER_CONFIG_KEY = ".dockerconfigjson"
+
+_MAX_BYTES = 1024 * 1024
+_KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
+_KEY_RULE = 'a key has at most 253 letters, digits, "-", "_" and ".", and does not start with ".."'
+# For each built-in type, groups of keys; the Secret needs one key from every group.
+_REQUIRED = {
+    "kubernetes.io/tls": [["tls.crt"], ["tls.key"]],
+    "kubernetes.io/basic-auth": [["username", "password"]],
+    "kubernetes.io/ssh-auth": [["ssh-privatekey"]],
+    "kubernetes.io/dockercfg": [[".dockercfg"]],
+    DOCKER_CONFIG_TYPE: [[DOCKER_CONFIG_KEY]],
+}
+_ACCOUNT_TYPE = "kubernetes.io/service-account-token"
+_ACCOUNT_ANNOTATION = "kubernetes.io/service-account.name"
+
+
+class Slot(NamedTuple):
+    value: Value | Unknown
+    at: Location
+    emit: bool = True
+    origin: str = ""
+    """Set when the source chose the key's name, through `all`."""
+
+
+class Data:
+    def __init__(self, *, closed: bool) -> None:
+        self.slots: dict[str, Slot] = {}
+        self.absent: set[str] = set()
+        """Optional keys that their source lacks."""
+        self.closed = closed
+        """False when there may be keys that are not in `slots`."""
+
+    def emitted(self) -> dict[str, Slot]:
+        return {key: slot for key, slot in self.slots.items() if slot.emit}
+
+
+def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
+    """Report what the API server would refuse, so that an update does not stop halfway."""
+    if not targets:
+        return
+    slots = data.emitted()
+    for key, slot in slots.items():
+        if _KEY.fullmatch(key):
+            continue
+        if slot.origin:
+            message = f"{quote(key)} in {slot.origin} is not a valid Secret key"
+            hint = f'rename it under "items" with "mapTo", or in the source\n{_KEY_RULE}'
+            report.error(slot.at, message, hint)
+        else:
+            report.error(slot.at, f"{quote(key)} is not a valid Secret key", _KEY_RULE)
+    size = sum(len(s.value.reveal()) for s in slots.values() if isinstance(s.value, Value))
+    for target in targets:
+        if size > _MAX_BYTES:
+            message = f"the data of {quote(target.id)} passes Kubernetes' limit of 1 MiB"
+            report.error(target.at, message, "split it over several Secrets")
+        for need in _unmet(target, slots, closed=data.closed):
+            report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
+
+
+def _unmet(target: Target, slots: dict[str, Slot], *, closed: bool) -> list[str]:
+    needs = []
+    if target.type == _ACCOUNT_TYPE and not target.annotations.get(_ACCOUNT_ANNOTATION):
+        needs.append(f"the annotation {quote(_ACCOUNT_ANNOTATION)}")
+    for group in _REQUIRED.get(target.type, ()):
+        key = group[0]
+        if closed and not any(name in slots for name in group):
+            needs.append(f"the key {' or '.join(map(quote, group))}")
+        elif key in slots and isinstance(value := slots[key].value, Value):
+            if key.startswith(".docker") and not isinstance(parse_json(value.reveal()), dict):
+                needs.append(f"a JSON object in {quote(key)}")
+            elif key == "ssh-privatekey" and not value:
+                needs.append(f"a value in {quote(key)}")
+    return needs
