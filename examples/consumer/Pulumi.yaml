@@ -1,0 +1,6 @@
+name: consumer
+description: Reads the outputs of a stack that deploys Secrets
+runtime:
+  name: python
+  options:
+    virtualenv: .venv

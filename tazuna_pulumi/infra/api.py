@@ -1,0 +1,73 @@
+"""Reads and writes live Secrets. Only adoption and moves import it, as it is slow to load."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from kubernetes import client, config
+
+from ..problems import NOWHERE, error, quote
+from ..resolve.targets import Target
+from .kubeconfig import Connection
+
+# The plugin creates objects under this name, and takes its fields over at the next update.
+FIELD_MANAGER = "pulumi-kubernetes"
+_TIMEOUT = (10, 30)
+
+Object = dict[str, Any]
+
+
+class SecretsApi:
+    """Raises ProblemError. The server's replies can hold values, so only their status is shown."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        settings = client.Configuration()
+        try:
+            if self._connection.cluster is None:
+                config.load_incluster_config(settings)
+            else:
+                document = {
+                    "clusters": [{"name": "one", "cluster": self._connection.cluster}],
+                    "users": [{"name": "one", "user": self._connection.user}],
+                    "contexts": [{"name": "one", "context": {"cluster": "one", "user": "one"}}],
+                }
+                config.load_kube_config_from_dict(document, "one", settings, persist_config=False)
+        except Exception as failure:
+            message = f"cannot load the kubeconfig's credentials ({type(failure).__name__})"
+            raise error(NOWHERE, message, "check that kubectl works with this context") from None
+        self._api = client.CoreV1Api(client.ApiClient(settings))
+
+    def read(self, target: Target) -> Object | None:
+        call = self._api.read_namespaced_secret
+        return self._call("read", target, call, target.name, target.namespace)
+
+    def create(self, target: Target, body: Object) -> None:
+        call = self._api.create_namespaced_secret
+        self._call("create", target, call, target.namespace, body, field_manager=FIELD_MANAGER)
+
+    def patch(self, target: Target, operations: list[Object]) -> None:
+        call, where = self._api.patch_namespaced_secret, (target.name, target.namespace)
+        self._call("take over", target, call, *where, operations, field_manager=FIELD_MANAGER)
+
+    def _call(
+        self, verb: str, target: Target, call: Callable[..., Any], *args: object, **options: object
+    ) -> Object | None:
+        try:
+            reply = call(*args, **options, _preload_content=False, _request_timeout=_TIMEOUT)
+            status, body = reply.status, reply.data
+        except client.ApiException as failure:
+            status, body = failure.status, b""
+        except Exception as failure:
+            message = f"cannot reach {self._connection.server} ({type(failure).__name__})"
+            raise error(NOWHERE, message, "check that kubectl works with this context") from None
+        if status in (200, 201):
+            return dict(json.loads(body))
+        if status == 404 and verb == "read":
+            return None
+        hint = {
+            404: "create its namespace first",
+            409: "it was changed meanwhile: run again",
+        }.get(status, "check that kubectl may do the same with this context")
+        message = f"cannot {verb} the Secret {quote(target.id)}: HTTP status {status}"
+        raise error(target.at, message, hint)

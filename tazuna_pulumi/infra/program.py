@@ -1,0 +1,53 @@
+"""The ready-made program: stack config in, one component, stack outputs out."""
+
+from typing import Any
+
+import pulumi
+
+from ..problems import NOWHERE, error
+from ..providers.json_values import parse_json
+from .component import TazunaSecrets
+from .runtime import failing_the_update
+
+# Part of every URN that this program creates.
+COMPONENT_NAME = "tazuna"
+
+
+def main() -> None:
+    config = pulumi.Config()
+    with failing_the_update():
+        adopt = config.get_bool("adopt", False)
+        fetch_in_preview = config.get_bool("fetchInPreview", True)
+        inputs = _inputs(config)
+    component = TazunaSecrets(
+        COMPONENT_NAME,
+        path=config.get("path", "tazuna.yaml"),
+        environment=config.get("environment"),
+        tags=_names(config.get("tags")),
+        inputs=inputs,
+        adopt=adopt,
+        cluster_id=config.get("clusterId"),
+        move_to_cluster=config.get("moveToCluster"),
+        fetch_in_preview=fetch_in_preview,
+    )
+    values = config.get("exportValues", "true")
+    flag = {"true": True, "false": False}.get(values.lower())
+    component.export(values=_names(values) if flag is None else flag)
+
+
+def _names(text: str | None) -> Any:
+    """A list from `pulumi config set --path`, or names separated by commas."""
+    if text is None:
+        return None
+    listed = parse_json(text)
+    return listed if isinstance(listed, list | dict) else [n.strip() for n in text.split(",") if n]
+
+
+def _inputs(config: pulumi.Config) -> dict[str, Any]:
+    # Parsed here: Pulumi's own error would quote the text, and its numbers lose digits.
+    # Whatever comes of these values leaves the component only inside secrets.
+    inputs = parse_json(config.get("inputs", "{}"))
+    if not isinstance(inputs, dict):
+        hint = "pulumi config set --secret --path inputs.<provider>.<key>"
+        raise error(NOWHERE, 'the stack config "inputs" must be an object', hint)
+    return inputs

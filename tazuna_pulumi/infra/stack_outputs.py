@@ -1,0 +1,29 @@
+"""The stack outputs that other stacks read. Their names and shapes are a stored format."""
+
+from typing import Any
+
+import pulumi
+
+from ..problems import NOWHERE, error, quote
+from .runtime import run_state, under_mocks
+
+SECRETS = "secrets"
+VALUES = "values"
+
+
+def export_once(name: str, value: dict[str, Any], *, secret: bool = False) -> None:
+    """Pulumi would let a second export replace the first without a word."""
+    root = pulumi.runtime.get_root_resource()
+    # Under mocks one root resource outlives many programs.
+    taken = run_state().setdefault("exports", {}) if under_mocks() else getattr(root, "outputs", {})
+    if name in taken:
+        message = f"the stack output {quote(name)} is exported twice"
+        raise error(NOWHERE, message, 'give each component its own "prefix"')
+    taken[name] = None
+    pulumi.export(name, _as_secret(value) if secret else value)
+
+
+def _as_secret(parts: dict[str, Any]) -> pulumi.Output[Any]:
+    # Output.secret(parts) would make an Output of each of thousands of values.
+    pending = {name: part for name, part in parts.items() if isinstance(part, pulumi.Output)}
+    return pulumi.Output.secret(pending).apply(lambda arrived: parts | arrived)
