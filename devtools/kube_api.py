@@ -1,0 +1,48 @@
+"""A minimal client for the local API server, independent of the code under test."""
+
+import base64
+import http.client
+import json
+import ssl
+import threading
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+
+class KubeApi:
+    """Takes the `cluster` and `user` entries of a kubeconfig; the user needs a token."""
+
+    def __init__(self, cluster: Mapping[str, Any], user: Mapping[str, Any]) -> None:
+        self._host = urlsplit(cluster["server"]).netloc
+        authority = base64.b64decode(cluster.get("certificate-authority-data", "")).decode()
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls.load_verify_locations(
+            cluster.get("certificate-authority"), None, authority or None
+        )
+        self._headers = {"Authorization": f"Bearer {user['token']}"}
+        self._local = threading.local()
+
+    def request(
+        self, method: str, path: str, body: object = None, content_type: str = "application/json"
+    ) -> tuple[int, Any]:
+        """The status, and the reply as parsed JSON or as text. Raises OSError."""
+        payload = None if body is None else json.dumps(body)
+        headers = {**self._headers, "Content-Type": content_type}
+        reused = getattr(self._local, "connection", None)
+        connection = reused or http.client.HTTPSConnection(
+            self._host, context=self._tls, timeout=30
+        )
+        self._local.connection = None
+        try:
+            connection.request(method, path, payload, headers)
+            reply = connection.getresponse()
+            text = reply.read().decode()
+        except (OSError, http.client.HTTPException) as failure:
+            connection.close()
+            if reused:
+                return self.request(method, path, body, content_type)
+            raise OSError(f"{self._host}: {failure}") from None
+        self._local.connection = connection
+        is_json = "json" in reply.getheader("Content-Type", "") and "watch=" not in path
+        return reply.status, json.loads(text) if is_json else text

@@ -1,0 +1,111 @@
+"""The stand-in's requests to the API server."""
+
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...kube_api import KubeApi
+from .properties import Object
+
+CREATOR = "pulumi-kubernetes"
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def connect(settings: Mapping[str, str]) -> KubeApi:
+    """Raises OSError when the kubeconfig gives no server that answers."""
+    if given := settings.get("kubeconfig"):
+        texts = [Path(given).read_text() if os.path.exists(given) else given]
+    else:
+        paths = (os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")).split(":")
+        texts = [Path(path).read_text() for path in paths if os.path.exists(path)]
+    try:
+        documents = [yaml.safe_load(text) or {} for text in texts]
+
+        def named(kind: str, name: str) -> Any:
+            return next(
+                e[kind] for d in documents for e in d.get(f"{kind}s", ()) if e["name"] == name
+            )
+
+        current = (document.get("current-context") for document in documents)
+        context = named("context", settings.get("context") or next(filter(None, current)))
+        cluster = named("cluster", settings.get("cluster") or context["cluster"])
+        api = KubeApi(cluster, named("user", context["user"]))
+    except (StopIteration, AttributeError, KeyError, yaml.YAMLError):
+        raise OSError("unable to load Kubernetes client configuration from kubeconfig") from None
+    api.request("GET", "/version")
+    return api
+
+
+class Objects:
+    def __init__(self, api: KubeApi) -> None:
+        self._api = api
+
+    def _send(self, method: str, path: str, body: object = None, kind: str = "json") -> Object:
+        status, reply = self._api.request(method, path, body, f"application/{kind}")
+        if status >= 300:
+            raise ApiError(status, reply["message"])
+        return dict(reply)
+
+    def get(self, wanted: Object) -> Object:
+        return self._send("GET", _path(wanted))
+
+    def create(self, wanted: Object, *, dry: bool) -> Object:
+        collection = _path(wanted).rpartition("/")[0]
+        return self._send("POST", f"{collection}?fieldManager={CREATOR}{_dry(dry)}", wanted)
+
+    def apply(self, wanted: Object, manager: str, *, force: bool, dry: bool) -> Object:
+        query = f"?fieldManager={manager}&force={str(force).lower()}{_dry(dry)}"
+        return self._send("PATCH", _path(wanted) + query, wanted, "apply-patch+yaml")
+
+    def hand_over(self, live: Object, manager: str) -> None:
+        """Give the fields of the creator and of kubectl to `manager`."""
+        ours: Object = {}
+        others = []
+        for entry in live["metadata"].get("managedFields", ()):
+            name, updated = entry["manager"], entry["operation"] == "Update"
+            inherited = updated and name.startswith((CREATOR, "before-first-apply"))
+            if name == manager or inherited or name.startswith("kubectl"):
+                _merge(ours, entry["fieldsV1"])
+            else:
+                others.append(entry)
+        own = {"manager": manager, "operation": "Apply", "apiVersion": live["apiVersion"]}
+        entries = [*others, {**own, "fieldsType": "FieldsV1", "fieldsV1": ours}]
+        patch = [{"op": "add", "path": "/metadata/managedFields", "value": entries}]
+        self._send("PATCH", _path(live), patch, "json-patch+json")
+
+    def delete(self, wanted: Object) -> None:
+        try:
+            self._send("DELETE", _path(wanted), {"propagationPolicy": "Foreground"})
+            for _ in range(1200):
+                self.get(wanted)
+                time.sleep(0.05)
+            raise ApiError(504, "timed out waiting for the deletion")
+        except ApiError as failure:
+            if failure.status != 404:
+                raise
+
+
+def _path(wanted: Object) -> str:
+    version, metadata = wanted["apiVersion"], wanted["metadata"]
+    root = f"/api/{version}" if version == "v1" else f"/apis/{version}"
+    scope = f"/namespaces/{metadata.get('namespace', 'default')}"
+    scope = "" if wanted["kind"] == "Namespace" else scope
+    return f"{root}{scope}/{wanted['kind'].lower()}s/{metadata['name']}"
+
+
+def _dry(dry: bool) -> str:
+    return "&dryRun=All" if dry else ""
+
+
+def _merge(into: Object, fields: Object) -> None:
+    for name, below in fields.items():
+        _merge(into.setdefault(name, {}), below)
