@@ -13,7 +13,13 @@ from ..resolve.resolution import Resolution
 
 # Not base64, so the API server refuses masked output.
 MASK = "<masked>"
-_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Also quotes what only kubectl's parser takes for a number or a boolean: 1e3, 0o7, y."""
+
+
+_Dumper.add_implicit_resolver("!not-text", re.compile(r"[-+.]?\.?\d|[yYnN]$"), None)
 
 
 def build(
@@ -30,7 +36,7 @@ def build(
             output = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2)
             output += "\n"
         else:
-            output = yaml.dump_all(_secrets(results, show), Dumper=_DUMPER, sort_keys=False)
+            output = yaml.dump_all(_secrets(results, show), Dumper=_Dumper, sort_keys=False)
     _show_progress("")
     if not show and not report.errors:
         report.notice(NOWHERE, "values are masked; --show-secrets prints them")

@@ -27,6 +27,7 @@ _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _TAG = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = frozenset(_TAG + name for name in ("str", "int", "float", "bool", "map", "seq"))
 _QUOTE_IT = "if this is a value, put it in single quotes"
+_TOO_DEEP = f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels"
 _PEM_HINT = 'write "|" after the key, and indent every line of the PEM block below it'
 _FOLDED_PEM = re.compile(r"-----BEGIN [A-Z0-9 ]{1,60}----- ")
 
@@ -103,7 +104,7 @@ class _Builder:
 
     def _descend(self, depth: int, at: Location) -> None:
         if depth > MAX_DEPTH:
-            raise error(at, f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels")
+            raise error(at, _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _alias(self, anchor: str, at: Location, depth: int) -> Node:
@@ -175,6 +176,8 @@ def _explain(failure: yaml.YAMLError, text: str, locate: Locate) -> Problem:
     if failure.context_mark and re.search("simple key|quoted scalar", failure.context or ""):
         mark = failure.context_mark
     at = locate((mark.line, mark.column), (mark.line, mark.column))
+    if "nesting depth" in (failure.problem or ""):  # The parser looks ahead, and has a limit too.
+        return Problem(at, _TOO_DEEP)
     *before, line = text.split("\n", mark.line + 1)[: mark.line + 1]
     if re.match(r"[ -]*\t", line):
         return Problem(at, "this line is indented with a tab", "YAML needs spaces")

@@ -22,10 +22,14 @@ class PulumiInputs(Provider[InputsConfig]):
         return type(self), self.name
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        return {request: self.answer(request, self.run.inputs) for request in requests}
+        return self.answer(requests, self.run.inputs)
 
-    def answer(self, request: Request, inputs: object) -> Answer:
+    def answer(self, requests: Sequence[Request], inputs: object) -> dict[Request, Answer]:
         """`inputs` maps provider names to keys to values. Any level of it may be UNKNOWN."""
+        found = self._read(inputs)
+        return {request: found or Fields.unknown(request) for request in requests}
+
+    def _read(self, inputs: object) -> Answer | None:
         origin = f"inputs[{quote(self.name)}]"
         if inputs is None:
             message = f"the provider {quote(self.name)} has type pulumi, and needs a Pulumi run"
@@ -33,7 +37,7 @@ class PulumiInputs(Provider[InputsConfig]):
             return Failure(Cause.UNAVAILABLE, message, hint)
         own = inputs.get(self.name) if isinstance(inputs, Mapping) else inputs
         if own is UNKNOWN:
-            return Fields.unknown(request)
+            return None
         if own is None:
             given = listing(inputs if isinstance(inputs, Mapping) else ())
             hint = f'pass it in "inputs", the argument or the stack config; given: {given}'

@@ -44,7 +44,7 @@ class Resolution:
     def with_inputs(self, manifest: Manifest, inputs: object, report: Report) -> Resolved:
         """Assemble a manifest again, now that its Pulumi inputs have their values."""
         late: Answers = {
-            (provider.name, request): provider.answer(request, inputs)
+            (provider.name, request): provider.answer([request], inputs)[request]
             for _, request, provider in manifest.sources
             if isinstance(provider, PulumiInputs)
         }

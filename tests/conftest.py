@@ -1,0 +1,134 @@
+import json
+import os
+import subprocess
+from functools import partial
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from devtools.sandbox import isolated_env, plugin_note
+from devtools.servers import moto_server, vault_server
+from tazuna_pulumi.cli import main
+from tests.support import Files, Result, StandInOp, assert_no_canary, decoded
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=200,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_report_header():
+    return [plugin_note(), "op: a stand-in; AWS: moto, a stand-in"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolation(tmp_path_factory):
+    """No test can reach the user's kubeconfig, Pulumi login, 1Password or cloud credentials."""
+    env = isolated_env(tmp_path_factory.mktemp("sandbox"))
+    with mock.patch.dict(os.environ, env, clear=True):
+        yield
+
+
+class Repo(Files):
+    """Files with the command line run on them, in this process."""
+
+    def __init__(self, folder, capsys):
+        super().__init__(folder)
+        self._capsys = capsys
+
+    def run(self, *arguments):
+        code = main(arguments)
+        result = Result(code, *self._capsys.readouterr())
+        assert_no_canary(result.err)
+        if "--show-secrets" not in arguments:
+            assert_no_canary(result.out)
+        return result
+
+    def secrets(self, *arguments):
+        result = self.run("build", "--format=json", "--show-secrets", *arguments)
+        assert result.code == 0, result.err
+        found = json.loads(result.out)["items"]
+        return {"{namespace}/{name}".format(**each["metadata"]): each for each in found}
+
+    def data(self, *arguments):
+        """The data of the only Secret."""
+        (secret,) = self.secrets(*arguments).values()
+        return decoded(secret)
+
+    def errors(self, command="check", *arguments):
+        result = self.run(command, *arguments)
+        assert (result.code, result.out) == (1, "")
+        return result.err
+
+    def warnings(self, command="check", *arguments):
+        result = self.run(command, *arguments)
+        assert result.code == 0, result.err
+        return result.err
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    return Repo(tmp_path, capsys)
+
+
+@pytest.fixture
+def op(tmp_path_factory, monkeypatch):
+    stand_in = StandInOp(tmp_path_factory.mktemp("op") / "data.json")
+    monkeypatch.setenv("STANDIN_OP_DATA", str(stand_in.path))
+    monkeypatch.setattr("tazuna_pulumi.providers.onepassword.client.RETRY_PAUSES", (0, 0))
+    return stand_in
+
+
+@pytest.fixture(scope="session")
+def vault_variables(isolation, tmp_path_factory):
+    with vault_server(os.environ, tmp_path_factory.mktemp("vault")) as variables:
+        yield variables
+
+
+@pytest.fixture
+def vault(vault_variables, monkeypatch):
+    """A client of a real Vault server, which the environment points at too."""
+    import hvac
+
+    for name, value in vault_variables.items():
+        monkeypatch.setenv(name, value)
+    return hvac.Client()
+
+
+@pytest.fixture(scope="session")
+def moto_address(isolation, tmp_path_factory):
+    with moto_server(os.environ, tmp_path_factory.mktemp("moto")) as address:
+        yield address
+
+
+@pytest.fixture
+def aws(moto_address, monkeypatch):
+    """Makes clients of moto, the stand-in for AWS, which starts empty."""
+    import boto3
+    import requests
+
+    requests.post(f"{moto_address}/moto-api/reset", timeout=30)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "made-up")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up")
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_address)
+    return partial(boto3.Session().client, endpoint_url=moto_address)
+
+
+@pytest.fixture
+def sops(tmp_path_factory, monkeypatch):
+    """Encrypts a file in place with the real sops and a new age key."""
+    key = tmp_path_factory.mktemp("age") / "key.txt"
+    subprocess.run(["age-keygen", "-o", key], check=True, capture_output=True)
+    recipient = key.read_text().split("public key: ")[1].split()[0]
+    monkeypatch.setenv("SOPS_AGE_KEY_FILE", str(key))
+    return lambda path: subprocess.run(
+        ["sops", "--encrypt", "--in-place", "--age", recipient, path], check=True
+    )

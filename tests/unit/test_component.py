@@ -1,0 +1,275 @@
+"""The component under `pulumi.runtime.set_mocks`, as users test their own programs."""
+
+import asyncio
+import contextvars
+
+import pulumi
+import pulumi_kubernetes as k8s
+import pytest
+
+from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
+from tazuna_pulumi.infra.contents import revision
+from tazuna_pulumi.infra.program import main as ready_made_program
+from tazuna_pulumi.infra.runtime import unknown
+from tazuna_pulumi.providers.contract import Value
+from tazuna_pulumi.resolve.assemble import Resolved
+from tests.support import CANARY, assert_no_canary, items
+
+
+class Mocks(pulumi.runtime.Mocks):
+    def __init__(self):
+        self.inputs = {}
+
+    def new_resource(self, args):
+        self.inputs[args.typ, args.name] = args.inputs
+        if args.typ == "pulumi:pulumi:StackReference":
+            summary = {"default/app": {"name": "app", "revision": "r1"}}
+            return args.name, {"outputs": {"x_secrets": summary, "x_values": {"app": {"A": "1"}}}}
+        return args.name, args.inputs
+
+    def call(self, args):
+        return {}
+
+
+def run(program, *, preview=False, config=None):
+    """Runs `program` on its own. Gives what its Outputs hold, and the resources' inputs."""
+    mocks, found = Mocks(), {}
+
+    @pulumi.runtime.test
+    async def evaluate():
+        for name, output in (program() or {}).items():
+            value = await output.future() if await output.is_known() else "unknown"
+            found[name] = (value, "secret" if await output.is_secret() else "plain")
+
+    def isolated():
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+        pulumi.runtime.set_mocks(mocks, preview=preview)
+        pulumi.runtime.set_all_config(config or {})
+        try:
+            evaluate()
+        finally:
+            loop.run_until_complete(
+                asyncio.gather(*asyncio.all_tasks(loop), return_exceptions=True)
+            )
+            loop.run_until_complete(loop.shutdown_default_executor())
+            pulumi.runtime.settings.SETTINGS.outputs.clear()
+            pulumi.runtime.settings.SETTINGS.rpc_manager.clear()
+
+    contextvars.copy_context().run(isolated)
+    return found, mocks.inputs
+
+
+def refusal(program, **options):
+    with pytest.raises(pulumi.RunError) as raised:
+        run(program, **options)
+    assert_no_canary(str(raised.value))
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}])
+def test_a_program_can_be_tested_without_a_cluster_or_kubeconfig(repo, options):
+    repo.spec["context_matches"] = ["prod"]
+    repo.values(TOKEN="合言葉")
+
+    def program():
+        app = TazunaSecrets("app", **options)
+        app.export()
+        return {
+            "value": app.values["app"]["TOKEN"],
+            "data": app.secrets["default/app"].data,
+            "name": app.names["default/app"],
+            "revision": app.revisions["default/app"].apply(len),
+        }
+
+    assert run(program)[0] == {
+        "value": ("合言葉", "secret"),
+        "data": ({"TOKEN": "5ZCI6KiA6JGJ"}, "secret"),
+        "name": ("app", "plain"),
+        "revision": (32, "plain"),
+    }
+
+
+def test_the_own_provider_forwards_stack_config_but_keeps_its_safety_settings(repo):
+    repo.values(A="1")
+    config = {
+        "kubernetes:context": "prod",
+        "kubernetes:deleteUnreachable": "true",
+        "kubernetes:kubeClientSettings": '{"qps": 5}',
+        "kubernetes:enableSecretMutable": "false",
+        "kubernetes:upsertExistingObjects": "true",
+    }
+    _, inputs = run(lambda: TazunaSecrets("app") and None, config=config)
+    assert inputs["pulumi:providers:kubernetes", "app"] == {
+        "kubeconfig": "",
+        "context": "prod",
+        "deleteUnreachable": "true",
+        "kubeClientSettings": '{"qps": 5}',
+        "clusterIdentifier": "tazuna-pulumi",
+        "enableSecretMutable": "true",
+        "enableServerSideApply": "true",
+        "enablePatchForce": "true",
+        "upsertExistingObjects": "false",
+    }
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        (lambda: TazunaSecrets("a", tags=[]), '"tags" is empty'),
+        (lambda: TazunaSecrets("a", tags="core"), '"tags" must be a list of names'),
+        (lambda: TazunaSecrets("a", adopt="false"), '"adopt" must be True or False'),
+        (lambda: TazunaSecrets("a", environment=unknown()), "must be plain text"),
+        (lambda: TazunaSecrets("a", path="nope.yaml"), "cannot read nope.yaml"),
+        (lambda: TazunaSecrets("a").export(values=["ap"]), 'did you mean "app"?'),
+        (lambda: [TazunaSecrets(name).export() for name in "ab"], '"secrets" is exported twice'),
+        (
+            lambda: TazunaSecrets(
+                "a", adopt=True, opts=pulumi.ResourceOptions(provider=k8s.Provider("p"))
+            ),
+            "adopt needs the component's own Kubernetes provider",
+        ),
+    ],
+)
+def test_wrong_arguments(repo, program, message):
+    repo.values(A="1")
+    assert message in refusal(program)
+
+
+def test_rendering_to_a_folder_is_refused(repo):
+    repo.values(A="1")
+    config = {"kubernetes:renderYamlToDirectory": "out"}
+    assert "would write the values to disk" in refusal(lambda: TazunaSecrets("a"), config=config)
+
+
+def test_a_wrong_key_names_the_right_ones_and_binary_values_are_only_in_the_secret(repo):
+    repo.write("secrets.env", "TOKEN=1\nBINARY=/w==\n")
+    binary = {"BINARY": {"mapTo": "BINARY", "decode": "base64"}}
+    repo.manifest("app", secrets=[{"items": items("TOKEN") | binary}])
+
+    def program():
+        app = TazunaSecrets("app")
+        assert list(app.values["app"]) == ["TOKEN"]
+        with pytest.raises(KeyError, match='did you mean "TOKEN"'):
+            app.values["app"]["TOKN"]
+        return {"data": app.secrets["default/app"].data}
+
+    assert run(program)[0]["data"] == ({"BINARY": "/w==", "TOKEN": "MQ=="}, "secret")
+
+
+@pytest.fixture
+def with_inputs(repo):
+    repo.provider("db", "pulumi")
+    for key in ("host", "password"):
+        repo.manifest(key, provider="db", secrets=[{"items": items(key)}])
+    return repo
+
+
+def both(inputs):
+    def program():
+        app = TazunaSecrets("app", inputs=inputs())
+        return {key: app.values[key][key] for key in ("host", "password")}
+
+    return program
+
+
+def test_an_unknown_input_leaves_only_its_own_secret_unknown(with_inputs):
+    program = both(lambda: {"db": {"host": pulumi.Output.from_input("h"), "password": unknown()}})
+    assert run(program, preview=True)[0] == {
+        "host": ("h", "secret"),
+        "password": ("unknown", "secret"),
+    }
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        lambda: {"db": {"host": 5432.0, "password": {"a": [True, pulumi.Output.secret("é")]}}},
+        lambda: {"db": pulumi.Output.secret({"host": 5432, "password": '{"a":[true,"é"]}'})},
+        lambda: pulumi.Output.secret({"db": {"host": b"5432", "password": {"a": (True, "é")}}}),
+    ],
+)
+def test_inputs_may_be_outputs_at_any_level_and_of_any_json_type(with_inputs, inputs):
+    found, _ = run(both(inputs))
+    assert found == {"host": ("5432", "secret"), "password": ('{"a":[true,"é"]}', "secret")}
+
+
+@pytest.mark.parametrize(
+    ("password", "message"),
+    [
+        (
+            lambda: {"pasword": unknown()},
+            '"password" is not in inputs["db"] (provider db)\n  did you',
+        ),
+        (lambda: {"password": pulumi.Output.secret(None)}, '"password" is not in inputs["db"]'),
+        (lambda: {"password": pulumi.Output.secret(CANARY * 60_000)}, "limit of 1 MiB"),
+        (lambda: {"password": 1e20}, "has no exact form as text"),
+    ],
+)
+def test_inputs_are_checked(with_inputs, password, message):
+    assert message in refusal(both(lambda: {"db": {"host": "h", **password()}}))
+
+
+def test_without_fetching_a_preview_knows_no_value(repo, op):
+    repo.manifest("app", provider="", secrets=[{"uri": "op://h/v/i", "all": True}])
+
+    def program():
+        app = TazunaSecrets("app", fetch_in_preview=False)
+        return {"value": app.values["app"]["ANY"], "revision": app.revisions["default/app"]}
+
+    found, _ = run(program, preview=True)
+    assert [value for value, _ in found.values()] == ["unknown", "unknown"]
+    assert op.calls() == []
+
+
+def test_without_fetching_a_preview_never_guesses_at_manifests_that_need_state(repo):
+    repo.write(
+        "tazuna.yaml",
+        """
+        spec:
+          tfstates: [{name: s, backend: {type: local, local: {path: missing}}}]
+          manifests:
+            - name: app
+              type: genesissecret
+              path: {{ tfstate "s" "output.path" }}
+        """,
+    )
+    message = refusal(lambda: TazunaSecrets("app", fetch_in_preview=False), preview=True)
+    assert "the manifests depend on Terraform state" in message
+
+
+def test_the_ready_made_program_takes_its_arguments_from_stack_config(with_inputs):
+    with_inputs.manifests["host"]["tags"] = ["core"]
+    with_inputs.save()
+    config = {"project:tags": '["core"]', "project:inputs": '{"db": {"host": 1.10}}'}
+    _, inputs = run(ready_made_program, config=config)
+    secrets = {name: each for (kind, name), each in inputs.items() if kind.endswith(":Secret")}
+    assert list(secrets) == ["tazuna/default/host"]
+    assert secrets["tazuna/default/host"]["data"]["value"] == {"host": "MS4xMA=="}
+    config["project:inputs"] = CANARY
+    assert '"inputs" must be an object' in refusal(ready_made_program, config=config)
+
+
+def test_a_reference_with_a_prefix():
+    def program():
+        other = TazunaSecretsReference("org/project/stack", prefix="x_")
+        secret = "default/app"
+        return {"v": other.value("app", "A"), "n": other.name(secret), "r": other.revision(secret)}
+
+    assert run(program)[0] == {"v": ("1", "secret"), "n": ("app", "plain"), "r": ("r1", "plain")}
+
+
+def test_a_revision_depends_on_the_key_the_secret_and_the_data_alone():
+    def of(key="key", secret="a/b", **data):
+        values = {name: Value(text.encode()) for name, text in data.items()}
+        return revision(key, secret, Resolved(None, list(values), values, True))
+
+    assert of(A="1", B="2") == of(B="2", A="1")
+    others = [
+        of(A="1"),
+        of(A="2"),
+        of(B="1"),
+        of(A="1", B=""),
+        of("k", A="1"),
+        of(secret="a/c", A="1"),
+    ]
+    assert len(set(others)) == len(others)
