@@ -1,0 +1,180 @@
+"""What each source supplies to the conformance suite: only its set-up."""
+
+import json
+from collections.abc import Mapping
+from unittest import mock
+
+from tests.support import CANARY, tofu_apply
+
+# A failing server that repeats a value in its reply.
+BROKEN = 500, json.dumps({"errors": [CANARY], "message": CANARY}).encode()
+
+
+class Fixture:
+    """Declares the provider `source`. `use` gives the pytest fixture of a name."""
+
+    inputs = None
+
+    def __init__(self, repo, use):
+        self.repo = repo
+        self.use = use
+
+    def store(self, values):
+        """Put one item with these fields into the source. Gives an entry that selects it."""
+        raise NotImplementedError
+
+    def key(self, name):
+        """What `items` calls the field."""
+        return name
+
+    def lose_item(self, entry):
+        """Gives an entry whose item does not exist, in a source that works."""
+        return entry | {"uri": entry["uri"] + "-gone"}
+
+    def break_down(self):
+        raise NotImplementedError
+
+    def reads(self):
+        """How often the item was read."""
+        raise NotImplementedError
+
+
+class FileFixture(Fixture):
+    path = ""
+
+    def lose_item(self, entry):
+        (self.repo.folder / self.path).unlink()
+        return entry
+
+    def break_down(self):
+        self.repo.write(self.path, f'{{"A": "{CANARY}\n{CANARY}\n')
+
+    def reads(self):
+        return self.use("opened").count(str(self.repo.folder / self.path))
+
+
+class EnvFile(FileFixture):
+    path = "values.env"
+
+    def store(self, values):
+        escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\r": "\\r"})
+        lines = (f'{key}="{text.translate(escapes)}"\n' for key, text in values.items())
+        self.repo.write(self.path, "".join(lines).encode())
+        self.repo.provider("source", "envfile", path=self.path, dialect="dotenv")
+        return {}
+
+
+class TerraformState(FileFixture):
+    path = "infra/terraform.tfstate"
+
+    def store(self, values):
+        self.repo.write("infra/values.json", json.dumps(values, ensure_ascii=False))
+        outputs = (
+            f'output "{key}" {{ value = jsondecode(file("values.json"))["{key}"] }}\n'
+            for key in values
+        )
+        tofu_apply(self.repo.folder / "infra", "".join(outputs))
+        backend = {"type": "local", "local": {"path": self.path}}
+        self.repo.spec["tfstates"] = [{"name": "infra", "backend": backend}]
+        self.repo.provider("source", "tfstate", source="infra")
+        return {}
+
+    def key(self, name):
+        return f"output.{name}"
+
+
+class Sops(FileFixture):
+    path = "values.json"
+
+    def store(self, values):
+        self.use("sops")(self.repo.write(self.path, json.dumps(values).encode()))
+        self.repo.provider("source", "sops", path=self.path)
+        self.reads = self.use("sops_calls")
+        return {}
+
+
+class OnePassword(Fixture):
+    def store(self, values):
+        self.use("op").item("app", values)
+        self.repo.provider("source", "onepassword")
+        return {"uri": "op://host/prod/app"}
+
+    def break_down(self):
+        self.use("op").fail(f"(500) (Internal Server Error), {CANARY}")
+
+    def reads(self):
+        return len(self.use("op").calls())
+
+
+class VaultKv1(Fixture):
+    version = 1
+
+    def store(self, values):
+        self.proxy, mount = self.use("vault_proxy"), self.use("kv")(self.version)
+        engine = getattr(self.use("vault").secrets.kv, f"v{self.version}")
+        engine.create_or_update_secret("team/app", values, mount_point=mount)
+        self.repo.provider("source", "vault")
+        return {"uri": f"vault://{mount}/team/app"}
+
+    def break_down(self):
+        self.proxy.intercept = lambda _: BROKEN
+
+    def reads(self):
+        return sum("/sys/" not in seen.path for seen in self.proxy.seen)
+
+
+class VaultKv2(VaultKv1):
+    version = 2
+
+
+class SecretsManager(Fixture):
+    def store(self, values):
+        self.proxy = self.use("aws_proxy")
+        self.repo.provider("source", "aws")
+        return {"uri": self.put(self.use("aws"), values)}
+
+    def put(self, client, values):
+        client("secretsmanager").create_secret(Name="team/app", SecretString=json.dumps(values))
+        return "secretsmanager://team/app"
+
+    def break_down(self):
+        self.proxy.intercept = lambda _: BROKEN
+
+    def reads(self):
+        return len(self.proxy.seen)
+
+
+class ParameterStore(SecretsManager):
+    def put(self, client, values):
+        for key, text in values.items():
+            client("ssm").put_parameter(Name=f"/team/app/{key}", Value=text, Type="SecureString")
+        return "ssm://team/app"
+
+
+class PulumiInputs(Fixture):
+    def store(self, values):
+        self.item = mock.MagicMock(wraps=values, spec=Mapping)
+        self.inputs = {"source": self.item}
+        self.repo.provider("source", "pulumi")
+        return {}
+
+    def lose_item(self, entry):
+        self.inputs = {"other": self.item}
+        return entry
+
+    def break_down(self):
+        self.inputs = {"source": CANARY}
+
+    def reads(self):
+        return self.item.items.call_count
+
+
+FIXTURES = {
+    "envfile": [EnvFile],
+    "onepassword": [OnePassword],
+    "tfstate": [TerraformState],
+    "vault": [VaultKv1, VaultKv2],
+    "aws": [SecretsManager, ParameterStore],
+    "sops": [Sops],
+    "pulumi": [PulumiInputs],
+}

@@ -1,0 +1,104 @@
+"""The provider contract. Every source runs every test."""
+
+import os
+import re
+
+import pytest
+
+from tazuna_pulumi.problems import Report
+from tazuna_pulumi.providers.registry import TYPES
+from tazuna_pulumi.resolve.resolution import Resolution
+from tests.sources.fixtures import FIXTURES
+from tests.support import CANARY, assert_no_canary
+
+PAIR = {"PASSWORD": CANARY, "USER": f"{CANARY}-user"}
+AWKWARD = {
+    "LINES": f"-----BEGIN KEY-----\r\n{CANARY}\n-----END KEY-----\n\n",
+    "SPACES": " \tboth ends \t ",
+    "SIGNS": "$HOME ${HOME} `id` #1 = 'a' \"b\" \\n \\ %41 <&>",
+    "TEMPLATE": "{{ .USER }}",
+    "UNICODE": "合言葉 é 🔑",
+    "NUMBER": "0123.10",
+    "JSON": '{"b": 1.10,  "a": null}',
+}
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The paths of the files that are opened from now on."""
+    paths, real = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *a, **k: paths.append(path) or real(path, *a, **k))
+    return paths
+
+
+@pytest.fixture(params=[kind for kinds in FIXTURES.values() for kind in kinds])
+def source(request, repo, opened):
+    return request.param(repo, request.getfixturevalue)
+
+
+def ask(source, entry, *keys, name="app", **options):
+    wanted = {source.key(key): {"mapTo": key, **options} for key in keys}
+    source.repo.manifest(name, provider="source", secrets=[entry | {"items": wanted}])
+
+
+def resolve(source):
+    """Each manifest's values, and the errors as text."""
+    report = Report()
+    results = Resolution("tazuna.yaml", None, None, report, source.inputs).finish(print)
+    assert_no_canary(f"{report.problems()!r} {results!r}")
+    values = [{key: value.reveal() for key, value in (r.values or {}).items()} for r in results]
+    return values, [str(problem) for problem in report.problems("error")]
+
+
+def test_every_provider_type_has_a_fixture():
+    assert set(FIXTURES) == set(TYPES)
+
+
+def test_exact_bytes(source):
+    ask(source, source.store(AWKWARD), *AWKWARD)
+    assert resolve(source) == ([{key: text.encode() for key, text in AWKWARD.items()}], [])
+
+
+def test_a_missing_key_is_located_and_names_the_nearest(source):
+    entry = source.store(PAIR)
+    ask(source, entry, "USER", "PASWORD")
+    _, (problem,) = resolve(source)
+    assert problem.startswith("app.yaml:")
+    assert f'error: "{source.key("PASWORD")}" is not in ' in problem
+    assert f'did you mean "{source.key("PASSWORD")}"' in problem
+
+    ask(source, entry, "USER", "PASWORD", optional=True)
+    assert resolve(source) == ([{"USER": PAIR["USER"].encode()}], [])
+
+
+def test_a_missing_item_is_an_error_even_for_optional_keys(source):
+    ask(source, source.lose_item(source.store(PAIR)), *PAIR, optional=True)
+    values, (problem,) = resolve(source)
+    assert values == [{}]
+    assert re.match(r"\w+\.yaml:\d+:\d+: error: ", problem)
+    assert re.search("No such file|there is no|does not exist|is not set", problem)
+
+
+def test_a_source_that_is_down_is_an_error_even_for_optional_keys(source):
+    ask(source, source.store(PAIR), *PAIR, optional=True)
+    source.break_down()
+    values, problems = resolve(source)
+    assert values == [{}]
+    assert re.match(r"\w+\.\w+:\d+(:\d+)?: error: ", problems[0])
+    assert "failed with" not in problems[0]  # The last resort, for what a provider did not foresee.
+
+
+def test_each_item_is_fetched_once(source):
+    entry = source.store(PAIR)
+    ask(source, entry, "USER", name="one")
+    ask(source, entry, "PASSWORD", name="two")
+    ask(source, entry, *PAIR, name="both")
+    values, problems = resolve(source)
+    assert ([list(each) for each in values], problems) == ([["USER"], ["PASSWORD"], [*PAIR]], [])
+    assert source.reads() == 1
+
+
+def test_check_reads_nothing(source):
+    ask(source, source.store(PAIR), *PAIR)
+    assert source.repo.warnings() == ""
+    assert source.reads() == 0

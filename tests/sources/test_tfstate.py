@@ -1,0 +1,200 @@
+"""On state that OpenTofu wrote, from a file and from moto's stand-in for S3."""
+
+import json
+
+import pytest
+
+from tests.support import CANARY, items, tofu_apply
+
+CONFIGURATION = f"""
+resource "terraform_data" "one" {{
+  triggers_replace = {{ list = ["a", "b"], "odd.key" = "odd", nothing = null }}
+}}
+resource "terraform_data" "counted" {{
+  count            = 2
+  triggers_replace = "n${{count.index}}"
+}}
+resource "terraform_data" "each" {{
+  for_each         = toset(["a.b"])
+  triggers_replace = each.key
+}}
+data "terraform_remote_state" "other" {{
+  backend = "local"
+  config  = {{ path = "child/terraform.tfstate" }}
+}}
+module "child" {{
+  source   = "./child"
+  for_each = toset(["x"])
+}}
+output "password" {{
+  value     = "{CANARY}"
+  sensitive = true
+}}
+output "file" {{ value = "app" }}
+output "port" {{ value = 5432 }}
+output "ratio" {{ value = 0.25 }}
+output "flag" {{ value = true }}
+output "map" {{ value = {{ b = [1, "<é>"], a = null }} }}
+"""
+CHILD = """
+resource "terraform_data" "inner" { input = "deep" }
+output "name" { value = "child" }
+"""
+LOCAL = {"type": "local", "local": {"path": "terraform.tfstate"}}
+
+
+@pytest.fixture(scope="module")
+def state(isolation, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tofu")
+    tofu_apply(folder / "child", CHILD)
+    return tofu_apply(folder, CONFIGURATION)
+
+
+@pytest.fixture
+def ask(repo, state):
+    repo.write("terraform.tfstate", state)
+
+    def write(address, backend=LOCAL):
+        repo.spec["tfstates"] = [{"name": "infra", "backend": backend}]
+        repo.provider("source", "tfstate", source="infra")
+        repo.manifest("app", provider="source", secrets=[{"items": items(**{address: "A"})}])
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("address", "expected"),
+    [
+        ("output.password", CANARY),
+        ("output.port", "5432"),
+        ("output.ratio", "0.25"),
+        ("output.flag", "true"),
+        ("output.map", r'{"a":null,"b":[1,"\u003cé\u003e"]}'),
+        ("output.map.b.1", "<é>"),
+        ('output.map["b"][0]', "1"),
+        ("terraform_data.one.triggers_replace.value.list", '["a","b"]'),
+        ('terraform_data.one.triggers_replace.value["odd.key"]', "odd"),
+        ("terraform_data.counted[1].triggers_replace.value", "n1"),
+        ('terraform_data.each["a.b"].triggers_replace.value', "a.b"),
+        ("data.terraform_remote_state.other.outputs.value.name", "child"),
+        ('module.child["x"].terraform_data.inner.output.value', "deep"),
+    ],
+)
+def test_addresses(repo, ask, address, expected):
+    ask(address)
+    assert repo.data() == {"A": expected.encode()}
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("output.map.a", "is null"),
+        ("output.pasword", 'outputs: "output.file", "output.flag", "output.map"'),
+        ("output.map.c", 'output.map has the keys "a", "b"'),
+        ("output.map.b[2]", "output.map.b is a list of 2"),
+        ("output.password.x", "output.password is neither a map nor a list"),
+        ("terraform_data.counted.id", '"terraform_data.counted[0]", "terraform_data.counted[1]"'),
+        ("terraform_data.once.id", 'did you mean "terraform_data.one"'),
+    ],
+)
+def test_an_unknown_address_lists_the_candidates(repo, ask, address, message):
+    ask(address)
+    assert message in repo.errors("build")
+
+
+def test_only_state_format_4_is_read(repo, ask, state):
+    ask("output.port")
+    repo.write("terraform.tfstate", json.dumps(json.loads(state) | {"version": 3}))
+    assert "is not in state format 4" in repo.errors("build")
+
+
+@pytest.mark.parametrize(
+    ("settings", "key"),
+    [
+        ({}, "app.tfstate"),
+        ({"workspace": "default", "workspaceKeyPrefix": "unused"}, "app.tfstate"),
+        ({"workspace": "prod"}, "env:/prod/app.tfstate"),
+        ({"workspace": "prod", "workspaceKeyPrefix": "spaces"}, "spaces/prod/app.tfstate"),
+    ],
+)
+def test_s3(repo, aws, moto_address, ask, state, settings, key):
+    place = {"bucket": "states", "key": "app.tfstate", "region": "us-east-1"}
+    s3 = place | settings | {"endpoint": moto_address, "usePathStyle": True}
+    ask("output.port", {"type": "s3", "s3": s3})
+    aws("s3").create_bucket(Bucket="states")
+    assert f'"s3://states/{key}" does not exist' in repo.errors("build")
+    aws("s3").put_object(Bucket="states", Key=key, Body=state)
+    assert repo.data() == {"A": b"5432"}
+
+
+@pytest.mark.parametrize(
+    ("address", "backend", "message"),
+    [
+        ("terraform_data.one", LOCAL, "lacks an attribute"),
+        ("output", LOCAL, "lacks the output's name"),
+        ("output.a[", LOCAL, "cannot be read at character"),
+        ("output.a", {"type": "gcs"}, 'unknown backend type "gcs"'),
+        ("output.a", LOCAL | {"type": "s3"}, 'needs the block "s3" and no other'),
+        ("output.a", {"type": "s3", "s3": {"key": "k"}}, '"bucket" is required'),
+    ],
+)
+def test_check_refuses(repo, ask, address, backend, message):
+    ask(address, backend)
+    assert message in repo.errors()
+
+
+def test_check_refuses_an_undeclared_source(repo, ask):
+    ask("output.port")
+    repo.provider("source", "tfstate", source="infr")
+    assert 'the tfstate "infr" is not declared\n  did you mean "infra"?' in repo.errors()
+
+
+TEMPLATE = """\
+spec:
+  environments: {prod: {}}
+  tfstates:
+    - name: infra
+      backend: {type: s3, s3: {bucket: states, key: "%s", usePathStyle: true}}
+  providers:
+    - {name: source, type: tfstate, tfstate: {source: infra}}
+  manifests:
+    - name: app
+      type: genesissecret
+      path: %s.yaml
+      tags: {{ tfstateJSON "infra" "terraform_data.one.triggers_replace.value.list" }}
+"""
+
+
+@pytest.fixture
+def templated(repo, aws, aws_proxy, ask, state):
+    ask("output.port")
+    aws("s3").create_bucket(Bucket="states")
+    aws("s3").put_object(Bucket="states", Key="prod", Body=state)
+    return lambda path, key="{{ .Environment }}": repo.write("tazuna.yaml", TEMPLATE % (key, path))
+
+
+def test_both_functions_and_the_provider_share_one_read(repo, templated, aws_proxy):
+    templated('{{ tfstate "infra" "output.file" }}')
+    assert repo.data("-e", "prod", "-t", "b") == {"A": b"5432"}
+    assert len(aws_proxy.seen) == 1
+
+
+def test_check_reads_no_state_and_says_what_it_left_out(repo, templated, aws_proxy):
+    templated('{{ tfstate "infra" "output.file" }}')
+    assert "tazuna.yaml:11:13: notice: not checked" in repo.warnings()
+    assert aws_proxy.seen == []
+
+
+def test_text_from_state_is_never_shown(repo, templated):
+    templated('{{ tfstate "infra" "output.password" }}')
+    text = repo.errors("build", "-e", "prod")
+    assert "tazuna.yaml:11:13: error: cannot read (file named at tazuna.yaml:11:13)" in text
+
+
+def test_function_errors_are_located(repo, templated):
+    templated('{{ tfstate "infra" "output.map.a" }}')
+    assert 'yaml:11:13: error: "output.map.a" is null' in repo.errors("build", "-e", "prod")
+    templated('{{ tfstate "other" "output.file" }}')
+    assert 'yaml:11:13: error: the tfstate "other" is not declared' in repo.errors()
+    templated("app", key='{{ tfstate "infra" "output.file" }}')
+    assert "spec.tfstates cannot use the tfstate functions" in repo.errors()
