@@ -1,0 +1,2 @@
+# Stands for the charts that Tazuna keeps deploying.
+releases: []
