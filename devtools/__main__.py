@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-from . import tools
+from . import packages, tools
 from .demo import demo
 from .sandbox import sandbox
 
@@ -30,6 +30,7 @@ def main() -> int:
     try:
         if arguments.name == "setup":
             tools.install(*tools.GROUPS)
+            packages.fetch()
             return 0
         return demo() if arguments.name == "demo" else _run(arguments.command)
     except KeyboardInterrupt:

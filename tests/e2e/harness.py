@@ -1,0 +1,171 @@
+"""A Pulumi project and a namespace on a real API server, for one test."""
+
+import base64
+import json
+import os
+import subprocess
+import textwrap
+
+from devtools.demo import copy_project
+from tests.support import ROOT, Files, assert_no_canary, decoded
+
+OWNER = "tazuna-pulumi/owner"
+PRELUDE = """\
+import pulumi
+import pulumi_kubernetes as k8s
+from pulumi import ResourceOptions
+from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
+
+class Echo(pulumi.dynamic.ResourceProvider):
+    def create(self, props):
+        return pulumi.dynamic.CreateResult("id", {"text": props["seed"]})
+
+class Later(pulumi.dynamic.Resource):
+    "Its output `text` is unknown until it has been created."
+    def __init__(self, name, text):
+        super().__init__(Echo(), name, {"seed": text, "text": None})
+
+"""
+
+
+class Namespace:
+    def __init__(self, cluster, name, *, create=True):
+        self.cluster = cluster
+        self.name = name
+        self.api = cluster.api()
+        self._secrets = f"/api/v1/namespaces/{name}/secrets"
+        if create:
+            self._send("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
+
+    def _send(self, *request):
+        status, reply = self.api.request(*request)
+        assert status < 300, reply
+        return reply
+
+    def all(self):
+        return {
+            each["metadata"]["name"]: each for each in self._send("GET", self._secrets)["items"]
+        }
+
+    def get(self, name="app"):
+        return self.all()[name]
+
+    def data(self, name="app"):
+        return {key: value.decode() for key, value in decoded(self.get(name)).items()}
+
+    def uid(self, name="app"):
+        return self.get(name)["metadata"]["uid"]
+
+    def create(self, name, values, *, manager="tazuna", kind="Opaque", **metadata):
+        body = {"metadata": {"name": name, **metadata}, "type": kind, "stringData": values}
+        return self._send("POST", f"{self._secrets}?fieldManager={manager}", body)
+
+    def edit(self, name, **values):
+        data = {key: base64.b64encode(text.encode()).decode() for key, text in values.items()}
+        path = f"{self._secrets}/{name}?fieldManager=some-editor"
+        self._send("PATCH", path, {"data": data}, "application/merge-patch+json")
+
+    def delete(self, name):
+        self._send("DELETE", f"{self._secrets}/{name}")
+
+    def kubectl(self, *arguments, stdin=None):
+        command = ["kubectl", f"--kubeconfig={self.cluster.kubeconfig}", "-n", self.name]
+        subprocess.run([*command, *arguments], input=stdin, text=True, check=True)
+
+    def kubectl_apply(self, name, values, *flags):
+        body = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
+        self.kubectl("apply", *flags, "-f", "-", stdin=json.dumps({**body, "stringData": values}))
+
+    def watch(self):
+        """Returns a function that gives the type of each event since now."""
+        since = self._send("GET", self._secrets)["metadata"]["resourceVersion"]
+        path = f"{self._secrets}?watch=true&resourceVersion={since}&timeoutSeconds=1"
+        return lambda: [json.loads(line)["type"] for line in self._send("GET", path).splitlines()]
+
+
+class Project(Files):
+    """Runs the ready-made program, until `program` replaces it.
+
+    Whatever Pulumi prints is searched for the canary, as is the state when the test ends.
+    """
+
+    def __init__(self, folder, backend, live, source=ROOT):
+        super().__init__(copy_project(source, folder), live.name)
+        self.live = live
+        self.env = {
+            "PULUMI_BACKEND_URL": backend.as_uri(),
+            "KUBECONFIG": str(live.cluster.kubeconfig),
+        }
+
+    def init(self, stack="test"):
+        self.pulumi("stack", "init", stack)
+        return self
+
+    def program(self, code):
+        self.write("__main__.py", PRELUDE + textwrap.dedent(code))
+
+    def component(self, arguments="", name="app"):
+        self.program(f"TazunaSecrets({name!r}, {arguments}).export()")
+
+    def kubeconfig(self, *configs, current, name="kubeconfig"):
+        """Make the ambient kubeconfig a merger of `configs`."""
+        merged = {"apiVersion": "v1", "kind": "Config", "current-context": current}
+        for kind in ("clusters", "users", "contexts"):
+            merged[kind] = list({e["name"]: e for c in configs for e in c[kind]}.values())
+        self.env["KUBECONFIG"] = str(self.write(name, merged))
+
+    def start(self, *arguments, **options):
+        return subprocess.Popen(
+            ["pulumi", "--non-interactive", *arguments],
+            cwd=self.folder,
+            env=os.environ | self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+
+    def pulumi(self, *arguments, fails=False):
+        """What it printed; only its stdout for a command that prints JSON."""
+        process = self.start(*arguments)
+        out, err = process.communicate(timeout=600)
+        assert (process.returncode != 0) == fails, out + err
+        assert "Traceback" not in out + err, out + err
+        if "--show-secrets" not in arguments:
+            assert_no_canary(out + err)
+        return out if "--json" in arguments or "export" in arguments else out + err
+
+    def config(self, *arguments):
+        self.pulumi("config", "set", *arguments)
+
+    def preview(self, *flags, fails=False):
+        return self.pulumi("preview", "--diff", *flags, fails=fails)
+
+    def up(self, *flags, fails=False):
+        """Without the preview, so that only the checks of the update itself protect it."""
+        return self.pulumi("up", "--yes", "--skip-preview", *flags, fails=fails)
+
+    def destroy(self, fails=False):
+        return self.pulumi("destroy", "--yes", "--skip-preview", fails=fails)
+
+    def plan(self, *flags):
+        """The preview's steps that change something, by resource name, and its diagnostics."""
+        reply = json.loads(self.pulumi("preview", "--json", *flags))
+        steps = {
+            step["urn"].rpartition("::")[2]: step
+            for step in reply["steps"]
+            if step["op"] != "same" and "pulumi:pulumi:Stack" not in step["urn"]
+        }
+        return steps, "".join(each.get("message", "") for each in reply.get("diagnostics", ()))
+
+    def outputs(self):
+        return json.loads(self.pulumi("stack", "output", "--json", "--show-secrets"))
+
+    def revision(self, name="app"):
+        return self.outputs()["secrets"][f"{self.namespace}/{name}"]["revision"]
+
+    def resources(self):
+        """The state's resources, by type and name."""
+        found = json.loads(self.pulumi("stack", "export"))["deployment"]["resources"]
+        return {(each["type"], each["urn"].rpartition("::")[2]): each for each in found}

@@ -1,0 +1,210 @@
+"""The context guard, the wrong cluster, and moves."""
+
+import json
+import os
+
+from devtools.cluster import Cluster
+from tests.e2e.harness import Namespace
+from tests.support import CANARY
+
+
+def guarded(project, *patterns):
+    project.spec["context_matches"] = list(patterns)
+    project.values(TOKEN=CANARY)
+
+
+def test_the_guard_checks_the_context_that_the_secrets_go_to(project, live, cluster):
+    guarded(project, "prod")
+    refusal = 'the context "dev" does not match "prod"'
+    configs = cluster.config("dev"), cluster.config("prod")
+    project.kubeconfig(*configs, current="prod")
+
+    project.component('context="dev"')
+    assert refusal in project.up(fails=True)
+
+    project.program("""
+        mine = k8s.Provider("mine", context="dev")
+        TazunaSecrets("app", opts=ResourceOptions(provider=mine))
+    """)
+    assert refusal in project.preview(fails=True)
+
+    project.component()
+    project.config("kubernetes:context", "dev")
+    assert refusal in project.up(fails=True)
+    project.pulumi("config", "rm", "kubernetes:context")
+
+    project.kubeconfig(*configs, current="dev")
+    project.program('TazunaSecrets("app", opts=ResourceOptions(providers=[k8s.Provider("mine")]))')
+    assert refusal in project.preview(fails=True)
+    assert refusal in project.up(fails=True)
+
+    project.component()
+    files = [project.write(f"{c['current-context']}.kubeconfig", c) for c in configs]
+    project.env["KUBECONFIG"] = os.pathsep.join(map(str, ["missing", *files]))
+    assert refusal in project.up(fails=True)
+    assert live.all() == {}
+
+    project.env["KUBECONFIG"] = os.pathsep.join(map(str, files[::-1]))
+    project.up()
+    assert live.data() == {"TOKEN": CANARY}
+
+
+def test_without_a_kubeconfig_a_preview_warns_and_an_update_fails_closed(project, live):
+    guarded(project, "a")
+    project.env["KUBECONFIG"] = "missing"
+    assert "`pulumi up` checks the cluster and context_matches" in project.preview()
+    assert "there is no kubeconfig context name to check" in project.up(fails=True)
+    assert live.all() == {}
+
+
+def test_a_kubeconfig_made_in_the_same_stack_is_checked_by_the_update(project, live, cluster):
+    guarded(project, "prod")
+    program = """
+        made = Later({name!r}, pulumi.Output.secret({text!r}))
+        TazunaSecrets("app", kubeconfig=pulumi.Output.unsecret(made.text))
+    """
+
+    def use(context):
+        project.program(program.format(name=context, text=json.dumps(cluster.config(context))))
+
+    project.env["KUBECONFIG"] = "missing"
+    use("dev")
+    assert "the kubeconfig is not known yet" in project.preview()
+    assert 'the context "dev" does not match' in project.up(fails=True)
+    assert live.all() == {}
+
+    use("prod")
+    project.pulumi("up", "--yes")
+    assert live.data() == {"TOKEN": CANARY}
+    provider = project.resources()["pulumi:providers:kubernetes", "app"]
+    assert "ciphertext" in provider["inputs"]["kubeconfig"]
+    assert "ciphertext" in provider["outputs"]["kubeconfig"]
+
+
+def test_a_switch_to_another_cluster_is_refused_and_not_followed(project, live, elsewhere):
+    configs = live.cluster.config(), elsewhere.cluster.config()
+    stranger = elsewhere.create("app", {"TOKEN": "a stranger's"})
+    project.values(TOKEN=CANARY)
+    project.kubeconfig(*configs, current="a")
+    project.up()
+    outputs = project.outputs()
+
+    project.kubeconfig(*configs, current="b")
+    for text in (project.preview(fails=True), project.up(fails=True)):
+        assert f"deployed to {live.cluster.server}" in text
+        assert f"now points at {elsewhere.cluster.server}" in text
+    assert project.outputs() == outputs
+
+    project.config("moveToCluster", elsewhere.cluster.server)
+    assert "already exists" in project.up(fails=True)
+    project.pulumi("config", "rm", "moveToCluster")
+    assert "now points at" in project.up(fails=True)
+
+    project.pulumi("refresh", "--yes", "--skip-preview", "--expect-no-changes")
+    assert "now points at" in project.up("--refresh", fails=True)
+    project.destroy()
+    assert live.all() == {}
+    assert elsewhere.get()["metadata"] == stranger["metadata"]
+
+
+def test_another_context_name_and_path_for_the_same_server_replace_nothing(project, live):
+    project.values(TOKEN=CANARY)
+    project.write("laptop.yaml", live.cluster.config("laptop"))
+    project.component('kubeconfig="laptop.yaml"')
+    project.up()
+    before = live.all(), project.outputs()
+
+    (project.folder / "laptop.yaml").unlink()
+    project.write("ci.yaml", live.cluster.config("ci"))
+    project.component('kubeconfig="ci.yaml"')
+    assert {name: step["op"] for name, step in project.plan()[0].items()} == {"app": "update"}
+    project.up()
+    assert (live.all(), project.outputs()) == before
+
+
+def test_cluster_id_names_a_cluster_whose_address_changes(project, live):
+    project.values(TOKEN=CANARY)
+    project.component('cluster_id="prod"')
+    project.up()
+    before = live.all()
+
+    tunnel = live.cluster.config()
+    tunnel["clusters"][0]["cluster"]["server"] = live.cluster.server.replace(
+        "127.0.0.1", "localhost"
+    )
+    tunnel["clusters"][0]["cluster"]["tls-server-name"] = "127.0.0.1"
+    project.kubeconfig(tunnel, current="a")
+    assert project.plan()[0] == {}
+
+    project.component('cluster_id="staging"')
+    assert 'deployed to "prod"' in project.up(fails=True)
+    assert live.all() == before
+
+
+def test_a_move_creates_the_secrets_and_leaves_the_old_cluster_alone(project, live, elsewhere):
+    configs = live.cluster.config(), elsewhere.cluster.config()
+    project.values(TOKEN=CANARY, OLD="1")
+    project.manifest("same", static={"A": "1"})
+    project.kubeconfig(*configs, current="a")
+    project.up()
+    before = live.all()
+
+    project.kubeconfig(*configs, current="b")
+    project.config("moveToCluster", elsewhere.cluster.server + "/")
+    project.remove("same")
+    assert "move first, and remove them in a later update" in project.up(fails=True)
+
+    project.manifest("same", static={"A": "1"})
+    project.manifest("added", static={"B": "2"})
+    project.values(TOKEN=f"{CANARY}2")
+    project.preview()
+    assert elsewhere.all() == {}
+    project.up()
+    assert set(elsewhere.all()) == {"app", "same", "added"}
+    assert elsewhere.data() == {"TOKEN": f"{CANARY}2"}
+    assert live.all() == before
+
+    project.kubeconfig(*configs, current="a")
+    assert "now points at" in project.up(fails=True)
+    project.config("moveToCluster", live.cluster.server)
+    project.up()
+    assert live.data() == {"TOKEN": f"{CANARY}2"}
+
+    project.pulumi("config", "rm", "moveToCluster")
+    project.values(LAST="1")
+    project.pulumi("up", "--yes")
+    assert live.data() == {"LAST": "1"}
+    assert elsewhere.data() == {"TOKEN": f"{CANARY}2"}
+
+
+def test_a_move_works_when_the_old_cluster_is_gone_or_was_rebuilt(project, live, tmp_path):
+    project.values(TOKEN=CANARY)
+    with Cluster(tmp_path / "old", os.environ, "old").running() as old:
+        Namespace(old, live.name)
+        project.env["KUBECONFIG"] = str(old.kubeconfig)
+        project.up()
+
+    project.env["KUBECONFIG"] = str(live.cluster.kubeconfig)
+    project.config("moveToCluster", live.cluster.server)
+    project.pulumi("up", "--yes")
+    assert live.data() == {"TOKEN": CANARY}
+
+    live.delete("app")  # As after a rebuild at the same address.
+    project.up()
+    assert live.data() == {"TOKEN": CANARY}
+    project.destroy()
+    assert live.all() == {}
+
+
+def test_two_clusters_in_one_program(project, live, elsewhere):
+    project.values(TOKEN=CANARY)
+    project.kubeconfig(live.cluster.config(), elsewhere.cluster.config(), current="a")
+    project.program("""
+        for context in ("a", "b"):
+            TazunaSecrets(context, context=context).export(prefix=f"{context}_")
+    """)
+    project.up()
+    assert live.data() == elsewhere.data() == {"TOKEN": CANARY}
+    outputs = project.outputs()
+    assert set(outputs) == {"a_secrets", "a_values", "b_secrets", "b_values"}
+    assert outputs["a_values"] == outputs["b_values"] == {"app": {"TOKEN": CANARY}}

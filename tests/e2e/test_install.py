@@ -1,0 +1,94 @@
+"""Installing into a clean environment outside the checkout, and the lowest dependencies."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib.metadata import version
+
+import pytest
+
+from devtools import packages
+from tests.support import CANARY, ROOT
+
+OFFLINE = {
+    "PIP_NO_INDEX": "1",
+    "PIP_FIND_LINKS": str(packages.WHEELS),
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_COMPILE": "0",
+}
+
+
+def run(*command, cwd, **variables):
+    env = os.environ | OFFLINE | variables
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def copy_checkout(target):
+    ignored = [line.rstrip("/") for line in (ROOT / ".gitignore").read_text().split()]
+    ignore = shutil.ignore_patterns(".git", *ignored)
+    return shutil.copytree(ROOT, target, ignore=ignore, dirs_exist_ok=True)
+
+
+def as_wheel(checkout):
+    run(sys.executable, "-m", "hatchling", "build", "--target=wheel", cwd=checkout)
+    (wheel,) = checkout.glob("dist/*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert "tazuna_pulumi/py.typed" in names
+    assert {name.partition("/")[0].partition("-")[0] for name in names} == {"tazuna_pulumi"}
+    return wheel
+
+
+def as_git_url(checkout):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "test"]):
+        run("git", *command, cwd=checkout)
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_a_clean_install_deploys_from_the_users_own_project(project, live, tmp_path, package):
+    folder, checkout = project.folder, copy_checkout(tmp_path / "checkout")
+    (folder / ".venv").unlink()
+    run(sys.executable, "-m", "venv", ".venv", cwd=folder)
+    run(".venv/bin/pip", "install", package(checkout), cwd=folder)
+    shutil.rmtree(checkout)
+
+    project.values(TOKEN=CANARY)
+    assert "ok: 1 manifest" in run(".venv/bin/tazuna-pulumi", "check", cwd=folder)
+    project.component()
+    project.up()
+    assert live.data() == {"TOKEN": CANARY}
+
+    run(".venv/bin/pip", "uninstall", "--yes", "tazuna-pulumi", cwd=folder)
+    project.destroy()
+    assert live.all() == {}
+
+
+def test_the_ready_made_program_works_with_pulumi_install(project, live, tmp_path):
+    (project.folder / ".venv").unlink()
+    copy_checkout(project.folder)
+    # With the plugin in its place, Pulumi has nothing to download.
+    plugin = tmp_path / "home" / "plugins" / f"resource-kubernetes-v{version('pulumi-kubernetes')}"
+    plugin.mkdir(parents=True)
+    name = "pulumi-resource-kubernetes"
+    (plugin / name).symlink_to(shutil.which(name))
+    project.env |= OFFLINE | {"PULUMI_HOME": str(tmp_path / "home")}
+
+    project.pulumi("install")
+    project.pulumi("stack", "select", "test")
+    project.values(TOKEN=CANARY)
+    project.up()
+    assert live.data() == {"TOKEN": CANARY}
+
+
+@pytest.mark.skipif(not packages.HAS_LOWEST, reason="they have no wheels for this Python")
+def test_the_lowest_declared_dependencies_pass_the_unit_and_source_tests(tmp_path):
+    lowest, variables = packages.lowest_versions(), {"PYTHONPATH": str(packages.LOWEST)}
+    show = f"from importlib.metadata import version; print(*map(version, {list(lowest)}))"
+    assert run(sys.executable, "-c", show, cwd=ROOT, **variables).split() == list(lowest.values())
+    options = ["-pno:cacheprovider", f"--basetemp={tmp_path}", "tests/unit", "tests/sources"]
+    run(sys.executable, "-m", "pytest", *options, cwd=ROOT, **variables)
