@@ -86,9 +86,11 @@ def test_the_ready_made_program_works_with_pulumi_install(project, live, tmp_pat
 
 
 @pytest.mark.skipif(not packages.HAS_LOWEST, reason="they have no wheels for this Python")
-def test_the_lowest_declared_dependencies_pass_the_unit_and_source_tests(tmp_path):
+def test_the_lowest_declared_dependencies_pass_the_tests_and_leak_nothing(tmp_path):
     lowest, variables = packages.lowest_versions(), {"PYTHONPATH": str(packages.LOWEST)}
     show = f"from importlib.metadata import version; print(*map(version, {list(lowest)}))"
     assert run(sys.executable, "-c", show, cwd=ROOT, **variables).split() == list(lowest.values())
-    options = ["-pno:cacheprovider", f"--basetemp={tmp_path}", "tests/unit", "tests/sources"]
-    run(sys.executable, "-m", "pytest", *options, cwd=ROOT, **variables)
+    lifecycle = "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[envfile]"
+    options = ["-pno:cacheprovider", f"--basetemp={tmp_path}"]
+    tests = ["tests/unit", "tests/sources", lifecycle]
+    run(sys.executable, "-m", "pytest", *options, *tests, cwd=ROOT, **variables)
