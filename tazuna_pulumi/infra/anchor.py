@@ -1,11 +1,11 @@
 """The component's memory in Pulumi's state: its cluster, its owner id and its revision key.
 
 Part of the stored format. State refers to `tazuna_pulumi.infra.anchor.AnchorProvider` by that
-path, and holds the inputs that `check` returns and the outputs that `create` returns.
+path, and holds the inputs that `check` returns and the outputs of `create` and `update`.
 """
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict
 
 import pulumi
@@ -50,12 +50,27 @@ class AnchorProvider(dynamic.ResourceProvider):
         return dynamic.CheckResult(stored, [dynamic.CheckFailure("", each) for each in reasons])
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
-        outputs = {"owner": props["owner"], "key": secrets.token_hex(32)}
+        outputs = {
+            "owner": props["owner"],
+            "key": secrets.token_hex(32),
+            "cluster": identity(props),
+        }
         return dynamic.CreateResult(props["owner"], outputs)
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
-        # An update would make the key unknown in a preview. The new inputs are stored anyway.
-        return dynamic.DiffResult(changes=False)
+        # An update makes the key unknown in a preview, so only a move is one. Other new inputs
+        # are stored anyway.
+        return dynamic.DiffResult(changes=_olds["cluster"] != identity(_news))
+
+    def update(
+        self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
+    ) -> dynamic.UpdateResult:
+        kept = {"owner": _olds["owner"], "key": _olds["key"]}
+        return dynamic.UpdateResult({**kept, "cluster": identity(_news)})
+
+
+def identity(cluster: Mapping[str, Any]) -> str | None:
+    return cluster.get("clusterId") or cluster.get("server")
 
 
 def _breaks_with(stored: dict[str, Any], intent: Intent) -> Iterator[str]:
@@ -76,7 +91,7 @@ def _breaks_with(stored: dict[str, Any], intent: Intent) -> Iterator[str]:
             f"these Secrets were deployed to {_describe(stored)}, "
             f"but the kubeconfig now points at {_describe(now)}\n"
             "  switch the context back, or, to create the Secrets there, set move_to_cluster "
-            f"(moveToCluster in stack config) to {quote(now['clusterId'] or now['server'] or '')}"
+            f"(moveToCluster in stack config) to {quote(identity(now) or '')}"
         )
     elif dropped := sorted(set(stored["secrets"]).difference(intent["secrets"])):
         yield (
@@ -107,6 +122,8 @@ def foreign_owners(marks: dict[str, str], owner: object) -> Iterator[str]:
 class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
     owner: pulumi.Output[str]
     key: pulumi.Output[str]
+    cluster: pulumi.Output[str]
+    """The id or address of the cluster that `check` last accepted."""
 
     def __init__(
         self,
@@ -119,7 +136,7 @@ class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
         super().__init__(
             AnchorProvider(),
             name,
-            {"intent": intent, "owner": first_owner, "key": None},
+            {"intent": intent, "owner": first_owner, "key": None, "cluster": None},
             # Retained, so that `destroy` works without this library installed.
             pulumi.ResourceOptions(
                 parent=parent, retain_on_delete=True, additional_secret_outputs=["key"]

@@ -13,7 +13,7 @@ import pulumi_kubernetes as kubernetes
 from ..config.guard import Guard
 from ..problems import NOWHERE, ProblemError, error
 from ..providers.contract import UNKNOWN
-from .anchor import Anchor, Intent, foreign_owners
+from .anchor import Anchor, Intent, foreign_owners, identity
 from .contents import Contents
 from .kubeconfig import Connection, find_connection, is_path, normal_address
 from .runtime import as_run_error, settle, under_mocks, unknown
@@ -64,7 +64,8 @@ class Destination:
         connection = asyncio.ensure_future(self._connect(inputs, guard))
 
         first_owner = unknown() if self._preview else secrets.token_hex(16)
-        self.anchor = Anchor(name, self._intent(connection), first_owner, parent)
+        self._intended = asyncio.ensure_future(self._intent(connection))
+        self.anchor = Anchor(name, self._intended, first_owner, parent)
         self._owner: pulumi.Output[str] = self.anchor.owner.apply(self._take_over)
         # Recording the context keeps `destroy` and `refresh` from following a later switch.
         context = _context_of(connection) if context is None and not settings.given else context
@@ -148,7 +149,18 @@ class Destination:
             return []
         return [str(problem) for problem in self._takeover.refusals]
 
+    async def _once_accepted(self, result: str) -> str:
+        """`result`, if the anchor has accepted this cluster: `--target` can skip its check."""
+        accepted, intended = await settle(self.anchor.cluster), identity(await self._intended)
+        if intended and accepted not in (UNKNOWN, None, intended):
+            raise pulumi.RunError(
+                f"these Secrets were deployed to {accepted}, but the kubeconfig now points at "
+                f"{intended}\n  switch the context back, or run without --target"
+            )
+        return result
+
     async def _take_over(self, owner: str) -> str:
+        await self._once_accepted(owner)
         if self._preview or not self._settings.takes_over or under_mocks():
             return owner
         # The anchor has refused all this already, unless `--target` left it out of the update.
@@ -168,7 +180,7 @@ class Destination:
             # An empty one means the ambient kubeconfig; None would store this $KUBECONFIG.
             kubeconfig=kubeconfig,
             context=context,
-            cluster_identifier=_CLUSTER_IDENTIFIER,
+            cluster_identifier=self._once_accepted(_CLUSTER_IDENTIFIER),
             enable_secret_mutable=True,
             enable_server_side_apply=True,
             enable_patch_force=True,

@@ -18,6 +18,7 @@ def main() -> None:
     with failing_the_update():
         adopt = config.get_bool("adopt", False)
         fetch_in_preview = config.get_bool("fetchInPreview", True)
+        retain = config.get_bool("retainOnDelete")
         inputs = _inputs(config)
     component = TazunaSecrets(
         COMPONENT_NAME,
@@ -29,6 +30,7 @@ def main() -> None:
         cluster_id=config.get("clusterId"),
         move_to_cluster=config.get("moveToCluster"),
         fetch_in_preview=fetch_in_preview,
+        opts=pulumi.ResourceOptions(retain_on_delete=retain),
     )
     values = config.get("exportValues", "true")
     flag = {"true": True, "false": False}.get(values.lower())

@@ -153,3 +153,11 @@ def test_a_preview_without_credentials_shows_added_and_removed_secrets(project, 
 
     assert "not signed in" in project.pulumi("up", "--yes", fails=True)
     assert set(live.all()) == {"kept", "removed"}
+
+
+def test_a_change_of_type_replaces_the_secret_and_keeps_it_with_adopt_on(project, live):
+    project.config("adopt", "true")
+    for kind in ("Opaque", "example.com/other"):
+        project.manifest("app", static={"A": CANARY}, outputs=[output("app", live.name, type=kind)])
+        project.pulumi("up", "--yes")
+        assert (live.get()["type"], live.data()) == (kind, {"A": CANARY})

@@ -147,7 +147,7 @@ def test_a_move_creates_the_secrets_and_leaves_the_old_cluster_alone(project, li
     project.manifest("same", static={"A": "1"})
     project.kubeconfig(*configs, current="a")
     project.up()
-    before = live.all()
+    before, revision = live.all(), project.revision("same")
 
     project.kubeconfig(*configs, current="b")
     project.config("moveToCluster", elsewhere.cluster.server + "/")
@@ -162,7 +162,9 @@ def test_a_move_creates_the_secrets_and_leaves_the_old_cluster_alone(project, li
     project.up()
     assert set(elsewhere.all()) == {"app", "same", "added"}
     assert elsewhere.data() == {"TOKEN": f"{CANARY}2"}
-    assert live.all() == before
+    assert (live.all(), project.revision("same")) == (before, revision)
+    anchor = project.resources()["pulumi-python:dynamic/tazuna:Anchor", "tazuna"]
+    assert "ciphertext" in anchor["outputs"]["key"]
 
     project.kubeconfig(*configs, current="a")
     assert "now points at" in project.up(fails=True)
@@ -208,3 +210,41 @@ def test_two_clusters_in_one_program(project, live, elsewhere):
     outputs = project.outputs()
     assert set(outputs) == {"a_secrets", "a_values", "b_secrets", "b_values"}
     assert outputs["a_values"] == outputs["b_values"] == {"app": {"TOKEN": CANARY}}
+
+
+def test_with_the_callers_provider_a_switch_is_refused_and_a_move_needs_a_refresh(
+    project, live, elsewhere
+):
+    def use(context, more=""):
+        project.program(f"""
+            mine = k8s.Provider("mine", context={context!r}, cluster_identifier="constant")
+            TazunaSecrets("app", opts=ResourceOptions(provider=mine), {more})
+        """)
+
+    project.values(TOKEN=CANARY)
+    project.kubeconfig(live.cluster.config(), elsewhere.cluster.config(), current="a")
+    use("a")
+    project.up()
+    before = live.all()
+
+    use("b")
+    assert "now points at" in project.pulumi("up", "--yes", fails=True)
+    use("b", f"move_to_cluster={elsewhere.cluster.server!r}")
+    project.pulumi("up", "--yes")
+    project.up("--refresh")
+    assert (live.all(), elsewhere.data()) == (before, {"TOKEN": CANARY})
+
+
+def test_a_targeted_update_does_not_follow_a_switch(project, live, elsewhere):
+    configs = live.cluster.config(), elsewhere.cluster.config()
+    stranger = elsewhere.create("app", {"TOKEN": "a stranger's"})
+    project.values(TOKEN=CANARY)
+    project.kubeconfig(*configs, current="a")
+    project.up()
+
+    project.kubeconfig(*configs, current="b")
+    project.values(TOKEN="rotated")
+    assert "now points at" in project.up("--target=**Secret::**", fails=True)
+    project.destroy()
+    assert live.all() == {}
+    assert elsewhere.get()["metadata"] == stranger["metadata"]

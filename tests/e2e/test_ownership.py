@@ -87,12 +87,10 @@ def test_another_owner_is_refused_even_with_adopt(project, live):
 @pytest.mark.parametrize("state", ["handed over", "lost"])
 def test_retain_release_adopt(project, live, state):
     project.values(**VALUES)
-    project.component()
     project.up()
     uid, events = live.uid(), live.watch()
     if state == "handed over":
-        project.values(**VALUES | {"TOKEN": "rotated"})
-        project.component("opts=ResourceOptions(retain_on_delete=True)")
+        project.config("retainOnDelete", "true")
         project.up()
         project.destroy()
 

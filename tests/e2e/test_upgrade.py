@@ -25,7 +25,8 @@ def test_a_recorded_stack_previews_with_no_change_and_rotates(new_project, clust
     # Only what is not ours to keep is brought up to date: the server's port and the SDK's version.
     state = json.loads((recording / "stack.json").read_text())
     resources = {each["type"]: each for each in state["deployment"]["resources"]}
-    resources["pulumi-python:dynamic/tazuna:Anchor"]["inputs"]["server"] = cluster.server
+    anchor = resources["pulumi-python:dynamic/tazuna:Anchor"]
+    anchor["inputs"]["server"] = anchor["outputs"]["cluster"] = cluster.server
     for side in ("inputs", "outputs"):
         resources["pulumi:providers:kubernetes"][side]["version"] = version("pulumi-kubernetes")
     project.write("stack.json", json.dumps(state))

@@ -1,8 +1,5 @@
 """The component under `pulumi.runtime.set_mocks`, as users test their own programs."""
 
-import asyncio
-import contextvars
-
 import pulumi
 import pulumi_kubernetes as k8s
 import pytest
@@ -14,49 +11,7 @@ from tazuna_pulumi.infra.runtime import unknown
 from tazuna_pulumi.providers.contract import Value
 from tazuna_pulumi.resolve.assemble import Resolved
 from tests.support import CANARY, assert_no_canary, items
-
-
-class Mocks(pulumi.runtime.Mocks):
-    def __init__(self):
-        self.inputs = {}
-
-    def new_resource(self, args):
-        self.inputs[args.typ, args.name] = args.inputs
-        if args.typ == "pulumi:pulumi:StackReference":
-            summary = {"default/app": {"name": "app", "revision": "r1"}}
-            return args.name, {"outputs": {"x_secrets": summary, "x_values": {"app": {"A": "1"}}}}
-        return args.name, args.inputs
-
-    def call(self, args):
-        return {}
-
-
-def run(program, *, preview=False, config=None):
-    """Runs `program` on its own. Gives what its Outputs hold, and the resources' inputs."""
-    mocks, found = Mocks(), {}
-
-    @pulumi.runtime.test
-    async def evaluate():
-        for name, output in (program() or {}).items():
-            value = await output.future() if await output.is_known() else "unknown"
-            found[name] = (value, "secret" if await output.is_secret() else "plain")
-
-    def isolated():
-        asyncio.set_event_loop(loop := asyncio.new_event_loop())
-        pulumi.runtime.set_mocks(mocks, preview=preview)
-        pulumi.runtime.set_all_config(config or {})
-        try:
-            evaluate()
-        finally:
-            loop.run_until_complete(
-                asyncio.gather(*asyncio.all_tasks(loop), return_exceptions=True)
-            )
-            loop.run_until_complete(loop.shutdown_default_executor())
-            pulumi.runtime.settings.SETTINGS.outputs.clear()
-            pulumi.runtime.settings.SETTINGS.rpc_manager.clear()
-
-    contextvars.copy_context().run(isolated)
-    return found, mocks.inputs
+from tests.unit.mocks import run
 
 
 def refusal(program, **options):

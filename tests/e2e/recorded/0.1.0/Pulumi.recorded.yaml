@@ -1,1 +1,1 @@
-encryptionsalt: v1:m70Gc0ANgX0=:v1:kPvStf11IJlRuLTx:4g2ZbqVBJ82DvqOz91yN5zcMpjmq5Q==
+encryptionsalt: v1:RSeCO3gixNU=:v1:31ha/FNe0p4KzhuS:4vqGWGvx37IknK9Ew8uwJQCKWgivfg==
