@@ -1,0 +1,47 @@
+"""python -m benchmarks [CASE...]"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from devtools.sandbox import isolated_env, sandbox
+
+from . import engine, files, sources
+from .measure import Shell
+
+_FEW = "no slower, no more requests"
+_WITH_CLUSTER: dict[str, Callable[[Shell], None]] = {
+    "preview-1000": partial(engine.preview, count=1000, rounds=5, target="at most 1.15x"),
+    "preview-100": partial(engine.preview, count=100, rounds=9, target="at most 1.35x"),
+    "up-300": engine.first_up,
+}
+_WITHOUT: dict[str, Callable[[Shell], None]] = {
+    "op-100": partial(sources.onepassword, count=100, vaults=2, target="8x faster, 110 requests"),
+    "op-2": partial(sources.onepassword, count=2, vaults=1, target=_FEW),
+    "op-1": partial(sources.onepassword, count=1, vaults=1, target=_FEW),
+    "vault": sources.vault,
+    "start": files.start,
+    "manifests": files.many_manifests,
+    "large-files": files.large_files,
+    "refusals": files.refusals,
+}
+
+
+def main() -> None:
+    names = [*_WITH_CLUSTER, *_WITHOUT]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("cases", nargs="*", default=names, help=f"default: {' '.join(names)}")
+    for name in parser.parse_args().cases:
+        if name in _WITH_CLUSTER:
+            with sandbox() as (folder, env):
+                _WITH_CLUSTER[name](Shell(folder, env))
+        elif name in _WITHOUT:
+            with tempfile.TemporaryDirectory() as path:
+                _WITHOUT[name](Shell(Path(path), isolated_env(Path(path))))
+        else:
+            parser.error(f"there is no case {name}; cases: {' '.join(names)}")
+
+
+main()

@@ -1,0 +1,76 @@
+"""Our fetching against one read after another."""
+
+import hashlib
+import json
+import sys
+from base64 import b32encode
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import hvac
+
+from devtools.proxy import proxy_for
+from devtools.servers import vault_server
+from devtools.standins.op import read_log
+from devtools.tools import ROOT
+
+from .measure import Sample, Shell, compare
+from .workloads import numbered, values_of, write_repository
+
+
+def _fetch(shell: Shell, way: str, uris: Mapping[str, str], requests: Callable[[], int]) -> Sample:
+    before = requests()
+    shell = shell.within(".", PYTHONPATH=str(ROOT))
+    sample, seconds = shell.run(sys.executable, "-m", "benchmarks.fetchers", way, *uris.values())
+    return sample._replace(seconds=float(seconds), amount=requests() - before)
+
+
+def onepassword(shell: Shell, count: int, vaults: int, *, target: str) -> None:
+    def named(key: str, name: str) -> dict[str, object]:
+        return {
+            "id": b32encode(hashlib.sha256(name.encode()).digest()).decode().lower()[:26],
+            key: name,
+        }
+
+    def item(name: str) -> dict[str, object]:
+        fields = [{"id": key, "value": text} for key, text in values_of(name).items()]
+        return named("title", name) | {"fields": fields}
+
+    contents = {f"v{number}": numbered(count)[number::vaults] for number in range(vaults)}
+    stored = [named("name", v) | {"items": list(map(item, names))} for v, names in contents.items()]
+    data = shell.folder / "op.json"
+    data.write_text(json.dumps({"vaults": stored, "latency": 1}))
+    uris = {name: f"op://host/{v}/{name}" for v, names in contents.items() for name in names}
+    write_repository(shell.folder, "type: onepassword", uris)
+
+    def requests() -> int:
+        return sum(call["requests"] for call in read_log(data))
+
+    shell = shell.within(".", STANDIN_OP_DATA=str(data))
+    compare(
+        f"1Password, {count} item(s) in {vaults} vault(s); modelled, with the stand-in for op",
+        partial(_fetch, shell, "ours", uris, requests),
+        partial(_fetch, shell, "op", uris, requests),
+        rounds=3,
+        target=target,
+        unit="requests",
+    )
+
+
+def vault(shell: Shell) -> None:
+    uris = {name: f"vault://secret/{name}" for name in numbered(500)}
+    write_repository(shell.folder, "type: vault", uris)
+    with vault_server(shell.env, shell.folder) as real, proxy_for(real["VAULT_ADDR"]) as proxy:
+        client = hvac.Client(real["VAULT_ADDR"], real["VAULT_TOKEN"])
+        for name in uris:
+            client.secrets.kv.v2.create_or_update_secret(name, values_of(name))
+        proxy.delay = 0.02
+        shell = shell.within(".", **real | {"VAULT_ADDR": proxy.address})
+        compare(
+            "Vault, 500 paths, 20 ms added to each request",
+            partial(_fetch, shell, "ours", uris, lambda: len(proxy.seen)),
+            partial(_fetch, shell, "hvac", uris, lambda: len(proxy.seen)),
+            rounds=5,
+            target="6x faster",
+            unit="requests",
+        )

@@ -1,0 +1,43 @@
+"""Generated repositories."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+KEYS = [f"KEY_{number}" for number in range(10)]
+
+
+def values_of(name: str) -> dict[str, str]:
+    """Ten values of 32 characters."""
+    return {key: hashlib.sha256(f"{name}/{key}".encode()).hexdigest()[:32] for key in KEYS}
+
+
+def write_repository(
+    folder: Path, provider: str, uris: Mapping[str, str], namespace: str = "default"
+) -> None:
+    """One manifest and Secret for each name in `uris`. An empty uri stands for the envfile."""
+    lines = ["spec:", "  providers:", f"    - {{name: source, {provider}}}", "  manifests:"]
+    for name, uri in uris.items():
+        lines += [f"    - name: {name}", "      type: genesissecret", f"      path: {name}.yaml"]
+        prefix = "" if uri else f"{name}_"
+        items = "".join(f"        {prefix}{key}:\n          mapTo: {key}\n" for key in KEYS)
+        (folder / f"{name}.yaml").write_text(
+            "apiVersion: tazuna.pepabo.com/v1\nkind: GenesisSecret\n"
+            f"spec:\n  provider: source\n  secrets:\n    - uri: {uri}\n      items:\n{items}"
+            "  outputs:\n    - kubernetesSecret:\n"
+            f"        namespace: {namespace}\n        name: {name}\n"
+        )
+    (folder / "tazuna.yaml").write_text("\n".join(lines) + "\n")
+
+
+def write_envfile_repository(
+    folder: Path, names: Sequence[str], namespace: str = "default"
+) -> None:
+    provider = "type: envfile, envfile: {path: values.env}"
+    write_repository(folder, provider, dict.fromkeys(names, ""), namespace)
+    pairs = (f"{name}_{key}={text}\n" for name in names for key, text in values_of(name).items())
+    (folder / "values.env").write_text("".join(pairs))
+
+
+def numbered(count: int) -> list[str]:
+    return [f"s{number}" for number in range(count)]
