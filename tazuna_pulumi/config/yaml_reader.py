@@ -29,6 +29,7 @@ _HARMLESS_TAGS = frozenset(_TAG + name for name in ("str", "int", "float", "bool
 _QUOTE_IT = "if this is a value, put it in single quotes"
 _TOO_DEEP = f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels"
 _PEM_HINT = 'write "|" after the key, and indent every line of the PEM block below it'
+_ODD_SPACE = re.compile(r"[ -]*+(?:[\w.-]++:)?[\xa0\u3000]")
 _FOLDED_PEM = re.compile(r"-----BEGIN [A-Z0-9 ]{1,60}----- ")
 
 
@@ -181,6 +182,14 @@ def _explain(failure: yaml.YAMLError, text: str, locate: Locate) -> Problem:
     *before, line = text.split("\n", mark.line + 1)[: mark.line + 1]
     if re.match(r"[ -]*\t", line):
         return Problem(at, "this line is indented with a tab", "YAML needs spaces")
+    if line.startswith("```"):
+        return Problem(at, "this line is a Markdown code fence", "remove it")
+    # The parser takes such a line for text, and may fail only at the next one.
+    for back, each in enumerate([line, *before[-1:]]):
+        if odd := _ODD_SPACE.match(each):
+            position = (mark.line - back, odd.end() - 1)
+            message = "this is a no-break or full-width space"
+            return Problem(locate(position, position), message, "YAML needs plain spaces")
     above = "\n".join(before)
     if above.rfind("-----BEGIN ") > above.rfind("-----END ") or line.startswith("-----BEGIN "):
         return Problem(at, "an unquoted PEM block breaks the YAML here", _PEM_HINT)

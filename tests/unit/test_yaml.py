@@ -214,3 +214,16 @@ def test_the_alias_limit(repo):
     levels = "".join(f"  - &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
     repo.manifest("app", f"{CLEAN}metadata:\n  - &a0 x\n{levels}".encode())
     assert "aliases expand to more than the limit of 16 MiB" in repo.errors()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("```yaml\nspec: {}\n```\n", "app.yaml:1:1: error: this line is a Markdown code fence"),
+        ("kind:\xa0x\nspec: {}\n", "app.yaml:1:6: error: this is a no-break or full-width space"),
+        ("spec:\n  a: b\n\u3000c\n", "app.yaml:3:1: error: this is a no-break or full-width space"),
+    ],
+)
+def test_leftovers_of_copying_are_named(repo, text, message):
+    repo.manifest("app", text.encode())
+    assert message in repo.errors()
