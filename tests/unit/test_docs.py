@@ -1,0 +1,83 @@
+"""Every example, every YAML and Python block of the manual, and its links."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+import yaml
+
+from tests.support import ROOT
+from tests.unit.mocks import run
+
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def blocks(language):
+    return [
+        pytest.param(text, id=f"{page.name}-{number}")
+        for page in sorted(PAGES)
+        for number, text in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S), 1
+        )
+    ]
+
+
+def conforms(repo, text, schema):
+    jsonschema.validate(yaml.safe_load(text), json.loads(repo.run("schema", schema).out))
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_a_yaml_block(repo, text):
+    document = yaml.safe_load(text)
+    if "repos" in document:
+        (used,) = document["repos"][0]["hooks"]
+        (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+        repo.values(A="1")
+        assert used["id"] == hook["id"]
+        subprocess.run([*hook["entry"].split(), *used["args"]], check=True)
+        return
+    if "manifests" in document["spec"]:
+        conforms(repo, text, "tazuna")
+        repo.manifest("app", provider="", static={"A": "1"})
+        repo.write("tazuna.yaml", text)
+    else:
+        conforms(repo, text, "genesissecret")
+        repo.write("app.yaml", text)
+        every_provider = next(b for b in blocks("yaml") if b.id == "providers.md-1")
+        repo.write("tazuna.yaml", *every_provider.values)
+    assert repo.warnings("check", "--strict") == ""
+
+
+@pytest.mark.parametrize("text", blocks("python"))
+def test_a_python_block(repo, text):
+    shutil.copytree(ROOT / "examples" / "quickstart", repo.folder, dirs_exist_ok=True)
+    if "def test_" in text:
+        subprocess.run([sys.executable, "-m", "pytest", repo.write("test_it.py", text)], check=True)
+    else:
+        _, registered = run(lambda: exec(text, {}))
+        assert {kind for kind, _ in registered} & {
+            "kubernetes:core/v1:Secret",
+            "pulumi:pulumi:StackReference",
+        }
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*")), ids=lambda path: path.name)
+def test_an_example_is_valid_and_has_an_end_to_end_test(repo, example):
+    if (example / "tazuna.yaml").exists():
+        repo.warnings("check", "--strict", "-f", str(example / "tazuna.yaml"))
+    users = [*ROOT.glob("tests/e2e/test_*.py"), ROOT / "devtools" / "demo.py"]
+    assert any(f'"examples" / "{example.name}"' in path.read_text() for path in users)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda path: path.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
