@@ -131,7 +131,8 @@ class Project(Files):
         process = self.start(*arguments)
         out, err = process.communicate(timeout=600)
         assert (process.returncode != 0) == fails, out + err
-        assert "Traceback" not in out + err, out + err
+        # Newer engines interrupt any program whose resource failed, and print that traceback.
+        assert (out + err).count("Traceback") == (out + err).count("KeyboardInterrupt"), out + err
         if "--show-secrets" not in arguments:
             assert_no_canary(out + err)
         return out if "--json" in arguments or "export" in arguments else out + err
