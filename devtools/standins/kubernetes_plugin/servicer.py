@@ -107,8 +107,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
                 else:
                     live = objects.create(inputs, dry=dry)
             except ApiError as failure:
-                # A preview hides an existing object and a missing namespace.
-                if dry and failure.status in (403, 404, 409):
+                # A preview hides a missing namespace, and an existing object, even one that an
+                # upsert cannot change.
+                if dry and (failure.status in (403, 404, 409) or "is immutable" in str(failure)):
                     return pb.CreateResponse(properties=request.properties)
                 raise
         return pb.CreateResponse(
