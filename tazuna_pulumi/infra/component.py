@@ -87,12 +87,13 @@ class TazunaSecrets(pulumi.ComponentResource):
             settings = Settings(kubeconfig, context, cluster_id, move_to_cluster, adopt, given)
             self._check_provider(settings)
 
-        self._contents = {r.manifest.name: Contents(r, resolution, inputs) for r in results}
-        contents = list(self._contents.values())
-        self._destination = Destination(name, self, settings, resolution.plan.guard, contents)
-        self._targets = {t.id: (t, each) for each in contents for t in each.manifest.targets}
-        self.secrets = self._register_secrets(name, opts, upsert=settings.takes_over)
-        """The Secret resources, by "<namespace>/<name>"."""
+            self._contents = {r.manifest.name: Contents(r, resolution, inputs) for r in results}
+            contents = list(self._contents.values())
+            self._destination = Destination(name, self, settings, resolution.plan.guard, contents)
+            self._targets = {t.id: (t, each) for each in contents for t in each.manifest.targets}
+            self.secrets = self._register_secrets(name, opts, upsert=settings.takes_over)
+            """The Secret resources, by "<namespace>/<name>"."""
+
         self.values = {manifest: each.values() for manifest, each in self._contents.items()}
         noun = f"a Secret of the component {quote(name)}"
         self.names = LazyOutputs(list(self.secrets), self._name_of, noun)

@@ -7,7 +7,7 @@ examined first. Afterwards each one is left as if the plugin had created it.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..problems import Problem, ProblemError, listing, quote
+from ..problems import Problem, ProblemError, error, listing, quote
 from ..providers.threads import parallel_map
 from ..resolve.annotations import LAST_APPLIED, OWNER_ANNOTATION
 from ..resolve.assemble import Resolved
@@ -54,6 +54,11 @@ class Takeover:
     def apply(self, owner: str) -> None:
         if self.refusals:
             raise ProblemError(*self.refusals)
+        # Unknown values were not compared, and would be written as no data at all.
+        for target, wanted, _ in self._found:
+            if wanted.values is None:
+                message = f"the values of {quote(target.id)} are not known in this update"
+                raise error(target.at, message, "create the resources behind its inputs first")
         # One after another, because the list is in dependsOn order.
         for each in self._found:
             target, data = each.target, each.wanted.base64()

@@ -112,6 +112,10 @@ def test_a_failed_update_leaves_the_cluster_and_the_outputs_alone(project, live,
     """)
     fails_with("is not signed in")
 
+    op.recover()
+    project.config("kubernetes:deleteUnreachable", "perhaps")
+    fails_with("deleteUnreachable")
+
 
 def test_destroy_needs_neither_the_source_nor_the_files(project, live, op):
     op.item("db", {"password": CANARY})

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.e2e.harness import OWNER
-from tests.support import CANARY
+from tests.support import CANARY, items
 
 VALUES = {"TOKEN": CANARY, "OLD": "to be removed"}
 KEEP = {"helm.sh/resource-policy": "keep"}
@@ -66,6 +66,23 @@ def test_adoption_refuses_differences_in_the_preview_and_writes_nothing(project,
         assert 'keys only in the files: "OURS"' in text
         assert 'type: "example.com/other" there, "Opaque" in the files' in text
     assert live.all() == before
+
+
+def test_adoption_writes_nothing_when_an_update_lacks_an_input(project, live):
+    live.create("app", VALUES)
+    before = live.all()
+    project.provider("stack", "pulumi")
+    project.manifest("app", provider="stack", secrets=[{"items": items(*VALUES)}])
+    # So are the outputs of a resource that failed under --continue-on-error.
+    project.program("""
+        from tazuna_pulumi.infra.runtime import unknown
+        TazunaSecrets("app", inputs={"stack": unknown()}, adopt=True)
+    """)
+    update = project.start("up", "--yes", "--skip-preview")
+    text = "".join(update.communicate())
+    assert live.all() == before
+    assert update.returncode
+    assert "are not known in this update" in text
 
 
 def test_another_owner_is_refused_even_with_adopt(project, live):
