@@ -1,9 +1,7 @@
 """Our fetching against one read after another."""
 
-import hashlib
 import json
 import sys
-from base64 import b32encode
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -11,7 +9,7 @@ import hvac
 
 from devtools.proxy import proxy_for
 from devtools.servers import vault_server
-from devtools.standins.op import read_log
+from devtools.standins.op import op_id, read_log
 from devtools.tools import ROOT
 
 from .measure import Sample, Shell, compare
@@ -27,10 +25,7 @@ def _fetch(shell: Shell, way: str, uris: Mapping[str, str], requests: Callable[[
 
 def onepassword(shell: Shell, count: int, vaults: int, *, target: str) -> None:
     def named(key: str, name: str) -> dict[str, object]:
-        return {
-            "id": b32encode(hashlib.sha256(name.encode()).digest()).decode().lower()[:26],
-            key: name,
-        }
+        return {"id": op_id(name), key: name}
 
     def item(name: str) -> dict[str, object]:
         fields = [{"id": key, "value": text} for key, text in values_of(name).items()]

@@ -14,7 +14,6 @@ class Seen(NamedTuple):
     path: str
     action: str
     """The AWS action, where there is one."""
-    body: bytes
 
 
 Reply = tuple[int, bytes]
@@ -45,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        seen = Seen(self.path, self.headers.get("X-Amz-Target", "").rpartition(".")[2], body)
+        seen = Seen(self.path, self.headers.get("X-Amz-Target", "").rpartition(".")[2])
         self.server.seen.append(seen)
         time.sleep(self.server.delay)
         status, content = self.server.intercept(seen) or self._forward(body)

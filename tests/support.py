@@ -1,7 +1,6 @@
 """Helpers that all test folders share."""
 
 import base64
-import hashlib
 import json
 import subprocess
 import textwrap
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 import yaml
 
-from devtools.standins.op import read_log
+from devtools.standins.op import op_id, read_log
 
 ROOT = Path(__file__).resolve().parent.parent
 CANARY = "Canary7fQx2ZpLw9Kd"
@@ -89,10 +88,6 @@ class Files:
         """A manifest that takes exactly these keys from the envfile."""
         self.write("secrets.env", "".join(f"{key}='{text}'\n" for key, text in values.items()))
         self.manifest(name, secrets=[{"items": items(*values)}])
-
-
-def op_id(name):
-    return base64.b32encode(hashlib.sha256(name.encode()).digest()).decode().lower()[:26]
 
 
 class StandInOp:

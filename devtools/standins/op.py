@@ -12,6 +12,7 @@ Each call appends {args, requests, start, end, pid} to the file of that name plu
 """
 
 import base64
+import hashlib
 import json
 import os
 import re
@@ -133,6 +134,11 @@ class _Call:
 
 def _active(vault: Object) -> list[Object]:
     return [item for item in vault["items"] if item.get("state") != "ARCHIVED"]
+
+
+def op_id(name: str) -> str:
+    """An id of 1Password's form, always the same for one name."""
+    return base64.b32encode(hashlib.sha256(name.encode()).digest()).decode().lower()[:26]
 
 
 def read_log(data_file: Path) -> list[Object]:

@@ -34,7 +34,7 @@ class AnchorProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
-        """Every refusal happens here, before the state or the Kubernetes provider can change."""
+        """Refuses here, before the state or the Kubernetes provider can change."""
         intent: Intent = news["intent"]
         owner = _olds.get("owner") or news["owner"]
         reasons = list(_breaks_with(_olds, intent)) if _olds else []

@@ -39,7 +39,7 @@ class Aws(Provider[AwsConfig]):
                     report.error(key.at, f"{quote(key)} is not an SSM parameter name", hint)
         elif not _SECRET_URI.fullmatch(entry.uri):
             hint = "write secretsmanager://<name or ARN> or ssm://<path>"
-            report.error(entry.uri.at if entry.uri else entry.at, "this is not an AWS uri", hint)
+            report.error(entry.uri_at, "this is not an AWS uri", hint)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         secrets = {r: found[1] for r in requests if (found := _SECRET_URI.fullmatch(r.uri))}

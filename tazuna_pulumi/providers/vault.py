@@ -45,7 +45,7 @@ class Vault(Provider[VaultConfig]):
     def check_entry(self, entry: Entry, report: Report) -> None:
         if not _parse_uri(entry.uri):
             hint = "write vault://<mount>/<path>, with ?version=N for an older version"
-            report.error(entry.uri.at if entry.uri else entry.at, "this is not a Vault uri", hint)
+            report.error(entry.uri_at, "this is not a Vault uri", hint)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         client = _Client(self.config, self.run.timeout)

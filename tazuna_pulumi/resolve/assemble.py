@@ -76,8 +76,7 @@ class Assembler:
                 self._report.add(problem)
         elif answer and provider and (provider.name, answer.message) not in self._reported:
             self._reported.add((provider.name, answer.message))
-            at = entry.uri.at if entry.uri else entry.at
-            self._report.error(at, f"{answer.message} ({_by(source)})", answer.hint)
+            self._report.error(entry.uri_at, f"{answer.message} ({_by(source)})", answer.hint)
         return Fields.unknown(request)
 
     def _take_named(self, source: Source, fields: Fields, data: Data) -> None:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import CANARY, decoded, items, op_id
+from devtools.standins.op import op_id
+from tests.support import CANARY, decoded, items
 
 
 def ask(repo, *keys, item="db", uri=None, name="app", **entry):

@@ -59,9 +59,7 @@ class OnePassword(Provider[OnePasswordConfig]):
             hint = f"write {_FORM}; the host is not used"
             if not entry.uri.lower().startswith("op:"):
                 hint += f'\nthe provider is "{self.name}"; spec.provider selects another'
-            report.error(
-                entry.uri.at if entry.uri else entry.at, f"the 1Password uri {reason}", hint
-            )
+            report.error(entry.uri_at, f"the 1Password uri {reason}", hint)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .batching import get_items
