@@ -12,8 +12,8 @@ from importlib import import_module
 
 
 def _ours(uris: list[str]) -> Callable[[], object]:
+    from tazuna_pulumi.contract.provider import Fields
     from tazuna_pulumi.problems import Report
-    from tazuna_pulumi.providers.contract import Fields
     from tazuna_pulumi.resolve.fetch import Fetch
     from tazuna_pulumi.resolve.plan import make_plan
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from tazuna_pulumi.config.files import MAX_BYTES
+from tazuna_pulumi.text.files import MAX_BYTES
 
 from .measure import Shell, compare, summarise
 from .workloads import numbered, write_envfile_repository

@@ -2,11 +2,11 @@
 
 import sys
 
-from ..config.files import File
-from ..config.repository import declared_environments
+from ..formats.tazuna.repository import declared_environments
 from ..problems import Report, count, unquoted
 from ..resolve.plan import Manifest, Plan
 from ..resolve.resolution import Resolution
+from ..text.files import File
 
 _MAX_ROWS = 30
 

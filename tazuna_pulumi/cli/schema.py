@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from ..config.genesis import GenesisSecret
-from ..config.model import Model
-from ..config.tazuna import TazunaFile
+from ..formats.tazuna.genesis_secret import GenesisSecret
+from ..formats.tazuna.tazuna_file import TazunaFile
 from ..providers.registry import TYPES, provider_class
+from ..text.models import Model
 
 
 def schema(file: str) -> int:

@@ -11,8 +11,8 @@ from typing import Any, TypedDict
 import pulumi
 from pulumi import dynamic
 
+from ..cluster.annotations import OWNER_ANNOTATION
 from ..problems import listing, quote
-from ..resolve.annotations import OWNER_ANNOTATION
 
 
 class Intent(TypedDict):

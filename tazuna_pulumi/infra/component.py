@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pulumi
 
+from ..cluster.annotations import OWNER_ANNOTATION
+from ..model import Target
 from ..problems import NOWHERE, Location, Report, error, quote
-from ..resolve.annotations import OWNER_ANNOTATION
 from ..resolve.resolution import Resolution
-from ..resolve.targets import Target
 from .contents import Contents, revision, without_outputs
 from .destination import Destination, Settings
 from .runtime import LazyOutputs, failing_the_update, log, under_mocks

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import pulumi
 
 from ..problems import Report, quote
-from ..providers.contract import UNKNOWN
 from ..providers.inputs import PulumiInputs
 from ..resolve.assemble import Resolved
 from ..resolve.resolution import Resolution
+from ..values import UNKNOWN
 from .runtime import LazyOutputs, as_run_error, log, settle, unknown
 
 T = TypeVar("T")

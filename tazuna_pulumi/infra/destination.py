@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pulumi
 import pulumi_kubernetes as kubernetes
 
-from ..config.guard import Guard
+from ..cluster.kubeconfig import Connection, find_connection, is_path, normal_address
+from ..formats.tazuna.guard import Guard
 from ..problems import NOWHERE, ProblemError, error
-from ..providers.contract import UNKNOWN
+from ..values import UNKNOWN
 from .anchor import Anchor, Intent, foreign_owners, identity
 from .contents import Contents
-from .kubeconfig import Connection, find_connection, is_path, normal_address
 from .runtime import as_run_error, settle, under_mocks, unknown
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from typing import Any
 
 import pulumi
 
+from ..contract.json_values import parse_json
 from ..problems import NOWHERE, error
-from ..providers.json_values import parse_json
 from .component import TazunaSecrets
 from .runtime import failing_the_update
 

@@ -11,7 +11,7 @@ import pulumi
 from pulumi.runtime.settings import get_monitor
 
 from ..problems import ProblemError, Report, quote
-from ..providers.contract import UNKNOWN
+from ..values import UNKNOWN
 
 T = TypeVar("T")
 

@@ -7,13 +7,13 @@ examined first. Afterwards each one is left as if the plugin had created it.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ..cluster.annotations import LAST_APPLIED, OWNER_ANNOTATION
+from ..cluster.client import FIELD_MANAGER, Object, SecretsApi
+from ..cluster.kubeconfig import Connection
+from ..contract.threads import parallel_map
+from ..model import Target
 from ..problems import Problem, ProblemError, error, listing, quote
-from ..providers.threads import parallel_map
-from ..resolve.annotations import LAST_APPLIED, OWNER_ANNOTATION
 from ..resolve.assemble import Resolved
-from ..resolve.targets import Target
-from .api import FIELD_MANAGER, Object, SecretsApi
-from .kubeconfig import Connection
 
 _WORKERS = 4
 

@@ -1,1 +1,1 @@
-"""The provider contract, the registry and one module for each source. Knows no Pulumi."""
+"""One module or folder for each source, and the registry of their types."""

@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ..config.genesis import Entry
-from ..config.model import HttpAddress, Model
-from ..config.tree import EMPTY, Text
+from ..contract.json_values import json_value, parse_json
+from ..contract.provider import Answer, Cause, Failure, Field, Fields, Provider, Request, encoded
+from ..contract.threads import parallel_map
+from ..formats.tazuna.genesis_secret import Entry
 from ..problems import Report, quote
+from ..text.models import HttpAddress, Model
+from ..text.tree import EMPTY, Text
+from ..values import Value
 from .aws_client import Denied, as_failures, from_code, make_client
-from .contract import Answer, Cause, Failure, Field, Fields, Provider, Request, Value, encoded
-from .json_values import json_value, parse_json
-from .threads import parallel_map
 
 T = TypeVar("T")
 

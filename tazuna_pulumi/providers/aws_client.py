@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .contract import Cause, Failure, import_sdk
+from ..contract.provider import Cause, Failure, import_sdk
 
 _CREDENTIALS = "sign in as the AWS CLI does: AWS_PROFILE, `aws sso login`, keys or a role"
 _NOT_FOUND = {"ResourceNotFoundException", "ParameterNotFound", "NoSuchKey", "NoSuchBucket"}

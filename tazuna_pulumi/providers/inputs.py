@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from ..config.model import Model
+from ..contract.json_values import json_value
+from ..contract.provider import Answer, Cause, Failure, Field, Fields, Provider, Request
 from ..problems import listing, quote
-from .contract import UNKNOWN, Answer, Cause, Failure, Field, Fields, Provider, Request, Value
-from .json_values import json_value
+from ..text.models import Model
+from ..values import UNKNOWN, Value
 
 _EXACT_INTEGERS = 2**53
 

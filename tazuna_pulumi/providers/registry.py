@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from ..config.model import validate, warn_unknown
-from ..config.tazuna import ProviderEntry
-from ..config.tree import Null, Text
+from ..contract.provider import Provider, Run
+from ..formats.tazuna.tazuna_file import ProviderEntry
 from ..problems import NOWHERE, Report, listing, quote
-from .contract import Provider, Run
+from ..text.models import validate, warn_unknown
+from ..text.tree import Null, Text
 
 DEFAULT_PROVIDER = "default-op"
 
@@ -16,7 +16,7 @@ DEFAULT_PROVIDER = "default-op"
 TYPES = {
     "onepassword": ("onepassword", "OnePassword"),
     "envfile": ("envfile", "EnvFile"),
-    "tfstate": ("tfstate", "TerraformState"),
+    "tfstate": ("tfstate.provider", "TerraformState"),
     "vault": ("vault", "Vault"),
     "aws": ("aws", "Aws"),
     "sops": ("sops", "Sops"),

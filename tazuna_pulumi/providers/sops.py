@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic import Field as ModelField
 
-from ..config.files import MAX_BYTES, File, read_bytes
-from ..config.model import Filled, Model
-from .contract import Answer, Cause, Failure, Field, Fields, Provider, Request, Value
-from .json_values import json_value, parse_json
-from .process import run_tool
+from ..contract.json_values import json_value, parse_json
+from ..contract.process import run_tool
+from ..contract.provider import Answer, Cause, Failure, Field, Fields, Provider, Request
+from ..text.files import MAX_BYTES, File, read_bytes
+from ..text.models import Filled, Model
+from ..values import Value
 
 _STRUCTURED = (".yaml", ".yml", ".json", ".env", ".ini")
 _NO_KEY, _TAMPERED = 128, 51

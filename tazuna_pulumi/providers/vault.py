@@ -8,13 +8,22 @@ from typing import Any, NamedTuple
 from urllib.parse import quote as escape
 from urllib.parse import unquote
 
-from ..config.genesis import Entry
-from ..config.model import HttpAddress, Model
-from ..config.tree import EMPTY, Text
+from ..contract.json_values import json_value, parse_json
+from ..contract.provider import (
+    Answer,
+    Cause,
+    Failure,
+    Fields,
+    Provider,
+    Request,
+    attempt,
+    import_sdk,
+)
+from ..contract.threads import parallel_map
+from ..formats.tazuna.genesis_secret import Entry
 from ..problems import Report, quote
-from .contract import Answer, Cause, Failure, Fields, Provider, Request, attempt, import_sdk
-from .json_values import json_value, parse_json
-from .threads import parallel_map
+from ..text.models import HttpAddress, Model
+from ..text.tree import EMPTY, Text
 
 _WORKERS = 16
 _URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")

@@ -4,22 +4,12 @@ import base64
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..config.genesis import Entry
-from ..config.tree import Text
+from ..contract.json_values import NullField
+from ..contract.provider import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ..formats.tazuna.genesis_secret import Entry
 from ..problems import NOWHERE, ProblemError, Report, quote, unquoted
-from ..providers.contract import (
-    UNKNOWN,
-    Answer,
-    Cause,
-    Failure,
-    Field,
-    Fields,
-    Request,
-    Unknown,
-    Value,
-    encoded,
-)
-from ..providers.json_values import NullField
+from ..text.tree import Text
+from ..values import UNKNOWN, Unknown, Value
 from .data import Data, Slot, check_data
 from .plan import Manifest, Source
 from .shapes import add_shapes

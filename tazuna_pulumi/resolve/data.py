@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..contract.json_values import parse_json
+from ..model import Target
 from ..problems import Location, Report, quote
-from ..providers.contract import Unknown, Value
-from ..providers.json_values import parse_json
-from .targets import DOCKER_CONFIG_TYPE, Target
+from ..values import Unknown, Value
+from .targets import DOCKER_CONFIG_TYPE
 
 DOCKER_CONFIG_KEY = ".dockerconfigjson"
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ..contract.provider import Answer, Cause, Failure, Provider, Request, attempt
+from ..contract.threads import Parallel
 from ..problems import quote
-from ..providers.contract import Answer, Cause, Failure, Provider, Request, attempt
-from ..providers.threads import Parallel
 from .plan import Source
 
 Answers = dict[tuple[str, Request], Answer]

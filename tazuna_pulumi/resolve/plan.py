@@ -5,17 +5,18 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..config.files import File
-from ..config.genesis import Entry, GenesisSpec, load_genesis_secret
-from ..config.guard import Guard
-from ..config.manifests import Declared
-from ..config.rendering import StateLookup
-from ..config.repository import load_repository
-from ..config.tazuna import GENESIS_SECRET, SKIPPED_TYPES, TfState
+from ..contract.provider import Provider, Request, Run
+from ..formats.tazuna.genesis_secret import Entry, GenesisSpec, load_genesis_secret
+from ..formats.tazuna.guard import Guard
+from ..formats.tazuna.manifests import Declared
+from ..formats.tazuna.rendering import StateLookup
+from ..formats.tazuna.repository import load_repository
+from ..formats.tazuna.tazuna_file import GENESIS_SECRET, SKIPPED_TYPES, TfState
+from ..model import Target
 from ..problems import NOWHERE, Location, Report, count, error, listing, quote
-from ..providers.contract import Provider, Request, Run
 from ..providers.registry import Registry
-from .targets import Target, targets_of
+from ..text.files import File
+from .targets import targets_of
 
 TIMEOUT_VARIABLE = "TAZUNA_PULUMI_TIMEOUT"
 _DEFAULT_TIMEOUT = "60"
@@ -101,7 +102,7 @@ def _open_states(states: Sequence[TfState], run: Run, report: Report) -> StateLo
             report.error(state.name.at, f"the tfstate {quote(state.name)} is declared twice")
 
     def lookup(at: Location, source: str, address: str, wants_json: bool) -> str | None:
-        from ..providers.tfstate import template_function
+        from ..providers.tfstate.provider import template_function
 
         return template_function(run, at, source, address, wants_json, offline=report.offline)
 

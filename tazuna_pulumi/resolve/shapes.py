@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sized
 from typing import TypeVar
 from urllib.parse import quote as percent_encode
 
-from ..config.genesis import DockerRegistry, GenesisSpec
-from ..config.template import Evaluator, Function, Operand, Special
-from ..config.template_syntax import If, parse_template
-from ..config.tree import Text
+from ..contract.json_values import compact_json
+from ..formats.tazuna.genesis_secret import DockerRegistry, GenesisSpec
 from ..problems import Location, Report, error, quote
-from ..providers.contract import UNKNOWN, Unknown, Value
-from ..providers.json_values import compact_json
+from ..text.template import Evaluator, Function, Operand, Special
+from ..text.template_syntax import If, parse_template
+from ..text.tree import Text
+from ..values import UNKNOWN, Unknown, Value
 from .data import DOCKER_CONFIG_KEY, Data, Slot
 
 Lookup = Callable[[Location, str], Operand]

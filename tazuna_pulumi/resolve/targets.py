@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from ..config.genesis import GenesisSpec, KubernetesSecret
-from ..config.tree import Text
-from ..problems import Location, Report, quote
-from .annotations import LAST_APPLIED, OWNER_ANNOTATION
+from ..cluster.annotations import LAST_APPLIED, OWNER_ANNOTATION
+from ..formats.tazuna.genesis_secret import GenesisSpec, KubernetesSecret
+from ..model import Target
+from ..problems import Report, quote
+from ..text.tree import Text
 
 DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson"
 
@@ -16,21 +16,6 @@ _LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
 _LABEL_HINT = 'use at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end'
 _MAX_ANNOTATION_BYTES = 256 * 1024
 _OWNER_BYTES = 64
-
-
-class Target(NamedTuple):
-    """One Secret, without its data."""
-
-    namespace: str
-    name: str
-    type: str
-    labels: dict[str, str]
-    annotations: dict[str, str]
-    at: Location
-
-    @property
-    def id(self) -> str:
-        return f"{self.namespace}/{self.name}"
 
 
 def targets_of(spec: GenesisSpec, report: Report) -> Iterator[Target]:

@@ -8,8 +8,8 @@ from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
 from tazuna_pulumi.infra.contents import revision
 from tazuna_pulumi.infra.program import main as ready_made_program
 from tazuna_pulumi.infra.runtime import unknown
-from tazuna_pulumi.providers.contract import Value
 from tazuna_pulumi.resolve.assemble import Resolved
+from tazuna_pulumi.values import Value
 from tests.support import CANARY, assert_no_canary, items
 from tests.unit.mocks import run
 

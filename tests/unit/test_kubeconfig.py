@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tazuna_pulumi.infra.kubeconfig import find_connection, normal_address
+from tazuna_pulumi.cluster.kubeconfig import find_connection, normal_address
 from tests.support import CANARY, assert_no_canary
 
 
@@ -43,7 +43,9 @@ def test_the_home_folder_is_the_last_resort_and_text_comes_first(repo, monkeypat
 
 
 def test_a_pod_has_a_server_but_no_context_name(repo, monkeypatch):
-    monkeypatch.setattr("tazuna_pulumi.infra.kubeconfig._POD_TOKEN", str(repo.write("token", "x")))
+    monkeypatch.setattr(
+        "tazuna_pulumi.cluster.kubeconfig._POD_TOKEN", str(repo.write("token", "x"))
+    )
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "kubernetes.invalid")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "443")
     assert find_connection(None, None, None)[:2] == (None, "https://kubernetes.invalid")

@@ -6,15 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tazuna_pulumi.cli.build import dotenv_value
-from tazuna_pulumi.config.genesis import GenesisSecret
-from tazuna_pulumi.config.model import validate
-from tazuna_pulumi.config.rendering import render_yaml
-from tazuna_pulumi.config.tazuna import TazunaFile
-from tazuna_pulumi.config.yaml_reader import parse_yaml
+from tazuna_pulumi.contract.provider import Failure
+from tazuna_pulumi.formats.tazuna.genesis_secret import GenesisSecret
+from tazuna_pulumi.formats.tazuna.rendering import render_yaml
+from tazuna_pulumi.formats.tazuna.tazuna_file import TazunaFile
 from tazuna_pulumi.problems import Report
-from tazuna_pulumi.providers.contract import Failure, Value
 from tazuna_pulumi.providers.envfile.dialects import parse_envfile
 from tazuna_pulumi.providers.tfstate.address import parse_address, spell
+from tazuna_pulumi.text.models import validate
+from tazuna_pulumi.text.yaml_reader import parse_yaml
+from tazuna_pulumi.values import Value
 from tests.support import CANARY, assert_no_canary
 
 CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0")

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...config.files import read_text
-from ...config.model import Filled, Model, OneOf
-from ...config.tree import EMPTY, Text
-from ..contract import Answer, Provider, Request
+from ...contract.provider import Answer, Provider, Request
+from ...text.files import read_text
+from ...text.models import Filled, Model, OneOf
+from ...text.tree import EMPTY, Text
 
 
 class EnvFileConfig(Model):

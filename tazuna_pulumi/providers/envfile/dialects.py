@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from dotenv.parser import parse_stream
 
+from ...contract.provider import Cause, Failure, Field, Fields
 from ...problems import Location, Problem, ProblemError, error
-from ..contract import Cause, Failure, Field, Fields, Value
+from ...values import Value
 
 _MAX_BAD_LINES = 20
 _MAX_BLANKS = 256

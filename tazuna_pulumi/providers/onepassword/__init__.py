@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from ...config.genesis import Entry
-from ...config.model import Model
-from ...config.tree import EMPTY, Text
+from ...contract.provider import Answer, Provider, Request
+from ...formats.tazuna.genesis_secret import Entry
 from ...problems import Report
-from ..contract import Answer, Provider, Request
+from ...text.models import Model
+from ...text.tree import EMPTY, Text
 
 _FORM = "op://<host>/<vault>/<item>"
 

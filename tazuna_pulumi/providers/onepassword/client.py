@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ..contract import Failure
-from ..process import run_tool
+from ...contract.process import run_tool
+from ...contract.provider import Failure
 from . import ItemName
 from .errors import CallFailure, PassingFailure, classify
 

@@ -4,8 +4,8 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from ...contract.provider import Cause, Failure
 from ...problems import quote
-from ..contract import Cause, Failure
 from . import ItemName
 
 ID = re.compile(r"\b[a-z0-9]{26}\b")

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from ...contract.provider import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ...contract.threads import parallel_map
 from ...problems import quote
-from ..contract import Answer, Cause, Failure, Field, Fields, Request, Value, encoded
-from ..threads import parallel_map
+from ...values import Value
 from . import ItemName
 from .client import MAX_CALLS, Item, Op
 

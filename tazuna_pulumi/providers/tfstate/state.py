@@ -4,11 +4,11 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from ...config.files import read_bytes
-from ...config.tazuna import S3Backend, TfState
+from ...contract.json_values import Number, compact_json, parse_json
+from ...contract.provider import Cause, Failure, Run
+from ...formats.tazuna.tazuna_file import S3Backend, TfState
 from ...problems import Report, listing, quote
-from ..contract import Cause, Failure, Run
-from ..json_values import Number, compact_json, parse_json
+from ...text.files import read_bytes
 from .address import Address, Name, Step, spell, split
 
 _MAX_STATE_BYTES = 1 << 30

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..problems import NOWHERE, Location, Report, error, listing, quote
-from .files import File, read_text
+from ...problems import NOWHERE, Location, Report, error, listing, quote
+from ...text.files import File, read_text
+from ...text.models import validate
+from ...text.tree import Map, Node, Seq, Text
 from .guard import Guard
 from .manifests import Declared, flatten, in_dependency_order
-from .model import validate
 from .rendering import StateLookup, render_yaml
-from .tazuna import ManifestEntry, TazunaFile, TazunaSpec, TfState
-from .tree import Map, Node, Seq, Text
+from .tazuna_file import ManifestEntry, TazunaFile, TazunaSpec, TfState
 
 
 class Repository(NamedTuple):

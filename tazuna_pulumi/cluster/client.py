@@ -6,8 +6,8 @@ from typing import Any
 
 from kubernetes import client, config
 
+from ..model import Target
 from ..problems import NOWHERE, error, quote
-from ..resolve.targets import Target
 from .kubeconfig import Connection
 
 # The plugin creates objects under this name, and takes its fields over at the next update.

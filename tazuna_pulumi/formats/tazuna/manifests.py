@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from ..problems import Report, listing, quote
-from .tazuna import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, ManifestEntry
-from .tree import Text
+from ...problems import Report, listing, quote
+from ...text.tree import Text
+from .tazuna_file import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, ManifestEntry
 
 
 class Declared(NamedTuple):

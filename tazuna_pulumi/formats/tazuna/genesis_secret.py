@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..problems import Location, Report, quote
-from .files import File, read_text
-from .model import Filled, Flag, Ignored, Model, OneOf, TextMap, validate
-from .tree import EMPTY, Text
-from .yaml_reader import parse_yaml
+from ...problems import Location, Report, quote
+from ...text.files import File, read_text
+from ...text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, validate
+from ...text.tree import EMPTY, Text
+from ...text.yaml_reader import parse_yaml
 
 
 class Item(Model):

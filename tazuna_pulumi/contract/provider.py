@@ -1,4 +1,4 @@
-"""What every provider type implements. Internal: it may change between releases."""
+"""What every provider type implements."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -6,51 +6,19 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import Enum
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any, ClassVar, Final, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
-from ..config.files import File
-from ..config.genesis import Entry
-from ..config.model import Model
-from ..config.tazuna import TfState
+from ..formats.tazuna.genesis_secret import Entry
+from ..formats.tazuna.tazuna_file import TfState
 from ..problems import NOWHERE, Location, ProblemError, Report
+from ..text.files import File
+from ..text.models import Model
+from ..values import UNKNOWN, Unknown, Value
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Model)
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
-
-
-class Value:
-    """Secret bytes. Printing one shows nothing."""
-
-    __slots__ = ("_data",)
-
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-
-    def __repr__(self) -> str:
-        return "Value(<hidden>)"
-
-    def __bool__(self) -> bool:
-        return bool(self._data)
-
-    def reveal(self) -> bytes:
-        return self._data
-
-    def text(self) -> str | None:
-        """The value as text, unless it is not UTF-8."""
-        try:
-            return self._data.decode()
-        except UnicodeDecodeError:
-            return None
-
-
-class Unknown(Enum):
-    UNKNOWN = "unknown"
-
-
-UNKNOWN: Final = Unknown.UNKNOWN
-"""Stands for a value that is not read in this run, or not yet."""
 
 
 class Cause(Enum):

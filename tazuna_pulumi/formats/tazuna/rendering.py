@@ -5,12 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import partial
 
-from ..problems import Location, Report, error, quote
-from .files import MAX_BYTES
-from .template import Evaluator, Function, Operand, Special
-from .template_syntax import Action, If, parse_template
-from .tree import Node
-from .yaml_reader import Position, parse_yaml
+from ...problems import Location, Report, error, quote
+from ...text.files import MAX_BYTES
+from ...text.template import Evaluator, Function, Operand, Special
+from ...text.template_syntax import Action, If, parse_template
+from ...text.tree import Node
+from ...text.yaml_reader import Position, parse_yaml
 
 StateLookup = Callable[[Location, str, str, bool], str | None]
 """Takes a place, a source, an address and whether to give JSON. None: the state is not read."""

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .contract import Cause, Failure
+from .provider import Cause, Failure
 
 TIMEOUT_HINT = "TAZUNA_PULUMI_TIMEOUT sets the limit in seconds"
 

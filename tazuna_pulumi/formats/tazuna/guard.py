@@ -4,9 +4,9 @@ import re
 import warnings
 from typing import NamedTuple
 
-from ..problems import Report, error, listing, quote
-from .tazuna import Environment
-from .tree import Text
+from ...problems import Report, error, listing, quote
+from ...text.tree import Text
+from .tazuna_file import Environment
 
 # What Go's regular expressions spell differently from Python's.
 _GO_SYNTAX = {

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from .contract import Cause, Failure, Value, encoded
+from ..values import Value
+from .provider import Cause, Failure, encoded
 
 
 class Number(str):

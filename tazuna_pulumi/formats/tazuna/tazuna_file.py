@@ -5,9 +5,9 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ..problems import Report, quote
-from .model import Filled, Flag, HttpAddress, Ignored, Model, OneOf
-from .tree import EMPTY, Text
+from ...problems import Report, quote
+from ...text.models import Filled, Flag, HttpAddress, Ignored, Model, OneOf
+from ...text.tree import EMPTY, Text
 
 API_VERSION = "tazuna.pepabo.com/v1"
 GENESIS_SECRET = "genesissecret"

@@ -1,0 +1,1 @@
+"""The live cluster: finding it, reading and writing Secrets, and who may. Knows no Pulumi."""

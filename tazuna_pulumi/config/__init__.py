@@ -1,1 +1,0 @@
-"""From text to frozen models that remember their places. Knows no source and no Pulumi."""

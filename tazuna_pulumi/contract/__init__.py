@@ -1,0 +1,1 @@
+"""What a provider implements, and the tools that it may use. It may change between releases."""

@@ -1,0 +1,1 @@
+"""One folder for each file format that describes a run."""

@@ -1,0 +1,1 @@
+"""tazuna.yaml and its GenesisSecret files."""
