@@ -12,18 +12,19 @@ from importlib import import_module
 
 
 def _ours(uris: list[str]) -> Callable[[], object]:
-    from tazuna_pulumi.contract.provider import Fields
+    from tazuna_pulumi.contract.run import Run
+    from tazuna_pulumi.formats.tazuna.plan import read_plan
     from tazuna_pulumi.problems import Report
-    from tazuna_pulumi.resolve.fetch import Fetch
-    from tazuna_pulumi.resolve.plan import make_plan
+    from tazuna_pulumi.resolve.resolution import Resolution
 
     import_module("hvac")
     import_module("tazuna_pulumi.providers.onepassword.fields")
-    plan = make_plan("tazuna.yaml", None, None, Report())
+    run, report = Run("tazuna.yaml"), Report()
+    plan = read_plan(run, None, None, report)
 
     def fetch() -> None:
-        answers = Fetch(s for m in plan.manifests for s in m.sources).wait(lambda _: None)
-        assert sum(isinstance(answer, Fields) for answer in answers.values()) == len(uris)
+        results = Resolution(plan, run, report).finish()
+        assert sum(len(each.definition.entries) for each in results if each.known) == len(uris)
 
     return fetch
 

@@ -1,20 +1,147 @@
 """What a run is to do, in no file format's terms."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .problems import Location
+from .problems import Location, error, listing, quote
+from .text.models import Model
+from .text.tree import Text
+
+if TYPE_CHECKING:
+    from re import Pattern
+
+DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson"
+
+
+class Declaration(NamedTuple):
+    """A provider as the user has set it up."""
+
+    name: str
+    type: str
+    config: Model
+
+
+class Item(NamedTuple):
+    """What becomes of one field of a source."""
+
+    key: Text
+    """Its key in the Secret."""
+    decode: bool
+    """The source holds it as base64."""
+    optional: bool
+    emit: bool
+    """False when only derived keys use it."""
+
+
+class Entry(NamedTuple):
+    """The fields to take from one item of a source."""
+
+    provider: Declaration | None
+    """None after a problem with the provider."""
+    uri: Text
+    items: Mapping[Text, Item]
+    """By the field's name in the source."""
+    prefer_label: bool
+    all: bool
+    at: Location
+
+    @property
+    def uri_at(self) -> Location:
+        """Where to report a problem with the item: at its uri, if it has one."""
+        return self.uri.at if self.uri else self.at
+
+
+class DockerLogin(NamedTuple):
+    server: Text
+    username_key: Text
+    password_key: Text
+    at: Location
 
 
 class Target(NamedTuple):
     """One Secret, without its data."""
 
-    namespace: str
-    name: str
+    namespace: Text
+    name: Text
     type: str
-    labels: dict[str, str]
-    annotations: dict[str, str]
+    labels: Mapping[Text, Text]
+    annotations: Mapping[Text, Text]
     at: Location
 
     @property
     def id(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    def metadata(self, marks: Mapping[str, object] | None = None) -> dict[str, Any]:
+        """As Kubernetes takes it, with `marks` among the annotations.
+
+        Empty parts are left out, as the server has them; otherwise every run shows a change.
+        """
+        parts = {
+            "namespace": self.namespace.reveal(),
+            "name": self.name.reveal(),
+            "labels": _plain(self.labels),
+            "annotations": {**_plain(self.annotations), **(marks or {})},
+        }
+        return {name: part for name, part in parts.items() if part}
+
+
+def _plain(texts: Mapping[Text, Text]) -> dict[str, str]:
+    return {key.reveal(): text.reveal() for key, text in texts.items()}
+
+
+class Definition(NamedTuple):
+    """One manifest: a set of keys, and the Secrets that hold them."""
+
+    name: Text
+    entries: tuple[Entry, ...]
+    static: Mapping[Text, Text]
+    templates: Mapping[Text, Text]
+    docker_login: DockerLogin | None
+    targets: tuple[Target, ...]
+    printed: bool
+    """Meant for `build --format dotenv`."""
+    after: tuple[str, ...]
+    """The ids of the Secrets that must be written first."""
+    complete: bool
+    """False when invalid parts were left out, so that it may lack keys."""
+    at: Location
+
+    def __repr__(self) -> str:
+        return f"Definition({self.name!r})"
+
+
+class ContextGuard(NamedTuple):
+    """The kubeconfig contexts that the Secrets may go to."""
+
+    patterns: "tuple[tuple[Text, Pattern[str]], ...]" = ()
+    match_all: bool = False
+
+    def check(self, context: str | None) -> None:
+        """Raise unless `context` is allowed. None stands for a connection without a name."""
+        if not self.patterns:
+            return
+        at = self.patterns[0][0].at
+        if context is None:
+            raise error(
+                at,
+                "context_matches is set, but there is no kubeconfig context name to check",
+                "use a kubeconfig with a named context, or select an environment without patterns",
+            )
+        missed = [text for text, pattern in self.patterns if not pattern.fullmatch(context)]
+        if missed and (self.match_all or len(missed) == len(self.patterns)):
+            raise error(
+                at,
+                f"the context {quote(context)} does not match {listing(missed)} (context_matches)",
+                "choose the right context (kubernetes:context) or the right environment",
+            )
+
+
+class Plan(NamedTuple):
+    """Everything that a run can know before it reads a source."""
+
+    definitions: tuple[Definition, ...]
+    """Each after those that it depends on."""
+    guard: ContextGuard
+    complete: bool
+    """False when definitions may be missing: a file was broken, or a source was not read."""

@@ -1,7 +1,7 @@
 """Located problems, the report that collects them, and the exception that carries them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
@@ -19,8 +19,10 @@ class Location(NamedTuple):
     file: str
     line: int = 0
     column: int = 0
-    from_state: bool = False
-    """The text here was written by a tfstate function, so it may be secret."""
+    tainted: bool = False
+    """A template function took the text here from a source, so it may be secret."""
+    unread: bool = False
+    """The text here only stands in for such text, because the source was not read."""
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in self[:3] if part)
@@ -55,26 +57,33 @@ def error(at: Location, message: str, hint: str = "") -> ProblemError:
     return ProblemError(Problem(at, message, hint))
 
 
+def not_checked(at: Location) -> Problem:
+    message = "not checked: this depends on Terraform state, which is not read here"
+    return Problem(at, message, "", "notice")
+
+
 class Report:
-    """Collects every problem of one run, each once.
+    """Collects problems, each once."""
 
-    An `offline` run reads no Terraform state. Text from a tfstate function is then only a
-    placeholder, and a problem with it becomes a notice that it was not checked.
-    """
-
-    def __init__(self, *, offline: bool = False) -> None:
-        self.offline = offline
-        self.errors = 0
-        self.unchecked = 0
+    def __init__(self, parent: "Report | None" = None) -> None:
+        self.failed = False
+        """Whether any of the problems is an error."""
+        self._parent = parent
         self._problems: dict[Problem, None] = {}
-        self._suggestions = 0
+        self._suggestions: Iterator[int] = (
+            parent._suggestions if parent else iter(range(_MAX_SUGGESTIONS))
+        )
 
-    def add(self, problem: Problem) -> None:
-        if self.offline and problem.at.from_state and problem.severity != "notice":
-            self.leave_unchecked(problem.at)
-        else:
-            self.errors += problem.severity == "error"
+    def part(self) -> "Report":
+        """A report for one step, whose problems reach this one too."""
+        return Report(self)
+
+    def add(self, *problems: Problem) -> None:
+        for problem in problems:
             self._problems[problem] = None
+            self.failed |= problem.severity == "error"
+        if self._parent:
+            self._parent.add(*problems)
 
     def error(self, at: Location, message: str, hint: str = "") -> None:
         self.add(Problem(at, message, hint))
@@ -85,37 +94,20 @@ class Report:
     def notice(self, at: Location, message: str) -> None:
         self.add(Problem(at, message, "", "notice"))
 
-    def not_checked(self, at: Location) -> None:
-        self.notice(at, "not checked: this depends on Terraform state, which is not read here")
-
-    def leave_unchecked(self, at: Location) -> None:
-        """Note that something was left out of the run for lack of Terraform state."""
-        self.unchecked += 1
-        self.not_checked(at)
-
     @contextmanager
     def collecting(self) -> Iterator[None]:
         """Record a ProblemError raised in the block, and carry on after the block."""
         try:
             yield
         except ProblemError as raised:
-            for problem in raised.problems:
-                self.add(problem)
+            self.add(*raised.problems)
 
     def suggest(self, word: str, candidates: Iterable[str]) -> str:
-        """A "did you mean" hint with the nearest candidates, or nothing."""
-        self._suggestions += 1
-        if self._suggestions > _MAX_SUGGESTIONS or len(word) > _MAX_QUOTED:
-            return ""
-        from difflib import get_close_matches
+        """Like `suggest`, for a problem that can strike thousands of times in a run."""
+        return "" if next(self._suggestions, None) is None else suggest(word, candidates)
 
-        by_folded = {candidate.lower(): candidate for candidate in candidates}
-        near = get_close_matches(word.lower(), by_folded, n=3, cutoff=0.65)
-        return f"did you mean {' or '.join(quote(by_folded[n]) for n in near)}?" if near else ""
-
-    def choices(self, word: str, candidates: Iterable[str], noun: str) -> str:
-        """A hint that suggests the nearest candidates and lists them all."""
-        candidates = list(candidates)
+    def choices(self, word: str, candidates: Collection[str], noun: str) -> str:
+        """Like `choices`, for a problem that can strike thousands of times in a run."""
         return f"{self.suggest(word, candidates)}\n{noun}: {listing(candidates)}".strip()
 
     def problems(self, *severities: Severity) -> list[Problem]:
@@ -125,14 +117,30 @@ class Report:
         return sorted(found, key=lambda p: (files[p.at.file], p.at.line, p.at.column))
 
     def raise_errors(self) -> None:
-        if self.errors:
+        if self.failed:
             raise ProblemError(*self.problems("error"))
 
 
+def suggest(word: str, candidates: Iterable[str]) -> str:
+    """A "did you mean" hint with the nearest candidates, or nothing."""
+    if len(word) > _MAX_QUOTED:
+        return ""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.lower(): candidate for candidate in candidates}
+    near = get_close_matches(word.lower(), by_folded, n=3, cutoff=0.65)
+    return f"did you mean {' or '.join(quote(by_folded[n]) for n in near)}?" if near else ""
+
+
+def choices(word: str, candidates: Collection[str], noun: str) -> str:
+    """A hint that suggests the nearest candidates and lists them all."""
+    return Report().choices(word, candidates, noun)
+
+
 def quote(name: str) -> str:
-    """A name as messages show it: quoted, on one line, and hidden if it may be secret."""
-    if getattr(name, "at", NOWHERE).from_state:
-        return "(text from tfstate)"
+    """A name as messages show it: quoted and on one line. Tainted text stays hidden."""
+    if (printed := str(name)) != name:
+        return printed
     shown = name if len(name) <= _MAX_QUOTED else name[:_MAX_QUOTED] + "..."
     return json.dumps(shown, ensure_ascii=not shown.isprintable())
 

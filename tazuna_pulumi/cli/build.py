@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 import yaml
 
+from ..contract.run import Run
+from ..formats.tazuna.plan import read_plan
 from ..problems import NOWHERE, Report, quote, unquoted
-from ..resolve.assemble import Resolved
 from ..resolve.resolution import Resolution
+from ..resolve.resolved import Resolved
 
 # Not base64, so the API server refuses masked output.
 MASK = "<masked>"
@@ -28,7 +30,13 @@ def build(
     report = Report()
     output = ""
     with report.collecting():
-        results = Resolution(path, environment, tags, report).finish(_show_progress)
+        run = Run(path)
+        plan = read_plan(run, environment, tags, report)
+        results = Resolution(plan, run, report).finish(_show_progress)
+        for result in results:
+            if result.waiting:
+                message = f"the values of {quote(result.definition.name)} need a Pulumi run"
+                report.error(result.definition.at, message, "use `pulumi preview`, or other tags")
         if output_format == "dotenv":
             output = "".join(_dotenv(results, show, report))
         elif output_format == "json":
@@ -38,11 +46,11 @@ def build(
         else:
             output = yaml.dump_all(_secrets(results, show), Dumper=_Dumper, sort_keys=False)
     _show_progress("")
-    if not show and not report.errors:
+    if not show and not report.failed:
         report.notice(NOWHERE, "values are masked; --show-secrets prints them")
     for problem in report.problems():
         print(problem, file=sys.stderr)
-    if report.errors:
+    if report.failed:
         return 1
     sys.stdout.write(output)
     return 0
@@ -55,30 +63,25 @@ def _show_progress(message: str) -> None:
 
 def _secrets(results: list[Resolved], show: bool) -> Iterator[dict[str, object]]:
     for result in results:
-        for target in result.manifest.targets:
-            metadata = {
-                "namespace": target.namespace,
-                "name": target.name,
-                "labels": dict(target.labels),
-                "annotations": dict(target.annotations),
-            }
+        for target in result.definition.targets:
             yield {
                 "apiVersion": "v1",
                 "kind": "Secret",
-                "metadata": {key: value for key, value in metadata.items() if value},
+                "metadata": target.metadata(),
                 "type": target.type,
-                "data": result.base64() if show else dict.fromkeys(result.keys, MASK),
+                "data": result.base64() if show else dict.fromkeys(result.values, MASK),
             }
 
 
 def _dotenv(results: list[Resolved], show: bool, report: Report) -> Iterator[str]:
     """The manifests with a stdout output, as Tazuna prints them; all, if none has one."""
-    printed = [r for r in results if any(output.stdout for output in r.manifest.spec.outputs)]
+    printed = [r for r in results if r.definition.printed]
     owners: dict[str, str] = {}
     for result in printed or results:
-        name, at = result.manifest.name, result.manifest.spec.at
-        for key, value in (result.values or {}).items():
-            text = value.text()
+        name, at = result.definition.name, result.definition.at
+        texts = result.texts()
+        for key in result.values if result.known else ():
+            text = texts.get(key)
             if (first := owners.setdefault(key, name)) != name:
                 message = f"{quote(key)} is also printed for the manifest {quote(first)}"
                 report.warning(at, message, "select one of them with --tags")

@@ -8,13 +8,11 @@ from kubernetes import client, config
 
 from ..model import Target
 from ..problems import NOWHERE, error, quote
+from .compare import Object
 from .kubeconfig import Connection
+from .patches import FIELD_MANAGER
 
-# The plugin creates objects under this name, and takes its fields over at the next update.
-FIELD_MANAGER = "pulumi-kubernetes"
 _TIMEOUT = (10, 30)
-
-Object = dict[str, Any]
 
 
 class SecretsApi:
@@ -40,14 +38,15 @@ class SecretsApi:
 
     def read(self, target: Target) -> Object | None:
         call = self._api.read_namespaced_secret
-        return self._call("read", target, call, target.name, target.namespace)
+        return self._call("read", target, call, target.name.reveal(), target.namespace.reveal())
 
     def create(self, target: Target, body: Object) -> None:
-        call = self._api.create_namespaced_secret
-        self._call("create", target, call, target.namespace, body, field_manager=FIELD_MANAGER)
+        call, namespace = self._api.create_namespaced_secret, target.namespace.reveal()
+        self._call("create", target, call, namespace, body, field_manager=FIELD_MANAGER)
 
     def patch(self, target: Target, operations: list[Object]) -> None:
-        call, where = self._api.patch_namespaced_secret, (target.name, target.namespace)
+        call = self._api.patch_namespaced_secret
+        where = target.name.reveal(), target.namespace.reveal()
         self._call("take over", target, call, *where, operations, field_manager=FIELD_MANAGER)
 
     def _call(

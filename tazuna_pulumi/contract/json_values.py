@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ..values import Value
-from .provider import Cause, Failure, encoded
+from .answers import Cause, Failure, encoded
 
 
 class Number(str):

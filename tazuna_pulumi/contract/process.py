@@ -5,9 +5,10 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .provider import Cause, Failure
+from .answers import Cause, Failure
+from .run import TIMEOUT_VARIABLE
 
-TIMEOUT_HINT = "TAZUNA_PULUMI_TIMEOUT sets the limit in seconds"
+TIMEOUT_HINT = f"{TIMEOUT_VARIABLE} sets the limit in seconds"
 
 
 def run_tool(

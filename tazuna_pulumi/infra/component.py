@@ -2,24 +2,30 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import pulumi
 
 from ..cluster.annotations import OWNER_ANNOTATION
-from ..model import Target
-from ..problems import NOWHERE, Location, Report, error, quote
+from ..contract.run import Run
+from ..formats.tazuna.plan import read_plan
+from ..problems import NOWHERE, Location, choices, error, quote
+from ..providers.inputs import PulumiInputs
 from ..resolve.resolution import Resolution
-from .contents import Contents, revision, without_outputs
-from .destination import Destination, Settings
-from .runtime import LazyOutputs, failing_the_update, log, under_mocks
+from .arguments import check_arguments, plain_names
+from .contents import Contents, explain_unknown_keys, revision
+from .destination import Consent, Destination
+from .diagnostics import Diagnostics, failing_the_update
+from .kubernetes_provider import KubernetesProvider
+from .late import LateValues
+from .mappings import LazyOutputs
+from .mode import current_mode
 from .stack_outputs import SECRETS, VALUES, export_once
 
 if TYPE_CHECKING:
     from pulumi_kubernetes.core.v1 import Secret
-
-_SECRET_TYPE = "kubernetes:core/v1:Secret"
 
 
 class TazunaSecrets(pulumi.ComponentResource):
@@ -64,40 +70,43 @@ class TazunaSecrets(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         opts = opts or pulumi.ResourceOptions()
-        inputs = {} if inputs is None else inputs
-        with failing_the_update():
-            _check_arguments(
-                path, environment, tags, adopt=adopt, fetch_in_preview=fetch_in_preview
-            )
-            report = Report(offline=pulumi.runtime.is_dry_run() and not fetch_in_preview)
-            with report.collecting():
-                resolution = Resolution(path, environment, tags, report, without_outputs(inputs))
-                # Takes most of a second, which the sources can use.
-                import_module("pulumi_kubernetes.core.v1")
-                results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
-            log(report)
+        self._mode = mode = current_mode()
+        diagnostics = Diagnostics()
+        report, late = diagnostics.report, LateValues(diagnostics)
+        with failing_the_update(mode, late.raise_errors):
+            check_arguments(path, environment, tags, adopt=adopt, fetch_in_preview=fetch_in_preview)
+            run = Run(path, offline=mode.preview and not fetch_in_preview)
+            plan = read_plan(run, environment, tags, report)
+            supplied = {"pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs)}
+            resolution = Resolution(plan, run, report, supplied)
+            # Takes most of a second, which the sources can use.
+            import_module("pulumi_kubernetes.core.v1")
+            results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
+            late.expect(results)
+            diagnostics.log()
             report.raise_errors()
-            if not resolution.plan.whole:
+            if not plan.complete:
                 message = "the manifests depend on Terraform state, which this preview may not read"
                 raise error(Location(os.fspath(path)), message, "turn fetch_in_preview on")
 
             super().__init__("tazuna:index:Secrets", name, None, opts)
-            explicit = kubeconfig is not None or context is not None
-            given = None if explicit else self.get_provider(_SECRET_TYPE)
-            settings = Settings(kubeconfig, context, cluster_id, move_to_cluster, adopt, given)
-            self._check_provider(settings)
-
-            self._contents = {r.manifest.name: Contents(r, resolution, inputs) for r in results}
-            contents = list(self._contents.values())
-            self._destination = Destination(name, self, settings, resolution.plan.guard, contents)
-            self._targets = {t.id: (t, each) for each in contents for t in each.manifest.targets}
-            self.secrets = self._register_secrets(name, opts, upsert=settings.takes_over)
+            contents = [Contents(result, late, mode) for result in results]
+            kubernetes = KubernetesProvider(self, kubeconfig, context, adopt=adopt)
+            consent = Consent(adopt, cluster_id, move_to_cluster)
+            self._destination = Destination(
+                name, self, kubernetes, plan.guard, consent, contents, mode
+            )
+            self._contents = {each.definition.name.reveal(): each for each in contents}
+            self._targets = {t.id: (t, each) for each in contents for t in each.definition.targets}
+            self.secrets = self._register_secrets(name, opts)
             """The Secret resources, by "<namespace>/<name>"."""
 
+        if mode.preview:
+            explain_unknown_keys(contents, self)
         self.values = {manifest: each.values() for manifest, each in self._contents.items()}
         noun = f"a Secret of the component {quote(name)}"
-        self.names = LazyOutputs(list(self.secrets), self._name_of, noun)
-        self.revisions = LazyOutputs(list(self.secrets), self._revision_of, noun)
+        self.names = LazyOutputs(self.secrets, self._name_of, noun)
+        self.revisions = LazyOutputs(self.secrets, self._revision_of, noun)
         self.register_outputs({})
 
     def export(self, *, values: bool | Sequence[str] = True, prefix: str = "") -> None:
@@ -106,44 +115,25 @@ class TazunaSecrets(pulumi.ComponentResource):
         :param values: Whether to export values, or the manifests whose values to export.
         :param prefix: Put before both names, so that several components can export.
         """
-        with failing_the_update():
-            chosen = list(self._contents) if values is True else _names(values or [], "values")
+        with failing_the_update(self._mode):
+            chosen = list(self._contents) if values is True else plain_names(values or [], "values")
             for name in chosen:
                 if name not in self._contents:
-                    hint = Report().choices(name, self._contents, "manifests")
+                    hint = choices(name, self._contents, "manifests")
                     raise error(NOWHERE, f"cannot export {quote(name)}: no such manifest", hint)
-            export_once(
-                prefix + SECRETS, {secret: self._summary(secret) for secret in self.secrets}
-            )
+            summaries = {secret: self._summary(secret) for secret in self.secrets}
+            export_once(self._mode, prefix + SECRETS, summaries)
             if values is not False:
                 texts = {name: self._contents[name].texts() for name in chosen}
-                export_once(prefix + VALUES, texts, secret=True)
+                export_once(self._mode, prefix + VALUES, texts, secret=True)
 
-    def _check_provider(self, settings: Settings) -> None:
-        if settings.given is None:
-            if pulumi.Config("kubernetes").get("renderYamlToDirectory"):
-                message = "kubernetes:renderYamlToDirectory would write the values to disk in clear"
-                raise error(NOWHERE, message, "deploy the Secrets from a stack without it")
-        elif settings.adopt:
-            message = "adopt needs the component's own Kubernetes provider"
-            raise error(NOWHERE, message, 'pass "kubeconfig" or "context" to the component')
-        else:
-            pulumi.log.warn(
-                "using the caller's Kubernetes provider: unless it has enable_secret_mutable=True, "
-                "a changed value deletes and recreates its Secret. Pass kubeconfig or context to "
-                "let the component set up a safe provider of its own.",
-                self,
-            )
-
-    def _register_secrets(
-        self, name: str, opts: pulumi.ResourceOptions, *, upsert: bool
-    ) -> dict[str, "Secret"]:
+    def _register_secrets(self, name: str, opts: pulumi.ResourceOptions) -> dict[str, "Secret"]:
         from pulumi_kubernetes.core.v1 import Secret
 
         destination = self._destination
         secrets: dict[str, Secret] = {}
         for secret, (target, contents) in self._targets.items():
-            after = [destination.anchor, *(secrets[other] for other in contents.manifest.after)]
+            after = [destination.anchor, *(secrets[other] for other in contents.definition.after)]
             options = pulumi.ResourceOptions(
                 parent=self,
                 provider=destination.provider,
@@ -154,11 +144,12 @@ class TazunaSecrets(pulumi.ComponentResource):
                 # A refresh copies kubectl's last-applied annotation, with values, into it.
                 additional_secret_outputs=["metadata"],
                 # With upsert, creating first and deleting afterwards would leave no Secret.
-                delete_before_replace=upsert or None,
+                delete_before_replace=destination.upsert or None,
             )
+            metadata: Any = target.metadata({OWNER_ANNOTATION: destination.owner(secret)})
             secrets[secret] = Secret(
                 f"{name}/{secret}",
-                metadata=_metadata(target, destination.owner(secret)),
+                metadata=metadata,
                 type=target.type,
                 data=contents.data,
                 opts=options,
@@ -166,11 +157,11 @@ class TazunaSecrets(pulumi.ComponentResource):
         return secrets
 
     def _name_of(self, secret: str) -> pulumi.Output[str]:
-        return self.secrets[secret].urn.apply(lambda _: self._targets[secret][0].name)
+        return self.secrets[secret].urn.apply(lambda _: self._targets[secret][0].name.reveal())
 
     def _revision_of(self, secret: str) -> pulumi.Output[str]:
         def with_key(key: str) -> pulumi.Input[str]:
-            key = "unit-test" if under_mocks() else key
+            key = self._mode.revision_key(key)
             return self._targets[secret][1].derive(lambda result: revision(key, secret, result))
 
         # Waiting for the URN keeps a failed update from publishing a revision it never wrote.
@@ -182,31 +173,13 @@ class TazunaSecrets(pulumi.ComponentResource):
     def _summary(self, secret: str) -> dict[str, Any]:
         target, contents = self._targets[secret]
         return {
-            "namespace": target.namespace,
-            "name": target.name,
+            "namespace": target.namespace.reveal(),
+            "name": target.name.reveal(),
             "type": target.type,
-            "keys": contents.derive(lambda result: result.keys),
-            "manifest": contents.manifest.name,
+            "keys": contents.derive(lambda result: list(result.values)),
+            "manifest": contents.definition.name.reveal(),
             "revision": self.revisions[secret],
         }
-
-
-def _check_arguments(path: object, environment: object, tags: Any, **flags: object) -> None:
-    """These decide which Secrets exist, so they cannot be Outputs."""
-    if not isinstance(path, str | os.PathLike) or not isinstance(environment, str | None):
-        raise error(NOWHERE, '"path" and "environment" must be plain text')
-    if tags is not None and not _names(tags, "tags"):
-        message = '"tags" is empty, which would select no manifest and delete every Secret'
-        raise error(NOWHERE, message, "leave it out to select all")
-    for name, flag in flags.items():
-        if not isinstance(flag, bool):
-            raise error(NOWHERE, f"{quote(name)} must be True or False")
-
-
-def _names(names: Any, argument: str) -> list[str]:
-    if not isinstance(names, list | tuple | set) or not all(isinstance(n, str) for n in names):
-        raise error(NOWHERE, f"{quote(argument)} must be a list of names")
-    return list(names)
 
 
 def _with_callers(resources: Sequence[pulumi.Resource], opts: pulumi.ResourceOptions) -> Any:
@@ -216,15 +189,3 @@ def _with_callers(resources: Sequence[pulumi.Resource], opts: pulumi.ResourceOpt
         pulumi.ResourceOptions(depends_on=each) for each in (resources, opts.depends_on)
     )
     return pulumi.ResourceOptions.merge(own, callers).depends_on
-
-
-def _metadata(target: Target, owner: pulumi.Output[str]) -> Any:
-    # Empty labels are left out, as the server has them; otherwise every run shows a change.
-    labels = {"labels": target.labels} if target.labels else {}
-    annotations = {**target.annotations, OWNER_ANNOTATION: owner}
-    return {
-        "namespace": target.namespace,
-        "name": target.name,
-        **labels,
-        "annotations": annotations,
-    }

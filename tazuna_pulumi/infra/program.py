@@ -7,7 +7,8 @@ import pulumi
 from ..contract.json_values import parse_json
 from ..problems import NOWHERE, error
 from .component import TazunaSecrets
-from .runtime import failing_the_update
+from .diagnostics import failing_the_update
+from .mode import current_mode
 
 # Part of every URN that this program creates.
 COMPONENT_NAME = "tazuna"
@@ -15,7 +16,7 @@ COMPONENT_NAME = "tazuna"
 
 def main() -> None:
     config = pulumi.Config()
-    with failing_the_update():
+    with failing_the_update(current_mode()):
         adopt = config.get_bool("adopt", False)
         fetch_in_preview = config.get_bool("fetchInPreview", True)
         retain = config.get_bool("retainOnDelete")

@@ -4,9 +4,14 @@ from typing import Any
 
 import pulumi
 
-from ..problems import Report, quote
-from .runtime import run_state
+from ..problems import choices, quote
+from .sdk import run_state
 from .stack_outputs import SECRETS, VALUES
+
+_DECRYPT = """\
+  with passphrases, give both stacks the same: `pulumi stack change-secrets-provider passphrase`
+  with a cloud key, let this stack's credentials decrypt with the other stack's key
+  `name` and `revision` work without decrypting"""
 
 
 class TazunaSecretsReference:
@@ -43,9 +48,12 @@ class TazunaSecretsReference:
         def descend(node: Any) -> str:
             place = f"the stack {quote(self._stack)}"
             for noun, name in (("output", self._prefix + output), *steps):
+                # The engine puts an empty object in the place of a secret that it cannot decrypt.
+                if noun == "manifest" and node == {}:
+                    raise pulumi.RunError(f"cannot decrypt {place}, or it is empty\n{_DECRYPT}")
                 if not isinstance(node, dict) or name not in node:
                     names = sorted(node) if isinstance(node, dict) else []
-                    hint = Report().choices(name, names, "it has").replace("\n", "\n  ")
+                    hint = choices(name, names, "it has").replace("\n", "\n  ")
                     raise pulumi.RunError(f"{place} has no {noun} {quote(name)}\n  {hint}")
                 node, place = node[name], f"the {noun} {quote(name)} of {place}"
             return str(node)

@@ -5,17 +5,15 @@ from typing import Any
 import pulumi
 
 from ..problems import NOWHERE, error, quote
-from .runtime import run_state, under_mocks
+from .mode import Mode
 
 SECRETS = "secrets"
 VALUES = "values"
 
 
-def export_once(name: str, value: dict[str, Any], *, secret: bool = False) -> None:
+def export_once(mode: Mode, name: str, value: dict[str, Any], *, secret: bool = False) -> None:
     """Pulumi would let a second export replace the first without a word."""
-    root = pulumi.runtime.get_root_resource()
-    # Under mocks one root resource outlives many programs.
-    taken = run_state().setdefault("exports", {}) if under_mocks() else getattr(root, "outputs", {})
+    taken = mode.exports()
     if name in taken:
         message = f"the stack output {quote(name)} is exported twice"
         raise error(NOWHERE, message, 'give each component its own "prefix"')

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from ..contract.answers import Answer, Cause, Failure, Field, Fields, Request, encoded
 from ..contract.json_values import json_value, parse_json
-from ..contract.provider import Answer, Cause, Failure, Field, Fields, Provider, Request, encoded
+from ..contract.provider import Provider
 from ..contract.threads import parallel_map
-from ..formats.tazuna.genesis_secret import Entry
+from ..model import Entry
 from ..problems import Report, quote
 from ..text.models import HttpAddress, Model
 from ..text.tree import EMPTY, Text

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..contract.provider import Cause, Failure, import_sdk
+from ..contract.answers import Cause, Failure
+from ..contract.provider import import_sdk
+from ..text.tree import Text
 
 _CREDENTIALS = "sign in as the AWS CLI does: AWS_PROFILE, `aws sso login`, keys or a role"
 _NOT_FOUND = {"ResourceNotFoundException", "ParameterNotFound", "NoSuchKey", "NoSuchBucket"}
@@ -16,7 +18,7 @@ class Denied(Failure):
 
 
 def make_client(
-    service: str, *, region: str, profile: str, endpoint: str, timeout: float, **options: Any
+    service: str, *, region: Text, profile: Text, endpoint: Text, timeout: float, **options: Any
 ) -> Any:
     boto3 = import_sdk("boto3", "aws")
     config = import_sdk("botocore.config", "aws").Config(
@@ -26,8 +28,10 @@ def make_client(
         **options,
     )
     with as_failures("AWS"):
-        session = boto3.Session(profile_name=profile or None, region_name=region or None)
-        return session.client(service, endpoint_url=endpoint or None, config=config)
+        session = boto3.Session(
+            profile_name=profile.reveal() or None, region_name=region.reveal() or None
+        )
+        return session.client(service, endpoint_url=endpoint.reveal() or None, config=config)
 
 
 @contextmanager

@@ -1,9 +1,12 @@
 """The `pulumi` provider: values that the Pulumi program passes in. It needs no Pulumi itself."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from inspect import isawaitable
 
+from ..contract.answers import Answer, Cause, Failure, Field, Fields, Later, Request
 from ..contract.json_values import json_value
-from ..contract.provider import Answer, Cause, Failure, Field, Fields, Provider, Request
+from ..contract.provider import Provider
+from ..contract.run import Run
 from ..problems import listing, quote
 from ..text.models import Model
 from ..values import UNKNOWN, Value
@@ -19,33 +22,84 @@ class PulumiInputs(Provider[InputsConfig]):
     Config = InputsConfig
     local = True
 
+    def __init__(self, name: str, config: InputsConfig, run: Run, inputs: object = None) -> None:
+        """`inputs` maps provider names to keys to values. It is None outside a Pulumi program."""
+        super().__init__(name, config, run)
+        self._inputs = inputs
+        self._origin = f"inputs[{quote(name)}]"
+
     def identity(self) -> Hashable:
         return type(self), self.name
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        return self.answer(requests, self.run.inputs)
-
-    def answer(self, requests: Sequence[Request], inputs: object) -> dict[Request, Answer]:
-        """`inputs` maps provider names to keys to values. Any level of it may be UNKNOWN."""
-        found = self._read(inputs)
-        return {request: found or Fields.unknown(request) for request in requests}
-
-    def _read(self, inputs: object) -> Answer | None:
-        origin = f"inputs[{quote(self.name)}]"
-        if inputs is None:
+        if self._inputs is None:
             message = f"the provider {quote(self.name)} has type pulumi, and needs a Pulumi run"
             hint = "its values come from the program's inputs: use `pulumi preview`, or other tags"
-            return Failure(Cause.UNAVAILABLE, message, hint)
-        own = inputs.get(self.name) if isinstance(inputs, Mapping) else inputs
-        if own is UNKNOWN:
-            return None
+            raise Failure(Cause.UNAVAILABLE, message, hint)
+        if _is_pending(self._inputs):
+            return {
+                request: self._later(request, self._inputs, of_all=True) for request in requests
+            }
+        own = self._own(self._inputs)
+        if _is_pending(own):
+            return {request: self._later(request, own, of_all=False) for request in requests}
+        given = self._keys(own)
+        fields = self._fields({k: v if _is_scalar(v) else UNKNOWN for k, v in given.items()})
+        return {request: self._key_by_key(request, given, fields) for request in requests}
+
+    def _later(self, request: Request, pending: object, *, of_all: bool) -> Later:
+        """For a mapping that is still to come: all the inputs, or those of this provider."""
+
+        def then(arrived: Sequence[object]) -> Fields:
+            (found,) = arrived
+            if found is UNKNOWN:
+                return Fields.unknown(request)
+            return self._fields(self._keys(self._own(found) if of_all else found))
+
+        return Later(Fields.unknown(request), [pending], then)
+
+    def _key_by_key(self, request: Request, given: Mapping[str, object], fields: Fields) -> Answer:
+        # Only the keys that the request uses, so that others cannot hold its Secrets up.
+        used = fields.values if request.all else request.keys
+        waiting = [key for key in used if fields.values.get(key) is UNKNOWN]
+
+        def then(arrived: Sequence[object]) -> Fields:
+            kept = {key: field for key, field in fields.values.items() if key not in waiting}
+            late = self._fields(dict(zip(waiting, arrived, strict=True)))
+            return Fields(self._origin, {**kept, **late.values})
+
+        return Later(fields, [given[key] for key in waiting], then) if waiting else fields
+
+    def _own(self, inputs: object) -> object:
+        if inputs is not None and not isinstance(inputs, Mapping):
+            message = '"inputs" must be a mapping from provider names to their keys'
+            raise Failure(Cause.UNREADABLE, message)
+        if (own := (inputs or {}).get(self.name)) is None:
+            raise self._not_set(listing(inputs or ()))
+        return own
+
+    def _keys(self, own: object) -> Mapping[str, object]:
         if own is None:
-            given = listing(inputs if isinstance(inputs, Mapping) else ())
-            hint = f'pass it in "inputs", the argument or the stack config; given: {given}'
-            return Failure(Cause.NOT_FOUND, f"{origin} is not set", hint)
+            raise self._not_set("None")
         if not isinstance(own, Mapping):
-            return Failure(Cause.UNREADABLE, f"{origin} must be a mapping from keys to values")
-        return Fields(origin, {k: _field(value) for k, value in own.items() if value is not None})
+            raise Failure(Cause.UNREADABLE, f"{self._origin} must be a mapping from keys to values")
+        return own
+
+    def _not_set(self, given: str) -> Failure:
+        hint = f'pass it in "inputs", the argument or the stack config; given: {given}'
+        return Failure(Cause.NOT_FOUND, f"{self._origin} is not set", hint)
+
+    def _fields(self, own: Mapping[str, object]) -> Fields:
+        return Fields(self._origin, {k: _field(v) for k, v in own.items() if v is not None})
+
+
+def _is_scalar(value: object) -> bool:
+    return value is None or isinstance(value, str | bytes | int | float)
+
+
+def _is_pending(value: object) -> bool:
+    """Whether something that should be a mapping may be an Output or an awaitable of one."""
+    return isawaitable(value) or not (isinstance(value, Mapping) or _is_scalar(value))
 
 
 def _field(value: object) -> Field:

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import Field as ModelField
 
+from ..contract.answers import Answer, Cause, Failure, Field, Fields, Request
 from ..contract.json_values import json_value, parse_json
 from ..contract.process import run_tool
-from ..contract.provider import Answer, Cause, Failure, Field, Fields, Provider, Request
+from ..contract.provider import Provider
 from ..text.files import MAX_BYTES, File, read_bytes
 from ..text.models import Filled, Model
 from ..values import Value

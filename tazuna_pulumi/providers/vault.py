@@ -8,19 +8,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote as escape
 from urllib.parse import unquote
 
+from ..contract.answers import Answer, Cause, Failure, Fields, Request, attempt
 from ..contract.json_values import json_value, parse_json
-from ..contract.provider import (
-    Answer,
-    Cause,
-    Failure,
-    Fields,
-    Provider,
-    Request,
-    attempt,
-    import_sdk,
-)
+from ..contract.provider import Provider, import_sdk
 from ..contract.threads import parallel_map
-from ..formats.tazuna.genesis_secret import Entry
+from ..model import Entry
 from ..problems import Report, quote
 from ..text.models import HttpAddress, Model
 from ..text.tree import EMPTY, Text
@@ -72,14 +64,14 @@ def _setting(name: str) -> str:
 class _Client:
     def __init__(self, config: VaultConfig, timeout: float) -> None:
         hvac, self._requests = import_sdk("hvac", "vault"), import_sdk("requests", "vault")
-        address = config.address or _setting("ADDR")
+        address = config.address.reveal() or _setting("ADDR")
         if not address:
             hint = 'set "vault.address" on the provider, or VAULT_ADDR'
             raise Failure(Cause.UNAVAILABLE, "Vault has no address", hint)
         client = hvac.Client(
             url=address,
             token=_setting("TOKEN") or None,
-            namespace=config.namespace or _setting("NAMESPACE") or None,
+            namespace=config.namespace.reveal() or _setting("NAMESPACE") or None,
             verify=_setting("CACERT") or None,
             timeout=timeout,
             # The raw reply keeps numbers as they were written.

@@ -1,1 +1,1 @@
-"""From validated models to checked values: fetch once, rename, merge. Knows no Pulumi."""
+"""From a plan to checked values: fetch once, rename, merge. Knows no file format and no Pulumi."""

@@ -1,32 +1,18 @@
-"""From a manifest and its providers' answers to the data of its Secrets."""
+"""From a definition and its providers' answers to the data of its Secrets."""
 
 import base64
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
+from ..contract.answers import Cause, Failure, Field, Fields, Later, Request, encoded
 from ..contract.json_values import NullField
-from ..contract.provider import Answer, Cause, Failure, Field, Fields, Request, encoded
-from ..formats.tazuna.genesis_secret import Entry
+from ..model import Definition, Entry
 from ..problems import NOWHERE, ProblemError, Report, quote, unquoted
 from ..text.tree import Text
 from ..values import UNKNOWN, Unknown, Value
 from .data import Data, Slot, check_data
-from .plan import Manifest, Source
+from .fetch import Answers
+from .resolved import Resolved
 from .shapes import add_shapes
-
-
-class Resolved(NamedTuple):
-    manifest: Manifest
-    keys: list[str]
-    """As far as they are known."""
-    values: dict[str, Value] | None
-    """None while any key or value is unknown."""
-    all_keys_known: bool
-
-    def base64(self) -> dict[str, str]:
-        """The values as a Secret's `data` holds them."""
-        values = self.values or {}
-        return {key: base64.b64encode(value.reveal()).decode() for key, value in values.items()}
 
 
 class Assembler:
@@ -36,65 +22,57 @@ class Assembler:
         self._report = report
         self._reported: set[tuple[str, str]] = set()
 
-    def assemble(
-        self, manifest: Manifest, answers: Mapping[tuple[str, Request], Answer]
-    ) -> Resolved:
+    def assemble(self, definition: Definition, answers: Answers) -> Resolved:
         """A request without an answer counts as unknown."""
-        data = Data(closed=manifest.intact)
-        for source in manifest.sources:
-            fields = self._fields(source, answers)
-            self._take_named(source, fields, data)
-            if source.entry.all:
-                self._take_rest(source, fields, data)
-        for key, text in manifest.spec.static.items():
+        data = Data(complete=definition.complete)
+        for entry in definition.entries:
+            fields = self._fields(entry, answers)
+            self._take_named(entry, fields, data)
+            if entry.all:
+                self._take_rest(entry, fields, data)
+        for key, text in definition.static.items():
             data.slots[key] = Slot(self._usable(key, encoded(text), "static"), key.at)
-        add_shapes(manifest.spec, data, self._report)
-        check_data(data, manifest.targets, self._report)
+        add_shapes(definition, data, self._report)
+        check_data(data, definition.targets, self._report)
+        values = {str(key): slot.value for key, slot in sorted(data.emitted().items())}
+        return Resolved(definition, values, data.complete)
 
-        emitted = {str(key): slot.value for key, slot in sorted(data.emitted().items())}
-        values = {key: value for key, value in emitted.items() if isinstance(value, Value)}
-        known = data.closed and len(values) == len(emitted)
-        return Resolved(manifest, list(emitted), values if known else None, data.closed)
-
-    def _fields(self, source: Source, answers: Mapping[tuple[str, Request], Answer]) -> Fields:
-        entry, request, provider = source
-        answer = answers.get((provider.name, request)) if provider else None
+    def _fields(self, entry: Entry, answers: Answers) -> Fields:
+        request, name = Request.of(entry), _provider(entry)
+        answer = answers.get((name, request))
         if isinstance(answer, Fields):
             return answer
+        if isinstance(answer, Later):
+            return answer.meanwhile
         if isinstance(answer, ProblemError):
-            for problem in answer.problems:
-                self._report.add(problem)
-        elif answer and provider and (provider.name, answer.message) not in self._reported:
-            self._reported.add((provider.name, answer.message))
-            self._report.error(entry.uri_at, f"{answer.message} ({_by(source)})", answer.hint)
+            self._report.add(*answer.problems)
+        elif answer and (name, answer.message) not in self._reported:
+            self._reported.add((name, answer.message))
+            self._report.error(entry.uri_at, f"{answer.message} ({_by(entry)})", answer.hint)
         return Fields.unknown(request)
 
-    def _take_named(self, source: Source, fields: Fields, data: Data) -> None:
+    def _take_named(self, entry: Entry, fields: Fields, data: Data) -> None:
         report = self._report
-        for key, item in source.entry.items.items():
-            name = item.map_to or key
+        for key, item in entry.items.items():
             field = fields.values.get(key)
             if field is None and item.optional:
-                data.absent.add(name)
+                data.absent.add(item.key)
                 continue
             if field is None:
                 hint = fields.hints.get(key) or report.suggest(key, fields.values)
-                report.error(
-                    key.at, f"{quote(key)} is not in {fields.origin} ({_by(source)})", hint
-                )
+                report.error(key.at, f"{quote(key)} is not in {fields.origin} ({_by(entry)})", hint)
             elif key in fields.warnings:
                 report.warning(key.at, f"{quote(key)} {fields.warnings[key]}")
             value = self._usable(key, UNKNOWN if field is None else field, fields.origin)
             if item.decode and isinstance(value, Value):
                 value = self._usable(key, _from_base64(value), fields.origin)
-            data.slots[name] = Slot(value, name.at, item.emit)
+            data.slots[item.key] = Slot(value, item.key.at, item.emit)
 
-    def _take_rest(self, source: Source, fields: Fields, data: Data) -> None:
-        entry = source.entry
+    def _take_rest(self, entry: Entry, fields: Fields, data: Data) -> None:
         if fields.rest is UNKNOWN:
-            data.closed = False
+            data.complete = False
             return
-        named = {item.map_to or key for key, item in entry.items.items()}
+        named = {item.key for item in entry.items.values()}
         rest = dict(_non_empty(entry, fields.values if fields.rest is None else fields.rest))
         if not rest and not named:
             self._report.warning(entry.at, f'"all" finds no field with a value in {fields.origin}')
@@ -117,8 +95,12 @@ class Assembler:
         return UNKNOWN
 
 
-def _by(source: Source) -> str:
-    return f"provider {unquoted(source.provider.name if source.provider else '')}"
+def _provider(entry: Entry) -> str:
+    return entry.provider.name if entry.provider else ""
+
+
+def _by(entry: Entry) -> str:
+    return f"provider {unquoted(_provider(entry))}"
 
 
 def _non_empty(entry: Entry, fields: Mapping[str, Field]) -> Iterator[tuple[str, Field]]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..contract.json_values import parse_json
-from ..model import Target
+from ..model import DOCKER_CONFIG_TYPE, Target
 from ..problems import Location, Report, quote
+from ..text.tree import Text
 from ..values import Unknown, Value
-from .targets import DOCKER_CONFIG_TYPE
 
 DOCKER_CONFIG_KEY = ".dockerconfigjson"
 
@@ -36,11 +36,11 @@ class Slot(NamedTuple):
 
 
 class Data:
-    def __init__(self, *, closed: bool) -> None:
+    def __init__(self, *, complete: bool) -> None:
         self.slots: dict[str, Slot] = {}
         self.absent: set[str] = set()
         """Optional keys that their source lacks."""
-        self.closed = closed
+        self.complete = complete
         """False when there may be keys that are not in `slots`."""
 
     def emitted(self) -> dict[str, Slot]:
@@ -66,17 +66,17 @@ def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
         if size > _MAX_BYTES:
             message = f"the data of {quote(target.id)} passes Kubernetes' limit of 1 MiB"
             report.error(target.at, message, "split it over several Secrets")
-        for need in _unmet(target, slots, closed=data.closed):
+        for need in _unmet(target, slots, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
 
 
-def _unmet(target: Target, slots: dict[str, Slot], *, closed: bool) -> list[str]:
+def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:
     needs = []
-    if target.type == _ACCOUNT_TYPE and not target.annotations.get(_ACCOUNT_ANNOTATION):
+    if target.type == _ACCOUNT_TYPE and not target.annotations.get(Text(_ACCOUNT_ANNOTATION)):
         needs.append(f"the annotation {quote(_ACCOUNT_ANNOTATION)}")
     for group in _REQUIRED.get(target.type, ()):
         key = group[0]
-        if closed and not any(name in slots for name in group):
+        if complete and not any(name in slots for name in group):
             needs.append(f"the key {' or '.join(map(quote, group))}")
         elif key in slots and isinstance(value := slots[key].value, Value):
             if key.startswith(".docker") and not isinstance(parse_json(value.reveal()), dict):

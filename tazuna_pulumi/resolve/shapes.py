@@ -1,4 +1,4 @@
-"""Keys that are built from other keys: spec.templates and spec.dockerRegistry."""
+"""Keys that are built from other keys: templates and a Docker login."""
 
 import base64
 from collections.abc import Callable, Mapping, Sized
@@ -6,7 +6,7 @@ from typing import TypeVar
 from urllib.parse import quote as percent_encode
 
 from ..contract.json_values import compact_json
-from ..formats.tazuna.genesis_secret import DockerRegistry, GenesisSpec
+from ..model import Definition, DockerLogin
 from ..problems import Location, Report, error, quote
 from ..text.template import Evaluator, Function, Operand, Special
 from ..text.template_syntax import If, parse_template
@@ -57,14 +57,14 @@ _FILTERS: Mapping[str, Function] = {
 }
 
 
-def add_shapes(spec: GenesisSpec, data: Data, report: Report) -> None:
+def add_shapes(definition: Definition, data: Data, report: Report) -> None:
     """Templates see the fetched and static keys; dockerRegistry sees the templates too."""
 
     def lookup(at: Location, key: str) -> Operand:
         if key in data.slots:
             value = data.slots[key].value
             return _text(value.reveal()) if isinstance(value, Value) else Special.UNKNOWN
-        if not data.closed:
+        if not data.complete:
             return Special.UNKNOWN
         if key in data.absent:
             return Special.ABSENT
@@ -77,17 +77,17 @@ def add_shapes(spec: GenesisSpec, data: Data, report: Report) -> None:
             report.error(at, f"{quote(key)} is already set at {data.slots[key].at}", hint)
         data.slots[key] = Slot(value, at)
 
-    rendered: dict[Text, Value | Unknown] = dict.fromkeys(spec.templates, UNKNOWN)
-    for key, template in spec.templates.items():
+    rendered: dict[Text, Value | Unknown] = dict.fromkeys(definition.templates, UNKNOWN)
+    for key, template in definition.templates.items():
         with report.collecting():
             rendered[key] = _render(template, lookup)
     for key, value in rendered.items():
         add(key, key.at, value)
-    if registry := spec.docker_registry:
+    if login := definition.docker_login:
         config: Value | Unknown = UNKNOWN
         with report.collecting():
-            config = _docker_config(registry, lookup)
-        add(DOCKER_CONFIG_KEY, registry.at, config)
+            config = _docker_config(login, lookup)
+        add(DOCKER_CONFIG_KEY, login.at, config)
 
 
 def _render(template: Text, lookup: Lookup) -> Value | Unknown:
@@ -103,16 +103,14 @@ def _render(template: Text, lookup: Lookup) -> Value | Unknown:
     return Value(bytes(output)) if known else UNKNOWN
 
 
-def _docker_config(registry: DockerRegistry, lookup: Lookup) -> Value | Unknown:
-    found = {key: lookup(key.at, key) for key in (registry.username_key, registry.password_key)}
+def _docker_config(login: DockerLogin, lookup: Lookup) -> Value | Unknown:
+    found = {key: lookup(key.at, key) for key in (login.username_key, login.password_key)}
     for key, value in found.items():
         if value is Special.ABSENT:
             raise error(key.at, f"dockerRegistry needs {quote(key)}, which its source lacks")
-    username, password = found[registry.username_key], found[registry.password_key]
+    username, password = found[login.username_key], found[login.password_key]
     if not (isinstance(username, str) and isinstance(password, str)):
         return UNKNOWN
-    auth = _b64enc(registry.at, f"{username}:{password}")
-    config = {
-        "auths": {registry.server: {"username": username, "password": password, "auth": auth}}
-    }
-    return Value(_bytes(_json(registry.at, config)))
+    auth = _b64enc(login.at, f"{username}:{password}")
+    config = {"auths": {login.server: {"username": username, "password": password, "auth": auth}}}
+    return Value(_bytes(_json(login.at, config)))

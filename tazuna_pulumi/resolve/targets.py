@@ -1,15 +1,12 @@
-"""The Secrets that a GenesisSecret names, checked against the API server's rules for metadata."""
+"""The API server's rules for a Secret's name and metadata, and one definition for each Secret."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-from ..cluster.annotations import LAST_APPLIED, OWNER_ANNOTATION
-from ..formats.tazuna.genesis_secret import GenesisSpec, KubernetesSecret
+from ..cluster.annotations import OWNER_ANNOTATION
 from ..model import Target
 from ..problems import Report, quote
 from ..text.tree import Text
-
-DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson"
 
 _DNS_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
@@ -18,21 +15,21 @@ _MAX_ANNOTATION_BYTES = 256 * 1024
 _OWNER_BYTES = 64
 
 
-def targets_of(spec: GenesisSpec, report: Report) -> Iterator[Target]:
-    for output in spec.outputs:
-        if (secret := output.kubernetes_secret) is None:
-            continue
-        if not _is_subdomain(secret.name):
+def check_targets(targets: Iterable[Target], report: Report) -> None:
+    claimed: dict[str, Target] = {}
+    for target in targets:
+        name, namespace = target.name, target.namespace
+        if not _is_subdomain(name):
             hint = 'use at most 253 lower-case letters, digits, "-" and "."'
-            report.error(secret.name.at, f"{quote(secret.name)} is not a valid Secret name", hint)
-        kind = str(secret.type) or (DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque")
-        labels, annotations = _labels(secret, report), _annotations(secret, report)
-        for namespace in [secret.namespace] if secret.namespace else secret.namespaces:
-            if len(namespace) > 63 or not _DNS_LABEL.fullmatch(namespace):
-                hint = 'use at most 63 lower-case letters, digits and "-"'
-                report.error(namespace.at, f"{quote(namespace)} is not a valid namespace", hint)
-            at = secret.name.at if secret.namespace else namespace.at
-            yield Target(str(namespace), str(secret.name), kind, labels, annotations, at)
+            report.error(name.at, f"{quote(name)} is not a valid Secret name", hint)
+        if len(namespace) > 63 or not _DNS_LABEL.fullmatch(namespace):
+            hint = 'use at most 63 lower-case letters, digits and "-"'
+            report.error(namespace.at, f"{quote(namespace)} is not a valid namespace", hint)
+        _check_labels(target, report)
+        _check_annotations(target, report)
+        if (first := claimed.setdefault(target.id, target)) is not target:
+            message = f"the Secret {quote(target.id)} is already an output at {first.at}"
+            report.error(target.at, message, "rename one, or merge them into one GenesisSecret")
 
 
 def _is_subdomain(name: str) -> bool:
@@ -46,26 +43,19 @@ def _check_key(key: Text, spelling: str, noun: str, report: Report) -> None:
         report.error(key.at, f"{quote(key)} is not a valid {noun} key", hint)
 
 
-def _labels(secret: KubernetesSecret, report: Report) -> dict[str, str]:
-    for key, value in secret.labels.items():
+def _check_labels(target: Target, report: Report) -> None:
+    for key, value in target.labels.items():
         _check_key(key, key, "label", report)
         if value and not _LABEL_VALUE.fullmatch(value):
             report.error(value.at, f"the label {quote(key)} has an invalid value", _LABEL_HINT)
-    return {str(key): str(value) for key, value in secret.labels.items()}
 
 
-def _annotations(secret: KubernetesSecret, report: Report) -> dict[str, str]:
-    annotations = {}
-    for key, value in secret.annotations.items():
+def _check_annotations(target: Target, report: Report) -> None:
+    size = _OWNER_BYTES
+    for key, value in target.annotations.items():
         _check_key(key, key.lower(), "annotation", report)
         if key == OWNER_ANNOTATION:
             report.error(key.at, f"the annotation {quote(key)} is reserved", "remove it")
-        elif key == LAST_APPLIED:
-            hint = "it can hold the Secret's values in clear: remove it from this file"
-            report.warning(key.at, "kubectl's last-applied annotation is left out", hint)
-        else:
-            annotations[str(key)] = str(value)
-    size = sum(len((key + value).encode(errors="replace")) for key, value in annotations.items())
-    if size + _OWNER_BYTES > _MAX_ANNOTATION_BYTES:
-        report.error(secret.at, "the annotations pass Kubernetes' limit of 256 KiB")
-    return annotations
+        size += len((key + value).encode(errors="replace"))
+    if size > _MAX_ANNOTATION_BYTES:
+        report.error(target.name.at, "the annotations pass Kubernetes' limit of 256 KiB")

@@ -8,6 +8,7 @@ import time
 from typing import NamedTuple
 
 from ..problems import NOWHERE, Location, error
+from .tree import Text
 
 MAX_BYTES = 16 * 1024 * 1024
 _PIPE_SECONDS = 60.0
@@ -25,15 +26,13 @@ class File(NamedTuple):
     def root(cls, path: str | os.PathLike[str]) -> "File":
         return cls(os.path.abspath(path), os.path.normpath(path))
 
-    def beside(self, path: str) -> "File":
+    def beside(self, path: Text) -> "File":
         """The file at `path`, relative to this file's folder."""
-        at: Location = getattr(path, "at", NOWHERE)
-        name = os.path.normpath(os.path.join(os.path.dirname(self.name), path))
-        return File(
-            os.path.normpath(os.path.join(os.path.dirname(self.path), path)),
-            f"(file named at {at})" if at.from_state else name,
-            at,
+        found, name = (
+            os.path.normpath(os.path.join(os.path.dirname(own), path.reveal()))
+            for own in (self.path, self.name)
         )
+        return File(found, f"(file named at {path.at})" if path.at.tainted else name, path.at)
 
 
 def read_text(file: File, timeout: float = _PIPE_SECONDS) -> str:

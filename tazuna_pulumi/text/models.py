@@ -19,8 +19,8 @@ from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import ErrorDetails, core_schema
 
-from ..problems import NOWHERE, Location, Problem, Report, quote
-from .tree import Map, Node, Null, Seq, Text
+from ..problems import NOWHERE, Location, Problem, Report, not_checked, quote
+from .tree import Map, Node, Null, Seq, Tainted, Text
 
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "on"), True),
@@ -130,8 +130,8 @@ class Model(BaseModel):
                 report.error(key.at, f"{quote(name)} is set twice, in different letter case")
             elif not isinstance(value, Null):
                 fields[name] = value
-                if report.offline and isinstance(value, Text) and value.at.from_state:
-                    report.not_checked(value.at)
+                if isinstance(value, Text) and value.at.unread:
+                    report.add(not_checked(value.at))
         if cls._collects_unknown:
             fields[cls._collects_unknown] = unknown
         else:
@@ -176,7 +176,7 @@ def validate(model: type[M], node: Node, report: Report) -> M | None:
         trails = [list(_walk(node, detail["loc"])) for detail in details]
         if context:
             for detail, trail in zip(details, trails, strict=True):
-                report.add(_describe(detail, trail[-1][0][trail[-1][1]] if trail else node))
+                report.add(_describe(detail, trail, node))
         if not all(trails):
             return None
         _cut([trail[-1] for trail in trails])
@@ -205,10 +205,13 @@ def _cut(places: list[tuple[Any, Any]]) -> None:
                 del container[key]
 
 
-def _describe(detail: ErrorDetails, node: Node) -> Problem:
+def _describe(detail: ErrorDetails, trail: list[tuple[Any, Any]], root: Node) -> Problem:
     kind, path = detail["type"], detail["loc"]
+    node: Node = trail[-1][0][trail[-1][1]] if trail else root
+    # pydantic's path has plain copies of the keys, and those of a mapping can be tainted.
+    tainted = {key for keys, _ in trail for key in keys if isinstance(key, Tainted)}
     field = next((step for step in reversed(path) if isinstance(step, str)), None)
-    subject = "this" if field is None or node.at.from_state else quote(field)
+    subject = "this" if field is None or node.at.tainted or field in tainted else quote(field)
     if path and isinstance(path[-1], int):
         subject = f"each entry of {subject}"
     if kind == "missing":

@@ -15,9 +15,13 @@ class Text(str):
 
     @classmethod
     def of(cls, text: str, at: Location = NOWHERE) -> "Text":
-        self = cls(text)
+        self = Tainted(text) if at.tainted else cls(text)
         self.at = at
         return self
+
+    def reveal(self) -> str:
+        """The plain text, for a path, a command or a library. Never for a message."""
+        return str.__str__(self)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
@@ -27,6 +31,20 @@ class Text(str):
     def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
         # Editors give 0123 or true a type; here they are text like any other scalar.
         return {"type": ["string", "number", "boolean"]}
+
+
+class Tainted(Text):
+    """Text that came from a source. It compares as any text does, but printing it hides it."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "(text from tfstate)"
+
+    __str__ = __repr__
+
+    def __format__(self, format_spec: str) -> str:
+        return format(repr(self), format_spec)
 
 
 class Null(NamedTuple):

@@ -75,7 +75,7 @@ def test_adoption_writes_nothing_when_an_update_lacks_an_input(project, live):
     project.manifest("app", provider="stack", secrets=[{"items": items(*VALUES)}])
     # So are the outputs of a resource that failed under --continue-on-error.
     project.program("""
-        from tazuna_pulumi.infra.runtime import unknown
+        from tazuna_pulumi.infra.sdk import unknown
         TazunaSecrets("app", inputs={"stack": unknown()}, adopt=True)
     """)
     update = project.start("up", "--yes", "--skip-preview")

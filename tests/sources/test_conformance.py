@@ -2,10 +2,14 @@
 
 import os
 import re
+from functools import partial
 
 import pytest
 
+from tazuna_pulumi.contract.run import Run
+from tazuna_pulumi.formats.tazuna.plan import read_plan
 from tazuna_pulumi.problems import Report
+from tazuna_pulumi.providers.inputs import PulumiInputs
 from tazuna_pulumi.providers.registry import TYPES
 from tazuna_pulumi.resolve.resolution import Resolution
 from tests.sources.fixtures import FIXTURES
@@ -43,10 +47,11 @@ def ask(source, entry, *keys, name="app", **options):
 
 def resolve(source):
     """Each manifest's values, and the errors as text."""
-    report = Report()
-    results = Resolution("tazuna.yaml", None, None, report, source.inputs).finish(print)
+    run, report = Run("tazuna.yaml"), Report()
+    supplied = {"pulumi": partial(PulumiInputs, inputs=source.inputs)}
+    results = Resolution(read_plan(run, None, None, report), run, report, supplied).finish(print)
     assert_no_canary(f"{report.problems()!r} {results!r}")
-    values = [{key: value.reveal() for key, value in (r.values or {}).items()} for r in results]
+    values = [{key: value.reveal() for key, value in r.values.items() if r.known} for r in results]
     return values, [str(problem) for problem in report.problems("error")]
 
 

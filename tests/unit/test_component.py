@@ -7,8 +7,8 @@ import pytest
 from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
 from tazuna_pulumi.infra.contents import revision
 from tazuna_pulumi.infra.program import main as ready_made_program
-from tazuna_pulumi.infra.runtime import unknown
-from tazuna_pulumi.resolve.assemble import Resolved
+from tazuna_pulumi.infra.sdk import unknown
+from tazuna_pulumi.resolve.resolved import Resolved
 from tazuna_pulumi.values import Value
 from tests.support import CANARY, assert_no_canary, items
 from tests.unit.mocks import run
@@ -216,7 +216,7 @@ def test_a_reference_with_a_prefix():
 def test_a_revision_depends_on_the_key_the_secret_and_the_data_alone():
     def of(key="key", secret="a/b", **data):
         values = {name: Value(text.encode()) for name, text in data.items()}
-        return revision(key, secret, Resolved(None, list(values), values, True))
+        return revision(key, secret, Resolved(None, values, True))
 
     assert of(A="1", B="2") == of(B="2", A="1")
     others = [

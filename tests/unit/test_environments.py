@@ -2,8 +2,9 @@
 
 import pytest
 
+from tazuna_pulumi.contract.run import Run
+from tazuna_pulumi.formats.tazuna.plan import read_plan
 from tazuna_pulumi.problems import ProblemError, Report
-from tazuna_pulumi.resolve.plan import make_plan
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def app(repo):
 def allowed(repo, environment=None, **spec):
     repo.spec |= spec
     repo.save()
-    guard = make_plan("tazuna.yaml", environment, None, Report()).guard
+    guard = read_plan(Run("tazuna.yaml"), environment, None, Report()).guard
     passed = []
     for context in ("prod", "prod-1", "dev-1", None):
         with Report().collecting():
@@ -107,7 +108,7 @@ def rendered(repo, template, environment="prod"):
     head = "spec:\n  manifests:\n    - type: genesissecret\n      path: app.yaml\n"
     repo.write("in.yaml", f"{head}      name: '<{template}>'\n".encode())
     report = Report()
-    manifests = make_plan("tazuna.yaml", environment, None, report).manifests
+    manifests = read_plan(Run("tazuna.yaml"), environment, None, report).definitions
     report.raise_errors()
     return manifests[0].name[1:-1]
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tazuna_pulumi.cli.build import dotenv_value
-from tazuna_pulumi.contract.provider import Failure
+from tazuna_pulumi.contract.answers import Failure
 from tazuna_pulumi.formats.tazuna.genesis_secret import GenesisSecret
 from tazuna_pulumi.formats.tazuna.rendering import render_yaml
 from tazuna_pulumi.formats.tazuna.tazuna_file import TazunaFile
@@ -81,7 +81,7 @@ def test_any_yaml_text_gives_a_model_or_located_errors(text, model):
     report, document = Report(), None
     with report.collecting():
         document = validate(model, parse_yaml(text, "file", report), report)
-    assert document or report.errors
+    assert document or report.failed
     assert_located(report)
 
 
@@ -102,7 +102,7 @@ def test_any_template_gives_a_model_or_located_errors(text, state_value):
     with report.collecting():
         node = render_yaml(text, "file", "prod", lambda *_: state_value, report)
         document = validate(TazunaFile, node, report)
-    assert document or report.errors
+    assert document or report.failed
     assert_located(report)
 
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tazuna_pulumi.contract.run import Run
+from tazuna_pulumi.formats.tazuna.plan import read_plan
 from tazuna_pulumi.problems import Report
-from tazuna_pulumi.resolve.plan import make_plan
 from tests.support import items
 
 ENV = {"name": "env", "type": "envfile", "envfile": {"path": "secrets.env"}}
@@ -30,7 +31,9 @@ def names(repo, *arguments):
 
 
 def order():
-    return {m.name: m.after for m in make_plan("tazuna.yaml", None, None, Report()).manifests}
+    return {
+        m.name: m.after for m in read_plan(Run("tazuna.yaml"), None, None, Report()).definitions
+    }
 
 
 @pytest.mark.parametrize(

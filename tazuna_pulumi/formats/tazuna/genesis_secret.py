@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...problems import Location, Report, quote
+from ...problems import Report, quote
 from ...text.files import File, read_text
 from ...text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, validate
 from ...text.tree import EMPTY, Text
@@ -26,11 +26,6 @@ class Entry(Model):
     items: dict[Text, Item] = Field(default_factory=dict, description="By key in the source.")
     provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
     all: Flag = Field(False, description="Take every non-empty field under its own name.")
-
-    @property
-    def uri_at(self) -> Location:
-        """Where to report a problem with the item: at its uri, if it has one."""
-        return self.uri.at if self.uri else self.at
 
     def check(self, report: Report) -> None:
         taken: dict[str, Text] = {}

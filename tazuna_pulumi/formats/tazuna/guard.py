@@ -2,9 +2,9 @@
 
 import re
 import warnings
-from typing import NamedTuple
 
-from ...problems import Report, error, listing, quote
+from ...model import ContextGuard
+from ...problems import Report, error, not_checked, quote
 from ...text.tree import Text
 from .tazuna_file import Environment
 
@@ -22,44 +22,23 @@ _GO_SYNTAX = {
 }
 
 
-class Guard(NamedTuple):
-    patterns: dict[Text, re.Pattern[str]]
-    match_all: bool
-
-    @classmethod
-    def of(cls, root: Environment, selected: Environment | None, report: Report) -> "Guard":
-        settings = selected or root
-        patterns = {}
-        for text in settings.context_matches:
-            if report.offline and text.at.from_state:
-                report.not_checked(text.at)
-                return cls({}, False)
-            with report.collecting():
-                patterns[text] = _compile(text)
-        return cls(patterns, (settings.context_match_mode or root.context_match_mode) == "and")
-
-    def check(self, context: str | None) -> None:
-        """Raise unless `context` is allowed. None stands for a connection without a name."""
-        if not self.patterns:
-            return
-        at = next(iter(self.patterns)).at
-        if context is None:
-            raise error(
-                at,
-                "context_matches is set, but there is no kubeconfig context name to check",
-                "use a kubeconfig with a named context, or select an environment without patterns",
-            )
-        missed = [text for text, pattern in self.patterns.items() if not pattern.fullmatch(context)]
-        if missed and (self.match_all or len(missed) == len(self.patterns)):
-            raise error(
-                at,
-                f"the context {quote(context)} does not match {listing(missed)} (context_matches)",
-                "choose the right context (kubernetes:context) or the right environment",
-            )
+def read_guard(root: Environment, selected: Environment | None, report: Report) -> ContextGuard:
+    settings = selected or root
+    patterns = {}
+    for text in settings.context_matches:
+        if text.at.unread:
+            report.add(not_checked(text.at))
+            return ContextGuard()
+        with report.collecting():
+            patterns[text] = _compile(text)
+    match_all = (settings.context_match_mode or root.context_match_mode) == "and"
+    return ContextGuard(tuple(patterns.items()), match_all)
 
 
 def _compile(text: Text) -> re.Pattern[str]:
-    pattern = re.sub(r"\\.|\[:\w+:\]|\(\?<(?=\w)", lambda m: _GO_SYNTAX.get(m[0], m[0]), text)
+    pattern = re.sub(
+        r"\\.|\[:\w+:\]|\(\?<(?=\w)", lambda m: _GO_SYNTAX.get(m[0], m[0]), text.reveal()
+    )
     try:
         with warnings.catch_warnings():
             # Python only warns about a character class that it reads differently from Go.

@@ -9,7 +9,7 @@ from ...text.tree import Text
 from .tazuna_file import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, ManifestEntry
 
 
-class Declared(NamedTuple):
+class Manifest(NamedTuple):
     """One manifest of tazuna.yaml. Only a GenesisSecret is sure to have a name."""
 
     name: Text
@@ -24,7 +24,7 @@ Included = Callable[[Text], Sequence[ManifestEntry]]
 
 def flatten(
     entries: Sequence[ManifestEntry], included: Included | None, report: Report
-) -> Iterator[Declared]:
+) -> Iterator[Manifest]:
     """The manifests in file order. `included` reads an include; it is None inside one."""
     for entry in entries:
         if entry.includes and included is None:
@@ -42,12 +42,12 @@ def flatten(
                 yield child._replace(tags=tags, depends_on=depends_on)
             # The block stays as a name that others can depend on.
             after = tuple(child.name for child in children if child.name)
-            yield Declared(entry.name, entry.type, entry.path, (), after)
+            yield Manifest(entry.name, entry.type, entry.path, (), after)
         else:
             yield _declare(entry, report)
 
 
-def _declare(entry: ManifestEntry, report: Report) -> Declared:
+def _declare(entry: ManifestEntry, report: Report) -> Manifest:
     name = entry.name
     if not entry.type:
         report.error(entry.at, '"type" is required', f"manifest types: {listing(MANIFEST_TYPES)}")
@@ -60,24 +60,24 @@ def _declare(entry: ManifestEntry, report: Report) -> Declared:
         name = entry.path
         hint = 'add "name": other stacks read values by it'
         report.warning(entry.at, f"this manifest has no name, so it is called {quote(name)}", hint)
-    return Declared(name, entry.type, entry.path, entry.tags, entry.depends_on)
+    return Manifest(name, entry.type, entry.path, entry.tags, entry.depends_on)
 
 
 def in_dependency_order(
-    manifests: list[Declared], report: Report, *, whole: bool
-) -> list[Declared]:
+    manifests: list[Manifest], report: Report, *, complete: bool
+) -> list[Manifest]:
     """The manifests, each after those it depends on.
 
-    A list that is not `whole` has lost manifests to other problems, so a name may be missing.
+    A list that is not `complete` has lost manifests to other problems, so a name may be missing.
     """
-    named: dict[Text, Declared] = {}
+    named: dict[Text, Manifest] = {}
     for manifest in manifests:
         if manifest.name and (first := named.setdefault(manifest.name, manifest)) is not manifest:
             message = f"the manifest name {quote(manifest.name)} is already used at {first.name.at}"
             report.error(manifest.name.at, message, "rename one of them")
     for manifest in manifests:
         for name in manifest.depends_on:
-            if whole and name not in named:
+            if complete and name not in named:
                 message = f"dependsOn names {quote(name)}, which is not a manifest"
                 report.error(name.at, message, report.suggest(name, named))
     graph = {name: [n for n in m.depends_on if n in named] for name, m in named.items()}

@@ -13,7 +13,7 @@ from ...text.tree import Node
 from ...text.yaml_reader import Position, parse_yaml
 
 StateLookup = Callable[[Location, str, str, bool], str | None]
-"""Takes a place, a source, an address and whether to give JSON. None: the state is not read."""
+"""Takes a place, a state's name, an address and whether to give JSON. None means not read."""
 
 _PLACEHOLDER = "unread-tfstate-value"
 _YAML_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
@@ -35,10 +35,10 @@ def render_yaml(
             raise error(at, message, 'the only variable is ".Environment"')
         return environment
 
-    def state(as_json: bool, at: Location, source: str, address: str) -> Operand:
-        if isinstance(source, _StateText) or isinstance(address, _StateText):
+    def state(as_json: bool, at: Location, name: str, address: str) -> Operand:
+        if isinstance(name, _StateText) or isinstance(address, _StateText):
             raise error(at, "a tfstate function cannot take the result of another")
-        found = lookup(at, source, address, as_json)
+        found = lookup(at, name, address, as_json)
         return Special.UNKNOWN if found is None else _StateText(found)
 
     functions = {
@@ -49,9 +49,9 @@ def render_yaml(
     parts = parse_template(text, functions, output.on_disk)
     for offset, piece, role in Evaluator(field, functions, output.on_disk).render(parts):
         if role is If:
-            report.leave_unchecked(output.on_disk(offset))
+            at = output.on_disk(offset)._replace(unread=True)
+            report.error(at, "this condition needs Terraform state")
         else:
-            piece = _StateText(_PLACEHOLDER) if piece is None else piece
             output.add(piece, offset, generated=role is Action)
     return parse_yaml(output.finish(), name, report, output.locate)
 
@@ -59,22 +59,26 @@ def render_yaml(
 class _Output:
     """Rendered text that can say where on disk each part of it came from."""
 
-    def __init__(self, source: str, name: str) -> None:
+    def __init__(self, template: str, name: str) -> None:
         self._name = name
-        self._source_lines = [0, *(match.end() for match in re.finditer("\n", source))]
+        self._disk_lines = [0, *(match.end() for match in re.finditer("\n", template))]
         self._pieces: list[str] = []
         self._length = 0
         self._starts = [0]
         self._origins = [(0, False)]
         self._state_starts: list[int] = []
         self._state_ends: list[int] = []
+        self._unread = False
         self._lines: list[int] = []
 
     def on_disk(self, offset: int) -> Location:
-        line = bisect_right(self._source_lines, offset)
-        return Location(self._name, line, offset - self._source_lines[line - 1] + 1)
+        line = bisect_right(self._disk_lines, offset)
+        return Location(self._name, line, offset - self._disk_lines[line - 1] + 1)
 
-    def add(self, text: str, offset: int, *, generated: bool) -> None:
+    def add(self, text: str | None, offset: int, *, generated: bool) -> None:
+        """None stands for text of a state that is not read."""
+        if text is None:
+            text, self._unread = _StateText(_PLACEHOLDER), True
         if isinstance(text, _StateText):
             self._state_starts.append(self._length)
             self._state_ends.append(self._length + len(text))
@@ -97,4 +101,6 @@ class _Output:
         offset, generated = self._origins[index]
         at = self.on_disk(offset if generated else offset + first - self._starts[index])
         before = bisect_left(self._state_starts, max(last, first + 1)) - 1
-        return at._replace(from_state=before >= 0 and self._state_ends[before] > first)
+        if before >= 0 and self._state_ends[before] > first:
+            return at._replace(tainted=True, unread=self._unread)
+        return at

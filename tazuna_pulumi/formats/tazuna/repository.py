@@ -1,23 +1,28 @@
 """Loads a tazuna.yaml with its includes for one environment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...problems import NOWHERE, Location, Report, error, listing, quote
+from ...contract.run import Run
+from ...model import ContextGuard
+from ...problems import NOWHERE, Location, ProblemError, Report, choices, error, listing, quote
+from ...providers.tfstate.backends import TfState
 from ...text.files import File, read_text
 from ...text.models import validate
 from ...text.tree import Map, Node, Seq, Text
-from .guard import Guard
-from .manifests import Declared, flatten, in_dependency_order
-from .rendering import StateLookup, render_yaml
-from .tazuna_file import ManifestEntry, TazunaFile, TazunaSpec, TfState
+from .guard import read_guard
+from .manifests import Manifest, flatten, in_dependency_order
+from .rendering import render_yaml
+from .states import States
+from .tazuna_file import ManifestEntry, TazunaFile, TazunaSpec
 
 
 class Repository(NamedTuple):
     spec: TazunaSpec
-    manifests: list[Declared]
-    guard: Guard
-    whole: bool
+    states: States
+    manifests: list[Manifest]
+    guard: ContextGuard
+    complete: bool
     """False when manifests may be missing: a file was broken, or Terraform state was not read."""
 
 
@@ -31,48 +36,49 @@ def declared_environments(file: File) -> list[str]:
     return []
 
 
-def load_repository(
-    file: File,
-    environment: str | None,
-    open_states: Callable[[Sequence[TfState]], StateLookup],
-    report: Report,
-) -> Repository:
-    """`open_states` is called once with spec.tfstates, and answers the template functions."""
-    problems_before = report.errors + report.unchecked
-    text = read_text(file)
-    selected = environment or ""
-    lookup = None
+def load_repository(run: Run, environment: str | None, report: Report) -> Repository:
+    """Raises only when tazuna.yaml gives nothing to go on; other problems go to `report`."""
+    root, selected, reading = run.root, environment or "", report.part()
+    text = read_text(root)
+    states = None
     if "{{" in text and "tfstate" in text:
         # The functions need spec.tfstates, so a first pass reads just that without them.
-        lookup = open_states(_tfstates(_without_state(text, file, selected), report))
+        states = States(_tfstates(_without_state(text, root, selected), reading), run, reading)
 
-    def parse(source: File, content: str) -> TazunaSpec | None:
-        node = render_yaml(content, source.name, selected, lookup or _unread, report)
-        document = validate(TazunaFile, node, report)
+    def parse(file: File, content: str) -> TazunaSpec | None:
+        look_up = states.look_up if states else _unread
+        node = render_yaml(content, file.name, selected, look_up, reading)
+        document = validate(TazunaFile, node, reading)
         return document.spec if document else None
 
     def included(path: Text) -> Sequence[ManifestEntry]:
-        with report.collecting():
-            source = file.beside(path)
-            if other := parse(source, read_text(source)):
+        with reading.collecting():
+            file = root.beside(path)
+            if other := parse(file, read_text(file)):
                 if other.providers or other.context_matches or other.tfstates:
-                    report.notice(other.at, "only spec.manifests is read from an included file")
+                    reading.notice(other.at, "only spec.manifests is read from an included file")
                 return other.manifests
         return ()
 
-    spec = parse(file, text)
+    spec = parse(root, text)
     if spec is None:
-        report.raise_errors()
-        raise error(Location(file.name), "the file cannot be checked without Terraform state")
+        if all(problem.at.unread for problem in reading.problems("error")):
+            reading.error(Location(root.name), "the file cannot be checked without Terraform state")
+        raise ProblemError(*reading.problems("error"))
     _require_environment(spec, environment)
-    lookup = lookup or open_states(spec.tfstates)
-    if not spec.manifests and report.errors + report.unchecked == problems_before:
-        report.error(spec.at, '"manifests" is required and must not be empty')
-    manifests = list(flatten(spec.manifests, included, report))
-    whole = report.errors + report.unchecked == problems_before
-    manifests = in_dependency_order(manifests, report, whole=whole)
-    guard = Guard.of(spec, spec.environments.get(Text(selected)), report)
-    return Repository(spec, manifests, guard, whole)
+    states = states or States(spec.tfstates, run, reading)
+    if not spec.manifests and _lost_nothing(reading):
+        reading.error(spec.at, '"manifests" is required and must not be empty')
+    listed = list(flatten(spec.manifests, included, reading))
+    complete = _lost_nothing(reading)
+    manifests = in_dependency_order(listed, report, complete=complete)
+    guard = read_guard(spec, spec.environments.get(Text(selected)), report)
+    return Repository(spec, states, manifests, guard, complete and len(manifests) == len(listed))
+
+
+def _lost_nothing(reading: Report) -> bool:
+    # A placeholder in the place of a field's name gives only a warning.
+    return not (reading.failed or any(each.at.unread for each in reading.problems("warning")))
 
 
 def _require_environment(spec: TazunaSpec, environment: str | None) -> None:
@@ -84,7 +90,7 @@ def _require_environment(spec: TazunaSpec, environment: str | None) -> None:
             'set "environment" (-e on the command line) to one of them, or to "" for none',
         )
     if environment and environment not in spec.environments:
-        hint = Report().choices(environment, spec.environments, "declared environments")
+        hint = choices(environment, spec.environments, "declared environments")
         raise error(spec.at, f"the environment {quote(environment)} is not declared", hint)
 
 
@@ -93,7 +99,7 @@ def _unread(*_: object) -> None:
 
 
 def _without_state(text: str, file: File, environment: str) -> Node:
-    return render_yaml(text, file.name, environment, _unread, Report(offline=True))
+    return render_yaml(text, file.name, environment, _unread, Report())
 
 
 def _in_spec(node: Node | None, name: str) -> Node | None:
@@ -105,15 +111,15 @@ def _in_spec(node: Node | None, name: str) -> Node | None:
 
 def _tfstates(root: Node, report: Report) -> list[TfState]:
     node = _in_spec(root, "tfstates")
-    if (at := _first_from_state(node)) != NOWHERE:
+    if (at := _first_tainted(node)) != NOWHERE:
         message = "spec.tfstates cannot use the tfstate functions"
-        raise error(at._replace(from_state=False), message, "only .Environment works here")
+        raise error(at._replace(unread=False), message, "only .Environment works here")
     states = (validate(TfState, entry, report) for entry in node) if isinstance(node, Seq) else ()
     return [state for state in states if state]
 
 
-def _first_from_state(node: Node | None) -> Location:
+def _first_tainted(node: Node | None) -> Location:
     if isinstance(node, Map | Seq):
-        places = map(_first_from_state, node.values() if isinstance(node, Map) else node)
+        places = map(_first_tainted, node.values() if isinstance(node, Map) else node)
         return next((at for at in places if at != NOWHERE), NOWHERE)
-    return node.at if node is not None and node.at.from_state else NOWHERE
+    return node.at if node is not None and node.at.tainted else NOWHERE

@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ...problems import Report, quote
-from ...text.models import Filled, Flag, HttpAddress, Ignored, Model, OneOf
+from ...providers.tfstate.backends import TfState
+from ...text.models import Filled, Ignored, Model, OneOf
 from ...text.tree import EMPTY, Text
 
 API_VERSION = "tazuna.pepabo.com/v1"
@@ -48,41 +48,6 @@ class ProviderEntry(Model):
     name: Text = Field(EMPTY, description="What a GenesisSecret's spec.provider refers to.")
     type: Text = EMPTY
     blocks: SkipJsonSchema[dict[Text, Any]] = Field({}, repr=False)
-
-
-class LocalBackend(Model):
-    path: Filled
-
-
-class S3Backend(Model):
-    bucket: Filled
-    key: Filled
-    region: Text = EMPTY
-    profile: Text = EMPTY
-    workspace: Text = EMPTY
-    workspace_key_prefix: Text = EMPTY
-    endpoint: HttpAddress = EMPTY
-    use_path_style: Flag = False
-
-
-class Backend(Model):
-    type: Text = Field(json_schema_extra={"enum": ["local", "s3"]})
-    local: LocalBackend | None = None
-    s3: S3Backend | None = Field(None, alias="s3")
-
-    def check(self, report: Report) -> None:
-        blocks = {"local": self.local, "s3": self.s3}
-        if self.type not in blocks:
-            hint = report.choices(self.type, blocks, "backend types")
-            report.error(self.type.at, f"unknown backend type {quote(self.type)}", hint)
-        elif [name for name, block in blocks.items() if block] != [self.type]:
-            kind = quote(self.type)
-            report.error(self.at, f"a backend of type {kind} needs the block {kind} and no other")
-
-
-class TfState(Model):
-    name: Filled
-    backend: Backend
 
 
 class Environment(Model):

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...contract.provider import Answer, Provider, Request
+from ...contract.answers import Answer, Request
+from ...contract.provider import Provider
 from ...text.files import read_text
 from ...text.models import Filled, Model, OneOf
 from ...text.tree import EMPTY, Text

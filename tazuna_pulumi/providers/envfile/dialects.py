@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dotenv.parser import parse_stream
 
-from ...contract.provider import Cause, Failure, Field, Fields
+from ...contract.answers import Cause, Failure, Field, Fields
 from ...problems import Location, Problem, ProblemError, error
 from ...values import Value
 

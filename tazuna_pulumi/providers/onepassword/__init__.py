@@ -7,8 +7,9 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from ...contract.provider import Answer, Provider, Request
-from ...formats.tazuna.genesis_secret import Entry
+from ...contract.answers import Answer, Request
+from ...contract.provider import Provider
+from ...model import Entry
 from ...problems import Report
 from ...text.models import Model
 from ...text.tree import EMPTY, Text

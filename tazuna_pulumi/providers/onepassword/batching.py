@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
 
-from ...contract.provider import Failure
+from ...contract.answers import Failure
 from ...contract.threads import parallel_map
 from . import ItemName
 from .client import MAX_CALLS, Item, Op

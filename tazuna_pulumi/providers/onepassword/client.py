@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from ...contract.answers import Failure
 from ...contract.process import run_tool
-from ...contract.provider import Failure
+from ...text.tree import Text
 from . import ItemName
 from .errors import CallFailure, PassingFailure, classify
 
@@ -33,8 +34,8 @@ class Traffic:
 class Op:
     """`op` for one account. Raises Failure."""
 
-    def __init__(self, account: str, timeout: float, traffic: Traffic) -> None:
-        self._flags = [f"--account={account}"] if account else []
+    def __init__(self, account: Text, timeout: float, traffic: Traffic) -> None:
+        self._account = account
         self._timeout = timeout
         self._traffic = traffic
         self._started = False
@@ -87,7 +88,10 @@ class Op:
         timeout: float | None = None,
         pauses: Sequence[float] | None = None,
     ) -> T:
-        command = ["op", *arguments, *self._flags, *filter(None, [operand])]
+        command, shown = (
+            ["op", *arguments, *filter(None, [account and f"--account={account}", operand])]
+            for account in (self._account.reveal(), self._account)
+        )
 
         def once() -> T:
             if self._fatal:
@@ -99,7 +103,7 @@ class Op:
                 # The output decides, because some versions exit with 0 after a server error.
                 if (result := parse(done.stdout, done.returncode == 0)) is not None:
                     return result
-                raise classify(done.stderr.decode(errors="replace"), command, name)
+                raise classify(done.stderr.decode(errors="replace"), shown, name)
             except Failure as failure:
                 if not isinstance(failure, CallFailure):
                     self._fatal = failure

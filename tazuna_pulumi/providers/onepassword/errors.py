@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from ...contract.provider import Cause, Failure
+from ...contract.answers import Cause, Failure
 from ...problems import quote
 from . import ItemName
 

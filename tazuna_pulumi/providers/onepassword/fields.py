@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ...contract.provider import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ...contract.answers import Answer, Cause, Failure, Field, Fields, Request, encoded
 from ...contract.threads import parallel_map
 from ...problems import quote
 from ...values import Value

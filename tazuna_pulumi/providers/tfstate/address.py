@@ -4,9 +4,11 @@ import json
 import re
 from typing import NamedTuple
 
+from ...problems import Location, error, quote
+
 _STEP = re.compile(r'\.([\w-]+)|\[([0-9]{1,18})\]|\[("(?:[^"\\]|\\.)*+")\]', re.ASCII)
 
-FORM = "write output.<name> or [module.<name>.][data.]<type>.<name>[<index>].<attribute>"
+_FORM = "write output.<name> or [module.<name>.][data.]<type>.<name>[<index>].<attribute>"
 
 
 class Name(str):
@@ -74,3 +76,11 @@ def parse_address(text: str) -> Address:
         if position == len(steps) or not isinstance(steps[position], Name):
             raise ValueError("lacks an attribute")
     return Address(spell(steps[:position]), tuple(steps[position:]))
+
+
+def address_at(at: Location, text: str) -> Address:
+    """Like `parse_address`, with a located error."""
+    try:
+        return parse_address(text)
+    except ValueError as reason:
+        raise error(at, f"the address {quote(text)} {reason}", _FORM) from None

@@ -4,12 +4,13 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from ...contract.answers import Cause, Failure
 from ...contract.json_values import Number, compact_json, parse_json
-from ...contract.provider import Cause, Failure, Run
-from ...formats.tazuna.tazuna_file import S3Backend, TfState
-from ...problems import Report, listing, quote
+from ...contract.run import Run
+from ...problems import choices, listing, quote
 from ...text.files import read_bytes
 from .address import Address, Name, Step, spell, split
+from .backends import S3Backend, TfState
 
 _MAX_STATE_BYTES = 1 << 30
 
@@ -41,7 +42,7 @@ class State:
                 raise Absent(f"the index must be right; instances: {listing(instances)}")
             is_output = owner.startswith("output.")
             alike = sorted(o for o in self._owners if o.startswith("output.") == is_output)
-            raise Absent(Report().choices(owner, alike, "outputs" if is_output else "resources"))
+            raise Absent(choices(owner, alike, "outputs" if is_output else "resources"))
         node = self._owners[owner]
         for depth, step in enumerate(address.path):
             index = (
@@ -99,19 +100,19 @@ def _sorted(node: object) -> object:
     return [_sorted(item) for item in node] if isinstance(node, list) else node
 
 
-def load_state(source: TfState, run: Run) -> State:
+def load_state(declared: TfState, run: Run) -> State:
     """The state, read at most once in a run."""
 
     def read() -> State:
-        backend = source.backend
+        backend = declared.backend
         if backend.s3:
-            return State(source.name, _read_s3(backend.s3, run.timeout))
+            return State(declared.name, _read_s3(backend.s3, run.timeout))
         if backend.local:
             file = run.root.beside(backend.local.path)
-            return State(source.name, read_bytes(file, _MAX_STATE_BYTES, run.timeout))
-        raise Failure(Cause.UNAVAILABLE, f"the tfstate {quote(source.name)} has no backend")
+            return State(declared.name, read_bytes(file, _MAX_STATE_BYTES, run.timeout))
+        raise Failure(Cause.UNAVAILABLE, f"the tfstate {quote(declared.name)} has no backend")
 
-    return run.once((State, source.name), read)
+    return run.once((State, declared.name), read)
 
 
 def _read_s3(backend: S3Backend, timeout: float) -> bytes:

@@ -1,0 +1,27 @@
+"""The arguments that decide which Secrets exist, and so cannot be Outputs."""
+
+import os
+from typing import Any
+
+from ..problems import NOWHERE, Report, error, quote
+
+
+def check_arguments(path: object, environment: object, tags: object, **flags: object) -> None:
+    """Raises all of their problems together."""
+    report = Report()
+    if not isinstance(path, str | os.PathLike) or not isinstance(environment, str | None):
+        report.error(NOWHERE, '"path" and "environment" must be plain text')
+    with report.collecting():
+        if tags is not None and not plain_names(tags, "tags"):
+            message = '"tags" is empty, which would select no manifest and delete every Secret'
+            report.error(NOWHERE, message, "leave it out to select all")
+    for name, flag in flags.items():
+        if not isinstance(flag, bool):
+            report.error(NOWHERE, f"{quote(name)} must be True or False")
+    report.raise_errors()
+
+
+def plain_names(names: Any, argument: str) -> list[str]:
+    if not isinstance(names, list | tuple | set) or not all(isinstance(n, str) for n in names):
+        raise error(NOWHERE, f"{quote(argument)} must be a list of names")
+    return list(names)

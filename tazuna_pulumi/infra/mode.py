@@ -1,0 +1,119 @@
+"""All that differs between an update, a preview and a unit test."""
+
+import secrets
+from collections.abc import Awaitable
+from typing import Any, NamedTuple
+
+import pulumi
+
+from ..cluster.kubeconfig import Connection, find_connection
+from ..model import ContextGuard
+from ..problems import NOWHERE, error
+from ..values import UNKNOWN, Unknown
+from . import sdk
+
+
+class Route(NamedTuple):
+    """The Kubernetes plugin's settings that lead to a cluster."""
+
+    kubeconfig: str | Unknown | None
+    context: str | Unknown | None
+    cluster: str | Unknown | None
+
+    def __repr__(self) -> str:
+        return f"Route({self.context!r})"
+
+    @property
+    def known_context(self) -> str | None:
+        return None if self.context is UNKNOWN else self.context
+
+    def follow(self) -> Connection:
+        kubeconfig, context, cluster = self
+        if kubeconfig is UNKNOWN or context is UNKNOWN or cluster is UNKNOWN:
+            return Connection(self.known_context, None, "the kubeconfig is not known yet")
+        return find_connection(kubeconfig, context, cluster)
+
+
+class Mode:
+    """An update. The other modes say where they differ."""
+
+    preview = False
+    has_cluster = True
+
+    def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
+        """The cluster, if `guard` allows it. Raises ProblemError."""
+        connection = route.follow()
+        guard.check(connection.context)
+        if not connection.server:
+            hint = "set KUBECONFIG, kubernetes:kubeconfig or kubernetes:context"
+            raise error(NOWHERE, f"there is no cluster to deploy to: {connection.obstacle}", hint)
+        return connection
+
+    def first_owner(self) -> pulumi.Input[str]:
+        """The owner id of a component that has none yet."""
+        return sdk.unknown() if self.preview else secrets.token_hex(16)
+
+    def revision_key(self, anchors: str) -> str:
+        return anchors
+
+    def exports(self) -> dict[str, Any]:
+        """The stack outputs so far, by name."""
+        outputs = sdk.stack_outputs()
+        return {} if outputs is None else outputs
+
+    def fail(self, failure: Awaitable[object]) -> None:
+        """Make the run end with what `failure` raises, and keep the stack's outputs.
+
+        When a program raises, the SDK still registers the outputs exported so far, which erases
+        the rest. It registers nothing if one of them fails. That output also stops a program that
+        catches the error from succeeding, whereupon the engine would delete the Secrets.
+        """
+        if sdk.stack_outputs() is not None:
+            pulumi.export("tazuna-pulumi-failure", failure)
+
+
+class Preview(Mode):
+    preview = True
+
+    def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
+        connection = route.follow()
+        if connection.context or connection.server:
+            guard.check(connection.context)
+        if not connection.server:
+            checks = "the cluster and context_matches" if guard.patterns else "the cluster"
+            later = f"`pulumi up` checks {checks} before it writes a Secret"
+            pulumi.log.warn(f"{connection.obstacle}; {later}", component)
+        return connection
+
+
+class UnitTest(Mode):
+    """A program under `pulumi.runtime.set_mocks`."""
+
+    has_cluster = False
+
+    def __init__(self, *, preview: bool) -> None:
+        self.preview = preview
+
+    def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
+        # A context that the program names is part of what is being tested. The machine's is not.
+        if context := route.known_context:
+            guard.check(context)
+        return Connection(context)
+
+    def revision_key(self, anchors: str) -> str:
+        return "unit-test"
+
+    def exports(self) -> dict[str, Any]:
+        # Under mocks one root resource outlives many programs.
+        exports: dict[str, Any] = sdk.run_state().setdefault("exports", {})
+        return exports
+
+    def fail(self, failure: Awaitable[object]) -> None:
+        """There is no state to protect, and the test may well expect the error."""
+
+
+def current_mode() -> Mode:
+    preview = pulumi.runtime.is_dry_run()
+    if sdk.under_mocks():
+        return UnitTest(preview=preview)
+    return Preview() if preview else Mode()

@@ -1,0 +1,48 @@
+"""What a definition comes to: the data of its Secrets, as far as it is known."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..model import Definition
+from ..values import UNKNOWN, Unknown, Value
+
+
+class Waiting(NamedTuple):
+    """The answers of a definition that come later."""
+
+    awaited: Sequence[object]
+    finish: Callable[[Sequence[object]], "Resolved"]
+    """Takes the results of `awaited` in order, and checks the data again, into the run's report."""
+
+
+class Resolved(NamedTuple):
+    definition: Definition
+    values: Mapping[str, Value | Unknown]
+    """By key, sorted."""
+    complete: bool
+    """False when there may be more keys."""
+    waiting: Waiting | None = None
+
+    @property
+    def known(self) -> bool:
+        """Whether every key and every value is."""
+        return self.complete and UNKNOWN not in self.values.values()
+
+    def base64(self) -> dict[str, str]:
+        """The known values, as a Secret's `data` holds them."""
+        return {
+            key: base64.b64encode(value.reveal()).decode()
+            for key, value in self.values.items()
+            if value is not UNKNOWN
+        }
+
+    def data(self) -> dict[str, str | Unknown]:
+        """Like `base64`, with UNKNOWN for the other keys."""
+        # Keys that are still to come may replace the values that are here.
+        return {**dict.fromkeys(self.values, UNKNOWN), **(self.base64() if self.complete else {})}
+
+    def texts(self) -> dict[str, str]:
+        """The known values that are UTF-8."""
+        texts = {key: value.text() for key, value in self.values.items() if value is not UNKNOWN}
+        return {key: text for key, text in texts.items() if text is not None}
