@@ -8,7 +8,7 @@ from .text.models import Model
 from .text.tree import Text
 
 if TYPE_CHECKING:
-    from re import Pattern
+    from regex import Pattern
 
 DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson"
 

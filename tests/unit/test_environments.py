@@ -35,6 +35,8 @@ def allowed(repo, environment=None, **spec):
         (["prod.*", ".*-1"], "or", ["prod", "prod-1", "dev-1"]),
         (["prod.*", ".*-1"], "and", ["prod-1"]),
         ([r"(?<env>[[:alpha:]]+)-[[:digit:]]\z"], None, ["prod-1", "dev-1"]),
+        ([r"\pL+[[:punct:]][[:^alpha:]]"], None, ["prod-1", "dev-1"]),
+        (["(?!prod).*"], None, ["dev-1"]),
     ],
 )
 def test_patterns_match_the_whole_context_name(app, patterns, mode, expected):
@@ -64,7 +66,7 @@ def test_an_environment_replaces_the_patterns_and_may_inherit_the_mode(app, envi
     ("spec", "message"),
     [
         ({"context_matches": ["("]}, 'error: "(" is not a supported regular expression'),
-        ({"context_matches": ["[[:punct:]]"]}, "is not a supported regular expression"),
+        ({"context_matches": ["(?V1)a"]}, "is not a supported regular expression"),
         ({"context_match_mode": "xor"}, '"context_match_mode" must be "or" or "and"'),
     ],
 )
