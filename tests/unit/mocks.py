@@ -4,12 +4,17 @@ import asyncio
 import contextvars
 
 import pulumi
+import pytest
+
+from tests.support import assert_no_canary
 
 OTHER_STACK = {
     "secrets": {"default/app-config": {"name": "app-config", "revision": "r0"}},
     "values": {"app-config": {"DATABASE_URL": "made-up"}},
     "x_secrets": {"default/app": {"name": "app", "revision": "r1"}},
     "x_values": {"app": {"A": "1"}},
+    # What the engine gives for a secret that it cannot decrypt.
+    "locked_values": {},
 }
 
 
@@ -54,3 +59,10 @@ def run(program, *, preview=False, config=None):
 
     contextvars.copy_context().run(isolated)
     return found, mocks.inputs
+
+
+def refusal(program, **options):
+    with pytest.raises(pulumi.RunError) as raised:
+        run(program, **options)
+    assert_no_canary(str(raised.value))
+    return str(raised.value)

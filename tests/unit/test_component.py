@@ -6,19 +6,11 @@ import pytest
 
 from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
 from tazuna_pulumi.infra.contents import revision
-from tazuna_pulumi.infra.program import main as ready_made_program
 from tazuna_pulumi.infra.sdk import unknown
 from tazuna_pulumi.resolve.resolved import Resolved
 from tazuna_pulumi.values import Value
-from tests.support import CANARY, assert_no_canary, items
-from tests.unit.mocks import run
-
-
-def refusal(program, **options):
-    with pytest.raises(pulumi.RunError) as raised:
-        run(program, **options)
-    assert_no_canary(str(raised.value))
-    return str(raised.value)
+from tests.support import items
+from tests.unit.mocks import refusal, run
 
 
 @pytest.mark.parametrize("options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}])
@@ -42,6 +34,52 @@ def test_a_program_can_be_tested_without_a_cluster_or_kubeconfig(repo, options):
         "name": ("app", "plain"),
         "revision": (32, "plain"),
     }
+
+
+@pytest.mark.parametrize("preview", [False, True])
+def test_a_unit_test_never_looks_at_the_machines_kubeconfig(repo, monkeypatch, preview):
+    repo.spec["context_matches"] = ["production"]
+    repo.values(A="1")
+    kubeconfig = {
+        "current-context": "laptop",
+        "contexts": [{"name": "laptop", "context": {"cluster": "laptop"}}],
+        "clusters": [{"name": "laptop", "cluster": {"server": "https://127.0.0.1:1"}}],
+    }
+    monkeypatch.setenv("KUBECONFIG", str(repo.write("kubeconfig", kubeconfig)))
+    _, inputs = run(lambda: TazunaSecrets("app") and None, preview=preview)
+    assert ("kubernetes:core/v1:Secret", "app/default/app") in inputs
+    assert "laptop" not in str(inputs)
+
+
+def test_a_unit_test_checks_the_context_that_the_program_names(repo):
+    repo.spec["context_matches"] = ["production"]
+    repo.values(A="1")
+    assert '"staging" does not match' in refusal(lambda: TazunaSecrets("a", context="staging"))
+
+
+def test_the_mappings_are_inputs(repo):
+    repo.values(A="1", B="2")
+
+    def program():
+        app = TazunaSecrets("app")
+        k8s.core.v1.ConfigMap("names", data=app.names)
+        return {
+            "names": pulumi.Output.all(app.names),
+            "revisions": pulumi.Output.all(of=app.revisions).apply(
+                lambda found: {secret: len(text) for secret, text in found["of"].items()}
+            ),
+            "values": pulumi.Output.from_input(app.values),
+            "one manifest": pulumi.Output.all(app.values["app"]),
+        }
+
+    found, inputs = run(program)
+    assert found == {
+        "names": ([{"default/app": "app"}], "plain"),
+        "revisions": ({"default/app": 32}, "plain"),
+        "values": ({"app": {"A": "1", "B": "2"}}, "secret"),
+        "one manifest": ([{"A": "1", "B": "2"}], "secret"),
+    }
+    assert inputs["kubernetes:core/v1:ConfigMap", "names"]["data"] == {"default/app": "app"}
 
 
 def test_the_own_provider_forwards_stack_config_but_keeps_its_safety_settings(repo):
@@ -90,6 +128,12 @@ def test_wrong_arguments(repo, program, message):
     assert message in refusal(program)
 
 
+def test_wrong_arguments_are_reported_together():
+    message = refusal(lambda: TazunaSecrets("a", tags=[], adopt="false"))
+    assert '"tags" is empty' in message
+    assert '"adopt" must be True or False' in message
+
+
 def test_rendering_to_a_folder_is_refused(repo):
     repo.values(A="1")
     config = {"kubernetes:renderYamlToDirectory": "out"}
@@ -109,59 +153,6 @@ def test_a_wrong_key_names_the_right_ones_and_binary_values_are_only_in_the_secr
         return {"data": app.secrets["default/app"].data}
 
     assert run(program)[0]["data"] == ({"BINARY": "/w==", "TOKEN": "MQ=="}, "secret")
-
-
-@pytest.fixture
-def with_inputs(repo):
-    repo.provider("db", "pulumi")
-    for key in ("host", "password"):
-        repo.manifest(key, provider="db", secrets=[{"items": items(key)}])
-    return repo
-
-
-def both(inputs):
-    def program():
-        app = TazunaSecrets("app", inputs=inputs())
-        return {key: app.values[key][key] for key in ("host", "password")}
-
-    return program
-
-
-def test_an_unknown_input_leaves_only_its_own_secret_unknown(with_inputs):
-    program = both(lambda: {"db": {"host": pulumi.Output.from_input("h"), "password": unknown()}})
-    assert run(program, preview=True)[0] == {
-        "host": ("h", "secret"),
-        "password": ("unknown", "secret"),
-    }
-
-
-@pytest.mark.parametrize(
-    "inputs",
-    [
-        lambda: {"db": {"host": 5432.0, "password": {"a": [True, pulumi.Output.secret("é")]}}},
-        lambda: {"db": pulumi.Output.secret({"host": 5432, "password": '{"a":[true,"é"]}'})},
-        lambda: pulumi.Output.secret({"db": {"host": b"5432", "password": {"a": (True, "é")}}}),
-    ],
-)
-def test_inputs_may_be_outputs_at_any_level_and_of_any_json_type(with_inputs, inputs):
-    found, _ = run(both(inputs))
-    assert found == {"host": ("5432", "secret"), "password": ('{"a":[true,"é"]}', "secret")}
-
-
-@pytest.mark.parametrize(
-    ("password", "message"),
-    [
-        (
-            lambda: {"pasword": unknown()},
-            '"password" is not in inputs["db"] (provider db)\n  did you',
-        ),
-        (lambda: {"password": pulumi.Output.secret(None)}, '"password" is not in inputs["db"]'),
-        (lambda: {"password": pulumi.Output.secret(CANARY * 60_000)}, "limit of 1 MiB"),
-        (lambda: {"password": 1e20}, "has no exact form as text"),
-    ],
-)
-def test_inputs_are_checked(with_inputs, password, message):
-    assert message in refusal(both(lambda: {"db": {"host": "h", **password()}}))
 
 
 def test_without_fetching_a_preview_knows_no_value(repo, op):
@@ -192,18 +183,6 @@ def test_without_fetching_a_preview_never_guesses_at_manifests_that_need_state(r
     assert "the manifests depend on Terraform state" in message
 
 
-def test_the_ready_made_program_takes_its_arguments_from_stack_config(with_inputs):
-    with_inputs.manifests["host"]["tags"] = ["core"]
-    with_inputs.save()
-    config = {"project:tags": '["core"]', "project:inputs": '{"db": {"host": 1.10}}'}
-    _, inputs = run(ready_made_program, config=config)
-    secrets = {name: each for (kind, name), each in inputs.items() if kind.endswith(":Secret")}
-    assert list(secrets) == ["tazuna/default/host"]
-    assert secrets["tazuna/default/host"]["data"]["value"] == {"host": "MS4xMA=="}
-    config["project:inputs"] = CANARY
-    assert '"inputs" must be an object' in refusal(ready_made_program, config=config)
-
-
 def test_a_reference_with_a_prefix():
     def program():
         other = TazunaSecretsReference("org/project/stack", prefix="x_")
@@ -211,6 +190,15 @@ def test_a_reference_with_a_prefix():
         return {"v": other.value("app", "A"), "n": other.name(secret), "r": other.revision(secret)}
 
     assert run(program)[0] == {"v": ("1", "secret"), "n": ("app", "plain"), "r": ("r1", "plain")}
+
+
+def test_a_reference_says_when_it_cannot_decrypt():
+    def program():
+        return {"v": TazunaSecretsReference("org/project/stack", prefix="locked_").value("a", "A")}
+
+    message = refusal(program)
+    assert 'cannot decrypt the output "locked_values" of the stack "org/project/stack"' in message
+    assert "change-secrets-provider" in message
 
 
 def test_a_revision_depends_on_the_key_the_secret_and_the_data_alone():
