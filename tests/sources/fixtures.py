@@ -1,7 +1,9 @@
 """What each source supplies to the conformance suite: only its set-up."""
 
+import base64
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Awaitable, Mapping
 from unittest import mock
 
 from tests.support import CANARY, tofu_apply
@@ -10,10 +12,19 @@ from tests.support import CANARY, tofu_apply
 BROKEN = 500, json.dumps({"errors": [CANARY], "message": CANARY}).encode()
 
 
+def into_pipe(path):
+    """Nothing ever writes to it."""
+    os.unlink(path)
+    os.mkfifo(path)
+
+
 class Fixture:
     """Declares the provider `source`. `use` gives the pytest fixture of a name."""
 
     inputs = None
+    has_all = True
+    stores_empty = True
+    answers_later = False
 
     def __init__(self, repo, use):
         self.repo = repo
@@ -22,6 +33,10 @@ class Fixture:
     def store(self, values):
         """Put one item with these fields into the source. Gives an entry that selects it."""
         raise NotImplementedError
+
+    def store_binary(self, data):
+        """Like `store`, for one field. Gives the entry, the field's name and its options."""
+        return self.store({"B": base64.b64encode(data).decode()}), "B", {"decode": "base64"}
 
     def key(self, name):
         """What `items` calls the field."""
@@ -32,6 +47,10 @@ class Fixture:
         return entry | {"uri": entry["uri"] + "-gone"}
 
     def break_down(self):
+        raise NotImplementedError
+
+    def stall(self):
+        """Make the source take longer than a second to answer."""
         raise NotImplementedError
 
     def reads(self):
@@ -48,6 +67,9 @@ class FileFixture(Fixture):
 
     def break_down(self):
         self.repo.write(self.path, f'{{"A": "{CANARY}\n{CANARY}\n')
+
+    def stall(self):
+        into_pipe(self.repo.folder / self.path)
 
     def reads(self):
         return self.use("opened").count(str(self.repo.folder / self.path))
@@ -66,6 +88,7 @@ class EnvFile(FileFixture):
 
 class TerraformState(FileFixture):
     path = "infra/terraform.tfstate"
+    has_all = False
 
     def store(self, values):
         self.repo.write("infra/values.json", json.dumps(values, ensure_ascii=False))
@@ -92,21 +115,45 @@ class Sops(FileFixture):
         self.reads = self.use("sops_calls")
         return {}
 
+    def store_binary(self, data):
+        self.use("sops")(self.repo.write("keystore.p12", data))
+        self.repo.provider("source", "sops", path="keystore.p12")
+        return {}, "data", {}
+
+    def stall(self):
+        into_pipe(os.environ["SOPS_AGE_KEY_FILE"])
+
 
 class OnePassword(Fixture):
-    def store(self, values):
-        self.use("op").item("app", values)
+    def store(self, values, files=None):
+        self.use("op").item("app", values, files=files)
         self.repo.provider("source", "onepassword")
         return {"uri": "op://host/prod/app"}
 
+    def store_binary(self, data):
+        return self.store({}, {"keystore.p12": data}), "keystore.p12", {}
+
     def break_down(self):
         self.use("op").fail(f"(500) (Internal Server Error), {CANARY}")
+
+    def stall(self):
+        self.use("op").fail(hang=True)
 
     def reads(self):
         return len(self.use("op").calls())
 
 
-class VaultKv1(Fixture):
+class ProxiedFixture(Fixture):
+    proxy = None
+
+    def break_down(self):
+        self.proxy.intercept = lambda _: BROKEN
+
+    def stall(self):
+        self.proxy.delay = 3
+
+
+class VaultKv1(ProxiedFixture):
     version = 1
 
     def store(self, values):
@@ -116,9 +163,6 @@ class VaultKv1(Fixture):
         self.repo.provider("source", "vault")
         return {"uri": f"vault://{mount}/team/app"}
 
-    def break_down(self):
-        self.proxy.intercept = lambda _: BROKEN
-
     def reads(self):
         return sum("/sys/" not in seen.path for seen in self.proxy.seen)
 
@@ -127,36 +171,49 @@ class VaultKv2(VaultKv1):
     version = 2
 
 
-class SecretsManager(Fixture):
-    def store(self, values):
+class AwsFixture(ProxiedFixture):
+    def declare(self, uri):
         self.proxy = self.use("aws_proxy")
         self.repo.provider("source", "aws")
-        return {"uri": self.put(self.use("aws"), values)}
-
-    def put(self, client, values):
-        client("secretsmanager").create_secret(Name="team/app", SecretString=json.dumps(values))
-        return "secretsmanager://team/app"
-
-    def break_down(self):
-        self.proxy.intercept = lambda _: BROKEN
+        return {"uri": uri}
 
     def reads(self):
         return len(self.proxy.seen)
 
 
-class ParameterStore(SecretsManager):
-    def put(self, client, values):
+class SecretsManager(AwsFixture):
+    def store(self, values):
+        return self.create(SecretString=json.dumps(values))
+
+    def store_binary(self, data):
+        return self.create(SecretBinary=data), "value", {}
+
+    def create(self, **content):
+        self.use("aws")("secretsmanager").create_secret(Name="team/app", **content)
+        return self.declare("secretsmanager://team/app")
+
+
+class ParameterStore(AwsFixture):
+    stores_empty = False
+
+    def store(self, values):
+        ssm = self.use("aws")("ssm")
         for key, text in values.items():
-            client("ssm").put_parameter(Name=f"/team/app/{key}", Value=text, Type="SecureString")
-        return "ssm://team/app"
+            ssm.put_parameter(Name=f"/team/app/{key}", Value=text, Type="SecureString")
+        return self.declare("ssm://team/app")
 
 
 class PulumiInputs(Fixture):
+    answers_later = True
+
     def store(self, values):
         self.item = mock.MagicMock(wraps=values, spec=Mapping)
         self.inputs = {"source": self.item}
         self.repo.provider("source", "pulumi")
         return {}
+
+    def store_binary(self, data):
+        return self.store({"B": data}), "B", {}
 
     def lose_item(self, entry):
         self.inputs = {"other": self.item}
@@ -164,6 +221,9 @@ class PulumiInputs(Fixture):
 
     def break_down(self):
         self.inputs = {"source": CANARY}
+
+    def stall(self):
+        self.inputs = {"source": mock.NonCallableMock(spec=Awaitable)}
 
     def reads(self):
         return self.item.items.call_count

@@ -114,13 +114,6 @@ def test_region_profile_and_endpoint_come_from_the_file(repo, aws, moto_address,
     assert repo.data() == {"value": b"eu"}
 
 
-def test_a_call_has_a_time_limit(repo, aws_proxy, ask, monkeypatch):
-    monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.1")
-    aws_proxy.delay = 2
-    ask({"uri": "secretsmanager://app", "all": True})
-    assert "AWS cannot be reached (ReadTimeoutError)" in repo.errors("build")
-
-
 @pytest.mark.parametrize(
     ("uri", "key", "message"),
     [

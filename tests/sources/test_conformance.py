@@ -64,6 +64,32 @@ def test_exact_bytes(source):
     assert resolve(source) == ([{key: text.encode() for key, text in AWKWARD.items()}], [])
 
 
+def test_binary_bytes(source):
+    data = bytes(range(256)) + b"\r\n"
+    entry, key, options = source.store_binary(data)
+    ask(source, entry, key, **options)
+    assert resolve(source) == ([{key: data}], [])
+
+
+def test_an_empty_value_is_a_value(source):
+    if not source.stores_empty:
+        with pytest.raises(Exception, match="length greater than or equal to 1"):
+            source.store({"EMPTY": ""})
+        return
+    ask(source, source.store(PAIR | {"EMPTY": ""}), "EMPTY", optional=True)
+    assert resolve(source) == ([{"EMPTY": b""}], [])
+
+
+def test_all_takes_every_field_that_is_not_empty_or_is_refused(source):
+    entry = source.store(AWKWARD | ({"EMPTY": ""} if source.stores_empty else {}))
+    ask(source, entry | {"all": True})
+    values, problems = resolve(source)
+    if source.has_all:
+        assert (values, problems) == ([{key: text.encode() for key, text in AWKWARD.items()}], [])
+    else:
+        assert re.match(r'app\.yaml:\d+:\d+: error: "all" cannot be used', *problems)
+
+
 def test_a_missing_key_is_located_and_names_the_nearest(source):
     entry = source.store(PAIR)
     ask(source, entry, "USER", "PASWORD")
@@ -91,6 +117,18 @@ def test_a_source_that_is_down_is_an_error_even_for_optional_keys(source):
     assert values == [{}]
     assert re.match(r"\w+\.\w+:\d+(:\d+)?: error: ", problems[0])
     assert "failed with" not in problems[0]  # The last resort, for what a provider did not foresee.
+
+
+def test_a_source_that_stalls_never_holds_up_the_run(source, monkeypatch):
+    ask(source, source.store(PAIR), *PAIR, optional=True)
+    source.stall()
+    monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.2")
+    values, problems = resolve(source)
+    assert values == [{}]
+    if source.answers_later:
+        assert problems == []
+    else:
+        assert re.match(r"\w+\.yaml:\d+:\d+: error: .*(Timeout|0\.2 s)", *problems)
 
 
 def test_each_item_is_fetched_once(source):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import CANARY, items, tofu_apply
+from tests.support import CANARY, assert_no_canary, items, tofu_apply
 
 CONFIGURATION = f"""
 resource "terraform_data" "one" {{
@@ -189,6 +189,37 @@ def test_text_from_state_is_never_shown(repo, templated):
     templated('{{ tfstate "infra" "output.password" }}')
     text = repo.errors("build", "-e", "prod")
     assert "tazuna.yaml:11:13: error: cannot read (file named at tazuna.yaml:11:13)" in text
+
+
+@pytest.mark.parametrize(
+    ("kind", "block", "entry"),
+    [
+        ("onepassword", "account", {"uri": "op://h/prod/app"}),
+        ("envfile", "path", {}),
+        ("sops", "path", {}),
+    ],
+)
+def test_a_providers_setting_from_state_is_never_shown(repo, ask, op, kind, block, entry):
+    ask("output.port")
+    repo.provider("source", kind, **{block: "FROM-STATE"})
+    repo.manifest("app", provider="source", secrets=[entry | {"items": items("A")}])
+    op.fail("You are not currently signed in.")
+    take_from_state(repo, "output.password")
+    assert_no_canary(repo.errors("build"))
+
+
+def test_text_from_state_works_as_typed_text_does(repo, ask):
+    ask("output.port")
+    repo.write(CANARY, "A=1")
+    repo.provider("source", "envfile", path="FROM-STATE")
+    repo.manifest("app", provider="source", secrets=[{"items": items("A")}])
+    take_from_state(repo, "output.password")
+    assert repo.data() == {"A": b"1"}
+
+
+def take_from_state(repo, address):
+    text = (repo.folder / "tazuna.yaml").read_text()
+    repo.write("tazuna.yaml", text.replace("FROM-STATE", f'{{{{ tfstate "infra" "{address}" }}}}'))
 
 
 def test_function_errors_are_located(repo, templated):

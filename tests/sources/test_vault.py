@@ -88,13 +88,6 @@ def test_the_address_comes_from_the_file_or_either_environment(repo, vault, ask,
     assert "Vault cannot be reached (ConnectionError)" in repo.errors("build")
 
 
-def test_a_call_has_a_time_limit(repo, vault_proxy, ask, monkeypatch):
-    monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.2")
-    vault_proxy.delay = 2
-    ask("vault://secret/app", "A")
-    assert "Vault cannot be reached (ReadTimeout)" in repo.errors("build")
-
-
 def test_providers_fetch_at_the_same_time(repo, vault, vault_proxy, aws, aws_proxy):
     vault.write_data("secret/data/together", data={"data": {"A": "1"}})
     aws("secretsmanager").create_secret(Name="together", SecretString="2")

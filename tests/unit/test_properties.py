@@ -1,7 +1,6 @@
 """Seeded property tests: values survive, and no input crashes a parser or leaks into an error."""
 
-from contextlib import suppress
-
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,31 +12,25 @@ from tazuna_pulumi.formats.tazuna.tazuna_file import TazunaFile
 from tazuna_pulumi.problems import Report
 from tazuna_pulumi.providers.envfile.dialects import parse_envfile
 from tazuna_pulumi.providers.tfstate.address import parse_address, spell
-from tazuna_pulumi.text.models import validate
+from tazuna_pulumi.text.models import Model, validate
 from tazuna_pulumi.text.yaml_reader import parse_yaml
 from tazuna_pulumi.values import Value
 from tests.support import CANARY, assert_no_canary
-
-CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0")
-
-
-def soup(*pieces):
-    """Text made mostly of a format's own pieces, which finds more than random characters do."""
-    piece = st.sampled_from(pieces) | st.sampled_from(pieces) | CHARACTERS
-    return st.lists(piece, max_size=25).map("".join)
-
+from tests.unit.documents import ADDRESSES, GENESIS_SECRETS, TAZUNA_FILES, TEMPLATES, damaged, soup
 
 VALUES = soup(*"'\"\\#$= \t\r\n", "\\n", " #", "export ", "\u3000", "\x1c", "\x85", "\ufeff")
-YAML = soup(
-    *"[]{}:,-?|>'\"#%@!\t\n ",
-    *(": ", "- ", "\n  ", "&a ", "*a", "<<: ", "---\n", "!!binary ", "null", "\\"),
-    *("spec: ", "static: ", "outputs: ", "secrets: ", "items: ", "manifests: ", "providers: "),
-)
-TEMPLATES = soup(
+YAML_PIECES = [*"[]{}:,-?|>'\"#%@!\t\n \\", ": ", "- ", "&a ", "*a", "<<: ", "---\n", "!!binary "]
+TEMPLATE_PIECES = [
     *'()|."`$\\ \n',
-    *("{{ ", " }}", "{{- ", " -}}", "{{/*", "*/}}", "{{ if ", "{{ else }}", "{{ end }}", "a: "),
-    *(".Environment ", "eq ", "not ", "and ", "true ", '"x" ', "tfstate ", 'tfstateJSON "s" "a"'),
-)
+    "{{ ",
+    " }}",
+    "{{/*",
+    "{{ else }}",
+    "{{ end }}",
+    "not ",
+    "true ",
+]
+ADDRESS_PIECES = [*'.[]"\\0-', "output", "module.", "data.", ".c", "[0]", '["k"]']
 
 
 def assert_located(report):
@@ -45,6 +38,48 @@ def assert_located(report):
         assert problem.at.file == "file"
         assert problem.at.line >= 1
         assert_no_canary(str(problem))
+
+
+def assert_a_fair_share_is_accepted(inputs, accepts):
+    """Both outcomes must be common, or the assertions in `accepts` prove little."""
+    outcomes = []
+
+    @given(inputs)
+    def attempt(drawn):
+        outcomes.append(accepts(*drawn))
+
+    attempt()
+    assert 0.15 < sum(outcomes) / len(outcomes) < 0.85
+
+
+def validated(model, parse):
+    """The model if there was no error. Every problem must be located."""
+    report, document = Report(), None
+    with report.collecting():
+        document = validate(model, parse(report), report)
+    assert document or report.failed
+    assert_located(report)
+    return None if report.failed else document
+
+
+def from_yaml(model, text):
+    return validated(model, lambda report: parse_yaml(text, "file", report))
+
+
+def from_template(text, state):
+    return validated(TazunaFile, lambda r: render_yaml(text, "file", "prod", lambda *_: state, r))
+
+
+def holds(found, written):
+    """Whether a model has all that was written, unchanged."""
+    if isinstance(found, Model):
+        fields = type(found).model_fields
+        found = {field.alias or name: getattr(found, name) for name, field in fields.items()}
+    if isinstance(written, dict):
+        return all(holds(found[key], item) for key, item in written.items())
+    if isinstance(written, list):
+        return all(holds(*pair) for pair in zip(found, written, strict=True))
+    return found == written
 
 
 @given(st.lists(VALUES, min_size=1, max_size=3))
@@ -76,41 +111,44 @@ def test_any_dotenv_text_gives_values_or_located_errors(before, after, dialect):
     assert_located(report)
 
 
-@given(YAML, st.sampled_from([GenesisSecret, TazunaFile]))
-def test_any_yaml_text_gives_a_model_or_located_errors(text, model):
-    report, document = Report(), None
-    with report.collecting():
-        document = validate(model, parse_yaml(text, "file", report), report)
-    assert document or report.failed
-    assert_located(report)
+@pytest.mark.parametrize(
+    ("model", "files"), [(GenesisSecret, GENESIS_SECRETS), (TazunaFile, TAZUNA_FILES)]
+)
+def test_valid_yaml_is_read_as_written_and_damage_gives_a_model_or_located_errors(model, files):
+    def accepts(text, written, broken):
+        assert holds(from_yaml(model, text), written)
+        return from_yaml(model, broken) is not None
+
+    assert_a_fair_share_is_accepted(damaged(files, YAML_PIECES), accepts)
 
 
 @given(soup(*"[]{}*&!|>'\"#%@`\\\t,", ": "), soup(*"[]{}'\"#\\\t,\n", ": ", "\n  "))
 def test_no_yaml_error_holds_a_value(before, after):
-    report = Report()
     text = f"spec:\n  outputs: []\n  static:\n    KEY: {before}{CANARY}{after}\n"
-    with report.collecting():
-        validate(GenesisSecret, parse_yaml(text, "file", report), report)
-    assert_located(report)
+    assert_no_canary(repr(from_yaml(GenesisSecret, text)))
 
 
-@given(
-    TEMPLATES, st.sampled_from([None, CANARY, f"\n{CANARY}: 1\n{CANARY}: [", f"{{{CANARY}: 1}}"])
-)
-def test_any_template_gives_a_model_or_located_errors(text, state_value):
-    report, document = Report(), None
-    with report.collecting():
-        node = render_yaml(text, "file", "prod", lambda *_: state_value, report)
-        document = validate(TazunaFile, node, report)
-    assert document or report.failed
-    assert_located(report)
+def test_a_valid_template_renders_and_damage_gives_a_model_or_located_errors():
+    def accepts(text, written, broken):
+        assert holds(from_template(text, CANARY), written)
+        for state in (None, f"\n{CANARY}: 1\n{CANARY}: [", f"{{{CANARY}: 1}}"):
+            from_template(broken, state)
+        return from_template(broken, CANARY) is not None
+
+    assert_a_fair_share_is_accepted(damaged(TEMPLATES, TEMPLATE_PIECES), accepts)
 
 
-@given(soup(*'.[]"\\0-', "output", "module.", "data.", "a.b", ".c", "[0]", '["k"]'))
-def test_any_address_is_refused_or_survives_being_spelt_again(text):
-    with suppress(ValueError):
-        address = parse_address(text)
+def test_a_valid_address_is_read_and_damage_is_refused_or_survives_being_spelt_again():
+    def accepts(text, written, broken):
+        assert parse_address(text) == written
+        try:
+            address = parse_address(broken)
+        except ValueError:
+            return False
         assert parse_address(address.owner + spell([0, *address.path])[3:]) == address
+        return True
+
+    assert_a_fair_share_is_accepted(damaged(ADDRESSES, ADDRESS_PIECES), accepts)
 
 
 @given(st.binary())
