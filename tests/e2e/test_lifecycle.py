@@ -156,18 +156,3 @@ def test_warnings_and_slow_fetches_show_in_a_preview(project, op):
     text = project.pulumi("preview")
     assert 'warning: db.yaml:12:5: unknown field "preferLable" is ignored' in text
     assert 'fetching from "default-op"' in text
-
-
-def test_an_input_that_turns_out_wrong_fails_before_its_secret_is_written(project, live):
-    project.provider("stack", "pulumi")
-    item = {"key": {"mapTo": "KEY", "decode": "base64"}}
-    project.manifest("app", provider="stack", secrets=[{"items": item}])
-    project.component('inputs={"stack": {"key": Later("good", "MQ==").text}}')
-    project.up()
-    before = live.all(), project.outputs()
-
-    bad = f'Later("bad", "x").text.apply(lambda _: "{CANARY}!")'
-    project.component(f'inputs={{"stack": {{"key": {bad}}}}}')
-    text = project.up(fails=True)
-    assert 'app.yaml:9:7: error: "key" in inputs["stack"] is not valid base64' in text
-    assert (live.all(), project.outputs()) == before

@@ -60,6 +60,8 @@ def pruned(live: Any, shape: Any) -> Any:
 
 def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, str]]:
     """Each changed path, with ADD, DELETE or UPDATE."""
+    if isinstance(old, dict) and new in _UNKNOWNS:
+        new = {}  # As the real plugin shows it.
     if not (isinstance(old, dict) and isinstance(new, dict)):
         if old != new:
             yield path, "UPDATE"

@@ -1,0 +1,95 @@
+"""Outputs on the real engine: those that go into the component, and those that come out."""
+
+from tests.support import CANARY, ROOT, items
+
+
+def test_the_mappings_export_as_mappings_and_secrets_stay_secret(project, live):
+    project.values(TOKEN=CANARY)
+    project.manifest("echoed", static={"A": "1"}, outputs=[])
+    project.program("""
+        app = TazunaSecrets("app")
+        for name in ("names", "revisions", "values"):
+            pulumi.export(name, getattr(app, name))
+        pulumi.export("manifest", app.values["app"])
+        pulumi.export("through", Later("consumer", app.values["echoed"]).text)
+        pulumi.export("revision", app.revisions[next(iter(app.secrets))])
+    """)
+    project.pulumi("up", "--yes", "--diff")
+    secret, outputs, values = f"{live.name}/app", project.outputs(), {"TOKEN": CANARY}
+    assert outputs["names"] == {secret: "app"}
+    assert outputs["revisions"] == {secret: outputs["revision"]}
+    assert outputs["values"] == {"app": values, "echoed": {"A": "1"}}
+    assert (outputs["manifest"], outputs["through"]) == (values, {"A": "1"})
+    consumer = project.resources()["pulumi-python:dynamic:Resource", "consumer"]
+    assert "ciphertext" in consumer["inputs"]["seed"]
+
+
+def test_every_wrong_input_is_reported_before_a_secret_is_written(project, live):
+    project.provider("stack", "pulumi")
+    for key in ("one", "two"):
+        item = {key: {"mapTo": "KEY", "decode": "base64"}}
+        project.manifest(key, provider="stack", secrets=[{"items": item}])
+    project.component('inputs={"stack": {"one": Later("good", "MQ==").text, "two": "Mg=="}}')
+    project.up()
+    before = live.all(), project.outputs()
+
+    bad = f'Later("bad", "x").text.apply(lambda _: "{CANARY}!")'
+    # Beside an Output, a second one; then a plain value, whose error is found first.
+    for other in ('Later("worse", "!").text', '"!"'):
+        project.component(f'inputs={{"stack": {{"one": {bad}, "two": {other}}}}}')
+        text = project.up(fails=True)
+        for key in ("one", "two"):
+            assert f'{key}.yaml:9:7: error: "{key}" in inputs["stack"] is not valid base64' in text
+        assert (live.all(), project.outputs()) == before
+
+
+def test_an_unknown_input_does_not_preview_as_a_deletion(project, live):
+    project.provider("stack", "pulumi")
+    project.manifest("app", provider="stack", secrets=[{"items": items("host", "token")}])
+    project.manifest("whole", provider="stack", secrets=[{"all": True}])
+    project.component(f'inputs={{"stack": {{"host": "h", "token": "{CANARY}"}}}}')
+    project.up()
+    uid = live.uid()
+
+    later = 'Later("new", "t").text'
+    project.component(f'inputs={{"stack": {{"host": "{CANARY}", "token": {later}}}}}')
+    steps, said = project.plan()
+    step = steps[f"app/{live.name}/app"]
+    assert step["op"] == "update"
+    assert {change["kind"] for change in step["detailedDiff"].values()} == {"update"}
+    assert "not known yet" not in said
+
+    # Not even the keys are known, so the plugin can only show them as removed.
+    project.component(f'inputs={{"stack": {later}.apply(lambda t: dict(host="h", token=t))}}')
+    steps, _ = project.plan()
+    changes = steps[f"app/{live.name}/whole"]["detailedDiff"]
+    assert {path: change["kind"] for path, change in changes.items()} == {
+        "data.host": "delete",
+        "data.token": "delete",
+    }
+    assert f'the keys of "{live.name}/whole" are not known yet' in project.preview()
+
+    project.up()
+    assert live.data() == live.data("whole") == {"host": "h", "token": "t"}
+    assert live.uid() == uid
+
+
+def test_a_reference_that_cannot_decrypt_says_so(project, new_project, live):
+    project.values(TOKEN=CANARY)
+    project.up()
+    consumer = new_project("consumer", ROOT / "examples" / "consumer")
+    consumer.env["PULUMI_CONFIG_PASSPHRASE"] = "another"
+    consumer.init()
+    reference = 'TazunaSecretsReference("organization/tazuna-pulumi/test")'
+
+    consumer.program(f'pulumi.export("x", {reference}.value("app", "TOKEN"))')
+    text = consumer.preview(fails=True)
+    assert "has no manifest" not in text
+    if "Preview failed: failed to decrypt: incorrect passphrase" in text:
+        return  # Older engines refuse the whole reference themselves.
+    assert 'cannot decrypt the output "values"' in text
+    assert "give both stacks the same" in text
+
+    consumer.program(f'pulumi.export("x", {reference}.name("{live.name}/app"))')
+    consumer.up()
+    assert consumer.outputs() == {"x": "app"}
