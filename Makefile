@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint bench lock
+.PHONY: setup demo test quick lint bench lock
 
 setup: .venv/installed
 	$(BIN)/python -m devtools setup
@@ -11,6 +11,9 @@ demo: .venv/installed
 
 test: setup lint
 	$(BIN)/pytest -n auto --dist worksteal
+
+quick: setup lint
+	$(BIN)/pytest -n auto --dist worksteal --no-servers
 
 lint: .venv/installed
 	$(BIN)/ruff check .

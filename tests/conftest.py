@@ -23,6 +23,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-servers", action="store_true", help="skip tests that start a server")
+
+
 def pytest_report_header():
     return [plugin_note(), "op: a stand-in; AWS: moto, a stand-in"]
 
@@ -33,6 +37,13 @@ def isolation(tmp_path_factory):
     env = isolated_env(tmp_path_factory.mktemp("sandbox"))
     with mock.patch.dict(os.environ, env, clear=True):
         yield
+
+
+@pytest.fixture(scope="session")
+def servers(isolation, pytestconfig):
+    """Every fixture that starts a server asks for this one."""
+    if pytestconfig.getoption("no_servers"):
+        pytest.skip("needs a server")
 
 
 class Repo(Files):
@@ -87,7 +98,7 @@ def op(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def vault_variables(isolation, tmp_path_factory):
+def vault_variables(servers, tmp_path_factory):
     with vault_server(os.environ, tmp_path_factory.mktemp("vault")) as variables:
         yield variables
 
@@ -103,7 +114,7 @@ def vault(vault_variables, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def moto_address(isolation, tmp_path_factory):
+def moto_address(servers, tmp_path_factory):
     with moto_server(os.environ, tmp_path_factory.mktemp("moto")) as address:
         yield address
 

@@ -9,13 +9,13 @@ from tests.support import ROOT, assert_no_canary
 
 
 @pytest.fixture(scope="session")
-def cluster(isolation, tmp_path_factory):
+def cluster(servers, tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("a") / "cluster", os.environ, "a").running() as running:
         yield running
 
 
 @pytest.fixture(scope="session")
-def second_cluster(isolation, tmp_path_factory):
+def second_cluster(servers, tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("b") / "cluster", os.environ, "b").running() as running:
         yield running
 

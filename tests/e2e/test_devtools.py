@@ -6,7 +6,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support import ROOT
+
+pytestmark = pytest.mark.usefixtures("servers")
 
 DEVTOOLS = [sys.executable, "-m", "devtools"]
 

@@ -85,12 +85,25 @@ def test_the_ready_made_program_works_with_pulumi_install(project, live, tmp_pat
     assert live.data() == {"TOKEN": CANARY}
 
 
+# Where a library's version can show: one test of the main job, and those that lean on each.
+ON_THE_LOWEST = [
+    "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[envfile]",
+    "tests/e2e/test_ownership.py::test_another_owner_is_refused_even_with_adopt",  # kubernetes
+    "tests/unit/test_sdk.py",  # pulumi
+    "tests/unit/test_yaml.py",  # pyyaml
+    "tests/unit/test_genesis_secret.py",  # pydantic
+    "tests/unit/test_envfile.py",  # python-dotenv
+    "tests/unit/test_environments.py",  # regex
+    "tests/sources/test_conformance.py::test_exact_bytes[VaultKv2]",  # hvac
+    "tests/sources/test_conformance.py::test_exact_bytes[SecretsManager]",  # boto3
+]
+
+
 @pytest.mark.skipif(not packages.HAS_LOWEST, reason="they have no wheels for this Python")
-def test_the_lowest_declared_dependencies_pass_the_tests_and_leak_nothing(tmp_path):
+@pytest.mark.usefixtures("servers")
+def test_the_lowest_declared_dependencies_deploy_and_leak_nothing(tmp_path):
     lowest, variables = packages.lowest_versions(), {"PYTHONPATH": str(packages.LOWEST)}
     show = f"from importlib.metadata import version; print(*map(version, {list(lowest)}))"
     assert run(sys.executable, "-c", show, cwd=ROOT, **variables).split() == list(lowest.values())
-    lifecycle = "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[envfile]"
     options = ["-pno:cacheprovider", f"--basetemp={tmp_path}"]
-    tests = ["tests/unit", "tests/sources", lifecycle]
-    run(sys.executable, "-m", "pytest", *options, *tests, cwd=ROOT, **variables)
+    run(sys.executable, "-m", "pytest", *options, *ON_THE_LOWEST, cwd=ROOT, **variables)
