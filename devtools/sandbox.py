@@ -41,6 +41,7 @@ def isolated_env(folder: Path) -> dict[str, str]:
         "PULUMI_IGNORE_AMBIENT_PLUGINS": "false",
         "AWS_EC2_METADATA_DISABLED": "true",
         "CHECKPOINT_DISABLE": "1",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "SOPS_DISABLE_VERSION_CHECK": "1",
         "NO_PROXY": "127.0.0.1",
         "no_proxy": "127.0.0.1",
