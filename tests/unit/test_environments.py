@@ -37,6 +37,9 @@ def allowed(repo, environment=None, **spec):
         ([r"(?<env>[[:alpha:]]+)-[[:digit:]]\z"], None, ["prod-1", "dev-1"]),
         ([r"\pL+[[:punct:]][[:^alpha:]]"], None, ["prod-1", "dev-1"]),
         (["(?!prod).*"], None, ["dev-1"]),
+        ([r"\p{L}{3}-\d{1,}"], None, ["dev-1"]),
+        (["prod{e}"], None, []),
+        (["prod|{dev"], None, ["prod"]),
     ],
 )
 def test_patterns_match_the_whole_context_name(app, patterns, mode, expected):

@@ -10,6 +10,9 @@ from .tazuna_file import Environment
 if TYPE_CHECKING:
     from regex import Pattern
 
+# A "{" outside an escape or a count is text in Go. `regex` would read "{e}" as fuzzy matching.
+_BRACE = r"(\\[pPN]\{|\\.|\{[0-9]*,?[0-9]*\})|\{"
+
 
 def read_guard(root: Environment, selected: Environment | None, report: Report) -> ContextGuard:
     settings = selected or root
@@ -28,7 +31,8 @@ def _compile(text: Text) -> "Pattern[str]":
     # `re` lacks Go's spellings, and RE2 would refuse look-arounds, which users' files may hold.
     import regex
 
+    pattern = regex.sub(_BRACE, lambda found: found[1] or r"\{", text.reveal())
     try:
-        return regex.compile(text.reveal(), regex.ASCII | regex.VERSION0)
+        return regex.compile(pattern, regex.ASCII | regex.VERSION0)
     except (regex.error, KeyError, ValueError, OverflowError, RecursionError):
         raise error(text.at, f"{quote(text)} is not a supported regular expression") from None
