@@ -43,6 +43,8 @@ def isolated_env(folder: Path) -> dict[str, str]:
         "CHECKPOINT_DISABLE": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "SOPS_DISABLE_VERSION_CHECK": "1",
+        # Empty means off. If it is on, every child process compiles the same modules again.
+        "PYTHONDONTWRITEBYTECODE": "",
         "NO_PROXY": "127.0.0.1",
         "no_proxy": "127.0.0.1",
     }

@@ -35,8 +35,6 @@ def pytest_report_header():
 def isolation(tmp_path_factory):
     """No test can reach the user's kubeconfig, Pulumi login, 1Password or cloud credentials."""
     env = isolated_env(tmp_path_factory.mktemp("sandbox"))
-    # Otherwise each of hundreds of child processes would compile the same modules again.
-    env.pop("PYTHONDONTWRITEBYTECODE", None)
     with mock.patch.dict(os.environ, env, clear=True):
         yield
 
