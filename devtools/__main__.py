@@ -3,18 +3,10 @@
 import argparse
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 from . import packages, tools
 from .demo import demo
 from .sandbox import sandbox
-
-
-def _setup() -> None:
-    with ThreadPoolExecutor() as pool:
-        fetched = pool.submit(packages.fetch)
-        tools.install(*tools.GROUPS)
-        fetched.result()
 
 
 def _run(command: list[str]) -> int:
@@ -37,7 +29,8 @@ def main() -> int:
     arguments = parser.parse_args()
     try:
         if arguments.name == "setup":
-            _setup()
+            tools.install(*tools.GROUPS)
+            packages.fetch()
             return 0
         return demo() if arguments.name == "demo" else _run(arguments.command)
     except KeyboardInterrupt:
