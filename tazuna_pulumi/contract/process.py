@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from .answers import Cause, Failure
@@ -12,7 +12,12 @@ TIMEOUT_HINT = f"{TIMEOUT_VARIABLE} sets the limit in seconds"
 
 
 def run_tool(
-    command: Sequence[str], *, timeout: float, install_hint: str, stdin: bytes | None = None
+    command: Sequence[str],
+    *,
+    timeout: float,
+    install_hint: str,
+    stdin: bytes | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> "subprocess.CompletedProcess[bytes]":
     """The tool's result. Its output can hold values, so it must not be shown."""
     tool = command[0]
@@ -24,6 +29,7 @@ def run_tool(
                 # A tool that inherits an open pipe may wait on it for good.
                 stdin=subprocess.DEVNULL if stdin is None else None,
                 capture_output=True,
+                env={**os.environ, **variables} if variables else None,
                 timeout=timeout,
                 process_group=group,
                 check=False,

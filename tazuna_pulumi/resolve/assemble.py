@@ -75,7 +75,7 @@ class Assembler:
         named = {item.key for item in entry.items.values()}
         rest = dict(_non_empty(entry, fields.values if fields.rest is None else fields.rest))
         if not rest and not named:
-            self._report.warning(entry.at, f'"all" finds no field with a value in {fields.origin}')
+            self._report.doubt(entry.at, f'"all" finds no field with a value in {fields.origin}')
         for name, field in rest.items():
             key = Text.of(name, entry.at)
             if name in fields.warnings:

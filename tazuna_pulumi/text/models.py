@@ -158,7 +158,7 @@ def field_names(model: type[Model]) -> dict[str, str]:
 
 
 def warn_unknown(key: Text, known: list[str], report: Report) -> None:
-    report.warning(key.at, f"unknown field {quote(key)} is ignored", report.suggest(key, known))
+    report.doubt(key.at, f"unknown field {quote(key)} is ignored", report.suggest(key, known))
 
 
 def validate(model: type[M], node: Node, report: Report) -> M | None:

@@ -28,6 +28,8 @@ class Entry(Model):
     all: Flag = Field(False, description="Take every non-empty field under its own name.")
 
     def check(self, report: Report) -> None:
+        if not self.all and "items" not in self.model_fields_set:
+            report.doubt(self.at, "this entry takes no field", 'add "items", or "all: true"')
         taken: dict[str, Text] = {}
         for key, item in self.items.items():
             target = item.map_to or key
@@ -88,7 +90,9 @@ class GenesisSpec(Model):
 
     def check(self, report: Report) -> None:
         if not (self.static or self.templates or any(e.items or e.all for e in self.secrets)):
-            report.warning(self.at, "this GenesisSecret has no keys", 'add "secrets" or "static"')
+            meant = self.model_fields_set & {"secrets", "static", "templates"}
+            warn = report.warning if meant else report.doubt
+            warn(self.at, "this GenesisSecret has no keys", 'add "secrets" or "static"')
 
 
 class GenesisSecret(Model):

@@ -27,6 +27,7 @@ def flatten(
 ) -> Iterator[Manifest]:
     """The manifests in file order. `included` reads an include; it is None inside one."""
     for entry in entries:
+        _check_children(entry, report)
         if entry.includes and included is None:
             hint = "Tazuna does not expand it either; include the file from the root tazuna.yaml"
             report.error(entry.includes[0].at, "an included file cannot include another", hint)
@@ -45,6 +46,17 @@ def flatten(
             yield Manifest(entry.name, entry.type, entry.path, (), after)
         else:
             yield _declare(entry, report)
+
+
+def _check_children(entry: ManifestEntry, report: Report) -> None:
+    block = entry.parallel
+    if entry.type != PARALLEL or entry.includes:
+        if block and block.children:
+            hint = 'give them an entry of their own, with "type: parallel"'
+            report.doubt(block.at, "these children are ignored", hint)
+    elif not (block and "children" in block.model_fields_set):
+        hint = 'list them under "parallel.children"; write [] there if it is meant to be empty'
+        report.doubt(entry.at, "this parallel block has no children", hint)
 
 
 def _declare(entry: ManifestEntry, report: Report) -> Manifest:

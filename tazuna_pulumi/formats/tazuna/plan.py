@@ -69,5 +69,5 @@ def _select(
         report.error(at, f"the tags ({listing(tags)}) select no GenesisSecret", hint)
     else:
         for tag in set(tags).difference(known):
-            report.warning(at, f"no manifest has the tag {quote(tag)}", report.suggest(tag, known))
+            report.doubt(at, f"no manifest has the tag {quote(tag)}", report.suggest(tag, known))
     return names

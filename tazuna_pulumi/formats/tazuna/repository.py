@@ -57,6 +57,9 @@ def load_repository(run: Run, environment: str | None, report: Report) -> Reposi
             if other := parse(file, read_text(file)):
                 if other.providers or other.context_matches or other.tfstates:
                     reading.notice(other.at, "only spec.manifests is read from an included file")
+                if "manifests" not in other.model_fields_set:
+                    hint = 'is it cut off? Write "manifests: []" if it is meant to be empty'
+                    reading.doubt(other.at, 'this included file has no "manifests"', hint)
                 return other.manifests
         return ()
 
