@@ -21,6 +21,8 @@ class KubeApi:
             cluster.get("certificate-authority"), None, authority or None
         )
         self._headers = {"Authorization": f"Bearer {user['token']}"}
+        if "as" in user:
+            self._headers["Impersonate-User"] = user["as"]
         self._local = threading.local()
 
     def request(

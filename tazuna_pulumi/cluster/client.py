@@ -1,72 +1,184 @@
-"""Reads and writes live Secrets. Only adoption and moves import it, as it is slow to load."""
+"""The few requests that this library makes of an API server."""
 
 import json
-from collections.abc import Callable
-from typing import Any
+import os
+import re
+import warnings
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
-from kubernetes import client, config
+import urllib3
 
-from ..model import Target
-from ..problems import NOWHERE, error, quote
+from ..contract.run import time_limit
+from ..problems import NOWHERE, ProblemError, error, quote
 from .compare import Object
+from .credentials import KUBECTL_HINT, sign_in
 from .kubeconfig import Connection
 from .patches import FIELD_MANAGER
 
-_TIMEOUT = (10, 30)
+WORKERS = 8
+_PAGE = 500
+_TIMEOUT = urllib3.Timeout(connect=10, read=30)
+_RETRY = urllib3.Retry(
+    total=4,
+    connect=0,
+    read=1,
+    other=0,
+    redirect=False,
+    status_forcelist=(429, 500, 502, 503, 504),
+    backoff_factor=0.25,
+    raise_on_status=False,
+)
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1, application/json"
+
+
+class Forbidden(Exception):
+    """The user lacks the right to do this."""
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: Any
+
+    def denies(self, verb: str) -> bool:
+        """By the user's rights, and not by a policy about what was sent."""
+        return self.status == 403 and f"cannot {verb} resource" in self.body.get("message", "")
 
 
 class SecretsApi:
-    """Raises ProblemError. The server's replies can hold values, so only their status is shown."""
+    """Takes Secrets by id. Raises ProblemError, with only the status of a reply: it can hold
+    values."""
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        settings = client.Configuration()
+        self._server = str(connection.server)
+        headers, tls = sign_in(connection, time_limit())
+        self._headers = urllib3.HTTPHeaderDict(headers)
+        options: dict[str, Any] = {"maxsize": WORKERS, "timeout": _TIMEOUT, "retries": _RETRY}
+        if tls:
+            options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
+            options["server_hostname"] = connection.cluster.get("tls-server-name")
+        if connection.cluster.get("insecure-skip-tls-verify"):
+            # The user has asked for it, and would see this in every run.
+            host = re.escape(urlsplit(self._server).hostname or "")
+            warnings.filterwarnings("ignore", f"Unverified HTTPS request .* host '{host}'")
+        proxy = connection.cluster.get("proxy-url") or _ambient_proxy(self._server)
         try:
-            if self._connection.cluster is None:
-                config.load_incluster_config(settings)
-            else:
-                document = {
-                    "clusters": [{"name": "one", "cluster": self._connection.cluster}],
-                    "users": [{"name": "one", "user": self._connection.user}],
-                    "contexts": [{"name": "one", "context": {"cluster": "one", "user": "one"}}],
-                }
-                config.load_kube_config_from_dict(document, "one", settings, persist_config=False)
-        except Exception as failure:
-            message = f"cannot load the kubeconfig's credentials ({type(failure).__name__})"
-            raise error(NOWHERE, message, "check that kubectl works with this context") from None
-        self._api = client.CoreV1Api(client.ApiClient(settings))
+            self._pool = _through(proxy, options) if proxy else urllib3.PoolManager(**options)
+        except urllib3.exceptions.HTTPError as failure:
+            raise self._unreachable(failure) from None
 
-    def read(self, target: Target) -> Object | None:
-        call = self._api.read_namespaced_secret
-        return self._call("read", target, call, target.name.reveal(), target.namespace.reveal())
+    def list_metadata(self, namespace: str) -> dict[str, Object] | None:
+        """The namespace's Secrets by id. None when it may not be listed."""
+        found: dict[str, Object] = {}
+        query = {"limit": str(_PAGE)}
+        while True:
+            status, page = self._send("GET", _path(namespace), query, _METADATA.format("List"))
+            if status != 200:
+                return None
+            found |= {f"{namespace}/{e['metadata']['name']}": e for e in page["items"] or ()}
+            if not page["metadata"].get("continue"):
+                return found
+            query["continue"] = page["metadata"]["continue"]
 
-    def create(self, target: Target, body: Object) -> None:
-        call, namespace = self._api.create_namespaced_secret, target.namespace.reveal()
-        self._call("create", target, call, namespace, body, field_manager=FIELD_MANAGER)
+    def read(self, secret: str, *, data: bool) -> Object | None:
+        """Raises Forbidden."""
+        accept = "application/json" if data else _METADATA.format("")
+        reply = self._send("GET", _path(secret), {}, accept)
+        if reply.status == 403:
+            raise Forbidden
+        return None if reply.status == 404 else self._checked("read", secret, reply)
 
-    def patch(self, target: Target, operations: list[Object]) -> None:
-        call = self._api.patch_namespaced_secret
-        where = target.name.reveal(), target.namespace.reveal()
-        self._call("take over", target, call, *where, operations, field_manager=FIELD_MANAGER)
+    def namespace_takes_secrets(self, namespace: str) -> bool:
+        """False when it is missing or being deleted. Raises Forbidden.
 
-    def _call(
-        self, verb: str, target: Target, call: Callable[..., Any], *args: object, **options: object
-    ) -> Object | None:
+        Asks with a dry run, as reading a namespace needs a right that few deployers have. The name
+        is not valid, so that nothing could be created even without the dry run.
+        """
+        probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
+        reply = self._send("POST", _path(namespace), {"dryRun": "All"}, body=probe)
+        if reply.denies("create"):
+            raise Forbidden
+        return reply.status != 404 and "NamespaceTerminating" not in str(reply.body)
+
+    def may_patch(self, secret: str) -> bool:
+        return not self._send("PATCH", _path(secret), {"dryRun": "All"}, body=[]).denies("patch")
+
+    def create(self, secret: str, body: Object) -> None:
+        path = _path(secret.partition("/")[0])
+        reply = self._send("POST", path, {"fieldManager": FIELD_MANAGER}, body=body)
+        self._checked("create", secret, reply)
+
+    def patch(self, secret: str, operations: list[Object]) -> None:
+        """Raises Forbidden."""
+        reply = self._send("PATCH", _path(secret), {"fieldManager": FIELD_MANAGER}, body=operations)
+        if reply.denies("patch"):
+            raise Forbidden
+        self._checked("patch", secret, reply)
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str],
+        accept: str = "application/json",
+        body: object = None,
+    ) -> _Reply:
+        kind = "application/json-patch+json" if method == "PATCH" else "application/json"
+        headers = self._headers | {"Accept": accept, "Content-Type": kind}
+        payload: Any = None if body is None else json.dumps(body)
         try:
-            reply = call(*args, **options, _preload_content=False, _request_timeout=_TIMEOUT)
-            status, body = reply.status, reply.data
-        except client.ApiException as failure:
-            status, body = failure.status, b""
-        except Exception as failure:
-            message = f"cannot reach {self._connection.server} ({type(failure).__name__})"
-            raise error(NOWHERE, message, "check that kubectl works with this context") from None
-        if status in (200, 201):
-            return dict(json.loads(body))
-        if status == 404 and verb == "read":
-            return None
+            reply = self._pool.request_encode_url(
+                method, self._server + path, query, headers, body=payload
+            )
+            is_json = "json" in reply.headers.get("Content-Type", "")
+            parsed = reply.json() if is_json or reply.status < 300 else {}
+        except (urllib3.exceptions.HTTPError, ValueError) as failure:
+            raise self._unreachable(failure) from None
+        if reply.status == 401 or (reply.status == 403 and "system:anonymous" in str(parsed)):
+            message = f"cannot sign in to {self._server}: HTTP status {reply.status}"
+            raise error(NOWHERE, message, KUBECTL_HINT)
+        return _Reply(reply.status, parsed)
+
+    def _unreachable(self, failure: Exception) -> ProblemError:
+        cause = type(getattr(failure, "reason", None) or failure).__name__
+        return error(NOWHERE, f"cannot reach {self._server} ({cause})", KUBECTL_HINT)
+
+    def _checked(self, verb: str, secret: str, reply: _Reply) -> Object:
+        if reply.status in (200, 201):
+            return dict(reply.body)
         hint = {
-            404: "create its namespace first",
-            409: "it was changed meanwhile: run again",
-        }.get(status, "check that kubectl may do the same with this context")
-        message = f"cannot {verb} the Secret {quote(target.id)}: HTTP status {status}"
-        raise error(target.at, message, hint)
+            404: "it or its namespace was deleted meanwhile: run again",
+            409: "someone else wrote it meanwhile, perhaps another stack: run again",
+        }.get(reply.status, "check that kubectl may do the same with this context")
+        message = f"cannot {verb} the Secret {quote(secret)}: HTTP status {reply.status}"
+        raise error(NOWHERE, message, hint)
+
+
+def _path(namespace_or_secret: str) -> str:
+    namespace, slash, name = namespace_or_secret.partition("/")
+    return f"/api/v1/namespaces/{namespace}/secrets{slash}{name}"
+
+
+def _through(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
+    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
+    return urllib3.ProxyManager(address.url, proxy_headers=login, **options)
+
+
+def _ambient_proxy(server: str) -> str | None:
+    """As in Go, never for loopback, and NO_PROXY may hold networks."""
+    parts = urlsplit(server)
+    host, variable = parts.hostname or "", f"{parts.scheme}_proxy"
+    proxy = os.environ.get(variable.upper()) or os.environ.get(variable)
+    if not proxy or host == "localhost":
+        return None
+    exempt = os.environ.get("NO_PROXY") or os.environ.get("no_proxy", "")
+    for network in ("127.0.0.0/8", "::1", *exempt.split(",")):
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(network.strip(), strict=False):
+                return None
+    from urllib.request import proxy_bypass
+
+    return None if proxy_bypass(parts.netloc) else proxy

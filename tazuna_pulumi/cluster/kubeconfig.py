@@ -1,6 +1,9 @@
 """Finds the context and the API server that the Kubernetes plugin will use."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
+from types import MappingProxyType
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -9,6 +12,7 @@ import yaml
 from ..problems import listing, quote
 
 _POD_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -18,9 +22,9 @@ class Connection(NamedTuple):
     server: str | None = None
     """None when there is no cluster to talk to; `obstacle` then says why."""
     obstacle: str = ""
-    cluster: dict[str, Any] | None = None
-    """The kubeconfig's entry. None in a pod, which uses its service account."""
-    user: dict[str, Any] | None = None
+    cluster: Mapping[str, Any] = _NOTHING
+    """This and `user` are the kubeconfig's entries, or in a pod those of its service account."""
+    user: Mapping[str, Any] = _NOTHING
 
     def __repr__(self) -> str:
         return f"Connection({self.context!r}, {self.server!r})"
@@ -64,17 +68,20 @@ def find_connection(kubeconfig: str | None, context: str | None, cluster: str | 
 
 
 def _absent(kubeconfig: str | None) -> str:
-    return (
-        f"there is no kubeconfig at {quote(kubeconfig)}" if kubeconfig else "there is no kubeconfig"
-    )
+    if kubeconfig:
+        return f"there is no kubeconfig at {quote(kubeconfig)}"
+    if any(name.startswith("~") for name in os.environ.get("KUBECONFIG", "").split(os.pathsep)):
+        return 'there is no kubeconfig, as Kubernetes does not expand the "~" in KUBECONFIG'
+    return "there is no kubeconfig"
 
 
 def _without_context(kubeconfig: str | None, *, found: bool) -> Connection:
     host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
     if not kubeconfig and host and port and os.path.exists(_POD_TOKEN):
-        return Connection(
-            None, normal_address(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
-        )
+        server = normal_address(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+        authority = os.path.join(os.path.dirname(_POD_TOKEN), "ca.crt")
+        cluster, user = {"certificate-authority": authority}, {"tokenFile": _POD_TOKEN}
+        return Connection(None, server, "", cluster, user)
     obstacle = "the kubeconfig has no current context" if found else _absent(kubeconfig)
     return Connection(None, None, obstacle)
 
@@ -83,13 +90,29 @@ def _documents(kubeconfig: str | None) -> list[tuple[dict[str, Any], str]]:
     """Each kubeconfig in order of precedence, with the folder that its paths start from."""
     if kubeconfig and not is_path(kubeconfig):
         return [(yaml.load(kubeconfig, _LOADER) or {}, "")]
-    ambient = os.environ.get("KUBECONFIG") or "~/.kube/config"
+    if kubeconfig:
+        # The plugin takes only such a file's text, so its paths start from the plugin's folder.
+        files = [(_in_own_home(kubeconfig), "")]
+    else:
+        ambient = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
+        files = [(path, os.path.dirname(path)) for path in ambient.split(os.pathsep)]
     documents = []
-    for name in [kubeconfig] if kubeconfig else ambient.split(os.pathsep):
-        if os.path.exists(path := os.path.expanduser(name)):
+    for path, folder in files:
+        if os.path.exists(path):
             with open(path, "rb") as stream:
-                documents.append((yaml.load(stream, _LOADER) or {}, os.path.dirname(path)))
+                documents.append((yaml.load(stream, _LOADER) or {}, folder))
     return documents
+
+
+def _in_own_home(path: str) -> str:
+    """The plugin expands "~/" to the account's home folder, whatever HOME says."""
+    if not path.startswith("~/"):
+        return path
+    with suppress(ImportError, KeyError):
+        import pwd
+
+        return os.path.join(pwd.getpwuid(os.getuid()).pw_dir, path[2:])
+    return os.path.expanduser(path)
 
 
 def _entries(documents: list[tuple[dict[str, Any], str]], kind: str) -> dict[str, dict[str, Any]]:
@@ -100,5 +123,9 @@ def _entries(documents: list[tuple[dict[str, Any], str]], kind: str) -> dict[str
             for field in _FILE_FIELDS:
                 if entry.get(field):
                     entry[field] = os.path.abspath(os.path.join(folder, entry[field]))
+            # A command without a separator is looked for on PATH.
+            if os.sep in (command := (entry.get("exec") or {}).get("command", "")):
+                absolute = os.path.abspath(os.path.join(folder, command))
+                entry["exec"] = {**entry["exec"], "command": absolute}
             entries.setdefault(str(named["name"]), entry)
     return entries

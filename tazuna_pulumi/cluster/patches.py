@@ -1,10 +1,16 @@
-"""What to send so that a Secret is left as if the Kubernetes plugin had created it."""
+"""What to send so that the Kubernetes plugin's later updates change our fields, and only those."""
+
+from collections.abc import Iterable
 
 from .annotations import LAST_APPLIED, OWNER_ANNOTATION
-from .compare import Declared, Object
+from .compare import METADATA_MAPS, Declared, Object
 
 # The plugin creates objects under this name, and takes its fields over at the next update.
 FIELD_MANAGER = "pulumi-kubernetes"
+# It takes these managers' fields over too, and then removes those that it is not given.
+_ABSORBED = ("kubectl", "before-first-apply")
+# Holds such fields out of the plugin's reach. Part of the stored format.
+KEEPER = "tazuna-pulumi-kept"
 
 
 def new_secret(declared: Declared, owner: str) -> Object:
@@ -24,35 +30,80 @@ def claim(declared: Declared, owner: str, live: Object) -> list[Object]:
     A key that an old manager co-owned would survive its later removal.
     """
     secret = new_secret(declared, owner)
-    metadata = {kind: secret["metadata"].get(kind, {}) for kind in ("labels", "annotations")}
-    ours: Object = {
-        "f:type": {},
-        "f:data": {f"f:{key}": {} for key in declared.data},
-        "f:metadata": {
-            f"f:{kind}": {f"f:{key}": {} for key in keys} for kind, keys in metadata.items() if keys
-        },
-    }
-    managers = [
-        {**entry, "fieldsV1": kept}
+    ours = _fields(secret)
+    taken = {**ours, "f:data": {}, "f:stringData": {}}
+    others = [
+        {**entry, "fieldsV1": rest}
         for entry in live["metadata"].get("managedFields", ())
-        if entry.get("manager") != FIELD_MANAGER
-        and (
-            kept := _without(entry.get("fieldsV1", {}), {**ours, "f:data": {}, "f:stringData": {}})
-        )
+        if (rest := _without(entry.get("fieldsV1", {}), taken))
     ]
-    own = {"manager": FIELD_MANAGER, "operation": "Update", "apiVersion": "v1"}
-    managers.append({**own, "fieldsType": "FieldsV1", "fieldsV1": ours})
-    merged = {kind: {**live["metadata"].get(kind, {}), **metadata[kind]} for kind in metadata}
+    exposed = [e for e in others if e["manager"] in (FIELD_MANAGER, KEEPER) or _is_absorbed(e)]
+    managers = [entry for entry in others if entry not in exposed]
+    managers += _entries(KEEPER, _union(entry["fieldsV1"] for entry in exposed))
+    merged = {
+        kind: {**live["metadata"].get(kind, {}), **secret["metadata"].get(kind, {})}
+        for kind in METADATA_MAPS
+    }
     merged["annotations"].pop(LAST_APPLIED, None)
-    changes: Object = {
-        # Makes the server refuse the patch if the Secret has changed since it was examined.
-        "/metadata/resourceVersion": live["metadata"]["resourceVersion"],
-        "/metadata/managedFields": managers,
+    changes = {
+        "/metadata/managedFields": managers + _entries(FIELD_MANAGER, ours),
         "/metadata/labels": merged["labels"],
         "/metadata/annotations": merged["annotations"],
         "/data": secret["data"],
     }
+    return _patch(live, changes)
+
+
+def shield(declared: Declared, live: Object) -> list[Object]:
+    """A JSON patch after which an update leaves what was added with kubectl. Empty if it would.
+
+    Only the record of who manages which field changes.
+    """
+    entries = live["metadata"].get("managedFields", ())
+    if not (exposed := [e for e in entries if e["manager"] == KEEPER or _is_absorbed(e)]):
+        return []
+    # A key that this update removes is still ours. So is last-applied: it holds old values.
+    marks = {"metadata": {"annotations": {LAST_APPLIED: ""}}}
+    ours = _union(map(_fields, (new_secret(declared, ""), declared.before or {}, marks)))
+    theirs = _without(_union(entry["fieldsV1"] for entry in exposed), ours)
+    if _leaves(theirs) == _leaves(_union(e["fieldsV1"] for e in exposed if e["manager"] == KEEPER)):
+        return []
+    managers = [entry for entry in entries if entry not in exposed] + _entries(KEEPER, theirs)
+    managers += [
+        {**entry, "fieldsV1": rest}
+        for entry in exposed
+        if entry["manager"] != KEEPER and (rest := _without(entry["fieldsV1"], theirs))
+    ]
+    return _patch(live, {"/metadata/managedFields": managers})
+
+
+def _is_absorbed(entry: Object) -> bool:
+    return bool(entry["manager"].startswith(_ABSORBED))
+
+
+def _patch(live: Object, changes: Object) -> list[Object]:
+    # The version makes the server refuse the patch if the Secret has changed since it was examined.
+    changes = {"/metadata/resourceVersion": live["metadata"]["resourceVersion"], **changes}
     return [{"op": "add", "path": path, "value": value} for path, value in changes.items()]
+
+
+def _entries(manager: str, fields: Object) -> list[Object]:
+    entry = {"manager": manager, "operation": "Update", "apiVersion": "v1"}
+    return [{**entry, "fieldsType": "FieldsV1", "fieldsV1": fields}] if _leaves(fields) else []
+
+
+def _fields(secret: Object) -> Object:
+    """A Secret's fields, in the notation of managedFields."""
+
+    def named(maps: Object, kinds: Iterable[str]) -> Object:
+        return {f"f:{k}": {f"f:{name}": {} for name in maps[k]} for k in kinds if maps.get(k)}
+
+    metadata = named(secret.get("metadata", {}), METADATA_MAPS)
+    return {
+        "f:type": {},
+        **named(secret, ["data"]),
+        **({"f:metadata": metadata} if metadata else {}),
+    }
 
 
 def _without(fields: Object, taken: Object) -> Object:
@@ -63,3 +114,21 @@ def _without(fields: Object, taken: Object) -> Object:
         elif taken[name] and (rest := _without(below, taken[name])):
             kept[name] = rest
     return kept
+
+
+def _union(sets: Iterable[Object]) -> Object:
+    merged: Object = {}
+    for fields in sets:
+        for name, below in fields.items():
+            merged[name] = _union([merged.get(name, {}), below])
+    return merged
+
+
+def _leaves(fields: Object) -> set[tuple[str, ...]]:
+    """Without ".", which stands for a map or a list itself."""
+    return {
+        (name, *path)
+        for name, below in fields.items()
+        if name != "."
+        for path in (_leaves(below) if below else [()])
+    }

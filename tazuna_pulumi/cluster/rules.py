@@ -1,102 +1,60 @@
-"""Whether a run may write to a cluster, and what has to be done there first.
+"""Whether a run may write to a cluster and delete from it, and what has to be done there first.
 
-The anchor applies these rules in a process of its own, so their input is plain JSON without any
-value, and this module loads no models. Pulumi leaves out fields that are None on the way there.
+This does no I/O and loads no models, because the anchor applies it in a process of its own.
+The rules about the run as a whole are here, and those about one Secret in `ownership`.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any
 
-from ..problems import Location, Problem, listing, quote
-from .annotations import OWNER_ANNOTATION
+from ..problems import count, listing, quote
+from .facts import Decision, Live, Patch, Remembered, Wanted, identity
+from .ownership import Ownership, located
 
-
-class Remembered(TypedDict, total=False):
-    """What the component's state holds. Rules about a field that is absent do not apply."""
-
-    owner: str | None
-    server: str | None
-    clusterId: str | None
-    ownProvider: bool
-    secrets: list[str]
-    accepted: str | None
-    """The cluster that the anchor holds after its step in this run."""
-
-
-class Wanted(TypedDict):
-    """What this run is about to do."""
-
-    server: str | None
-    """None when the run cannot tell."""
-    clusterId: str | None
-    ownProvider: bool
-    secrets: list[str]
-    preview: bool
-    adopt: bool
-    moving: bool
-    """The user has consented to a move to this very cluster."""
-    overwrites: bool
-    """The Kubernetes plugin will write over whatever it finds."""
-
-
-class Sighting(TypedDict):
-    """One declared Secret, compared with the cluster."""
-
-    secret: str
-    at: str
-    known: bool
-    """Whether all of its declared values are."""
-    exists: bool
-    mark: str
-    """The owner id on the live Secret, or nothing."""
-    sameData: bool
-    differences: list[str]
-
-
-class Obstacle(TypedDict):
-    """Why the cluster could not be read."""
-
-    at: str
-    message: str
-    hint: str
-
-
-class Live(TypedDict, total=False):
-    """What the cluster holds. Empty when nobody has looked."""
-
-    secrets: list[Sighting]
-    obstacle: Obstacle
-
-
-Patch = Literal["create", "claim"]
-
-
-class Decision(NamedTuple):
-    refusals: list[str]
-    warnings: list[str]
-    patches: dict[str, Patch]
-    """By Secret, in the order to apply them. There are none beside a refusal."""
+_MAX_REFUSALS = 20
 
 
 def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
+    secrets = Ownership(remembered, wanted, live)
     # In the wrong cluster, what is wrong with its Secrets would only distract.
-    refusals = list(_breaks_with(remembered, wanted)) or [
-        *_blind_spots(wanted, live),
-        *_unowned(wanted, live),
-        *_foreign(remembered.get("owner"), live),
-    ]
-    warnings = []
-    if wanted["preview"] and "obstacle" in live:
-        warnings.append(f"{live['obstacle']['message']}; `pulumi up` examines the live Secrets")
-    return Decision(refusals, warnings, {} if refusals else dict(_patches(wanted, live)))
+    if wrong := list(_wrong_cluster(remembered, wanted, live, secrets)):
+        return Decision(wrong, [], [], {}, overwrite=False)
+
+    refusals = [*_doubtful_removals(wanted, secrets), *secrets.refusals]
+    warnings = list(secrets.warnings())
+    update = wanted["action"] != "preview"
+    strict = wanted["overwrites"] or wanted["moving"] or wanted["guarded"]
+    if "obstacle" in live:
+        message, hint = live["obstacle"]["message"], live["obstacle"]["hint"]
+        if not update:
+            warnings.append(f"{message}; `pulumi up` examines the live Secrets")
+        elif strict:
+            refusals.append(f"the live Secrets could not be examined: {message}\n  {hint}")
+        else:
+            warnings.append(f"{message}; going on without examining the live Secrets\n  {hint}")
+    if update and wanted["overwrites"]:
+        refusals += _blind_spots(wanted, live)
+    # A run on a part of the stack may not touch those namespaces at all.
+    whole = update and "unchecked" not in live
+    (refusals if whole else warnings).extend(_barriers(wanted, live, secrets))
+
+    if refusals:
+        more = len(refusals) - _MAX_REFUSALS
+        shown = refusals[:_MAX_REFUSALS] + [f"and {count(more, 'more refusal')}"] * (more > 0)
+        return Decision(shown, warnings, [], {}, overwrite=False)
+    if "unchecked" in live:
+        return _for_a_part(wanted, secrets.patches, warnings)
+    notices = []
+    if secrets.adopted:
+        number = count(len(secrets.adopted), "existing Secret")
+        shown_as = 'Pulumi shows that as "create"'
+        notices.append(f"adopt takes over {number} ({listing(secrets.adopted)}); {shown_as}")
+    return Decision([], warnings, notices, secrets.patches, wanted["overwrites"])
 
 
-def identity(cluster: Mapping[str, Any]) -> str | None:
-    """The name by which the user and the anchor know a cluster."""
-    return cluster.get("clusterId") or cluster.get("server")
-
-
-def _breaks_with(remembered: Remembered, wanted: Wanted) -> Iterator[str]:
+def _wrong_cluster(
+    remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
+) -> Iterator[str]:
     if remembered.get("ownProvider", wanted["ownProvider"]) != wanted["ownProvider"]:
         was = "its own" if remembered["ownProvider"] else "the caller's"
         yield (
@@ -105,29 +63,55 @@ def _breaks_with(remembered: Remembered, wanted: Wanted) -> Iterator[str]:
             "  undo the change, or hand the Secrets over: retain, remove, release, adopt "
             "(docs/operations.md)"
         )
-    if not wanted.get("server"):
+    if not wanted["server"]:
         return
-    if remembered.get("accepted") not in (None, identity(wanted)):
-        yield (
-            f"these Secrets were deployed to {remembered['accepted']}, but the kubeconfig now "
-            f"points at {identity(wanted)}\n  switch the context back, or run without --target"
-        )
-    by = "clusterId" if remembered.get("clusterId") and wanted.get("clusterId") else "server"
-    if remembered.get(by) in (None, wanted.get(by)):
+    yield from _other_environment(wanted, live, secrets)
+    if not (before := _left_behind(remembered, wanted)):
         return
-    if not wanted["moving"]:
+    points = f"these Secrets were deployed to {before}, but the kubeconfig now points at "
+    points += _describe(wanted)
+    if wanted["action"] == "destroy":
+        yield f"{points}\n  make the context point there again"
+    elif "unchecked" in live:
+        yield f"{points}\n  switch the context back, or run `pulumi up` without --target"
+    elif not wanted["moving"]:
         yield (
-            f"these Secrets were deployed to {_describe(remembered)}, "
-            f"but the kubeconfig now points at {_describe(wanted)}\n"
-            "  switch the context back, or, to create the Secrets there, set move_to_cluster "
-            f"(moveToCluster in stack config) to {quote(identity(wanted) or '')}"
+            f"{points}\n  switch the context back, or, to create the Secrets there, set "
+            f"move_to_cluster (moveToCluster in stack config) to {quote(identity(wanted) or '')}"
         )
-    elif dropped := sorted(set(remembered.get("secrets", ())).difference(wanted["secrets"])):
+    elif secrets.dropped:
         yield (
-            f"this update both moves to another cluster and removes {listing(dropped)}, "
+            f"this update both moves to another cluster and removes {listing(secrets.dropped)}, "
             "which Pulumi would delete by name in the new cluster\n"
             "  move first, and remove them in a later update"
         )
+
+
+def _other_environment(wanted: Wanted, live: Live, secrets: Ownership) -> Iterator[str]:
+    fix = 'pass the kubeconfig\'s absolute path or text to the component, as "kubeconfig"'
+    if (theirs := live.get("pluginServer", wanted["server"])) != wanted["server"]:
+        yield (
+            f"the program's kubeconfig points at {wanted['server']}, but that of the Kubernetes "
+            f"plugin at {theirs or 'no cluster'}\n"
+            "  the plugin sees KUBECONFIG as the Pulumi CLI got it, an inline program's env_vars "
+            f"included\n  {fix}"
+        )
+    elif live.get("unchecked") == "partial and inline" and (
+        secrets.dropped or any(each["changes"] is not False for each in wanted["secrets"].values())
+    ):
+        yield (
+            "in a run on a part of the stack, an inline program cannot verify that the Kubernetes "
+            f"plugin sees the same kubeconfig\n  run without targets, or {fix}"
+        )
+
+
+def _left_behind(remembered: Remembered, wanted: Wanted) -> str | None:
+    """The cluster that the Secrets are in, if it is not the wanted one."""
+    if not remembered.get("server"):
+        accepted = remembered.get("accepted")
+        return None if accepted in (wanted["clusterId"], wanted["server"]) else accepted
+    by = "clusterId" if remembered.get("clusterId") and wanted["clusterId"] else "server"
+    return None if remembered.get(by) == wanted.get(by) else _describe(remembered)
 
 
 def _describe(cluster: Mapping[str, Any]) -> str:
@@ -135,55 +119,61 @@ def _describe(cluster: Mapping[str, Any]) -> str:
     return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
 
 
+def _doubtful_removals(wanted: Wanted, secrets: Ownership) -> Iterator[str]:
+    if not wanted["doubts"]:
+        return
+    losses = [f"the Secret {quote(secret)}" for secret in secrets.deleted]
+    for secret, declared in wanted["secrets"].items():
+        record, keys = secrets.ours.get(secret), declared["keys"]
+        if record and keys is not None and (lost := sorted(set(record["keys"]).difference(keys))):
+            losses.append(f"{listing(lost)} from the Secret {quote(secret)}")
+    if losses:
+        lines = [
+            "this update would remove something while a warning says that the files may be misread",
+            *(f"it would remove {loss}" for loss in losses[:_MAX_REFUSALS]),
+            *wanted["doubts"][:_MAX_REFUSALS],
+            "mend the cause of each warning; a removal that is meant then goes through",
+        ]
+        yield "\n".join(lines).replace("\n", "\n  ")
+
+
 def _blind_spots(wanted: Wanted, live: Live) -> Iterator[str]:
     """An update must not overwrite what it could not compare."""
-    if wanted["preview"] or not wanted["overwrites"]:
-        return
-    if "obstacle" in live:
-        yield _located(**live["obstacle"])
-    elif "secrets" not in live:
+    if "secrets" not in live and "obstacle" not in live:
         yield "the live Secrets could not be examined"
-    for seen in live.get("secrets", ()):
-        if not seen["known"]:
-            message = f"the values of {quote(seen['secret'])} are not known in this update"
-            yield _located(seen["at"], message, "create the resources behind its inputs first")
+    for secret, declared in wanted["secrets"].items():
+        if not declared["known"]:
+            message = f"the values of {quote(secret)} are not known in this update"
+            yield located(declared["at"], message, "create the resources behind its inputs first")
 
 
-def _unowned(wanted: Wanted, live: Live) -> Iterator[str]:
-    for seen in live.get("secrets", ()):
-        if not seen["exists"] or seen["mark"]:
-            continue
-        secret = f"the Secret {quote(seen['secret'])}"
-        if not wanted["adopt"]:
-            yield _located(seen["at"], f"{secret} already exists", 'set "adopt" to take it over')
-        elif seen["differences"]:
-            lines = [*seen["differences"], "make them equal and adopt, then change the files"]
-            message = f"{secret} cannot be adopted: it differs from the files"
-            yield _located(seen["at"], message, "\n".join(lines))
+def _barriers(wanted: Wanted, live: Live, secrets: Ownership) -> Iterator[str]:
+    """What would make the plugin fail at some Secrets, after it has written others."""
+    for namespace in live.get("missingNamespaces", ()):
+        yield (
+            f"the namespace {quote(namespace)} does not exist\n"
+            "  create it, or have this program create it; if that takes over a minute, put it "
+            "into the component's depends_on"
+        )
+    by_verb: dict[str, list[str]] = {}
+    for secret, verb in live.get("forbidden", {}).items():
+        if secret in wanted["secrets"] or secret in secrets.deleted:
+            by_verb.setdefault(verb, []).append(secret)
+    for verb, names in by_verb.items():
+        yield (
+            f"this user is forbidden to {verb} the Secrets {listing(names)}\n"
+            "  bind a Role that allows it in their namespaces (docs/security.md)"
+        )
 
 
-def _foreign(owner: str | None, live: Live) -> Iterator[str]:
-    for seen in live.get("secrets", ()):
-        if owner and seen["mark"] not in ("", owner):
-            namespace, _, name = seen["secret"].partition("/")
-            yield (
-                f"the Secret {quote(seen['secret'])} belongs to another stack or component\n"
-                "  if this component was renamed, restore its name, run `pulumi up`, then rename "
-                "it with an alias\n"
-                "  if no other stack manages the Secret any more, release it: "
-                f"kubectl -n {namespace} annotate secret {name} {OWNER_ANNOTATION}-"
-            )
-
-
-def _patches(wanted: Wanted, live: Live) -> Iterator[tuple[str, Patch]]:
-    for seen in live.get("secrets", ()):
-        if not seen["exists"]:
-            if wanted["moving"]:
-                yield seen["secret"], "create"
-        # After a move back, a Secret of ours is stale, and Pulumi's state cannot know it.
-        elif not seen["mark"] or (wanted["moving"] and not seen["sameData"]):
-            yield seen["secret"], "claim"
-
-
-def _located(at: str, message: str, hint: str) -> str:
-    return str(Problem(Location(at), message, hint))
+def _for_a_part(wanted: Wanted, patches: Mapping[str, Patch], warnings: list[str]) -> Decision:
+    """Such a run may be a refresh, which must not write, or an update of these very Secrets."""
+    if waiting := [secret for secret, patch in patches.items() if patch == "claim"]:
+        warnings.append(f"only `pulumi up` without --target adopts {listing(waiting)}")
+    shields: dict[str, Patch] = {
+        secret: patch
+        for secret, patch in patches.items()
+        if patch == "shield" and wanted["secrets"][secret]["changes"] is not False
+    }
+    overwrite = wanted["overwrites"] and all(patch == "shield" for patch in patches.values())
+    return Decision([], warnings, [], shields, overwrite)

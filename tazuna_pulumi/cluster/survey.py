@@ -1,41 +1,132 @@
 """Reads the live Secrets, and carries out what the rules decide about them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from ..contract.threads import parallel_map
-from ..problems import ProblemError
-from .client import SecretsApi
-from .compare import Declared, Object, compare
+from ..problems import ProblemError, error, quote
+from .client import WORKERS, Forbidden, SecretsApi
+from .compare import Declared, Object, compare, sight
+from .facts import Live, Obstacle, Patch, Sighting
 from .kubeconfig import Connection
-from .patches import claim, new_secret
-from .rules import Live, Obstacle, Patch
-
-_WORKERS = 4
+from .patches import claim, new_secret, shield
 
 
 class Survey:
-    """Reads when it is constructed."""
+    """Of the Secrets that a component declares, and of `others`, which it may be about to drop."""
 
-    def __init__(self, connection: Connection, secrets: Sequence[Declared]) -> None:
-        self._found: dict[str, tuple[Declared, Object | None]] = {}
+    def __init__(
+        self, connection: Connection, declared: Sequence[Declared], others: Iterable[str]
+    ) -> None:
+        self._connection = connection
+        self._declared = {each.target.id: each for each in declared}
+        self._secrets = list(dict.fromkeys([*self._declared, *others]))
+        self._found: dict[str, Object | None] = {}
+        self._forbidden: dict[str, str] = {}
+
+    @cached_property
+    def _api(self) -> SecretsApi:
+        return SecretsApi(self._connection)
+
+    def look(self, *, writing: bool, adopt: bool = False, moving: bool = False) -> Live:
+        """Reads only metadata, except of the Secrets that adoption or a move has to compare."""
         try:
-            self._api = SecretsApi(connection)
-            found = parallel_map(
-                lambda each: (each, self._api.read(each.target)), secrets, _WORKERS
-            )
+            self._found, self._forbidden = {}, {}
+            self._read_metadata()
+            compared = {
+                secret
+                for secret in self._declared
+                if (live := self._found.get(secret))
+                and (moving or (adopt and not sight(live)["mark"]))
+            }
+            self._read(list(compared), data=True)
+            missing = self._try_writes(writing=writing)
         except ProblemError as raised:
-            at, message, hint, _ = raised.problems[0]
-            self.live = Live(obstacle=Obstacle(at=str(at), message=message, hint=hint))
-        else:
-            self._found = {declared.target.id: (declared, live) for declared, live in found}
-            self.live = Live(secrets=[compare(*pair) for pair in found])
+            problem = raised.problems[0]
+            return Live(obstacle=Obstacle(message=problem.message, hint=problem.hint))
+        secrets = {
+            secret: self._sighting(secret, live, in_full=secret in compared) if live else None
+            for secret, live in self._found.items()
+        }
+        return Live(secrets=secrets, forbidden=self._forbidden, missingNamespaces=missing)
+
+    def still_lacks(self, namespaces: Collection[str]) -> bool:
+        with suppress(Forbidden, ProblemError):
+            return not all(map(self._api.namespace_takes_secrets, namespaces))
+        return False
 
     def apply(self, patches: Mapping[str, Patch], owner: str) -> None:
-        """Raises ProblemError."""
-        # One after another, because they are in dependsOn order.
+        """Each is refused if the Secret was written since `look`. Raises ProblemError."""
+        # One after another: they are in dependsOn order, and of two stacks that race for the same
+        # Secrets, one then stops at the first.
         for secret, patch in patches.items():
-            declared, live = self._found[secret]
-            if patch == "create":
-                self._api.create(declared.target, new_secret(declared, owner))
-            elif live:
-                self._api.patch(declared.target, claim(declared, owner, live))
+            declared, live = self._declared[secret], self._found[secret]
+            if live is None:
+                self._api.create(secret, new_secret(declared, owner))
+            elif patch == "shield":
+                # Whoever may not patch cannot rotate either, and loses nothing.
+                with suppress(Forbidden):
+                    self._api.patch(secret, shield(declared, live))
+            else:
+                try:
+                    self._api.patch(secret, claim(declared, owner, live))
+                except Forbidden:
+                    message = f"this user is forbidden to patch the Secret {quote(secret)}"
+                    raise error(declared.target.at, message) from None
+
+    def _read_metadata(self) -> None:
+        groups = _by_namespace(self._secrets)
+        listed = parallel_map(self._api.list_metadata, list(groups), WORKERS)
+        singles = []
+        for secrets, found in zip(groups.values(), listed, strict=True):
+            if found is None:
+                singles += secrets
+            else:
+                self._found |= {secret: found.get(secret) for secret in secrets}
+        self._read(singles, data=False)
+
+    def _read(self, secrets: Sequence[str], *, data: bool) -> None:
+        def read(secret: str) -> None:
+            try:
+                self._found[secret] = self._api.read(secret, data=data)
+            except Forbidden:
+                self._found.pop(secret, None)
+                self._forbidden[secret] = "get"
+
+        parallel_map(read, secrets, WORKERS)
+
+    def _try_writes(self, *, writing: bool) -> list[str]:
+        """Dry runs, at most two for a namespace. Gives the namespaces that are missing."""
+
+        def is_missing(group: tuple[str, list[str]]) -> bool:
+            namespace, secrets = group
+            changed = [s for s in secrets if self._found[s] and self._declared[s].changes()]
+            if writing and changed and not self._api.may_patch(changed[0]):
+                self._forbidden[changed[0]] = "patch"
+            absent = [secret for secret in secrets if self._found[secret] is None]
+            try:
+                return bool(absent) and not self._api.namespace_takes_secrets(namespace)
+            except Forbidden:
+                self._forbidden |= dict.fromkeys(absent if writing else (), "create")
+                return False
+
+        groups = _by_namespace(secret for secret in self._declared if secret in self._found)
+        missing = parallel_map(is_missing, list(groups.items()), WORKERS)
+        return [namespace for namespace, lacks in zip(groups, missing, strict=True) if lacks]
+
+    def _sighting(self, secret: str, live: Object, *, in_full: bool) -> Sighting:
+        seen = sight(live)
+        if declared := self._declared.get(secret):
+            if shield(declared, live):
+                seen["exposed"] = True
+            if in_full:
+                seen.update(compare(declared, live))
+        return seen
+
+
+def _by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for secret in secrets:
+        groups.setdefault(secret.partition("/")[0], []).append(secret)
+    return groups

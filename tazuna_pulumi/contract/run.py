@@ -24,7 +24,7 @@ class Run:
         """The file that relative paths start from."""
         self.offline = offline
         """No source is read."""
-        self.timeout = _timeout()
+        self.timeout = time_limit()
         """Seconds for one call to a source."""
         self._lock = threading.Lock()
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -43,7 +43,7 @@ class Run:
         return result
 
 
-def _timeout() -> float:
+def time_limit() -> float:
     try:
         seconds = float(os.environ.get(TIMEOUT_VARIABLE) or _DEFAULT_TIMEOUT)
     except ValueError:

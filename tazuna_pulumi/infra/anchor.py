@@ -4,37 +4,63 @@ Part of the stored format. State refers to `tazuna_pulumi.infra.anchor.AnchorPro
 path, and holds the inputs that `check` returns and the outputs of `create` and `update`.
 """
 
+import json
 import secrets
+from pathlib import Path
 from typing import Any, TypedDict, cast
 
 import pulumi
 from pulumi import dynamic
 
-from ..cluster.rules import Live, Remembered, Wanted, decide, identity
+from ..cluster.facts import Live, Remembered, Wanted, identity
+from ..cluster.kubeconfig import find_connection
+from ..cluster.rules import decide
+
+ACCEPTED: set[str] = set()
+"""The owner ids whose update `check` has accepted. This process lasts for one run."""
 
 
 class Intent(TypedDict):
-    """What `check` judges. It stores only the cluster, `ownProvider` and the Secrets' ids."""
+    """What `check` judges. It stores only the cluster, the Secrets' ids and two flags."""
 
+    remembered: Remembered
+    """What the program found in the state. The anchor's own inputs take precedence."""
     wanted: Wanted
     live: Live
+    route: tuple[str | None, str | None, str | None] | None
+    """The plugin's kubeconfig, context and cluster, if its environment has a say in them."""
+    receipt: str
+    """The file for the decision. Nothing else tells the program that `check` ran."""
 
 
 class AnchorProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
-        """Refuses here, before the state or the Kubernetes provider can change."""
-        intent: Intent = news["intent"]
-        wanted, owner = intent["wanted"], _olds.get("owner") or news["owner"]
-        decision = decide(cast(Remembered, {**_olds, "owner": owner}), wanted, intent["live"])
-        cluster = wanted if wanted.get("server") else _olds
+        """Refuses here, before the state or the Kubernetes provider can change.
+
+        Unlike a failed write, a failed check also stops the deletes under --continue-on-error.
+        """
+        intent: Intent = json.loads(news["intent"])
+        wanted, live = intent["wanted"], intent["live"]
+        # Under --replace there are no old inputs.
+        remembered = cast(Remembered, {**intent["remembered"], **_olds})
+        if intent["route"]:
+            # This process is a plugin too, so it sees what the Kubernetes plugin sees.
+            live["pluginServer"] = find_connection(*intent["route"]).server
+        decision = decide(remembered, wanted, live)
+        if not decision.refusals:
+            Path(intent["receipt"]).write_text(json.dumps(decision))
+            ACCEPTED.add(remembered.get("owner") or "")
+
+        cluster = wanted if wanted["server"] else remembered
         stored = {
-            "owner": owner,
+            "owner": remembered.get("owner") or news["owner"],
             "server": cluster.get("server"),
             "clusterId": cluster.get("clusterId"),
             "ownProvider": wanted["ownProvider"],
-            "secrets": wanted["secrets"],
+            "secrets": list(wanted["secrets"]),
+            "retained": wanted["retained"] or None,
         }
         failures = [dynamic.CheckFailure("", reason) for reason in decision.refusals]
         return dynamic.CheckResult(stored, failures)
@@ -68,17 +94,34 @@ class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
     def __init__(
         self,
         name: str,
-        intent: pulumi.Input[Intent],
+        intent: pulumi.Input[str],
         first_owner: pulumi.Input[str],
         parent: pulumi.Resource,
+        provider: pulumi.ProviderResource | None,
     ) -> None:
-        """`first_owner` becomes the owner id unless the state has one."""
+        """`intent` is JSON, which the SDK passes on far faster than thousands of fields.
+
+        `first_owner` becomes the owner id unless the state has one.
+        """
         super().__init__(
             AnchorProvider(),
             name,
             {"intent": intent, "owner": first_owner, "key": None, "cluster": None},
-            # Retained, so that `destroy` works without this library installed.
             pulumi.ResourceOptions(
-                parent=parent, retain_on_delete=True, additional_secret_outputs=["key"]
+                parent=parent,
+                provider=provider,
+                # So that `destroy` works without this library installed.
+                retain_on_delete=True,
+                additional_secret_outputs=["key"],
             ),
         )
+
+
+def dynamic_provider(name: str, component: pulumi.Resource) -> pulumi.ProviderResource | None:
+    """One for the anchor and the delete guard, if the stack forbids the default one."""
+    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
+    if not {"*", "pulumi-python"}.intersection(disabled):
+        return None
+    return component.get_provider("pulumi-python:dynamic:Resource") or pulumi.ProviderResource(
+        "pulumi-python", name, None, pulumi.ResourceOptions(parent=component)
+    )

@@ -16,13 +16,15 @@ from ..providers.inputs import PulumiInputs
 from ..resolve.resolution import Resolution
 from .arguments import check_arguments, plain_names
 from .contents import Contents, explain_unknown_keys, revision
-from .destination import Consent, Destination
+from .destination import Destination
 from .diagnostics import Diagnostics, failing_the_update
+from .inspection import Inspection, Policy
 from .kubernetes_provider import KubernetesProvider
 from .late import LateValues
 from .mappings import LazyOutputs
 from .mode import current_mode
 from .stack_outputs import SECRETS, VALUES, export_once
+from .state import COMPONENT_TYPE, StackState
 
 if TYPE_CHECKING:
     from pulumi_kubernetes.core.v1 import Secret
@@ -44,6 +46,8 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param cluster_id: Names the cluster where its address does not, as behind a tunnel.
     :param move_to_cluster: The new cluster's address, or its `cluster_id`: consent to one move.
     :param fetch_in_preview: When False, a preview reads no source, and values are unknown in it.
+    :param guard_deletes: Check the cluster and the owners before `destroy`, or the removal of the
+        component, deletes a Secret. Those then need this library.
     """
 
     values: Mapping[str, Mapping[str, pulumi.Output[str]]]
@@ -67,6 +71,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         cluster_id: pulumi.Input[str] | None = None,
         move_to_cluster: pulumi.Input[str] | None = None,
         fetch_in_preview: bool = True,
+        guard_deletes: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         opts = opts or pulumi.ResourceOptions()
@@ -74,7 +79,15 @@ class TazunaSecrets(pulumi.ComponentResource):
         diagnostics = Diagnostics()
         report, late = diagnostics.report, LateValues(diagnostics)
         with failing_the_update(mode, late.raise_errors):
-            check_arguments(path, environment, tags, adopt=adopt, fetch_in_preview=fetch_in_preview)
+            check_arguments(
+                path,
+                environment,
+                tags,
+                adopt=adopt,
+                fetch_in_preview=fetch_in_preview,
+                guard_deletes=guard_deletes,
+            )
+            state = StackState()
             run = Run(path, offline=mode.preview and not fetch_in_preview)
             plan = read_plan(run, environment, tags, report)
             supplied = {"pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs)}
@@ -89,17 +102,24 @@ class TazunaSecrets(pulumi.ComponentResource):
                 message = "the manifests depend on Terraform state, which this preview may not read"
                 raise error(Location(os.fspath(path)), message, "turn fetch_in_preview on")
 
-            super().__init__("tazuna:index:Secrets", name, None, opts)
+            super().__init__(COMPONENT_TYPE, name, None, opts)
             contents = [Contents(result, late, mode) for result in results]
             kubernetes = KubernetesProvider(self, kubeconfig, context, adopt=adopt)
-            consent = Consent(adopt, cluster_id, move_to_cluster)
-            self._destination = Destination(
-                name, self, kubernetes, plan.guard, consent, contents, mode
-            )
+            retained = bool(opts.retain_on_delete)
+            policy = Policy(adopt, cluster_id, move_to_cluster, guard_deletes, retained)
+            inspection = Inspection(name, self, contents, report, policy, state, mode)
+            self._destination = Destination(inspection, kubernetes, plan.guard)
             self._contents = {each.definition.name.reveal(): each for each in contents}
             self._targets = {t.id: (t, each) for each in contents for t in each.definition.targets}
             self.secrets = self._register_secrets(name, opts)
             """The Secret resources, by "<namespace>/<name>"."""
+            if guard_deletes:
+                options = pulumi.ResourceOptions(
+                    depends_on=list(self.secrets.values()),
+                    retain_on_delete=opts.retain_on_delete,
+                    deleted_with=opts.deleted_with,
+                )
+                self._destination.guard_deletes(list(self.secrets), options)
 
         if mode.preview:
             explain_unknown_keys(contents, self)
@@ -143,8 +163,8 @@ class TazunaSecrets(pulumi.ComponentResource):
                 custom_timeouts=opts.custom_timeouts,
                 # A refresh copies kubectl's last-applied annotation, with values, into it.
                 additional_secret_outputs=["metadata"],
-                # With upsert, creating first and deleting afterwards would leave no Secret.
-                delete_before_replace=destination.upsert or None,
+                # Creating first would fail, or with upsert leave no Secret after the delete.
+                delete_before_replace=destination.own_provider or None,
             )
             metadata: Any = target.metadata({OWNER_ANNOTATION: destination.owner(secret)})
             secrets[secret] = Secret(

@@ -22,12 +22,12 @@ class Contents:
     def __init__(self, early: Resolved, late: LateValues, mode: Mode) -> None:
         """`early` is what could be resolved before any Output."""
         self.definition = early.definition
-        self._early = early
+        self.early = early
         self._mode = mode
         self._late = late.output(early.waiting) if early.waiting else None
 
     async def settled(self) -> Resolved:
-        return self._early if self._late is None else (await sdk.settle(self._late)).result
+        return self.early if self._late is None else (await sdk.settle(self._late)).result
 
     def derive(self, function: Callable[[Resolved], T]) -> pulumi.Input[T]:
         """The result of `function` once all values are known. It is not marked as a secret."""
@@ -53,7 +53,7 @@ class Contents:
         return self.derive(Resolved.texts)
 
     def values(self) -> Mapping[str, pulumi.Output[str]]:
-        name, early = quote(self.definition.name), self._early
+        name, early = quote(self.definition.name), self.early
 
         def one(key: str) -> pulumi.Output[str]:
             def pick(result: Resolved) -> str:
@@ -74,7 +74,7 @@ class Contents:
 
     def _when_settled(self, function: Callable[[Resolved], pulumi.Input[T]]) -> pulumi.Input[T]:
         if self._late is None:
-            return function(self._early)
+            return function(self.early)
         return self._late.apply(lambda sealed: function(sealed.result))
 
 

@@ -1,127 +1,144 @@
 """Puts the rules of `cluster` between a component and its first write."""
 
 import asyncio
+import json
+import tempfile
+import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import pulumi
 
-from ..cluster.compare import Declared
-from ..cluster.kubeconfig import Connection, normal_address
-from ..cluster.rules import Live, Patch, Remembered, Wanted, decide
+from ..cluster.facts import Decision, Live, Remembered
+from ..cluster.kubeconfig import is_path
+from ..cluster.rules import decide
 from ..model import ContextGuard
 from ..values import UNKNOWN
 from . import sdk
-from .anchor import Anchor, Intent
-from .contents import Contents
+from .anchor import Anchor, Intent, dynamic_provider
+from .delete_guard import DeleteGuard
 from .diagnostics import as_run_error
+from .inspection import Findings, Inspection
 from .kubernetes_provider import KubernetesProvider
-from .mode import Mode
-
-if TYPE_CHECKING:
-    from ..cluster.survey import Survey
-
-
-class Consent(NamedTuple):
-    """The component's arguments that widen what it may do."""
-
-    adopt: bool
-    cluster_id: pulumi.Input[str] | None
-    move_to_cluster: pulumi.Input[str] | None
+from .mode import Route
 
 
 class Destination:
     def __init__(
-        self,
-        name: str,
-        component: pulumi.Resource,
-        kubernetes: KubernetesProvider,
-        guard: ContextGuard,
-        consent: Consent,
-        contents: Sequence[Contents],
-        mode: Mode,
+        self, inspection: Inspection, kubernetes: KubernetesProvider, guard: ContextGuard
     ) -> None:
-        self._component = component
+        self._inspection = inspection
         self._kubernetes = kubernetes
-        self._consent = consent
-        self._contents = contents
-        self._mode = mode
-        self._survey: Survey | None = None
-        self._patches: dict[str, Patch] = {}
-        self.upsert = kubernetes.given is None and (
-            consent.adopt or consent.move_to_cluster is not None
-        )
-        """Whether the plugin overwrites what it finds, which adoption and moves need."""
+        self._component = component = inspection.component
+        self._mode = mode = inspection.mode
+        name, policy = inspection.name, inspection.policy
+        self.own_provider = kubernetes.given is None
+        # The plugin then overwrites what it finds, which adoption and moves need.
+        self._upsert = self.own_provider and (policy.adopt or policy.move_to_cluster is not None)
+        self._receipts = tempfile.TemporaryDirectory(prefix="tazuna-pulumi-")
+        self._receipt = Path(self._receipts.name, "decision.json")
 
-        self._connection = asyncio.ensure_future(self._connect(guard))
-        self._intent = asyncio.ensure_future(self._intend())
-        self.anchor = Anchor(name, self._intent, mode.first_owner(), component)
-        self._accepted = asyncio.ensure_future(self._accept())
+        self._found = asyncio.ensure_future(self._find(guard))
+        self._dynamic = dynamic_provider(name, component)
+        self.anchor = Anchor(name, self._intend(), mode.first_owner(), component, self._dynamic)
+        self._decision = asyncio.ensure_future(self._accept())
         self._owner: pulumi.Output[str] = self.anchor.owner.apply(self._prepare)
-        self.provider = kubernetes.resource(name, self.anchor, self._accepted, upsert=self.upsert)
+        self.provider = kubernetes.given or kubernetes.own(
+            name, self.anchor, self._context(), self._overwrite()
+        )
 
     def owner(self, secret: str) -> pulumi.Output[str]:
         """The owner id for a Secret, known once the Secret may be written."""
-        if not (self._mode.preview and self._consent.move_to_cluster is not None):
+        if not (self._mode.preview and self._inspection.policy.move_to_cluster is not None):
             return self._owner
         # The plugin cannot preview an update of a Secret that the move has yet to create,
         # and does not try when an input is unknown.
         return self._owner.apply(
-            lambda owner: sdk.unknown() if self._patches.get(secret) == "create" else owner
+            lambda owner: (
+                sdk.unknown() if self._decision.result().patches.get(secret) == "create" else owner
+            )
         )
 
-    async def _connect(self, guard: ContextGuard) -> Connection:
-        route = await self._kubernetes.route()
+    def guard_deletes(self, secrets: Sequence[str], opts: pulumi.ResourceOptions) -> None:
+        """`opts` must depend on all of those Secrets."""
+
+        async def setting(name: str) -> Any:
+            route, (_, wanted, *_) = await self._found
+            value = {**route._asdict(), **wanted}[name] if wanted["server"] else None
+            is_text = name == "kubeconfig" and value and not is_path(value)
+            return pulumi.Output.secret(value) if is_text else value
+
+        guarded = {
+            **{name: setting(name) for name in (*Route._fields, "server", "clusterId")},
+            "owner": self.anchor.owner,
+            "secrets": sorted(secrets),
+        }
+        own = pulumi.ResourceOptions(parent=self._component, provider=self._dynamic, protect=False)
+        DeleteGuard(self._inspection.name, guarded, pulumi.ResourceOptions.merge(opts, own))
+
+    async def _find(self, guard: ContextGuard) -> tuple[Route, Findings]:
+        """The route is the one that the Kubernetes plugin is to take."""
+        route, own = await self._kubernetes.route(), self.own_provider
         with as_run_error():
-            return self._mode.connect(route, guard, self._component)
+            connection = self._mode.connect(route, guard, self._component)
+        findings = await self._inspection.run(connection, own_provider=own, upsert=self._upsert)
+        return route._replace(context=connection.context) if own else route, findings
 
-    async def _intend(self) -> Intent:
-        connection, consent = await self._connection, self._consent
-        cluster_id = await sdk.settle(consent.cluster_id)
-        move_to = await sdk.settle(consent.move_to_cluster)
-        server = None if UNKNOWN in (cluster_id, move_to) else connection.server
-        wanted = Wanted(
-            server=server,
-            clusterId=cluster_id if server else None,
-            ownProvider=self._kubernetes.given is None,
-            secrets=[target.id for each in self._contents for target in each.definition.targets],
-            preview=self._mode.preview,
-            adopt=consent.adopt,
-            moving=bool(server and move_to)
-            and (move_to == cluster_id if cluster_id else normal_address(move_to) == server),
-            overwrites=self.upsert and self._mode.has_cluster,
+    async def _intend(self) -> str:
+        route, (remembered, wanted, live, _) = await self._found
+        intent = Intent(
+            remembered=remembered,
+            wanted=wanted,
+            live=live,
+            route=route.in_environment() if wanted["server"] else None,
+            receipt=str(self._receipt),
         )
-        look = server and wanted["overwrites"]
-        return Intent(wanted=wanted, live=await self._look(connection) if look else Live())
+        return json.dumps(intent)
 
-    async def _look(self, connection: Connection) -> Live:
-        from ..cluster.survey import Survey
+    async def _accept(self) -> Decision:
+        with self._receipts:
+            await sdk.settle(self.anchor.urn)
+            if self._receipt.exists():
+                decision = Decision(*json.loads(self._receipt.read_text()))
+            elif self._mode.has_cluster:
+                decision = await self._decide_unchecked()
+            else:
+                decision = Decision([], [], [], {}, self._upsert)
+        for warning in decision.warnings:
+            pulumi.log.warn(warning, self._component)
+        for notice in decision.notices:
+            pulumi.log.info(notice, self._component)
+        if decision.refusals:
+            raise pulumi.RunError("\n".join(decision.refusals))
+        return decision
 
-        results = [await each.settled() for each in self._contents]
-        secrets = [Declared(t, r.data(), r.complete) for r in results for t in r.definition.targets]
-        self._survey = await asyncio.to_thread(Survey, connection, secrets)
-        return self._survey.live
-
-    async def _accept(self) -> Connection:
-        """Decide with the anchor's outputs. They hold the owner id, and `--target` can skip the
-        anchor's own check."""
+    async def _decide_unchecked(self) -> Decision:
+        """The engine skips the anchor's check under --target, and in a refresh or a destroy."""
+        route, (remembered, wanted, live, _) = await self._found
         owner, cluster = [
             await sdk.settle(each) for each in (self.anchor.owner, self.anchor.cluster)
         ]
-        remembered = Remembered(
+        outputs = Remembered(
             owner=None if owner is UNKNOWN else owner,
             accepted=None if cluster is UNKNOWN else cluster,
         )
-        refusals, warnings, self._patches = decide(remembered, **await self._intent)
-        for warning in warnings:
-            pulumi.log.warn(warning, self._component)
-        if refusals:
-            raise pulumi.RunError("\n".join(refusals))
-        return await self._connection
+        # Only an inline program runs in a thread, and it does not get the CLI's variables.
+        inline = threading.current_thread() is not threading.main_thread()
+        unsure = inline and wanted["server"] and route.in_environment()
+        partial = Live(unchecked="partial and inline" if unsure else "partial")
+        return decide(remembered | outputs, wanted, live | partial)
+
+    async def _context(self) -> Any:
+        await self._decision
+        return (await self._found)[0].context
+
+    async def _overwrite(self) -> bool:
+        return (await self._decision).overwrite
 
     async def _prepare(self, owner: str) -> str:
-        await self._accepted
-        if self._survey and not self._mode.preview:
+        patches, survey = (await self._decision).patches, (await self._found)[1].survey
+        if survey and patches and not self._mode.preview:
             with as_run_error():
-                await asyncio.to_thread(self._survey.apply, self._patches, owner)
+                await asyncio.to_thread(survey.apply, patches, owner)
         return owner

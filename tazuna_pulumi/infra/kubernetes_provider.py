@@ -9,7 +9,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as kubernetes
 
-from ..cluster.kubeconfig import Connection, is_path
+from ..cluster.kubeconfig import is_path
 from ..problems import NOWHERE, error
 from . import sdk
 from .mode import Route
@@ -66,19 +66,12 @@ class KubernetesProvider:
             settings = [sdk.settle(each) for each in own]
         return Route(*await asyncio.gather(*settings))
 
-    def resource(
-        self,
-        name: str,
-        anchor: pulumi.Resource,
-        accepted: "asyncio.Future[Connection]",
-        *,
-        upsert: bool,
+    def own(
+        self, name: str, anchor: pulumi.Resource, context: Awaitable[str], upsert: Awaitable[bool]
     ) -> pulumi.ProviderResource:
-        """An own provider is registered only once `accepted` has a result."""
-        if self.given:
-            return self.given
+        """Registered only once `context`, the one that was accepted, has a result."""
         config = self._config
-        found: pulumi.Output[str] = pulumi.Output.from_input(_context_of(accepted))
+        found: pulumi.Output[str] = pulumi.Output.from_input(context)
         return kubernetes.Provider(
             name,
             # An empty one means the ambient kubeconfig; None would store this $KUBECONFIG.
@@ -100,10 +93,6 @@ class KubernetesProvider:
             # A refused update must not store the new context, or `destroy` would follow it.
             opts=pulumi.ResourceOptions(parent=self._component, depends_on=[anchor]),
         )
-
-
-async def _context_of(connection: Awaitable[Connection]) -> Any:
-    return (await connection).context
 
 
 def _as_text(kubeconfig: Any) -> pulumi.Output[str]:

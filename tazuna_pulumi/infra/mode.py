@@ -1,12 +1,13 @@
 """All that differs between an update, a preview and a unit test."""
 
+import os
 import secrets
 from collections.abc import Awaitable
 from typing import Any, NamedTuple
 
 import pulumi
 
-from ..cluster.kubeconfig import Connection, find_connection
+from ..cluster.kubeconfig import Connection, find_connection, is_path
 from ..model import ContextGuard
 from ..problems import NOWHERE, error
 from ..values import UNKNOWN, Unknown
@@ -33,6 +34,14 @@ class Route(NamedTuple):
             return Connection(self.known_context, None, "the kubeconfig is not known yet")
         return find_connection(kubeconfig, context, cluster)
 
+    def in_environment(self) -> tuple[str | None, str | None, str | None] | None:
+        """The settings, if where they lead depends on a process's variables or folder."""
+        kubeconfig, context, cluster = self
+        if kubeconfig is UNKNOWN or context is UNKNOWN or cluster is UNKNOWN:
+            return None
+        fixed = kubeconfig and (not is_path(kubeconfig) or os.path.isabs(kubeconfig))
+        return None if fixed else (kubeconfig, context, cluster)
+
 
 class Mode:
     """An update. The other modes say where they differ."""
@@ -45,7 +54,10 @@ class Mode:
         connection = route.follow()
         guard.check(connection.context)
         if not connection.server:
-            hint = "set KUBECONFIG, kubernetes:kubeconfig or kubernetes:context"
+            hint = (
+                "set KUBECONFIG, kubernetes:kubeconfig or kubernetes:context; an inline program "
+                'does not see its env_vars, so pass it "kubeconfig"'
+            )
             raise error(NOWHERE, f"there is no cluster to deploy to: {connection.obstacle}", hint)
         return connection
 

@@ -19,6 +19,7 @@ def main() -> None:
     with failing_the_update(current_mode()):
         adopt = config.get_bool("adopt", False)
         fetch_in_preview = config.get_bool("fetchInPreview", True)
+        guard_deletes = config.get_bool("guardDeletes", False)
         retain = config.get_bool("retainOnDelete")
         inputs = _inputs(config)
     component = TazunaSecrets(
@@ -31,6 +32,7 @@ def main() -> None:
         cluster_id=config.get("clusterId"),
         move_to_cluster=config.get("moveToCluster"),
         fetch_in_preview=fetch_in_preview,
+        guard_deletes=guard_deletes,
         opts=pulumi.ResourceOptions(retain_on_delete=retain),
     )
     values = config.get("exportValues", "true")

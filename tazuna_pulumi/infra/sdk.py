@@ -4,13 +4,17 @@ tests/unit/test_sdk.py fails when an update of the SDK changes one of these.
 """
 
 import asyncio
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+import grpc
 import pulumi
+from pulumi.runtime import rpc
+from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.settings import get_monitor
 
 from ..values import UNKNOWN
@@ -74,6 +78,75 @@ def in_one_piece(mapping: Mapping[str, T]) -> Mapping[str, T]:
     make the whole unknown for one unknown item.
     """
     return MappingProxyType(mapping)
+
+
+def stored_outputs(
+    paths: Mapping[str, Sequence[str]],
+) -> "asyncio.Future[dict[str, list[Any]] | None]":
+    """Starts to read this stack's state: by URN, the outputs at the dotted paths for its type.
+
+    The result holds secrets in clear. It is None when the engine does not show the state.
+    """
+    monitor: Any = get_monitor()
+    if monitor is None or under_mocks():
+        return _ready(None)
+    project, stack, preview = pulumi.get_project(), pulumi.get_stack(), pulumi.runtime.is_dry_run()
+    names = f"{pulumi.get_organization()}/{project}/{stack}", stack
+
+    def invoke(function: str, **arguments: str) -> Any:
+        request = resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}")
+        request.args.update(arguments)
+        try:
+            return getattr(monitor.Invoke(request), "return")
+        except grpc.RpcError:
+            return {}
+
+    def has_state() -> bool:
+        """The engine panics when asked for a state that was never saved.
+
+        The provider of these functions has an id once a state has been saved with it.
+        """
+        if not preview and os.environ.get("PULUMI_SKIP_CHECKPOINTS"):
+            # Engines with this feature save an empty state when they create a stack.
+            feature = resource_pb2.SupportsFeatureRequest(id="resourceHooks")
+            if not monitor.SupportsFeature(feature).hasSupport:
+                return False
+        urn = f"urn:pulumi:{stack}::{project}::pulumi:providers:pulumi::default"
+        return _at(invoke("getResource", urn=urn), "id") not in (None, "", rpc.UNKNOWN)
+
+    def read() -> dict[str, list[Any]] | None:
+        # File backends from before projects know a stack by its name alone.
+        for name in names if has_state() else ():
+            if "outputs" in (reply := invoke("readStackResourceOutputs", stackName=name)):
+                return {
+                    urn: [_at(resource["outputs"], path) for path in paths[resource["type"]]]
+                    for urn, resource in _unwrapped(reply["outputs"]).items()
+                    if resource["type"] in paths
+                }
+        return None
+
+    return asyncio.get_event_loop().run_in_executor(None, read)
+
+
+def _at(struct: Any, path: str) -> Any:
+    """Converts only that part of a message: a whole state would take seconds."""
+    for name in path.split("."):
+        struct = _unwrapped(struct)
+        if name not in struct:
+            return None
+        struct = struct[name]
+    return _plain(struct)
+
+
+def _plain(value: Any) -> Any:
+    value = _unwrapped(value)
+    return {name: _plain(v) for name, v in value.items()} if hasattr(value, "fields") else value
+
+
+def _unwrapped(value: Any) -> Any:
+    while hasattr(value, "fields") and rpc._special_sig_key in value and "value" in value:
+        value = value["value"]
+    return value
 
 
 def _ready(value: T) -> asyncio.Future[T]:

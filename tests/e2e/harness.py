@@ -5,6 +5,9 @@ import json
 import os
 import subprocess
 import textwrap
+import uuid
+
+import pytest
 
 from devtools.demo import copy_project
 from tests.support import ROOT, Files, assert_no_canary, decoded
@@ -75,6 +78,17 @@ class Namespace:
     def kubectl_apply(self, name, values, *flags):
         body = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
         self.kubectl("apply", *flags, "-f", "-", stdin=json.dumps({**body, "stringData": values}))
+
+    def user(self, *verbs, rules=None):
+        """A kubeconfig whose user may do only this with the namespace's Secrets."""
+        name = f"{self.name}-{uuid.uuid4().hex[:8]}"
+        rules = rules or [{"apiGroups": [""], "resources": ["secrets"], "verbs": verbs}]
+        path = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{self.name}"
+        self._send("POST", f"{path}/roles", {"metadata": {"name": name}, "rules": rules})
+        self.kubectl("create", "rolebinding", name, f"--role={name}", f"--user={name}")
+        config = self.cluster.config()
+        config["users"][0]["user"]["as"] = name
+        return config
 
     def watch(self):
         """Returns a function that gives the type of each event since now."""
@@ -147,8 +161,18 @@ class Project(Files):
         """Without the preview, so that only the checks of the update itself protect it."""
         return self.pulumi("up", "--yes", "--skip-preview", *flags, fails=fails)
 
-    def destroy(self, fails=False):
-        return self.pulumi("destroy", "--yes", "--skip-preview", fails=fails)
+    def destroy(self, *flags, fails=False):
+        return self.pulumi("destroy", "--yes", "--skip-preview", *flags, fails=fails)
+
+    def needs(self, command, flag):
+        if flag not in self.pulumi(command, "--help"):
+            pytest.skip(f"this Pulumi CLI has no `{command} {flag}`")
+
+    def urn(self, kind, name="app"):
+        """Of the resource whose type ends with `kind`."""
+        found = self.resources().items()
+        (urn,) = (each["urn"] for (t, n), each in found if t.endswith(kind) and n == name)
+        return urn
 
     def plan(self, *flags):
         """The preview's steps that change something, by resource name, and its diagnostics."""

@@ -248,3 +248,36 @@ def test_a_targeted_update_does_not_follow_a_switch(project, live, elsewhere):
     project.destroy()
     assert live.all() == {}
     assert elsewhere.get()["metadata"] == stranger["metadata"]
+
+
+def test_a_tilde_in_kubeconfig_is_not_expanded(project, live, elsewhere):
+    elsewhere.create("app", {"TOKEN": "a stranger's"})
+    before = elsewhere.all()
+    project.write("home/mine", live.cluster.config("prod"))
+    other = project.write("other", elsewhere.cluster.config("prod"))
+    project.env |= {
+        "HOME": str(project.folder / "home"),
+        "KUBECONFIG": f"~/mine{os.pathsep}{other}",
+    }
+    project.values(TOKEN=CANARY)
+    project.component("adopt=True")
+    assert "cannot be adopted" in project.up(fails=True)
+    project.env["KUBECONFIG"] = "~/mine"
+    assert 'does not expand the "~"' in project.up(fails=True)
+    assert (live.all(), elsewhere.all()) == ({}, before)
+
+
+def test_replacing_the_anchor_does_not_follow_a_switch(project, live, elsewhere):
+    configs = live.cluster.config(), elsewhere.cluster.config()
+    project.values(TOKEN=CANARY)
+    project.component()
+    project.kubeconfig(*configs, current="a")
+    project.up()
+    before, replace = live.all(), f"--replace={project.urn('Anchor')}"
+
+    project.kubeconfig(*configs, current="b")
+    assert "now points at" in project.pulumi("up", "--yes", replace, fails=True)
+    assert "now points at" in project.up(replace, fails=True)
+    project.kubeconfig(*configs, current="a")
+    project.up(replace)
+    assert (live.all(), elsewhere.all()) == (before, {})

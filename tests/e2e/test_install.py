@@ -87,8 +87,9 @@ def test_the_ready_made_program_works_with_pulumi_install(project, live, tmp_pat
 # Where a library's version can show: one test of the main job, and those that lean on each.
 ON_THE_LOWEST = [
     "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[envfile]",
-    # kubernetes
+    # urllib3
     "tests/e2e/test_ownership.py::test_adoption_then_rotation_then_removal_of_a_key[kubectl]",
+    "tests/unit/test_client.py",
     "tests/unit/test_sdk.py",  # pulumi
     "tests/unit/test_yaml.py",  # pyyaml
     "tests/unit/test_genesis_secret.py",  # pydantic

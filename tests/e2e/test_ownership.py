@@ -157,6 +157,136 @@ def test_a_rename_without_an_alias_fails_and_the_secret_survives(project, live, 
         assert live.all() == before
 
 
+def test_a_rename_without_an_alias_deletes_nothing_under_continue_on_error(project, live):
+    project.values(**VALUES)
+    project.component(name="old")
+    project.up()
+    before = live.all()
+    project.component(name="new")
+    text = project.up("--continue-on-error", fails=True)
+    assert live.all() == before
+    assert "rename it with an alias" in text
+
+
+def test_splitting_a_component_is_refused_with_steps_that_work(project, live):
+    project.manifest("a", static={"A": "1"}, entry={"tags": ["a"]})
+    project.manifest("b", static={"B": "2"}, entry={"tags": ["b"]})
+    split = 'TazunaSecrets("app", tags=["a"])\nTazunaSecrets("new", tags=["b"], adopt=True)'
+    project.component()
+    project.up()
+    uid, events = live.uid("b"), live.watch()
+
+    project.program(split)
+    live.kubectl("annotate", "secret", "b", f"{OWNER}-")
+    text = project.up("--continue-on-error", fails=True)
+    assert "1. give its old component retain_on_delete=True" in text
+
+    retain = "opts=ResourceOptions(retain_on_delete=True)"
+    for arguments in (retain, f'tags=["a"], {retain}'):
+        project.component(arguments)
+        project.up()
+    project.program(split)
+    project.up()
+    assert (live.uid("b"), live.data("b")) == (uid, {"B": "2"})
+    assert len({each["metadata"]["annotations"][OWNER] for each in live.all().values()}) == 2
+    assert "DELETED" not in events()
+
+
+def test_a_hand_written_secret_of_the_same_stack_is_not_adopted_and_then_deleted(project, live):
+    project.program(f"""
+        metadata = {{"namespace": {live.name!r}, "name": "app"}}
+        k8s.core.v1.Secret("plain", metadata=metadata, data={{"A": "MQ=="}})
+    """)
+    project.up()
+    before = live.all()
+    project.values(A="1")
+    project.component("adopt=True")
+    assert "1. give the old resource retain_on_delete=True" in project.up(fails=True)
+    assert live.all() == before
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_two_components_cannot_adopt_one_secret(project, live, exists):
+    if exists:
+        live.create("app", VALUES)
+    project.values(**VALUES)
+    project.program('TazunaSecrets("one", adopt=True)\nTazunaSecrets("two", adopt=True)')
+    assert "is also declared by the component" in project.up(fails=True)
+    assert sum(kind.endswith(":Secret") for kind, _ in project.resources()) <= 1
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_of_two_stacks_that_adopt_at_the_same_moment_one_is_refused(
+    new_project, live, tmp_path, exists
+):
+    if exists:
+        live.create("app", VALUES)
+    stacks = [new_project(name).init(name) for name in ("one", "two")]
+    for each in stacks:
+        each.values(**VALUES)
+        # Neither writes before both have looked.
+        each.program(f"""
+            import pathlib, time
+            from tazuna_pulumi.cluster.survey import Survey
+
+            def apply(*arguments, original=Survey.apply, folder=pathlib.Path({str(tmp_path)!r})):
+                (folder / f"{{pulumi.get_stack()}}.looked").touch()
+                while len(list(folder.glob("*.looked"))) < 2:
+                    time.sleep(0.05)
+                original(*arguments)
+
+            Survey.apply = apply
+            TazunaSecrets("app", adopt=True)
+        """)
+    updates = [each.start("up", "--yes", "--skip-preview") for each in stacks]
+    texts = ["".join(update.communicate(timeout=300)) for update in updates]
+    failed = [bool(update.returncode) for update in updates]
+    assert sorted(failed) == [False, True], texts
+    assert "perhaps another stack" in texts[failed.index(True)]
+
+    loser, winner = stacks[failed.index(True)], stacks[failed.index(False)]
+    assert live.get()["metadata"]["annotations"][OWNER] in winner.pulumi("stack", "export")
+    loser.destroy()
+    assert live.data() == VALUES
+
+
+def test_a_secret_that_a_controller_owns_or_that_is_being_deleted_is_not_adopted(project, live):
+    owner = live.create("controller", {})["metadata"]
+    reference = {"apiVersion": "v1", "kind": "Secret", "name": "controller", "uid": owner["uid"]}
+    live.create("app", VALUES, ownerReferences=[reference])
+    live.create("leaving", {"A": "1"}, finalizers=["example.com/hold"])
+    live.delete("leaving")
+    before = live.all()
+    project.values(**VALUES)
+    project.manifest("leaving", static={"A": "1"})
+    project.component("adopt=True")
+    text = project.up(fails=True)
+    assert live.all() == before
+    assert f'"{live.name}/leaving" is being deleted' in text
+    assert f'"{live.name}/app" is owned by "Secret/controller"' in text
+    assert f"kubectl -n {live.name} delete secret/controller --cascade=orphan" in text
+
+    live.kubectl("delete", "secret/controller", "--cascade=orphan")
+    project.remove("leaving")
+    project.up()
+    assert (live.data(), live.uid()) == (VALUES, before["app"]["metadata"]["uid"])
+
+
+def test_adoption_warns_of_foreign_labels_and_does_not_advise_losing_foreign_keys(project, live):
+    live.create("app", VALUES | {"server.secretkey": "theirs"}, labels={"part-of": "argocd"})
+    project.values(**VALUES)
+    project.component("adopt=True")
+    text = project.preview(fails=True)
+    assert "a key that later leaves the files is deleted" in text
+    assert "change them afterwards" not in text
+
+    project.manifest("app", static={"server.secretkey": "theirs"}, secrets=[{"all": True}])
+    text = project.preview()
+    assert "adopt takes over 1 existing Secret" in text
+    assert text.count("would be lost if the Secret were recreated") == 1
+    assert f'"{live.name}/app": "part-of"' in text
+
+
 def test_changing_to_the_own_provider_with_adopt_is_refused(project, live):
     provider = 'mine = k8s.Provider("mine", enable_secret_mutable=True)\n'
     project.values(**VALUES)

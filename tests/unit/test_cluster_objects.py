@@ -1,10 +1,10 @@
-"""A declared Secret beside a live one: what differs, and the patch that adopts it."""
+"""A declared Secret beside a live one: what differs, and the patches that adopt and shield it."""
 
 import pytest
 
 from tazuna_pulumi.cluster.annotations import LAST_APPLIED, OWNER_ANNOTATION
-from tazuna_pulumi.cluster.compare import Declared, compare
-from tazuna_pulumi.cluster.patches import claim
+from tazuna_pulumi.cluster.compare import Declared, compare, sight
+from tazuna_pulumi.cluster.patches import KEEPER, claim, new_secret, shield
 from tazuna_pulumi.model import Target
 from tazuna_pulumi.problems import Location
 from tazuna_pulumi.text.tree import Text
@@ -25,11 +25,9 @@ def live(data=DATA, metadata=(), **more):
     ("data", "complete", "found", "differences"),
     [
         (DATA, True, live(), []),
-        (DATA, True, None, []),
         ({}, True, {"metadata": {}, "type": "Opaque"}, []),
         (DATA, True, live({"A": CANARY * 2}), ['keys with another value: "A"']),
         (DATA, True, live({"A": ""}), ['keys with another value: "A"']),
-        (DATA, True, live(DATA | {"B": CANARY}), ['keys only in the cluster: "B"']),
         (DATA, True, live({}), ['keys only in the files: "A"']),
         (DATA, True, live(type="x/y"), ['type: "x/y" there, "Opaque" in the files']),
         (DATA, True, live(immutable=True), ["it is immutable, so it could never be rotated"]),
@@ -44,19 +42,41 @@ def test_objections_name_keys_and_never_a_value(data, complete, found, differenc
     assert_no_canary(str(sighting))
 
 
+def test_what_only_the_cluster_has_is_named_apart():
+    metadata = {"labels": {"team": "x", "app": "y"}, "annotations": {LAST_APPLIED: CANARY}}
+    found = live(DATA | {"B": CANARY}, metadata)
+    extra = {"sameData": False, "differences": [], "extraKeys": ["B"], "extraMetadata": ["app"]}
+    assert compare(Declared(TARGET, DATA, True), found) == extra
+    assert compare(Declared(TARGET, DATA, False), found)["extraKeys"] == []
+
+
+def test_metadata_says_whose_a_secret_is():
+    metadata = {
+        "uid": "1",
+        "annotations": {OWNER_ANNOTATION: "x", LAST_APPLIED: CANARY},
+        "ownerReferences": [{"kind": "Certificate", "name": "web"}],
+        "deletionTimestamp": "now",
+    }
+    facts = {"uid": "1", "mark": "x", "owners": ["Certificate/web"], "deleting": True}
+    assert sight(live(metadata=metadata)) == facts
+
+
+BEFORE = new_secret(Declared(TARGET, DATA, True), "us")
+
+
 @pytest.mark.parametrize(
-    ("data", "complete", "found", "facts"),
+    ("data", "before", "changes"),
     [
-        (DATA, True, None, (True, False, False, "")),
-        (DATA, True, live(), (True, True, True, "")),
-        ({"A": UNKNOWN}, True, live(), (False, True, False, "")),
-        ({}, False, live(), (False, True, False, "")),
-        (DATA, True, live({}, {"annotations": {OWNER_ANNOTATION: "x"}}), (True, True, False, "x")),
+        (DATA, BEFORE, False),
+        ({}, BEFORE, True),
+        (DATA, BEFORE | {"type": "x/y"}, True),
+        (DATA, BEFORE | {"metadata": BEFORE["metadata"] | {"labels": {}}}, True),
+        ({"A": UNKNOWN}, BEFORE, None),
+        (DATA, None, None),
     ],
 )
-def test_what_the_rules_are_told(data, complete, found, facts):
-    sighting = compare(Declared(TARGET, data, complete), found)
-    assert tuple(sighting[name] for name in ("known", "exists", "sameData", "mark")) == facts
+def test_whether_the_plugin_will_write(data, before, changes):
+    assert Declared(TARGET, data, True, before).changes() is changes
 
 
 def claimed(**metadata):
@@ -95,9 +115,37 @@ def labels(*names):
         ("helm", labels("team"), []),
         ("helm", labels("team", "app") | {"f:data": {"f:A": {}}}, [labels("app")]),
         ("operator", {"f:metadata": {"f:finalizers": {}}}, [{"f:metadata": {"f:finalizers": {}}}]),
-        ("pulumi-kubernetes", labels("app"), []),
     ],
 )
 def test_a_claim_leaves_old_managers_only_the_fields_that_are_not_ours(manager, fields, kept):
     *others, _ = claimed(managedFields=[{"manager": manager, "fieldsV1": fields}])["managedFields"]
     assert others == [{"manager": manager, "fieldsV1": each} for each in kept]
+
+
+@pytest.mark.parametrize("manager", ["pulumi-kubernetes", "kubectl-label", "before-first-apply"])
+def test_a_claim_keeps_foreign_fields_from_managers_that_the_plugin_absorbs(manager):
+    entries = [{"manager": manager, "fieldsV1": labels("team", "app")}]
+    kept, _ = claimed(managedFields=entries)["managedFields"]
+    assert (kept["manager"], kept["fieldsV1"]) == (KEEPER, labels("app"))
+
+
+def data(*names):
+    return {"f:data": {f"f:{name}": {} for name in names}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"helm": labels("app")}, None),
+        ({"kubectl-edit": data("A", "DROPPED")}, None),
+        ({KEEPER: data("X")}, None),
+        ({"kubectl-edit": data("A", "X")}, {KEEPER: data("X"), "kubectl-edit": data("A")}),
+        ({KEEPER: data("X"), "kubectl-label": labels("app")}, {KEEPER: data("X") | labels("app")}),
+        ({KEEPER: data("A", "X")}, {KEEPER: data("X")}),
+    ],
+)
+def test_a_shield_takes_only_foreign_fields_from_kubectl(before, after):
+    entries = [{"manager": name, "fieldsV1": fields} for name, fields in before.items()]
+    declared = Declared(TARGET, DATA, True, {"data": {"A": "", "DROPPED": ""}})
+    patch = shield(declared, live(metadata={"managedFields": entries}))
+    assert ({e["manager"]: e["fieldsV1"] for e in patch[1]["value"]} if patch else None) == after

@@ -1,135 +1,250 @@
 """What a run may do to a cluster, as tables: the rules, and the anchor that applies them."""
 
+import json
+
 import pytest
 
+from tazuna_pulumi.cluster.facts import Decision
 from tazuna_pulumi.cluster.rules import decide
 from tazuna_pulumi.infra.anchor import AnchorProvider
 
 A, B = "https://a.example", "https://b.example"
-REMEMBERED = {"owner": "us", "server": A, "ownProvider": True, "secrets": ["ns/app"]}
+APP = "ns/app"
+
+
+def record(**changes):
+    ours = {"secret": APP, "urn": "urn:app", "uid": "1", "keys": ["K"], "owner": "us", "cluster": A}
+    return {"records": [ours | changes]}
+
+
+def declared(*secrets, **changes):
+    same = {"at": "app.yaml:3:5", "keys": ["K"], "known": True, "changes": False, "rival": ""}
+    return {"secrets": dict.fromkeys(secrets or [APP], same | changes)}
+
+
+def seen(**changes):
+    """By default a Secret that is equal to the files and has no owner mark."""
+    return {"secrets": {APP: {"uid": "1", "sameData": True} | changes}}
+
+
+STORED = {"owner": "us", "server": A, "ownProvider": True, "secrets": [APP]}
+REMEMBERED = STORED | record()
 WANTED = {
     "server": A,
+    "clusterId": None,
     "ownProvider": True,
-    "secrets": ["ns/app"],
-    **dict.fromkeys(("preview", "adopt", "moving", "overwrites"), False),
+    "doubts": [],
+    "action": "update",
+    **dict.fromkeys(("adopt", "moving", "overwrites", "guarded", "retained"), False),
+    **declared(),
 }
+NEW, BLIND = {"records": [], "secrets": []}, {"records": None}
+PREVIEW, DROP = {"action": "preview"}, {"secrets": {}}
+DESTROY = DROP | {"action": "destroy", "guarded": True}
 ADOPT = {"adopt": True, "overwrites": True}
 MOVE = {"server": B, "moving": True, "overwrites": True}
-DOWN = {"obstacle": {"at": "app.yaml:3:5", "message": "no answer", "hint": "try again"}}
-
-
-def seen(secret="ns/app", **changes):
-    """By default a Secret that exists, is equal to the files and has no owner."""
-    equal = {"known": True, "exists": True, "mark": "", "sameData": True, "differences": []}
-    return {"secret": secret, "at": "app.yaml:3:5"} | equal | changes
-
-
-def one(**changes):
-    return {"secrets": [seen(**changes)]}
-
+DOUBT = {"doubts": ["app.yaml:2:3: warning: a typo"]}
+OURS, THEIRS, ABSENT = seen(mark="us"), seen(mark="them"), {"secrets": {APP: None}}
+DOWN = {"obstacle": {"message": "no answer", "hint": "try again"}}
+PART = {"unchecked": "partial"}
+NO_NAMESPACE = ABSENT | {"missingNamespaces": ["ns"]}
 
 ALLOWED = {
-    "nothing has changed": ({}, {}, {}, {}),
-    "a first run goes anywhere": ({"server": None, "secrets": []}, {"server": B}, {}, {}),
-    "a preview without a cluster": ({}, {"server": None, "preview": True}, {}, {}),
-    "a Secret is removed": ({}, {"secrets": []}, {}, {}),
-    "a tunnel has a new port": ({"clusterId": "x"}, {"clusterId": "x", "server": B}, {}, {}),
-    "the cluster gets an id": ({}, {"clusterId": "x"}, {}, {}),
-    "the cluster loses its id": ({"clusterId": "x"}, {}, {}, {}),
-    "adoption of an equal Secret": ({}, ADOPT, one(), {"ns/app": "claim"}),
-    "adoption with nothing there": ({}, ADOPT, one(exists=False), {}),
-    "a rotation with adopt left on": ({}, ADOPT, one(mark="us", sameData=False), {}),
-    "a preview of unknown values": ({}, ADOPT | {"preview": True}, one(known=False, mark="us"), {}),
-    "a move": ({}, MOVE, one(exists=False), {"ns/app": "create"}),
-    "a move with adoption": ({}, MOVE | ADOPT, one(), {"ns/app": "claim"}),
-    "a move back to a stale Secret": (
+    "nothing has changed": ({}, {}, OURS, None),
+    "a first run goes anywhere": (NEW | {"server": None}, {"server": B}, ABSENT, None),
+    "a preview without a cluster": ({}, PREVIEW | {"server": None}, {}, None),
+    "a Secret is removed": ({}, DROP, OURS, None),
+    "an unmarked Secret is removed": ({}, DROP, seen(), None),
+    "a stranger's Secret is retained": ({"retained": True}, DROP, THEIRS, None),
+    "a Secret that was never created is dropped": ({"records": []}, DROP, THEIRS, None),
+    "a tunnel has a new port": ({"clusterId": "x"}, {"clusterId": "x", "server": B}, OURS, None),
+    "the cluster gets an id": ({}, {"clusterId": "x"}, OURS, None),
+    "the cluster loses its id": ({"clusterId": "x"}, {}, OURS, None),
+    "our own Secret got an owner reference": ({}, {}, seen(mark="us", owners=["A/b"]), None),
+    "someone used kubectl": ({}, {}, seen(mark="us", exposed=True), "shield"),
+    "a refresh shields nothing": ({}, {}, seen(mark="us", exposed=True) | PART, None),
+    "a targeted rotation does": (
         {},
-        MOVE,
-        one(mark="us", sameData=False),
-        {"ns/app": "claim"},
+        declared(changes=True),
+        seen(mark="us", exposed=True) | PART,
+        "shield",
     ),
-    "a move back to a current Secret": ({}, MOVE, one(mark="us"), {}),
-    "a move with the caller's provider": (
-        {"ownProvider": False},
-        MOVE | {"ownProvider": False, "overwrites": False},
+    "a doubt that removes nothing": ({}, DOUBT | declared(keys=["K", "L"]), OURS, None),
+    "a removal without a doubt": ({}, declared(keys=[]), OURS, None),
+    "the name is taken in another cluster": (
+        record(owner="x", cluster=B, uid="2"),
         {},
-        {},
+        ABSENT,
+        None,
     ),
+    "the rival of a Secret that is ours": ({}, declared(rival="other"), OURS, None),
+    "adoption with nothing there": (NEW, ADOPT, ABSENT, "create"),
+    "adoption of what a killed update created": (NEW, ADOPT, OURS, None),
+    "a rotation with adopt left on": ({}, ADOPT, seen(mark="us", sameData=False), None),
+    "a preview of unknown values": ({}, ADOPT | PREVIEW | declared(known=False), OURS, None),
+    "a move": ({}, MOVE, ABSENT, "create"),
+    "a move back to a stale Secret": ({}, MOVE, seen(mark="us", sameData=False), "claim"),
+    "a move back to a current Secret": ({}, MOVE, OURS, None),
+    "a destroy": (BLIND, DESTROY, OURS, None),
+    "a destroy through a new tunnel": (
+        BLIND | {"clusterId": "x"},
+        DESTROY | {"clusterId": "x", "server": B},
+        OURS,
+        None,
+    ),
+}
+WARNED = {
+    "a preview that cannot read": ({}, ADOPT | PREVIEW, DOWN, "`pulumi up` examines"),
+    "an ordinary update that cannot read": ({}, {}, DOWN, "going on without examining"),
+    "a deleted Secret": ({}, {}, ABSENT, 'missing from the cluster: "ns/app"\n  `pulumi up --ref'),
+    "a Secret without its mark": ({}, {}, seen(sameData=False), "unmarked in the cluster"),
+    "a missing namespace in a preview": (NEW, PREVIEW, NO_NAMESPACE, '"ns" does not exist'),
+    "a missing namespace under --target": (NEW, {}, NO_NAMESPACE | PART, '"ns" does not exist'),
+    "adoption under --target": (NEW, ADOPT, seen() | PART, "without --target adopts"),
+    "labels that are not in the files": (NEW, ADOPT, seen(extraMetadata=["x"]), '"ns/app": "x"'),
 }
 REFUSED = {
     "another server": ({}, {"server": B}, {}, f"to {A}, but the kubeconfig now points at {B}"),
-    "another server in a preview": ({}, {"server": B, "preview": True}, {}, f'to "{B}"'),
+    "another server in a preview": ({}, PREVIEW | {"server": B}, {}, f'to "{B}"'),
     "another id at one address": ({"clusterId": "x"}, {"clusterId": "y"}, {}, f'"x" ({A})'),
     "a first id with another server": ({}, {"clusterId": "x", "server": B}, {}, 'to "x"'),
-    "--target skipped the anchor": ({"server": None, "accepted": B}, {}, {}, "without --target"),
-    "a move that removes": ({}, MOVE | {"secrets": []}, {"secrets": []}, 'removes "ns/app"'),
+    "--replace on the anchor": ({"server": None, "accepted": B}, {}, {}, "set move_to_cluster"),
+    "--target skipped the anchor": ({"server": None, "accepted": B}, {}, PART, "without --target"),
+    "the plugin sees another server": ({}, {}, OURS | {"pluginServer": B}, f"plugin at {B}"),
+    "the plugin sees none": ({}, {}, OURS | {"pluginServer": None}, "plugin at no cluster"),
+    "a targeted inline rotation": (
+        {},
+        declared(changes=True),
+        {"unchecked": "partial and inline"},
+        "cannot verify",
+    ),
+    "a move that removes": ({}, MOVE | DROP, {}, 'removes "ns/app"'),
     "to the caller's provider": ({}, {"ownProvider": False}, {}, "deployed with its own"),
     "to an own provider": ({"ownProvider": False}, {"server": None}, {}, "with the caller's"),
-    "a move onto a Secret": ({}, MOVE, one(), 'app.yaml:3:5: error: the Secret "ns/app" already'),
-    "adoption of another value": ({}, ADOPT, one(differences=["a key"]), "the files\n  a key\n"),
-    "another owner": ({}, ADOPT, one(mark="them"), "kubectl -n ns annotate secret app"),
-    "another owner in a move": ({}, MOVE, one(mark="them"), "belongs to another stack"),
-    "an update that cannot read": ({}, ADOPT, DOWN, "app.yaml:3:5: error: no answer\n  try again"),
-    "an update that did not look": ({}, ADOPT, {}, "could not be examined"),
-    "an update of unknown values": ({}, ADOPT, one(known=False), "are not known in this update"),
-    "the wrong cluster hides the rest": ({}, ADOPT | {"server": B}, one(mark="them"), "points at"),
+    "a rotation of a stranger's": ({}, {}, THEIRS, "pulumi state delete urn:app"),
+    "the same without the state": (BLIND, {}, THEIRS, "pulumi state delete <its URN>"),
+    "a removal of a stranger's": ({}, DROP, THEIRS, "and Pulumi would delete it"),
+    "a controller has replaced ours": ({}, {}, seen(owners=["A/b"]), 'is owned by "A/b"'),
+    "a Secret that exists": (NEW, {}, seen(), 'app.yaml:3:5: error: the Secret "ns/app" already'),
+    "one that a killed update created": (NEW, {}, OURS, "is not in this stack's state"),
+    "a renamed component": (record(owner="old"), ADOPT, seen(), "rename it with an alias"),
+    "a hand-written Secret": (record(owner="", cluster=""), ADOPT, seen(), "the old resource"),
+    "a rival": (NEW, ADOPT | declared(rival="other"), seen(), 'by the component "other"'),
+    "a move onto a Secret": ({}, MOVE, seen(), "already exists"),
+    "adoption of another value": (NEW, ADOPT, seen(differences=["a key"]), "the files\n  a key\n"),
+    "adoption of more keys": (NEW, ADOPT, seen(extraKeys=["X"]), "do not adopt this Secret"),
+    "adoption from an operator": (NEW, ADOPT, seen(owners=["ExternalSecret/x"]), "to Orphan"),
+    "adoption of a dying Secret": (NEW, ADOPT, seen(deleting=True), "is being deleted"),
+    "another owner": (NEW, ADOPT, THEIRS, "kubectl -n ns annotate secret app"),
+    "another owner in a move": ({}, MOVE, THEIRS, "grep -c them"),
+    "a doubt and a removed Secret": ({}, DOUBT | DROP, OURS, 'remove the Secret "ns/app"\n  app.'),
+    "a doubt and a removed key": ({}, DOUBT | declared(keys=[]), OURS, '"K" from the Secret'),
+    "a missing namespace": (NEW, {}, NO_NAMESPACE, '"ns" does not exist'),
+    "a forbidden namespace": (NEW, {}, {"forbidden": {APP: "create"}}, "forbidden to create"),
+    "an adoption that cannot read": ({}, ADOPT, DOWN, "no answer\n  try again"),
+    "a guarded update that cannot read": ({}, {"guarded": True}, DOWN, "no answer"),
+    "an adoption that did not look": ({}, ADOPT, {}, "could not be examined"),
+    "an adoption of unknown values": ({}, ADOPT | declared(known=False), OURS, "are not known"),
+    "the wrong cluster hides the rest": ({}, ADOPT | {"server": B}, THEIRS, "points at"),
+    "a destroy elsewhere": (BLIND, DESTROY | {"server": B}, {}, "make the context point there"),
+    "a destroy of a stranger's": (BLIND, DESTROY, THEIRS, "and Pulumi would delete it"),
+    "a destroy of an unmarked Secret through a new tunnel": (
+        BLIND | {"clusterId": "x"},
+        DESTROY | {"clusterId": "x", "server": B},
+        seen(),
+        "the server's address is new",
+    ),
 }
+
+
+def decided(remembered, wanted, live):
+    return decide(REMEMBERED | remembered, WANTED | wanted, live)
 
 
 @pytest.mark.parametrize("case", ALLOWED)
 def test_allowed(case):
-    remembered, wanted, live, patches = ALLOWED[case]
-    assert decide(REMEMBERED | remembered, WANTED | wanted, live) == ([], [], patches)
+    *facts, patch = ALLOWED[case]
+    assert decided(*facts)[:4] == ([], [], [], {APP: patch} if patch else {})
+
+
+@pytest.mark.parametrize("case", WARNED)
+def test_warned(case):
+    *facts, message = WARNED[case]
+    refusals, (warning,), *_ = decided(*facts)
+    assert refusals == []
+    assert message in warning
 
 
 @pytest.mark.parametrize("case", REFUSED)
 def test_refused(case):
-    remembered, wanted, live, message = REFUSED[case]
-    (refusal,), _, patches = decide(REMEMBERED | remembered, WANTED | wanted, live)
+    *facts, message = REFUSED[case]
+    decision = decided(*facts)
+    (refusal,) = decision.refusals
     assert message in refusal
-    assert patches == {}
+    assert (decision.patches, decision.overwrite) == ({}, False)
 
 
-def test_a_preview_that_cannot_read_only_warns():
-    decision = decide(REMEMBERED, WANTED | ADOPT | {"preview": True}, DOWN)
-    assert decision == ([], ["no answer; `pulumi up` examines the live Secrets"], {})
+@pytest.mark.parametrize(("remembered", "wanted"), [(NEW, ADOPT), ({}, ADOPT | MOVE)])
+def test_an_adoption_is_counted(remembered, wanted):
+    notice = 'adopt takes over 1 existing Secret ("ns/app"); Pulumi shows that as "create"'
+    assert decided(remembered, wanted, seen()) == ([], [], [notice], {APP: "claim"}, True)
+
+
+@pytest.mark.parametrize("live", [seen(), ABSENT])
+def test_a_run_on_a_part_of_the_stack_neither_claims_nor_overwrites(live):
+    assert decided(NEW, ADOPT, live | PART)[3:] == ({}, False)
 
 
 def test_every_objection_is_given_and_no_secret_is_patched():
-    secrets = [seen("ns/fine"), seen("ns/taken", mark="them"), seen("ns/other", differences=["x"])]
-    refusals, _, patches = decide(REMEMBERED, WANTED | ADOPT, {"secrets": secrets})
-    assert sorted(refusal.split('"')[1] for refusal in refusals) == ["ns/other", "ns/taken"]
-    assert patches == {}
+    live = {"ns/fine": {}, "ns/taken": {"mark": "them"}, "ns/other": {"differences": ["x"]}}
+    decision = decided(NEW, ADOPT | declared(*live), {"secrets": live})
+    assert [refusal.split('"')[1] for refusal in decision.refusals] == ["ns/taken", "ns/other"]
+    assert decision.patches == {}
 
 
-def check(olds, wanted=(), live=()):
-    intent = {"wanted": WANTED | dict(wanted), "live": dict(live)}
-    return AnchorProvider().check(olds, {"owner": "new", "intent": intent})
+@pytest.fixture
+def check(tmp_path):
+    def run(olds, wanted=(), live=OURS, state=BLIND):
+        intent = {"remembered": state, "wanted": WANTED | dict(wanted), "live": live}
+        intent |= {"route": None, "receipt": str(run.receipt)}
+        return AnchorProvider().check(olds, {"owner": "new", "intent": json.dumps(intent)})
+
+    run.receipt = tmp_path / "receipt"
+    return run
 
 
 @pytest.mark.parametrize(
     ("olds", "wanted", "stored"),
     [
         ({}, {}, {"owner": "new"}),
-        (REMEMBERED, {"secrets": ["ns/b"]}, {"secrets": ["ns/b"]}),
-        (REMEMBERED, {"clusterId": "x"}, {"clusterId": "x"}),
-        (REMEMBERED, {"server": B, "moving": True}, {"server": B}),
-        (REMEMBERED | {"clusterId": "x"}, {"server": None}, {"clusterId": "x"}),
+        (STORED, declared("ns/b"), {"secrets": ["ns/b"]}),
+        (STORED, {"clusterId": "x"}, {"clusterId": "x"}),
+        (STORED, {"retained": True}, {"retained": True}),
+        (STORED, {"server": B, "moving": True}, {"server": B}),
+        (STORED | {"clusterId": "x"}, {"server": None}, {"clusterId": "x"}),
     ],
 )
-def test_the_anchor_keeps_its_owner_and_stores_the_cluster_that_it_accepts(olds, wanted, stored):
-    result = check(olds, wanted)
-    assert (result.inputs, result.failures) == (REMEMBERED | {"clusterId": None} | stored, [])
+def test_the_anchor_keeps_its_owner_and_stores_what_it_accepts(check, olds, wanted, stored):
+    result = check(olds, wanted, ABSENT)
+    unset = {"clusterId": None, "retained": None}
+    assert (result.inputs, result.failures) == (STORED | unset | stored, [])
+    assert Decision(*json.loads(check.receipt.read_text())).refusals == []
+
+
+def test_a_replaced_anchor_keeps_its_owner(check):
+    result = check({}, state={"owner": "us", "accepted": A} | record())
+    assert (result.inputs["owner"], result.failures) == ("us", [])
 
 
 @pytest.mark.parametrize(
     ("olds", "wanted", "live", "message"),
     [
-        (REMEMBERED, {"server": B}, {}, "now points at"),
-        (REMEMBERED, ADOPT, one(mark="new"), "belongs to another stack"),
-        ({}, ADOPT, one(mark="us"), "belongs to another stack"),
+        (STORED, {"server": B}, {}, "now points at"),
+        (STORED, ADOPT, seen(mark="new"), "belongs to another stack"),
+        ({}, ADOPT, OURS, "belongs to another stack"),
     ],
 )
-def test_the_anchor_refuses_by_what_the_state_holds(olds, wanted, live, message):
+def test_the_anchor_refuses_by_what_the_state_holds(check, olds, wanted, live, message):
     (failure,) = check(olds, wanted, live).failures
     assert message in failure.reason
+    assert not check.receipt.exists()

@@ -32,7 +32,9 @@ def conforms(repo, text, schema):
 
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_a_yaml_block(repo, text):
-    document = yaml.safe_load(text)
+    document, *_ = yaml.safe_load_all(text)
+    if document.get("kind") == "Role":
+        pytest.skip("tests/e2e/test_access.py deploys with these")
     if "repos" in document:
         (used,) = document["repos"][0]["hooks"]
         (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())

@@ -42,6 +42,16 @@ def test_the_home_folder_is_the_last_resort_and_text_comes_first(repo, monkeypat
     )
 
 
+def test_only_ambient_files_have_paths_from_their_own_folder(repo, monkeypatch):
+    document = config("a", "https://a", current="a")
+    document["users"][0]["user"] = {"exec": {"command": "bin/login"}}
+    monkeypatch.setenv("KUBECONFIG", str(repo.write("sub/config", document)))
+    for kubeconfig, folder in ((None, repo.folder / "sub"), ("sub/config", repo.folder)):
+        found = find_connection(kubeconfig, None, None)
+        assert found.user["exec"]["command"] == str(folder / "bin/login")
+        assert found.cluster["certificate-authority"] == str(folder / "ca")
+
+
 def test_a_pod_has_a_server_but_no_context_name(repo, monkeypatch):
     monkeypatch.setattr(
         "tazuna_pulumi.cluster.kubeconfig._POD_TOKEN", str(repo.write("token", "x"))

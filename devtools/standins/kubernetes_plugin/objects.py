@@ -1,6 +1,8 @@
 """The stand-in's requests to the API server."""
 
+import json
 import os
+import subprocess
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,19 +25,22 @@ class ApiError(Exception):
 def connect(settings: Mapping[str, str]) -> KubeApi:
     """Raises OSError when the kubeconfig gives no server that answers."""
     if given := settings.get("kubeconfig"):
-        texts = [Path(given).read_text() if os.path.exists(given) else given]
+        texts = {".": Path(given).read_text() if os.path.exists(given) else given}
     else:
         paths = (os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")).split(":")
-        texts = [Path(path).read_text() for path in paths if os.path.exists(path)]
+        texts = {path: Path(path).read_text() for path in paths if os.path.exists(path)}
     try:
-        documents = [yaml.safe_load(text) or {} for text in texts]
+        documents = {Path(path): yaml.safe_load(text) or {} for path, text in texts.items()}
 
         def named(kind: str, name: str) -> Any:
             return next(
-                e[kind] for d in documents for e in d.get(f"{kind}s", ()) if e["name"] == name
+                _completed(entry[kind], path.absolute() if given else path.absolute().parent)
+                for path, document in documents.items()
+                for entry in document.get(f"{kind}s", ())
+                if entry["name"] == name
             )
 
-        current = (document.get("current-context") for document in documents)
+        current = (document.get("current-context") for document in documents.values())
         context = named("context", settings.get("context") or next(filter(None, current)))
         cluster = named("cluster", settings.get("cluster") or context["cluster"])
         api = KubeApi(cluster, named("user", context["user"]))
@@ -43,6 +48,16 @@ def connect(settings: Mapping[str, str]) -> KubeApi:
         raise OSError("unable to load Kubernetes client configuration from kubeconfig") from None
     api.request("GET", "/version")
     return api
+
+
+def _completed(entry: Object, folder: Path) -> Object:
+    """With its certificate's path made absolute, and the token that its command prints."""
+    if "certificate-authority" in entry:
+        entry["certificate-authority"] = str(folder / entry["certificate-authority"])
+    if "exec" in entry:
+        printed = subprocess.run([folder / entry["exec"]["command"]], capture_output=True)
+        entry["token"] = json.loads(printed.stdout)["status"]["token"]
+    return entry
 
 
 class Objects:

@@ -1,0 +1,208 @@
+"""The rules about one Secret: whose it is, and so whether this component may write or delete it."""
+
+import shlex
+from collections.abc import Iterator
+
+from ..problems import Location, Problem, listing, quote
+from .annotations import OWNER_ANNOTATION
+from .facts import Live, Patch, Record, Remembered, Sighting, Wanted, WantedSecret, identity
+
+_RENAMED = (
+    "if this component was renamed, restore its name, run `pulumi up`, then rename it with an alias"
+)
+_KEEP_KEYS = (
+    "if those keys are yours, add them to the files and keep them there: a key that later leaves "
+    "the files is deleted\n"
+    "if a program in the cluster writes them, do not adopt this Secret; put your keys in another"
+)
+_DETACH = {
+    "ExternalSecret": "set its creationPolicy to Orphan and its deletionPolicy to Retain, then: ",
+    "Certificate": "cert-manager then stops renewing it: ",
+}
+
+
+class Ownership:
+    """Judges each Secret that a run declares or drops, when it is constructed."""
+
+    def __init__(self, remembered: Remembered, wanted: Wanted, live: Live) -> None:
+        self._remembered, self._wanted = remembered, wanted
+        self._owner = remembered.get("owner")
+        self._seen = live.get("secrets", {})
+        self._exact = (records := remembered.get("records")) is not None
+        self.ours: dict[str, Record] = {}
+        """The Secrets that the state has for this component."""
+        self._others: dict[str, list[Record]] = {}
+        for record in self._presumed() if records is None else records:
+            if self._owner and record["owner"] == self._owner:
+                self.ours[record["secret"]] = record
+            else:
+                self._others.setdefault(record["secret"], []).append(record)
+
+        self.dropped = [secret for secret in self.ours if secret not in wanted["secrets"]]
+        retained = set(remembered.get("secrets", ()) if remembered.get("retained") else ())
+        self.deleted = [secret for secret in self.dropped if secret not in retained]
+        self.adopted: list[str] = []
+        self.patches: dict[str, Patch] = {}
+        self._gone: list[str] = []
+        self._unmarked: list[str] = []
+        self._extra_metadata: list[str] = []
+        verdicts = [
+            *(self._judge_declared(secret, each) for secret, each in wanted["secrets"].items()),
+            *map(self._judge_deleted, self.deleted),
+        ]
+        self.refusals = [verdict for verdict in verdicts if verdict]
+
+    def warnings(self) -> Iterator[str]:
+        for names, state in ((self._gone, "missing from"), (self._unmarked, "unmarked in")):
+            if names:
+                yield (
+                    f"in Pulumi's state, but {state} the cluster: {listing(names)}\n"
+                    "  `pulumi up --refresh` repairs that"
+                )
+        if self._extra_metadata:
+            heading = (
+                "labels and annotations that are not in the files stay, but would be lost if the "
+                "Secret were recreated; add those that matter to the files"
+            )
+            yield "\n  ".join([heading, *self._extra_metadata])
+
+    def _presumed(self) -> Iterator[Record]:
+        """Without the records, the anchor's list stands in, or else all that is declared."""
+        for secret in self._remembered.get("secrets", self._wanted["secrets"]):
+            if self._remembered.get("server") or self._remembered.get("accepted"):
+                owner = self._owner or ""
+                yield Record(secret=secret, urn="", uid="", keys=[], owner=owner, cluster="")
+
+    def _judge_declared(self, secret: str, declared: WantedSecret) -> str | None:
+        """A refusal, if there is one."""
+        wanted, seen, at = self._wanted, self._seen.get(secret), declared["at"]
+        tracked, subject = secret in self.ours, f"the Secret {quote(secret)}"
+        if not tracked and (twin := self._twin(secret, seen)):
+            return located(at, f"{subject} belongs to another stack or component", _in_stack(twin))
+        if not tracked and declared["rival"]:
+            message = f"{subject} is also declared by the component {quote(declared['rival'])}"
+            return located(at, message, 'leave it to one of them, for example with "tags"')
+        if secret not in self._seen:
+            return None
+        if seen is None:
+            if wanted["overwrites"] and (wanted["moving"] or not tracked):
+                self.patches[secret] = "create"
+            elif tracked and self._exact:
+                self._gone.append(secret)
+            return None
+        if objection := self._not_ours(secret, seen, tracked=tracked):
+            return located(at, *objection)
+
+        # The state says nothing about a cluster that the Secrets are only moving to.
+        drift = tracked and not wanted["moving"] and (self._exact or not wanted["overwrites"])
+        if not seen.get("mark") and not drift:
+            return self._adopt(secret, seen, at)
+        if not tracked and not wanted["overwrites"]:
+            message = f"{subject} already exists, and is not in this stack's state"
+            return located(at, message, 'it is marked as this component\'s: set "adopt"')
+        # After a move back, a Secret of ours is stale, and Pulumi's state cannot know it.
+        stale = wanted["overwrites"] and wanted["moving"] and not seen.get("sameData")
+        if stale or (not seen.get("mark") and wanted["adopt"] and seen.get("sameData")):
+            self.patches[secret] = "claim"
+        else:
+            if seen.get("exposed"):
+                self.patches[secret] = "shield"
+            if not seen.get("mark") and self._exact:
+                self._unmarked.append(secret)
+        return None
+
+    def _adopt(self, secret: str, seen: Sighting, at: str) -> str | None:
+        subject = f"the Secret {quote(secret)}"
+        if not self._wanted["adopt"]:
+            return located(at, f"{subject} already exists", 'set "adopt" to take it over')
+        lines = list(seen.get("differences", ()))
+        if lines:
+            lines.append("make the files agree with the cluster, adopt, and change them afterwards")
+        if extra := seen.get("extraKeys"):
+            lines += [f"keys only in the cluster: {listing(extra)}", _KEEP_KEYS]
+        if lines:
+            message = f"{subject} cannot be adopted: it differs from the files"
+            return located(at, message, "\n".join(lines))
+        self.patches[secret] = "claim"
+        self.adopted.append(secret)
+        if extra := seen.get("extraMetadata"):
+            self._extra_metadata.append(f"{quote(secret)}: {listing(extra)}")
+        return None
+
+    def _judge_deleted(self, secret: str) -> str | None:
+        if (seen := self._seen.get(secret)) is None:
+            return None
+        objection = self._not_ours(secret, seen, tracked=True)
+        # Under a cluster_id, only the marks can tell a new tunnel from another cluster.
+        moved = self._remembered.get("server") != self._wanted["server"]
+        if not objection and not seen.get("mark") and self._wanted["action"] == "destroy" and moved:
+            message = (
+                f"the Secret {quote(secret)} has no owner mark, and the server's address is new"
+            )
+            objection = message, "check that the context points at the right cluster"
+        if not objection:
+            return None
+        return located("", f"{objection[0]}, and Pulumi would delete it", objection[1])
+
+    def _twin(self, secret: str, seen: Sighting | None) -> Record | None:
+        """The same Secret under another URN, which Pulumi deletes once the program drops it."""
+        cluster, uid = identity(self._wanted), seen and seen.get("uid")
+        same = (
+            r for r in self._others.get(secret, ()) if r["cluster"] == cluster or r["uid"] == uid
+        )
+        return next(same, None)
+
+    def _not_ours(self, secret: str, seen: Sighting, *, tracked: bool) -> tuple[str, str] | None:
+        """The message and the hint, if the live Secret is someone else's."""
+        subject, mark = f"the Secret {quote(secret)}", seen.get("mark")
+        namespace, _, name = secret.partition("/")
+        kubectl = f"kubectl -n {namespace}"
+        if mark and mark != self._owner:
+            steps = [
+                f"to find that stack, look for the owner mark {quote(mark)} in each one's state: "
+                f"pulumi stack export --stack <each stack> | grep -c {shlex.quote(mark)}",
+                *([self._let_go(secret)] if tracked else [_RENAMED]),
+                "only if no stack has it in its state any more, release it: "
+                f"{kubectl} annotate secret {name} {OWNER_ANNOTATION}-",
+            ]
+            return f"{subject} belongs to another stack or component", "\n".join(steps)
+        if not mark and (owners := seen.get("owners")):
+            steps = ["Kubernetes deletes the Secret with its owner, so detach it first"]
+            for owner in owners:
+                kind = owner.partition("/")[0]
+                orphan = f"{kubectl} delete {shlex.quote(owner.lower())} --cascade=orphan"
+                steps.append(f"{kind}: {_DETACH.get(kind, '')}{orphan}")
+            steps += [self._let_go(secret)] if tracked else []
+            return f"{subject} is owned by {listing(owners)}", "\n".join(steps)
+        if seen.get("deleting") and not tracked:
+            return (
+                f"{subject} is being deleted",
+                "wait until it is gone; a finalizer may hold it up",
+            )
+        return None
+
+    def _let_go(self, secret: str) -> str:
+        urn = shlex.quote(self.ours[secret]["urn"]) if self._exact else "<its URN>"
+        return (
+            f"to leave it to them, take it out of the files and run: pulumi state delete {urn} "
+            '("A Secret that is no longer yours" in docs/safety.md)'
+        )
+
+
+def _in_stack(twin: Record) -> str:
+    resource = "its old component" if twin["owner"] else "the old resource"
+    return "\n".join(
+        [
+            f"this stack has it as {twin['urn']}, and would delete it after this component took it",
+            *[_RENAMED] * bool(twin["owner"]),
+            "to hand it over, undo this change, and run `pulumi up` after each of these steps:",
+            f"1. give {resource} retain_on_delete=True",
+            f"2. remove {'the Secret from it' if twin['owner'] else 'that resource'}",
+            '3. add the Secret to this component with "adopt", having released it if it is marked: '
+            f"kubectl -n {twin['secret'].replace('/', ' annotate secret ')} {OWNER_ANNOTATION}-",
+        ]
+    )
+
+
+def located(at: str, message: str, hint: str) -> str:
+    return str(Problem(Location(at), message, hint)).removeprefix("error: ")

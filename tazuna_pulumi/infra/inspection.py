@@ -1,0 +1,142 @@
+"""Gathers what the rules need: what a component wants, and what the state and the cluster hold."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import pulumi
+
+from ..cluster.compare import Declared
+from ..cluster.facts import Live, Remembered, Wanted, WantedSecret, identity
+from ..cluster.kubeconfig import Connection, normal_address
+from ..cluster.rules import decide
+from ..cluster.survey import Survey
+from ..problems import Report, listing
+from ..values import UNKNOWN
+from . import sdk
+from .contents import Contents
+from .mode import Mode
+from .state import History, StackState
+
+# As long as the Kubernetes plugin retries a create.
+NAMESPACE_SECONDS = 63.0
+_POLL_SECONDS = 0.5
+
+
+class Policy(NamedTuple):
+    """What the component's arguments allow and demand."""
+
+    adopt: bool
+    cluster_id: pulumi.Input[str] | None
+    move_to_cluster: pulumi.Input[str] | None
+    guard_deletes: bool
+    retained: bool
+
+
+class Findings(NamedTuple):
+    remembered: Remembered
+    wanted: Wanted
+    live: Live
+    survey: Survey | None
+
+
+class Inspection(NamedTuple):
+    name: str
+    component: pulumi.Resource
+    contents: Sequence[Contents]
+    report: Report
+    policy: Policy
+    state: StackState
+    mode: Mode
+
+    async def run(self, connection: Connection, *, own_provider: bool, upsert: bool) -> Findings:
+        wanted = await self._aim(connection, own_provider=own_provider, upsert=upsert)
+        history = await self.state.history(await sdk.settle(self.component.urn), identity(wanted))
+        declared = await self._declared(history, settled=upsert)
+        wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}
+        wanted["doubts"] = [str(each) for each in self.report.problems("warning") if each.doubt]
+        findings = Findings(history.remembered, wanted, Live(), None)
+        if not wanted["server"]:
+            return findings
+
+        survey = Survey(connection, declared, history.inputs)
+        writing = not self.mode.preview
+        look = partial(survey.look, writing=writing, adopt=wanted["adopt"], moving=wanted["moving"])
+        findings = findings._replace(live=await asyncio.to_thread(look), survey=survey)
+        if writing and await self._namespaces_appear(findings, survey):
+            findings = findings._replace(live=await asyncio.to_thread(look))
+        return findings
+
+    async def _aim(self, connection: Connection, *, own_provider: bool, upsert: bool) -> Wanted:
+        """Still without the Secrets."""
+        cluster_id = await sdk.settle(self.policy.cluster_id)
+        move_to = await sdk.settle(self.policy.move_to_cluster)
+        server = None if UNKNOWN in (cluster_id, move_to) else connection.server
+        return Wanted(
+            server=server,
+            clusterId=cluster_id if server else None,
+            ownProvider=own_provider,
+            secrets={},
+            doubts=[],
+            action="preview" if self.mode.preview else "update",
+            adopt=self.policy.adopt,
+            moving=bool(server and move_to)
+            and (move_to == cluster_id if cluster_id else normal_address(move_to) == server),
+            overwrites=upsert,
+            guarded=self.policy.guard_deletes,
+            retained=self.policy.retained,
+        )
+
+    async def _declared(self, history: History, *, settled: bool) -> list[Declared]:
+        """Unless `settled`, a late value holds up the other Secrets only if it can remove keys."""
+        declared = []
+        for each in self.contents:
+            result, targets = each.early, each.definition.targets
+            if settled or (not result.complete and any(t.id in history.inputs for t in targets)):
+                result = await each.settled()
+            data = result.data()
+            declared += [
+                Declared(target, data, result.complete, history.inputs.get(target.id))
+                for target in targets
+            ]
+        return declared
+
+    def _describe(self, declared: Declared, wanted: Wanted) -> WantedSecret:
+        claims: dict[tuple[str, str], Inspection] = sdk.run_state().setdefault("claims", {})
+        server = wanted["server"]
+        first = claims.setdefault((server, declared.target.id), self) if server else self
+        return WantedSecret(
+            at=str(declared.target.at),
+            keys=list(declared.data) if declared.complete else None,
+            known=declared.known,
+            changes=declared.changes(),
+            rival="" if first is self else first.name,
+        )
+
+    async def _namespaces_appear(self, findings: Findings, survey: Survey) -> bool:
+        """Waits for the missing ones, which this update may be creating. False if it did not."""
+        remembered, wanted, live, _ = findings
+        if not (missing := live.get("missingNamespaces")):
+            return False
+        # Without its own anchor in the state, the program cannot judge the owner marks.
+        if "owner" in remembered and (
+            decide(remembered, wanted, {**live, "missingNamespaces": []}).refusals
+        ):
+            return False
+
+        async def patience() -> None:
+            # The plugin starts to count only once it has the values.
+            for each in self.contents:
+                await each.settled()
+            await asyncio.sleep(NAMESPACE_SECONDS)
+
+        pulumi.log.info(
+            f"waiting for the namespaces {listing(missing)}", self.component, None, True
+        )
+        timer = asyncio.ensure_future(patience())
+        while not timer.done() and await asyncio.to_thread(survey.still_lacks, missing):
+            await asyncio.wait([timer], timeout=_POLL_SECONDS)
+        if not timer.cancel():
+            timer.result()
+        return True

@@ -1,0 +1,128 @@
+"""Deletes that nobody meant: after a typo, and under `destroy`."""
+
+import json
+
+from tests.support import CANARY, items, output
+
+
+def test_a_typo_removes_nothing(project, live):
+    def write_all():
+        project.manifest("app", static={"A": "1"}, secrets=[{"items": items("TOKEN")}])
+        project.manifest("tagged", static={"A": "1"}, entry={"tags": ["on"]})
+        project.manifests["app"]["tags"] = ["on"]
+        project.manifests["more"] = {"name": "more", "includes": [{"path": "more.yaml"}]}
+        project.manifests["more"]["tags"] = ["on"]
+        project.write("more.yaml", {"spec": {"manifests": [included]}})
+        project.save()
+
+    included = {"name": "inner", "type": "genesissecret", "path": "inner.yaml", "tags": ["on"]}
+    spec = {"provider": "env", "static": {"A": "1"}, "outputs": [output("inner", live.name)]}
+    project.write("inner.yaml", {"spec": spec})
+    project.write("secrets.env", f"TOKEN={CANARY}\n")
+    project.component('tags=["on"]')
+    write_all()
+    project.up()
+    before = live.all()
+    assert set(before) == {"app", "tagged", "inner"}
+
+    key, inner = f'"TOKEN" from the Secret "{live.name}/app"', f'the Secret "{live.name}/inner"'
+    for file, right, wrong, loss in [
+        ("app.yaml", "secrets:", "secret:", key),
+        ("app.yaml", "items:", "item:", key),
+        ("tazuna.yaml", "tagged.yaml\n    tags:", "tagged.yaml\n    tag:", f'{live.name}/tagged"'),
+        ("more.yaml", "manifests:", "manifest:", inner),
+        ("more.yaml", None, "spec:\n  manifests:\n", inner),
+    ]:
+        write_all()
+        text = (project.folder / file).read_text()
+        project.write(file, text.replace(right, wrong) if right else wrong)
+        refusal = project.up("--continue-on-error", fails=True)
+        assert live.all() == before
+        assert "while a warning says that the files may be misread" in refusal
+        assert loss in refusal
+
+    project.write("more.yaml", "spec:\n  manifests: []\n")
+    project.up()
+    assert set(live.all()) == {"app", "tagged"}
+
+    project.manifest("tagged", static={"A": "2"}, notes="harmless", entry={"tags": ["on"]})
+    assert 'unknown field "notes"' in project.up()
+    assert live.data("tagged") == {"A": "2"}
+
+
+def test_a_typo_removes_no_key_that_arrives_late(project, live):
+    project.provider("stack", "pulumi")
+    project.manifest("app", provider="stack", static={"A": "1"}, secrets=[{"all": True}])
+    program = 'TazunaSecrets("app", inputs={{"stack": pulumi.Output.from_input({})}})'
+    project.program(program.format({"TOKEN": "late"}))
+    project.up()
+    project.program(program.format({}))
+    assert 'it would remove "TOKEN"' in project.up(fails=True)
+    assert live.data() == {"A": "1", "TOKEN": "late"}
+
+
+def test_the_guard_stops_a_destroy_in_another_cluster(project, live, elsewhere):
+    elsewhere.create("app", {"TOKEN": "a stranger's"})
+    project.values(TOKEN=CANARY)
+    project.kubeconfig(live.cluster.config("prod"), current="prod")
+    project.config("guardDeletes", "true")
+    project.pulumi("up", "--yes")
+    before = live.all(), elsewhere.all()
+
+    project.kubeconfig(elsewhere.cluster.config("prod"), current="prod")
+    for flags in ((), ("--continue-on-error",)):
+        assert f"now points at {elsewhere.cluster.server}" in project.destroy(*flags, fails=True)
+    project.env["KUBECONFIG"] = "missing"
+    assert "pulumi state delete" in project.destroy(fails=True)
+    project.preview()
+    assert (live.all(), elsewhere.all()) == before
+
+    project.kubeconfig(live.cluster.config("prod"), elsewhere.cluster.config(), current="b")
+    project.destroy()
+    assert (live.all(), elsewhere.all()) == ({}, before[1])
+
+
+def test_the_guard_stops_the_deletion_of_another_stacks_secret(project, new_project, live):
+    project.values(TOKEN=CANARY)
+    project.manifest("other", static={"A": "1"})
+    kubeconfig = json.dumps(live.cluster.config() | {"preferences": {}, "x-note": CANARY})
+    project.component(f"guard_deletes=True, kubeconfig={kubeconfig!r}")
+    project.up()
+    live.delete("app")
+    theirs = new_project("theirs").init("theirs")
+    theirs.values(TOKEN="theirs")
+    theirs.up()
+    before = live.all()
+
+    assert "belongs to another stack or component" in project.destroy(fails=True)
+    project.program("")
+    assert "nothing was deleted" in project.up("--continue-on-error", fails=True)
+    assert live.all() == before
+
+    for urn in (project.urn("DeleteGuard"), project.urn(":Secret", f"app/{live.name}/app")):
+        project.pulumi("state", "delete", "--yes", urn)
+    project.destroy()
+    assert live.all() == {"app": before["app"]}
+
+
+def test_turning_the_guard_on_and_off_deletes_nothing(project, live):
+    project.values(TOKEN=CANARY)
+    project.manifest("other", static={"A": "1"})
+    project.component()
+    project.up()
+    before = live.all()
+
+    project.component("guard_deletes=True")
+    project.up()
+    project.preview("--expect-no-changes")
+    assert live.all() == before
+
+    project.remove("other")
+    project.up()
+    guard = project.resources()["pulumi-python:dynamic/tazuna:DeleteGuard", "app"]
+    assert guard["outputs"]["secrets"] == [f"{live.name}/app"]
+
+    project.component()
+    project.up()
+    assert live.all() == {"app": before["app"]}
+    assert not any("DeleteGuard" in kind for kind, _ in project.resources())

@@ -1,0 +1,76 @@
+"""Inline Automation API programs, whose environment is not that of the plugins."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import CANARY, assert_no_canary
+
+SCRIPT = """
+    import json, sys
+    from pulumi import automation
+    from tazuna_pulumi import TazunaSecrets
+
+    arguments, env_vars, options = json.loads(sys.argv[1])
+
+    def program():
+        TazunaSecrets("app", **arguments)
+
+    stack = automation.create_or_select_stack(
+        "inline", "inline", program, opts=automation.LocalWorkspaceOptions(env_vars=env_vars)
+    )
+    try:
+        stack.up(**options)
+    except automation.CommandError as failure:
+        sys.exit(str(failure))
+"""
+
+
+@pytest.fixture
+def inline(new_project):
+    project = new_project("project")
+    project.values(TOKEN=CANARY)
+    script = project.write("deploy.py", SCRIPT)
+
+    def up(arguments, env_vars, *, fails=False, **options):
+        done = subprocess.run(
+            [sys.executable, script, json.dumps([arguments, env_vars, options])],
+            cwd=project.folder,
+            env=os.environ | project.env,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert bool(done.returncode) == fails, done.stderr
+        assert_no_canary(done.stdout + done.stderr)
+        return done.stderr
+
+    project.up = up
+    return project
+
+
+def test_a_kubeconfig_in_env_vars_cannot_redirect_the_write(inline, live, elsewhere):
+    elsewhere.create("app", {"TOKEN": "a stranger's"})
+    before = elsewhere.all()
+    inline.kubeconfig(live.cluster.config("prod"), current="prod")
+    env_vars = {"KUBECONFIG": str(inline.write("other", elsewhere.cluster.config("prod")))}
+    text = inline.up({"adopt": True}, env_vars, fails=True)
+    assert f"but that of the Kubernetes plugin at {elsewhere.cluster.server}" in text
+    assert (live.all(), elsewhere.all()) == ({}, before)
+
+    inline.up({}, {})
+    inline.values(TOKEN="rotated")
+    assert "cannot verify" in inline.up({}, env_vars, fails=True, target=["**Secret::**"])
+    inline.up({"kubeconfig": inline.env["KUBECONFIG"]}, env_vars)
+    assert (live.data(), elsewhere.all()) == ({"TOKEN": "rotated"}, before)
+
+
+def test_outside_an_activated_environment_the_cli_must_be_told_the_python(inline, live):
+    folders = os.environ["PATH"].split(os.pathsep)
+    others = [each for each in folders if each != os.path.dirname(sys.executable)]
+    inline.env["PATH"] = os.pathsep.join(others)
+    inline.up({}, {"PULUMI_PYTHON_CMD": sys.executable})
+    assert live.data() == {"TOKEN": CANARY}
