@@ -52,6 +52,17 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
     return Decision([], warnings, notices, secrets.patches, wanted["overwrites"])
 
 
+def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
+    """Whether a preview can be decided from the anchor's inputs, without the state's records."""
+    owner, seen = anchors.get("owner"), live.get("secrets", {}).values()
+    return (
+        bool(owner)
+        and not wanted["doubts"]
+        and set(anchors.get("secrets", ())) == set(wanted["secrets"])
+        and all(each and each.get("mark") == owner for each in seen)
+    )
+
+
 def _wrong_cluster(
     remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
 ) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Intent(TypedDict):
     route: tuple[str | None, str | None, str | None] | None
     """The plugin's kubeconfig, context and cluster, if its environment has a say in them."""
     receipt: str
-    """The file for the decision. Nothing else tells the program that `check` ran."""
+    """The file for the answer. Nothing else tells the program that `check` ran."""
 
 
 class AnchorProvider(dynamic.ResourceProvider):
@@ -40,18 +40,23 @@ class AnchorProvider(dynamic.ResourceProvider):
         """Refuses here, before the state or the Kubernetes provider can change.
 
         Unlike a failed write, a failed check also stops the deletes under --continue-on-error.
+        A preview changes nothing, so there it only tells the program what it knows.
         """
         intent: Intent = json.loads(news["intent"])
         wanted, live = intent["wanted"], intent["live"]
         # Under --replace there are no old inputs.
         remembered = cast(Remembered, {**intent["remembered"], **_olds})
-        if intent["route"]:
-            # This process is a plugin too, so it sees what the Kubernetes plugin sees.
-            live["pluginServer"] = find_connection(*intent["route"]).server
-        decision = decide(remembered, wanted, live)
-        if not decision.refusals:
-            Path(intent["receipt"]).write_text(json.dumps(decision))
-            ACCEPTED.add(remembered.get("owner") or "")
+        route, receipt = intent["route"], Path(intent["receipt"])
+        # This process is a plugin too, so it sees what the Kubernetes plugin sees.
+        here = Live(pluginServer=find_connection(*route).server) if route else Live()
+        refusals: list[str] = []
+        if wanted["action"] == "preview":
+            receipt.write_text(json.dumps([_olds, here]))
+        else:
+            decision = decide(remembered, wanted, live | here)
+            if not (refusals := decision.refusals):
+                receipt.write_text(json.dumps(decision))
+                ACCEPTED.add(remembered.get("owner") or "")
 
         cluster = wanted if wanted["server"] else remembered
         stored = {
@@ -62,7 +67,7 @@ class AnchorProvider(dynamic.ResourceProvider):
             "secrets": list(wanted["secrets"]),
             "retained": wanted["retained"] or None,
         }
-        failures = [dynamic.CheckFailure("", reason) for reason in decision.refusals]
+        failures = [dynamic.CheckFailure("", reason) for reason in refusals]
         return dynamic.CheckResult(stored, failures)
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:

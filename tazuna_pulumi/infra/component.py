@@ -76,6 +76,7 @@ class TazunaSecrets(pulumi.ComponentResource):
     ) -> None:
         opts = opts or pulumi.ResourceOptions()
         self._mode = mode = current_mode()
+        mode.prepare_process()
         diagnostics = Diagnostics()
         report, late = diagnostics.report, LateValues(diagnostics)
         with failing_the_update(mode, late.raise_errors):
@@ -87,7 +88,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 fetch_in_preview=fetch_in_preview,
                 guard_deletes=guard_deletes,
             )
-            state = StackState()
+            state = StackState(eager=not mode.preview)
             run = Run(path, offline=mode.preview and not fetch_in_preview)
             plan = read_plan(run, environment, tags, report)
             supplied = {"pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs)}

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import tempfile
-import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pulumi
 
 from ..cluster.facts import Decision, Live, Remembered
 from ..cluster.kubeconfig import is_path
-from ..cluster.rules import decide
+from ..cluster.rules import decide, is_routine
 from ..model import ContextGuard
 from ..values import UNKNOWN
 from . import sdk
@@ -43,9 +43,12 @@ class Destination:
         self._dynamic = dynamic_provider(name, component)
         self.anchor = Anchor(name, self._intend(), mode.first_owner(), component, self._dynamic)
         self._decision = asyncio.ensure_future(self._accept())
-        self._owner: pulumi.Output[str] = self.anchor.owner.apply(self._prepare)
+        overwrite: pulumi.Output[bool] = pulumi.Output.from_input(self._overwrite())
+        # A refusal must surface even while the owner id is unknown.
+        decided = pulumi.Output.all(self.anchor.owner, overwrite)
+        self._owner: pulumi.Output[str] = decided.apply(lambda both: self._prepare(both[0]))
         self.provider = kubernetes.given or kubernetes.own(
-            name, self.anchor, self._context(), self._overwrite()
+            name, self.anchor, self._context(), overwrite
         )
 
     def owner(self, secret: str) -> pulumi.Output[str]:
@@ -82,7 +85,10 @@ class Destination:
         route, own = await self._kubernetes.route(), self.own_provider
         with as_run_error():
             connection = self._mode.connect(route, guard, self._component)
-        findings = await self._inspection.run(connection, own_provider=own, upsert=self._upsert)
+        self._inspect = partial(
+            self._inspection.run, connection, own_provider=own, upsert=self._upsert
+        )
+        findings = await self._inspect(with_state=not self._mode.preview)
         return route._replace(context=connection.context) if own else route, findings
 
     async def _intend(self) -> str:
@@ -99,12 +105,15 @@ class Destination:
     async def _accept(self) -> Decision:
         with self._receipts:
             await sdk.settle(self.anchor.urn)
-            if self._receipt.exists():
-                decision = Decision(*json.loads(self._receipt.read_text()))
-            elif self._mode.has_cluster:
-                decision = await self._decide_unchecked()
-            else:
-                decision = Decision([], [], [], {}, self._upsert)
+            receipt = json.loads(self._receipt.read_text()) if self._receipt.exists() else None
+        if not self._mode.has_cluster:
+            decision = Decision([], [], [], {}, self._upsert)
+        elif receipt is None:
+            decision = await self._decide_unchecked()
+        elif self._mode.preview:
+            decision = await self._decide_preview(*receipt)
+        else:
+            decision = Decision(*receipt)
         for warning in decision.warnings:
             pulumi.log.warn(warning, self._component)
         for notice in decision.notices:
@@ -113,9 +122,23 @@ class Destination:
             raise pulumi.RunError("\n".join(decision.refusals))
         return decision
 
+    async def _decide_preview(self, anchors: Remembered, plugins: Live) -> Decision:
+        """Spares the engine the work of showing the whole state, if that would add nothing."""
+        remembered, wanted, live, _ = (await self._found)[1]
+        if not is_routine(anchors, wanted, live):
+            remembered, wanted, live, _ = await self._with_state()
+        return decide(remembered | anchors, wanted, live | plugins)
+
+    async def _with_state(self) -> Findings:
+        findings = (await self._found)[1]
+        if not self._mode.preview:
+            return findings
+        return await self._inspect(with_state=True, obstacle=findings.live.get("obstacle"))
+
     async def _decide_unchecked(self) -> Decision:
         """The engine skips the anchor's check under --target, and in a refresh or a destroy."""
-        route, (remembered, wanted, live, _) = await self._found
+        route, _ = await self._found
+        remembered, wanted, live, _survey = await self._with_state()
         owner, cluster = [
             await sdk.settle(each) for each in (self.anchor.owner, self.anchor.cluster)
         ]
@@ -123,11 +146,10 @@ class Destination:
             owner=None if owner is UNKNOWN else owner,
             accepted=None if cluster is UNKNOWN else cluster,
         )
-        # Only an inline program runs in a thread, and it does not get the CLI's variables.
-        inline = threading.current_thread() is not threading.main_thread()
-        unsure = inline and wanted["server"] and route.in_environment()
-        partial = Live(unchecked="partial and inline" if unsure else "partial")
-        return decide(remembered | outputs, wanted, live | partial)
+        # An inline program does not get the CLI's variables.
+        unsure = self._mode.inline and wanted["server"] and route.in_environment()
+        skipped = Live(unchecked="partial and inline" if unsure else "partial")
+        return decide(remembered | outputs, wanted, live | skipped)
 
     async def _context(self) -> Any:
         await self._decision

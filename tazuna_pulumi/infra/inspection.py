@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pulumi
 
 from ..cluster.compare import Declared
-from ..cluster.facts import Live, Remembered, Wanted, WantedSecret, identity
+from ..cluster.facts import Live, Obstacle, Remembered, Wanted, WantedSecret, identity
 from ..cluster.kubeconfig import Connection, normal_address
 from ..cluster.rules import decide
 from ..cluster.survey import Survey
@@ -17,7 +17,7 @@ from ..values import UNKNOWN
 from . import sdk
 from .contents import Contents
 from .mode import Mode
-from .state import History, StackState
+from .state import NO_HISTORY, History, StackState
 
 # As long as the Kubernetes plugin retries a create.
 NAMESPACE_SECONDS = 63.0
@@ -50,15 +50,27 @@ class Inspection(NamedTuple):
     state: StackState
     mode: Mode
 
-    async def run(self, connection: Connection, *, own_provider: bool, upsert: bool) -> Findings:
+    async def run(
+        self,
+        connection: Connection,
+        *,
+        own_provider: bool,
+        upsert: bool,
+        with_state: bool,
+        obstacle: Obstacle | None = None,
+    ) -> Findings:
+        """A cluster at which an earlier inspection met an `obstacle` is not waited for again."""
         wanted = await self._aim(connection, own_provider=own_provider, upsert=upsert)
-        history = await self.state.history(await sdk.settle(self.component.urn), identity(wanted))
+        urn = await sdk.settle(self.component.urn)
+        history = await self.state.history(urn, identity(wanted)) if with_state else NO_HISTORY
         declared = await self._declared(history, settled=upsert)
         wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}
         wanted["doubts"] = [str(each) for each in self.report.problems("warning") if each.doubt]
         findings = Findings(history.remembered, wanted, Live(), None)
         if not wanted["server"]:
             return findings
+        if obstacle:
+            return findings._replace(live=Live(obstacle=obstacle))
 
         survey = Survey(connection, declared, history.inputs)
         writing = not self.mode.preview

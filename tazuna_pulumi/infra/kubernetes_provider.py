@@ -67,7 +67,11 @@ class KubernetesProvider:
         return Route(*await asyncio.gather(*settings))
 
     def own(
-        self, name: str, anchor: pulumi.Resource, context: Awaitable[str], upsert: Awaitable[bool]
+        self,
+        name: str,
+        anchor: pulumi.Resource,
+        context: Awaitable[str],
+        upsert: pulumi.Input[bool],
     ) -> pulumi.ProviderResource:
         """Registered only once `context`, the one that was accepted, has a result."""
         config = self._config

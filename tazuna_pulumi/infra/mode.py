@@ -1,7 +1,9 @@
 """All that differs between an update, a preview and a unit test."""
 
+import gc
 import os
 import secrets
+import threading
 from collections.abc import Awaitable
 from typing import Any, NamedTuple
 
@@ -12,6 +14,9 @@ from ..model import ContextGuard
 from ..problems import NOWHERE, error
 from ..values import UNKNOWN, Unknown
 from . import sdk
+
+# Allocations between two runs of Python's cycle collector, in place of about a thousand.
+_COLLECT_EVERY = 100_000
 
 
 class Route(NamedTuple):
@@ -48,6 +53,17 @@ class Mode:
 
     preview = False
     has_cluster = True
+
+    @property
+    def inline(self) -> bool:
+        """Whether the Automation API runs the program in its caller's process, as a thread."""
+        return threading.current_thread() is not threading.main_thread()
+
+    def prepare_process(self) -> None:
+        """The SDK keeps thousands of objects alive for each resource. With many Secrets, searching
+        them for cycles again and again would take a third of the program's time."""
+        if not self.inline and 0 < gc.get_threshold()[0] < _COLLECT_EVERY:
+            gc.set_threshold(_COLLECT_EVERY)
 
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         """The cluster, if `guard` allows it. Raises ProblemError."""
@@ -105,6 +121,9 @@ class UnitTest(Mode):
 
     def __init__(self, *, preview: bool) -> None:
         self.preview = preview
+
+    def prepare_process(self) -> None:
+        """It is the test runner's."""
 
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         # A context that the program names is part of what is being tested. The machine's is not.

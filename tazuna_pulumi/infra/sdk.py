@@ -6,7 +6,8 @@ tests/unit/test_sdk.py fails when an update of the SDK changes one of these.
 import asyncio
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -20,6 +21,8 @@ from pulumi.runtime.settings import get_monitor
 from ..values import UNKNOWN
 
 T = TypeVar("T")
+StoredOutputs = asyncio.Future[dict[str, list[Any]] | None]
+"""By URN, some outputs, with secrets in clear. None when the engine does not show the state."""
 
 _RUNS: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
 
@@ -80,16 +83,15 @@ def in_one_piece(mapping: Mapping[str, T]) -> Mapping[str, T]:
     return MappingProxyType(mapping)
 
 
-def stored_outputs(
-    paths: Mapping[str, Sequence[str]],
-) -> "asyncio.Future[dict[str, list[Any]] | None]":
-    """Starts to read this stack's state: by URN, the outputs at the dotted paths for its type.
+def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
+    """A function that starts to read this stack's state, given dotted paths by resource type.
 
-    The result holds secrets in clear. It is None when the engine does not show the state.
+    Asking for one puts the engine's built-in provider into the stack, so that a run that does not
+    read has the same resources as one that does.
     """
     monitor: Any = get_monitor()
     if monitor is None or under_mocks():
-        return _ready(None)
+        return lambda _: _ready(None)
     project, stack, preview = pulumi.get_project(), pulumi.get_stack(), pulumi.runtime.is_dry_run()
     names = f"{pulumi.get_organization()}/{project}/{stack}", stack
 
@@ -106,17 +108,18 @@ def stored_outputs(
 
         The provider of these functions has an id once a state has been saved with it.
         """
-        if not preview and os.environ.get("PULUMI_SKIP_CHECKPOINTS"):
-            # Engines with this feature save an empty state when they create a stack.
-            feature = resource_pb2.SupportsFeatureRequest(id="resourceHooks")
-            if not monitor.SupportsFeature(feature).hasSupport:
-                return False
         urn = f"urn:pulumi:{stack}::{project}::pulumi:providers:pulumi::default"
-        return _at(invoke("getResource", urn=urn), "id") not in (None, "", rpc.UNKNOWN)
+        if _at(invoke("getResource", urn=urn), "id") in (None, "", rpc.UNKNOWN):
+            return False
+        if preview or not os.environ.get("PULUMI_SKIP_CHECKPOINTS"):
+            return True
+        # Engines with this feature save an empty state when they create a stack.
+        feature = resource_pb2.SupportsFeatureRequest(id="resourceHooks")
+        return bool(monitor.SupportsFeature(feature).hasSupport)
 
-    def read() -> dict[str, list[Any]] | None:
+    def read(paths: Mapping[str, Sequence[str]]) -> dict[str, list[Any]] | None:
         # File backends from before projects know a stack by its name alone.
-        for name in names if has_state() else ():
+        for name in names if saved.result() else ():
             if "outputs" in (reply := invoke("readStackResourceOutputs", stackName=name)):
                 return {
                     urn: [_at(resource["outputs"], path) for path in paths[resource["type"]]]
@@ -125,7 +128,9 @@ def stored_outputs(
                 }
         return None
 
-    return asyncio.get_event_loop().run_in_executor(None, read)
+    thread = ThreadPoolExecutor(1)
+    saved = thread.submit(has_state)
+    return lambda paths: asyncio.wrap_future(thread.submit(read, paths))
 
 
 def _at(struct: Any, path: str) -> Any:

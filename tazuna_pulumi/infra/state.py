@@ -1,7 +1,8 @@
 """The Secrets that the stack's state holds, which are what Pulumi would update or delete."""
 
-import asyncio
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
 
 from ..cluster.compare import Object
 from ..cluster.facts import Record, Remembered
@@ -24,18 +25,23 @@ class History(NamedTuple):
     """By Secret that may be this component's, what the Kubernetes plugin was last given."""
 
 
-class StackState:
-    """Starts to read when it is constructed, once for all components of a run."""
+NO_HISTORY = History(Remembered(records=None), {})
 
-    def __init__(self) -> None:
+
+class StackState:
+    """Read once for all components of a run: at once if `eager`, else when it is first needed."""
+
+    def __init__(self, *, eager: bool) -> None:
         shared = sdk.run_state()
         if "state" not in shared:
-            shared["state"] = sdk.stored_outputs(_OUTPUTS)
-        self._stored: asyncio.Future[dict[str, list[Any]] | None] = shared["state"]
+            shared["state"] = cache(partial(sdk.state_reader(), _OUTPUTS))
+        self._read: Callable[[], sdk.StoredOutputs] = shared["state"]
+        if eager:
+            self._read()
 
     async def history(self, component_urn: str, cluster: str | None) -> History:
-        if (stored := await self._stored) is None:
-            return History(Remembered(records=None), {})
+        if (stored := await self._read()) is None:
+            return NO_HISTORY
         own = stored.get(component_urn.replace(f"{COMPONENT_TYPE}::", _below(_ANCHOR), 1))
         records, inputs = [], {}
         for urn, outputs in stored.items():

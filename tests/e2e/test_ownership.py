@@ -25,6 +25,13 @@ def test_an_existing_secret_is_left_alone_without_adopt(project, live):
     assert live.get()["metadata"] == before["metadata"]
 
 
+def test_a_first_preview_refuses_with_the_callers_provider_too(project, live):
+    live.create("app", VALUES)
+    project.values(**VALUES)
+    project.component('opts=ResourceOptions(provider=k8s.Provider("mine"))')
+    assert 'set "adopt" to take it over' in project.preview(fails=True)
+
+
 @pytest.mark.parametrize("creator", CREATORS)
 def test_adoption_then_rotation_then_removal_of_a_key(project, live, creator):
     CREATORS[creator](live)

@@ -24,6 +24,7 @@ def test_a_secret_that_another_stack_has_taken_is_neither_rotated_nor_deleted(
     project.manifest("other", static={"A": "2"})
     texts = [project.up(fails=True), project.preview(fails=True)]
     project.remove("app")
+    texts.append(project.preview(fails=True))
     texts += [project.up("--continue-on-error", fails=True), project.up("--refresh", fails=True)]
     assert live.all() == before
     assert all("belongs to another stack or component" in text for text in texts)

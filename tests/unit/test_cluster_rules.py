@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tazuna_pulumi.cluster.facts import Decision
-from tazuna_pulumi.cluster.rules import decide
+from tazuna_pulumi.cluster.rules import decide, is_routine
 from tazuna_pulumi.infra.anchor import AnchorProvider
 
 A, B = "https://a.example", "https://b.example"
@@ -202,6 +202,25 @@ def test_every_objection_is_given_and_no_secret_is_patched():
     assert decision.patches == {}
 
 
+@pytest.mark.parametrize(
+    ("anchors", "wanted", "live", "routine"),
+    [
+        (STORED, {}, OURS, True),
+        (STORED, declared(changes=True), OURS, True),
+        (STORED, {}, DOWN, True),
+        ({}, {}, OURS, False),
+        (STORED, DOUBT, OURS, False),
+        (STORED, DROP, {}, False),
+        (STORED, declared(APP, "ns/new"), OURS, False),
+        (STORED, {}, THEIRS, False),
+        (STORED, {}, ABSENT, False),
+        (STORED, {}, seen(), False),
+    ],
+)
+def test_a_preview_needs_the_state_unless_it_is_routine(anchors, wanted, live, routine):
+    assert is_routine(anchors, WANTED | PREVIEW | wanted, live) is routine
+
+
 @pytest.fixture
 def check(tmp_path):
     def run(olds, wanted=(), live=OURS, state=BLIND):
@@ -229,6 +248,11 @@ def test_the_anchor_keeps_its_owner_and_stores_what_it_accepts(check, olds, want
     unset = {"clusterId": None, "retained": None}
     assert (result.inputs, result.failures) == (STORED | unset | stored, [])
     assert Decision(*json.loads(check.receipt.read_text())).refusals == []
+
+
+def test_in_a_preview_the_anchor_leaves_the_decision_to_the_program(check):
+    assert check(STORED, PREVIEW, THEIRS).failures == []
+    assert json.loads(check.receipt.read_text()) == [STORED, {}]
 
 
 def test_a_replaced_anchor_keeps_its_owner(check):

@@ -1,11 +1,15 @@
 """The component under `pulumi.runtime.set_mocks`, as users test their own programs."""
 
+import gc
+from concurrent.futures import ThreadPoolExecutor
+
 import pulumi
 import pulumi_kubernetes as k8s
 import pytest
 
 from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
 from tazuna_pulumi.infra.contents import revision
+from tazuna_pulumi.infra.mode import Mode, UnitTest
 from tazuna_pulumi.infra.sdk import unknown
 from tazuna_pulumi.resolve.resolved import Resolved
 from tazuna_pulumi.values import Value
@@ -13,7 +17,9 @@ from tests.support import items
 from tests.unit.mocks import refusal, run
 
 
-@pytest.mark.parametrize("options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}, {"guard_deletes": True}]
+)
 def test_a_program_can_be_tested_without_a_cluster_or_kubeconfig(repo, options):
     repo.spec["context_matches"] = ["prod"]
     repo.values(TOKEN="合言葉")
@@ -49,6 +55,19 @@ def test_a_unit_test_never_looks_at_the_machines_kubeconfig(repo, monkeypatch, p
     _, inputs = run(lambda: TazunaSecrets("app") and None, preview=preview)
     assert ("kubernetes:core/v1:Secret", "app/default/app") in inputs
     assert "laptop" not in str(inputs)
+
+
+def test_cycle_collection_is_slowed_only_in_a_process_that_is_the_programs_own():
+    before = gc.get_threshold()
+    try:
+        UnitTest(preview=False).prepare_process()
+        with ThreadPoolExecutor() as inline:
+            inline.submit(Mode().prepare_process).result()
+        assert gc.get_threshold() == before
+        Mode().prepare_process()
+        assert gc.get_threshold()[0] > before[0]
+    finally:
+        gc.set_threshold(*before)
 
 
 def test_a_unit_test_checks_the_context_that_the_program_names(repo):
@@ -111,6 +130,7 @@ def test_the_own_provider_forwards_stack_config_but_keeps_its_safety_settings(re
         (lambda: TazunaSecrets("a", tags=[]), '"tags" is empty'),
         (lambda: TazunaSecrets("a", tags="core"), '"tags" must be a list of names'),
         (lambda: TazunaSecrets("a", adopt="false"), '"adopt" must be True or False'),
+        (lambda: TazunaSecrets("a", guard_deletes="no"), '"guard_deletes" must be True or False'),
         (lambda: TazunaSecrets("a", environment=unknown()), "must be plain text"),
         (lambda: TazunaSecrets("a", path="nope.yaml"), "cannot read nope.yaml"),
         (lambda: TazunaSecrets("a").export(values=["ap"]), 'did you mean "app"?'),

@@ -34,6 +34,13 @@ def test_mocks_are_recognised():
     assert result_of(ask) is True
 
 
+def test_under_mocks_there_is_no_state_to_read():
+    async def read():
+        return await sdk.state_reader()({"kubernetes:core/v1:Secret": ["metadata.uid"]})
+
+    assert result_of(read) is None
+
+
 def test_each_run_has_a_state_of_its_own():
     async def count():
         sdk.run_state().setdefault("seen", []).append(1)
