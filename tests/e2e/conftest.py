@@ -45,3 +45,17 @@ def new_project(tmp_path, live):
 @pytest.fixture
 def project(new_project):
     return new_project("project").init()
+
+
+@pytest.fixture
+def take_over(new_project, live):
+    """Deletes the Secret "app" by hand, and gives another stack that has created it again."""
+
+    def run():
+        live.delete("app")
+        theirs = new_project("theirs").init("theirs")
+        theirs.values(TOKEN="theirs")
+        theirs.up()
+        return theirs
+
+    return run

@@ -82,16 +82,13 @@ def test_the_guard_stops_a_destroy_in_another_cluster(project, live, elsewhere):
     assert (live.all(), elsewhere.all()) == ({}, before[1])
 
 
-def test_the_guard_stops_the_deletion_of_another_stacks_secret(project, new_project, live):
+def test_the_guard_stops_the_deletion_of_another_stacks_secret(project, take_over, live):
     project.values(TOKEN=CANARY)
     project.manifest("other", static={"A": "1"})
     kubeconfig = json.dumps(live.cluster.config() | {"preferences": {}, "x-note": CANARY})
     project.component(f"guard_deletes=True, kubeconfig={kubeconfig!r}")
     project.up()
-    live.delete("app")
-    theirs = new_project("theirs").init("theirs")
-    theirs.values(TOKEN="theirs")
-    theirs.up()
+    take_over()
     before = live.all()
 
     assert "belongs to another stack or component" in project.destroy(fails=True)

@@ -9,15 +9,12 @@ from tests.support import CANARY
 
 
 def test_a_secret_that_another_stack_has_taken_is_neither_rotated_nor_deleted(
-    project, new_project, live
+    project, take_over, live
 ):
     project.values(TOKEN=CANARY)
     project.manifest("other", static={"A": "1"})
     project.up()
-    live.delete("app")
-    theirs = new_project("theirs").init("theirs")
-    theirs.values(TOKEN="theirs")
-    theirs.up()
+    theirs = take_over()
     before = live.all()
 
     project.values(TOKEN="rotated")
