@@ -28,6 +28,8 @@ def test_a_recorded_stack_previews_with_no_change_and_rotates(new_project, clust
     anchor = resources["pulumi-python:dynamic/tazuna:Anchor"]
     anchor["inputs"]["server"] = anchor["outputs"]["cluster"] = cluster.server
     for side in ("inputs", "outputs"):
+        if guard := resources.get("pulumi-python:dynamic/tazuna:DeleteGuard"):
+            guard[side]["server"] = cluster.server
         resources["pulumi:providers:kubernetes"][side]["version"] = version("pulumi-kubernetes")
     project.write("stack.json", json.dumps(state))
     project.init("recorded").pulumi("stack", "import", "--file=stack.json")
@@ -42,4 +44,6 @@ def test_a_recorded_stack_previews_with_no_change_and_rotates(new_project, clust
     project.up()
     assert live.data() == {"RENAMED": "made-up", "tls.crt": "two\nlines"}
     assert live.uid() == before["metadata"]["uid"]
+    project.destroy()
+    assert live.all() == {}
     live.kubectl("delete", "namespace", "recorded")
