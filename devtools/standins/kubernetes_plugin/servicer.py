@@ -147,7 +147,13 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
                 e["manager"] == CREATOR for e in live["metadata"].get("managedFields", ())
             )
             force = self._enabled("enablePatchForce") or (dry and created)
-            live = objects.apply(inputs, manager, force=force, dry=dry)
+            try:
+                live = objects.apply(inputs, manager, force=force, dry=dry)
+            except ApiError as failure:
+                # A preview needs no right to write.
+                if dry and failure.status == 403:
+                    return pb.UpdateResponse(properties=request.news)
+                raise
         return pb.UpdateResponse(properties=_state(live, inputs, manager))
 
     def Delete(self, request: Any, context: Any) -> Any:
