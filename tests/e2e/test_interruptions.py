@@ -30,7 +30,7 @@ def kill_with_descendants(pid, *, spare=()):
             os.kill(each, signal.SIGKILL)
 
 
-def test_an_update_that_is_killed_midway_converges(project, live):
+def test_an_update_that_is_killed_midway_converges(project, live, tmp_path):
     for number in range(30):
         project.manifest(f"s{number}", static={"A": CANARY})
     update = project.start("up", "--yes", "--skip-preview", "--parallel=4")
@@ -39,6 +39,15 @@ def test_an_update_that_is_killed_midway_converges(project, live):
     update.communicate()
     created = {name: each["metadata"]["uid"] for name, each in live.all().items()}
     assert len(created) < 30
+
+    # A kill in the middle of a checkpoint empties these, so the test always starts from there.
+    sidecars = list(tmp_path.glob("backend/.pulumi/stacks/*/*.attrs"))
+    assert sidecars
+    for each in sidecars:
+        each.write_text("")
+    assert "failed to load checkpoint: EOF" in project.pulumi("cancel", "--yes", fails=True)
+    for each in sidecars:
+        each.unlink()
 
     project.pulumi("cancel", "--yes")
     project.pulumi("refresh", "--yes", "--skip-preview", "--clear-pending-creates")
