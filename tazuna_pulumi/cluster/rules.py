@@ -58,6 +58,8 @@ def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
     return (
         bool(owner)
         and not wanted["doubts"]
+        # Keys that arrive late can still bring a doubt.
+        and all(each["keys"] is not None for each in wanted["secrets"].values())
         and set(anchors.get("secrets", ())) == set(wanted["secrets"])
         and all(each and each.get("mark") == owner for each in seen)
     )

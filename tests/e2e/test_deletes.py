@@ -58,6 +58,8 @@ def test_a_typo_removes_no_key_that_arrives_late(project, live):
     project.up()
     project.program(program.format({}))
     assert 'it would remove "TOKEN"' in project.up(fails=True)
+    project.program("import asyncio\n" + program.format("asyncio.sleep(3, {})"))
+    assert 'it would remove "TOKEN"' in project.preview(fails=True)
     assert live.data() == {"A": "1", "TOKEN": "late"}
 
 

@@ -210,6 +210,7 @@ def test_every_objection_is_given_and_no_secret_is_patched():
         (STORED, {}, DOWN, True),
         ({}, {}, OURS, False),
         (STORED, DOUBT, OURS, False),
+        (STORED, declared(keys=None), OURS, False),
         (STORED, DROP, {}, False),
         (STORED, declared(APP, "ns/new"), OURS, False),
         (STORED, {}, THEIRS, False),
