@@ -4,8 +4,9 @@ STANDIN_OP_DATA names a JSON file, without which it is signed out:
 
     vaults    [{id, name, items: [item as `op item get` prints it]}]; a file entry has its
               bytes in `content`, as base64
-    failures  [{when: text in the arguments, message, times?, exit?, after?} or {when, hang: true}];
-              `after` is how many items of a batch are printed first
+    failures  [{when: text in the arguments, message, times?, exit?, after?, hang?, prompt?}];
+              `after` is how many items of a batch are printed first, `hang` never ends, and
+              `prompt` first reads a line from the terminal
     latency   1 for the latency model, 0 (default) for none
 
 Each call appends {args, requests, start, end, pid} to the file of that name plus ".log".
@@ -73,6 +74,10 @@ class _Call:
         self.requests += 1
         if failure.get("hang"):
             time.sleep(3600)
+        if failure.get("prompt"):
+            with open("/dev/tty", "r+b", buffering=0) as terminal:
+                terminal.write(b"Add an account? (This is a stand-in for op.) ")
+                terminal.readline()
         raise _Error(failure["message"], failure.get("exit", 1))
 
     def _vault(self, name: str) -> Object:

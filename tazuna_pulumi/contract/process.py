@@ -9,6 +9,9 @@ from .answers import Cause, Failure
 from .run import TIMEOUT_VARIABLE
 
 TIMEOUT_HINT = f"{TIMEOUT_VARIABLE} sets the limit in seconds"
+# A prompt from a background group gets all of it stopped for good, by TTIN or TTOU. Handing over
+# the terminal is no way out: Pulumi draws on it, and tools run side by side.
+_LEADER = "trap 'echo prompt; kill -s KILL 0' TTIN TTOU; echo ready; read line; kill -s KILL 0"
 
 
 def run_tool(
@@ -22,7 +25,7 @@ def run_tool(
     """The tool's result. Its output can hold values, so it must not be shown."""
     tool = command[0]
     try:
-        with _process_group() as group:
+        with _process_group(tool) as group:
             return subprocess.run(
                 command,
                 input=stdin,
@@ -46,7 +49,7 @@ def run_tool(
 
 
 @contextmanager
-def _process_group() -> Iterator[int | None]:
+def _process_group(tool: str) -> Iterator[int | None]:
     """A process group that is killed if the block raises, or if this process dies in any way.
 
     Its leader waits on a pipe from this process. It is a group and not a session, because
@@ -56,12 +59,18 @@ def _process_group() -> Iterator[int | None]:
         yield None
         return
     with subprocess.Popen(
-        ["/bin/sh", "-c", "read line; kill -s KILL 0"],
+        ["/bin/sh", "-c", _LEADER],
         stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         process_group=0,
     ) as leader:
+        assert leader.stdout
+        leader.stdout.readline()
         yield leader.pid
         # The tool ended by itself, so a cache daemon that it started may stay.
         leader.kill()
+        if leader.stdout.read():
+            message = f'"{tool}" prompts on the terminal, where it cannot be answered in this run'
+            hint = f'sign in or unlock its key beforehand, so that "{tool}" works without asking'
+            raise Failure(Cause.NOT_SIGNED_IN, message, hint)
