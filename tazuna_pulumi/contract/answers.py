@@ -50,6 +50,13 @@ class Request(NamedTuple):
 Field: TypeAlias = Value | Unknown | Failure
 
 
+class Caution(NamedTuple):
+    """A warning about what was read. Like a Failure, it never holds a value."""
+
+    message: str
+    hint: str = ""
+
+
 class Fields(NamedTuple):
     """The answer to a request whose item exists."""
 
@@ -61,8 +68,10 @@ class Fields(NamedTuple):
     """What `all` adds to the requested keys; by default, the other `values`."""
     hints: Mapping[str, str] = _NOTHING
     """For absent keys, where the provider knows better than the nearest names."""
-    warnings: Mapping[str, str] = _NOTHING
-    """For keys that are used; each continues a sentence that starts with the key."""
+    warnings: Mapping[str, Sequence[Caution]] = _NOTHING
+    """For keys that are asked for; each continues a sentence that starts with the key."""
+    item_warnings: Sequence[Caution] = ()
+    """Each continues a sentence that starts with `origin`."""
 
     @classmethod
     def unknown(cls, request: Request) -> "Fields":

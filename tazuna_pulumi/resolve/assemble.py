@@ -1,9 +1,10 @@
 """From a definition and its providers' answers to the data of its Secrets."""
 
 import base64
+import re
 from collections.abc import Iterator, Mapping
 
-from ..contract.answers import Cause, Failure, Field, Fields, Later, Request, encoded
+from ..contract.answers import Cause, Caution, Failure, Field, Fields, Later, Request, encoded
 from ..contract.json_values import NullField
 from ..model import Definition, Entry
 from ..problems import NOWHERE, ProblemError, Report, quote, unquoted
@@ -13,6 +14,12 @@ from .data import Data, Slot, check_data
 from .fetch import Answers
 from .resolved import Resolved
 from .shapes import add_shapes
+
+_PEM_ON_ONE_LINE = re.compile(rb"-----BEGIN [A-Z0-9 ]{1,60}----- +[\w+/=:,-]{8}")
+_LOST_BREAKS = Caution(
+    "holds a PEM block that has spaces in place of its line breaks",
+    "a one-line field does that; store it again in a field of several lines, or as a file",
+)
 
 
 class Assembler:
@@ -27,6 +34,8 @@ class Assembler:
         data = Data(complete=definition.complete)
         for entry in definition.entries:
             fields = self._fields(entry, answers)
+            for message, hint in fields.item_warnings:
+                self._report.warning(entry.uri_at, f"{fields.origin} {message}", hint)
             self._take_named(entry, fields, data)
             if entry.all:
                 self._take_rest(entry, fields, data)
@@ -55,14 +64,13 @@ class Assembler:
         report = self._report
         for key, item in entry.items.items():
             field = fields.values.get(key)
+            self._warn(key, field, fields)
             if field is None and item.optional:
                 data.absent.add(item.key)
                 continue
             if field is None:
                 hint = fields.hints.get(key) or report.suggest(key, fields.values)
                 report.error(key.at, f"{quote(key)} is not in {fields.origin} ({_by(entry)})", hint)
-            elif key in fields.warnings:
-                report.warning(key.at, f"{quote(key)} {fields.warnings[key]}")
             value = self._usable(key, UNKNOWN if field is None else field, fields.origin)
             if item.decode and isinstance(value, Value):
                 value = self._usable(key, _from_base64(value), fields.origin)
@@ -74,16 +82,20 @@ class Assembler:
             return
         named = {item.key for item in entry.items.values()}
         rest = dict(_non_empty(entry, fields.values if fields.rest is None else fields.rest))
-        if not rest and not named:
+        if not rest and all(i.optional and k not in fields.values for k, i in entry.items.items()):
             self._report.doubt(entry.at, f'"all" finds no field with a value in {fields.origin}')
         for name, field in rest.items():
             key = Text.of(name, entry.at)
-            if name in fields.warnings:
-                self._report.warning(key.at, f"{quote(key)} {fields.warnings[key]}")
+            self._warn(key, field, fields)
             # A key that items maps onto this name is the user's own choice, and wins.
             if name not in named:
                 value = self._usable(key, field, fields.origin)
                 data.slots[name] = Slot(value, entry.at, origin=fields.origin)
+
+    def _warn(self, key: Text, field: Field | None, fields: Fields) -> None:
+        flat = isinstance(field, Value) and _PEM_ON_ONE_LINE.search(field.reveal())
+        for message, hint in (*fields.warnings.get(key, ()), *[_LOST_BREAKS] * bool(flat)):
+            self._report.warning(key.at, f"{quote(key)} {message}", hint)
 
     def _usable(self, key: Text, field: Field, origin: str) -> Value | Unknown:
         if not isinstance(field, Failure):

@@ -76,6 +76,9 @@ def read_bytes(file: File, limit: int, timeout: float) -> bytes:
                         "start or unlock the program that writes it",
                     )
                 chunk = stream.read(1 << 16)
+                if data.startswith(b"\0GITCRYPT"):
+                    message = f"{file.name} is still encrypted by git-crypt"
+                    raise error(file.named_at, message, "run `git-crypt unlock`")
                 if chunk == b"":
                     return bytes(data)
                 data += chunk or b""

@@ -208,6 +208,17 @@ def test_a_providers_setting_from_state_is_never_shown(repo, ask, op, kind, bloc
     assert_no_canary(repo.errors("build"))
 
 
+@pytest.mark.parametrize("said", [f"no account found for filter {CANARY}", "something new"])
+def test_an_unknown_account_from_state_is_never_shown(repo, ask, op, said):
+    ask("output.port")
+    repo.provider("source", "onepassword", account="FROM-STATE")
+    repo.manifest("app", provider="source", secrets=[{"uri": "op://h/prod/app", "all": True}])
+    op.fail(said)
+    take_from_state(repo, "output.password")
+    assert "account" in repo.errors("build")
+    assert f"--account={CANARY}" in op.calls()[0]["args"]
+
+
 def test_text_from_state_works_as_typed_text_does(repo, ask):
     ask("output.port")
     repo.write(CANARY, "A=1")

@@ -144,6 +144,12 @@ def test_account_is_passed_and_equal_providers_share_their_reads(repo, op):
         ("(429) Too Many Requests: try in 59 minutes", "rate limit is reached", 1),
         ("Too many requests. Try again in  seconds", "rate limit is reached", 1),
         ("(500) (Internal Server Error)", "unavailable, also after retries", 3),
+        ("multiple accounts found", 'set "account" on a onepassword provider', 1),
+        ("found multiple accounts for filter x", "knows several 1Password accounts", 1),
+        ("connecting to desktop app: read: connection reset", "start and unlock the app", 1),
+        ("Connecting to desktop app: couldn't connect", "cannot connect to the 1Password desk", 1),
+        ("dial tcp: lookup my.example: no such host", "server is not found", 1),
+        ("read tcp: connection reset by peer", "connection to 1Password was reset", 3),
     ],
 )
 def test_a_general_failure_is_reported_once_and_ends_the_calls(repo, op, said, message, calls):
@@ -271,3 +277,57 @@ def test_batches_give_the_results_and_errors_of_single_gets(repo, op, item, expe
         assert repo.data() == {"a": expected}
     else:
         assert expected in repo.errors("build")
+
+
+def test_an_ssh_key_comes_in_openssh_form_only_when_asked(repo, op):
+    forms = {"openssh": {"value": "openssh\n"}}
+    key = {"id": "private_key", "label": "private key", "value": "pkcs8\n", "ssh_formats": forms}
+    op.item("db", {"note": "n"}, fields=[key])
+    ask(repo, all=True)
+    assert repo.data() == {"note": b"n", "private_key": b"pkcs8\n"}
+    ask(repo, "private_key?ssh-format=openssh")
+    assert repo.data() == {"k0": b"openssh\n"}
+    ask(repo, "private key?ssh-format=openssh", "private key", preferLabel=True)
+    assert repo.data() == {"k0": b"openssh\n", "k1": b"pkcs8\n"}
+    ask(repo, "private key?ssh-format=openssh")
+    assert 'set "preferLabel: true"' in repo.errors("build")
+    ask(repo, "note?ssh-format=openssh")
+    assert '"note?ssh-format=openssh" is not in' in repo.errors("build")
+
+
+def test_a_url_comes_by_its_label_only_when_asked(repo, op):
+    urls = [{"href": "unlabelled"}, {"label": "website", "href": "second"}]
+    urls += [{"label": "website", "href": "first", "primary": True}]
+    urls += [{"label": label, "href": "url"} for label in ("admin", "server", "twice")]
+    urls += [{"label": "twice", "href": CANARY}]
+    op.item("db", fields=[{"id": "hostname", "label": "server", "value": "field"}], urls=urls)
+    ask(repo, all=True)
+    assert repo.data() == {"hostname": b"field"}
+    ask(repo, "website", "admin")
+    assert repo.data() == {"k0": b"first", "k1": b"url"}
+    ask(repo, "website", "server", preferLabel=True)
+    assert repo.data() == {"k0": b"first", "k1": b"field"}
+    ask(repo, "server", "twice")
+    errors = repo.errors("build")
+    assert 'set "preferLabel: true"' in errors
+    assert "is the label of several URLs" in errors
+
+
+def test_an_archived_item_gets_a_warning(repo, op):
+    item = op.item("db", {"a": "1"}, state="ARCHIVED")["id"]
+    ask(repo, "a", item=item)
+    assert repo.data() == {"k0": b"1"}
+    assert f'warning: the 1Password item "{item}" in the vault "prod" is archived' in repo.warnings(
+        "build"
+    )
+
+
+@pytest.mark.parametrize("keys", [(), ("flat", "whole")])
+def test_a_pem_that_lost_its_line_breaks_gets_a_warning(repo, op, keys):
+    pem = f"-----BEGIN PRIVATE KEY-----\n{CANARY}\n-----END PRIVATE KEY-----"
+    op.item("db", {"flat": pem.replace("\n", " "), "whole": pem})
+    ask(repo, *keys, all=not keys)
+    assert list(repo.data().values()) == [pem.replace("\n", " ").encode(), pem.encode()]
+    warnings = repo.warnings("build")
+    assert '"flat" holds a PEM block that has spaces in place of its line breaks' in warnings
+    assert "whole" not in warnings

@@ -10,7 +10,7 @@ from tazuna_pulumi.formats.tazuna.genesis_secret import GenesisSecret
 from tazuna_pulumi.formats.tazuna.rendering import render_yaml
 from tazuna_pulumi.formats.tazuna.tazuna_file import TazunaFile
 from tazuna_pulumi.problems import Report
-from tazuna_pulumi.providers.envfile.dialects import parse_envfile
+from tazuna_pulumi.providers.envfile.reading import Reading
 from tazuna_pulumi.providers.tfstate.address import parse_address, spell
 from tazuna_pulumi.text.models import Model, validate
 from tazuna_pulumi.text.yaml_reader import parse_yaml
@@ -85,7 +85,7 @@ def holds(found, written):
 @given(st.lists(VALUES, min_size=1, max_size=3))
 def test_any_value_survives_dotenv_writing_and_reading(values):
     text = "".join(f"K{number}={dotenv_value(value)}\n" for number, value in enumerate(values))
-    exact, cautious = (parse_envfile(text, "file", dialect).values for dialect in ("dotenv", ""))
+    exact, cautious = (Reading(text, "file", dialect).values for dialect in ("dotenv", ""))
     assert [value.text() for value in exact.values()] == values
     for value, read in zip(values, cautious.values(), strict=True):
         assert isinstance(read, Failure) or read.text() == value
@@ -95,8 +95,8 @@ def test_any_value_survives_dotenv_writing_and_reading(values):
 def test_without_a_dialect_a_line_is_read_as_tazuna_does_or_refused(typed):
     typed = typed.replace("\n", "").replace("\r", "")
     with Report().collecting():
-        read = parse_envfile(f"A={typed}", "file", "").values["A"]
-        tazuna = parse_envfile(f"A={typed}", "file", "tazuna").values["A"]
+        read = Reading(f"A={typed}", "file", "").values["A"]
+        tazuna = Reading(f"A={typed}", "file", "tazuna").values["A"]
         has_comment_after_quote = typed.strip()[:1] in ("'", '"') and "#" in typed
         assert isinstance(read, Failure) or has_comment_after_quote or read.text() == tazuna.text()
 
@@ -105,7 +105,7 @@ def test_without_a_dialect_a_line_is_read_as_tazuna_does_or_refused(typed):
 def test_any_dotenv_text_gives_values_or_located_errors(before, after, dialect):
     report = Report()
     with report.collecting():
-        for field in parse_envfile(f"A={before}{CANARY}{after}", "file", dialect).values.values():
+        for field in Reading(f"A={before}{CANARY}{after}", "file", dialect).values.values():
             if isinstance(field, Failure):
                 report.error(field.at, field.message, field.hint)
     assert_located(report)

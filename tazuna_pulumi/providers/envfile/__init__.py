@@ -24,9 +24,10 @@ class EnvFile(Provider[EnvFileConfig]):
     local = True
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        from .dialects import parse_envfile
+        from .reading import Reading
 
         file = self.run.root.beside(self.config.path)
         # A named pipe gives its text once, however many providers name it.
         text = self.run.once(file.path, lambda: read_text(file, self.run.timeout))
-        return dict.fromkeys(requests, parse_envfile(text, file.name, self.config.dialect))
+        reading = Reading(text, file.name, self.config.dialect)
+        return {request: reading.answer(request) for request in requests}

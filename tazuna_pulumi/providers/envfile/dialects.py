@@ -1,6 +1,6 @@
-"""The two readings of a dotenv file, and the cautious one for when no dialect is set.
+"""The two readings of a dotenv file, as lines.
 
-A line may be part of a value, so no message quotes a line or a key taken from a doubtful one.
+A line may be part of a value, so no message quotes one.
 """
 
 import io
@@ -11,9 +11,12 @@ from typing import NamedTuple
 
 from dotenv.parser import parse_stream
 
-from ...contract.answers import Cause, Failure, Field, Fields
+from ...contract.answers import Cause, Failure
 from ...problems import Location, Problem, ProblemError, error
-from ...values import Value
+
+MARK = "\ufeff"
+"""A byte order mark, which `cat` leaves where the second of two files starts."""
+SET_DIALECT = 'or set "dialect: dotenv" or "dialect: tazuna" on the provider'
 
 _MAX_BAD_LINES = 20
 _MAX_BLANKS = 256
@@ -21,70 +24,77 @@ _MAX_BLANKS = 256
 _GO_SPACE = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
-_BASE64_LINE = re.compile(r"[A-Za-z0-9+/]{64,}")
-_BASE64_END = re.compile(r"[A-Za-z0-9+/]+==|(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{19,}=")
 # Matches a quoted value that has an escape, in python-dotenv's sense, before its closing quote.
 _ESCAPE = {
     "'": re.compile(r"""'(?:[^'\\]|\\[^'\\])*+\\"""),
     '"': re.compile(r""""(?:[^"\\]|\\[^'"\\abfnrtv])*+\\"""),
 }
-_SET_DIALECT = 'or set "dialect: dotenv" or "dialect: tazuna" on the provider'
+_MARKED_ASSIGNMENT = re.compile(rf"{MARK}(?:export +)?[\w.-]+ *=")
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     number: int
     text: str
     key: str | None = None
-    """None when the line cannot be parsed."""
+    """None when the line cannot be parsed, and empty for a comment."""
     value: str = ""
 
+    @property
+    def quoted(self) -> bool:
+        return self.text.partition("=")[2].lstrip().startswith(("'", '"'))
 
-def parse_envfile(text: str, name: str, dialect: str) -> Fields:
-    values: dict[str, Field] = {}
-    first_lines: dict[str, int] = {}
-    warnings = {}
-    previous = _Line(0, "")
+
+def read_lines(text: str, name: str, dialect: str) -> Iterator[Line]:
+    """The assignments. Raises ProblemError at a line that is none."""
+    previous = Line(0, "")
     lines = _tazuna_lines(text) if dialect == "tazuna" else _dotenv_lines(text, name)
     for line in lines:
+        if MARK in line.text and _joins_two_files(line):
+            message = "this line has a byte order mark, so two files seem to be joined here"
+            hint = "remove the mark, and start the second file on a line of its own"
+            raise error(Location(name, line.number), message, hint)
         if line.key is None:
             later = islice((other for other in lines if other.key is None), _MAX_BAD_LINES - 1)
             raise _unparsable([line, *later], previous, name, dialect)
-        at = Location(name, line.number)
-        if not dialect and previous.key and _continues_base64(previous, line):
-            what = f"seems to go on in line {line.number}, but has no quotes"
-            hint = f"put the whole value in single quotes,\n{_SET_DIALECT}"
-            values[previous.key] = Failure(
-                Cause.AMBIGUOUS, what, hint, at._replace(line=previous.number)
-            )
-            continue
-        values[line.key] = (None if dialect else _doubt(line, at)) or Value(line.value.encode())
-        if (first := first_lines.setdefault(line.key, line.number)) != line.number:
-            warnings[line.key] = (
-                f"is set twice in {name} (lines {first} and {line.number}); the last wins"
-            )
-        previous = line
-    return Fields(name, values, warnings=warnings)
+        if line.key:
+            yield line
+            previous = line
 
 
-def _tazuna_lines(text: str) -> Iterator[_Line]:
+def _joins_two_files(line: Line) -> bool:
+    if line.key is None or MARK in line.key:
+        return True
+    in_quotes = len(_MARKED_ASSIGNMENT.findall(line.value)) if line.quoted else 0
+    return len(_MARKED_ASSIGNMENT.findall(line.text)) > in_quotes
+
+
+def _tazuna_lines(text: str) -> Iterator[Line]:
     for number, raw in enumerate(io.StringIO(text, newline="\n"), 1):
-        line = raw.strip(_GO_SPACE)
-        if line and not line.startswith("#"):
+        line = raw.removeprefix(MARK).strip(_GO_SPACE)
+        if line.startswith("#"):
+            yield Line(number, line, "")
+        elif line:
             key, equals, value = (part.strip(_GO_SPACE) for part in line.partition("="))
             quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            yield _Line(
+            yield Line(
                 number, line, key if key and equals else None, value[1:-1] if quoted else value
             )
 
 
-def _dotenv_lines(text: str, name: str) -> Iterator[_Line]:
+def _dotenv_lines(text: str, name: str) -> Iterator[Line]:
     _refuse_long_blanks(text, name)
     for key, value, (source, number), failed in parse_stream(io.StringIO(text, newline="")):
-        if failed or key is not None:
-            # python-dotenv counts from the blank lines before a binding.
-            line = source.lstrip()
-            number += source.count("\n", 0, len(source) - len(line))
-            yield _Line(number, line.rstrip("\r\n"), None if value is None else key, value or "")
+        # python-dotenv counts from the blank lines before a binding.
+        line = source.lstrip()
+        number += source.count("\n", 0, len(source) - len(line))
+        if line.startswith(MARK):
+            # It is read again without the mark. If that fails too, the error names the mark.
+            for alone in _dotenv_lines(re.sub(rf"\A[\s{MARK}]+", "", line), name):
+                yield alone._replace(number=number, text=line if alone.key is None else alone.text)
+        elif failed or key is not None:
+            yield Line(number, line.rstrip("\r\n"), None if value is None else key, value or "")
+        else:
+            yield Line(number, line, "")
 
 
 def _refuse_long_blanks(text: str, name: str) -> None:
@@ -100,7 +110,7 @@ def _refuse_long_blanks(text: str, name: str) -> None:
         position = text.find("\n", found.end()) % (len(text) + 1)
 
 
-def _doubt(line: _Line, at: Location) -> Failure | None:
+def ambiguity(line: Line, at: Location) -> Failure | None:
     """The failure for a value that Tazuna and python-dotenv would both accept, but differently."""
     first, *more = line.text.partition("=")[2].split("\n", 1)
     typed = first.strip(_GO_SPACE)
@@ -109,7 +119,7 @@ def _doubt(line: _Line, at: Location) -> Failure | None:
             return None
         what = 'is ambiguous: Tazuna keeps " #" and what follows, and dotenv takes it as a comment'
         hint = "put the value in single quotes or move the comment to its own line,"
-        return Failure(Cause.AMBIGUOUS, what, f"{hint}\n{_SET_DIALECT}", at)
+        return Failure(Cause.AMBIGUOUS, what, f"{hint}\n{SET_DIALECT}", at)
     if more:
         if len(typed) == 1 or typed[-1] != typed[0]:
             return None
@@ -117,19 +127,10 @@ def _doubt(line: _Line, at: Location) -> Failure | None:
         return None
     what = "is ambiguous: Tazuna keeps its backslashes, and dotenv takes them as escapes"
     hint = "rewrite it without quotes to keep the backslashes, or with real line breaks in quotes,"
-    return Failure(Cause.AMBIGUOUS, what, f"{hint}\n{_SET_DIALECT}", at)
+    return Failure(Cause.AMBIGUOUS, what, f"{hint}\n{SET_DIALECT}", at)
 
 
-def _continues_base64(previous: _Line, line: _Line) -> bool:
-    """Whether the padded last line of wrapped base64 was taken for a key."""
-    return bool(
-        line.number == previous.number + 1
-        and _BASE64_END.fullmatch(line.text)
-        and _BASE64_LINE.fullmatch(previous.text.partition("=")[2])
-    )
-
-
-def _unparsable(lines: list[_Line], before: _Line, name: str, dialect: str) -> ProblemError:
+def _unparsable(lines: list[Line], before: Line, name: str, dialect: str) -> ProblemError:
     first = lines[0]
     pem = next((each for each in (before, first) if "-----BEGIN " in each.text), None)
     if pem and "-----END " not in pem.text:
@@ -144,7 +145,7 @@ def _unparsable(lines: list[_Line], before: _Line, name: str, dialect: str) -> P
     return ProblemError(*(_bad_line(line, Location(name, line.number), dialect) for line in lines))
 
 
-def _bad_line(line: _Line, at: Location, dialect: str) -> Problem:
+def _bad_line(line: Line, at: Location, dialect: str) -> Problem:
     key, equals, value = line.text.partition("=")
     if not (key and equals):
         hint = 'start a comment with "#", and put a value of several lines in quotes'

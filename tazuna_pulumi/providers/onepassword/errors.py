@@ -60,8 +60,38 @@ _GENERAL = [
         'compare the provider\'s "account" with `op account list`',
     ),
     (
+        "multiple accounts",
+        Failure,
+        Cause.AMBIGUOUS,
+        '"op" knows several 1Password accounts, and cannot tell which is meant',
+        'set "account" on a onepassword provider, or OP_ACCOUNT, to a user id of `op account list`',
+    ),
+    # Before the network's errors, whose words it shares.
+    (
+        "connecting to desktop app",
+        Failure,
+        Cause.NOT_SIGNED_IN,
+        '"op" cannot connect to the 1Password desktop app',
+        "start and unlock the app, and turn on its CLI integration (Settings, Developer);\n"
+        "without the app, set OP_SERVICE_ACCOUNT_TOKEN",
+    ),
+    (
+        "no such host",
+        Failure,
+        Cause.UNAVAILABLE,
+        "the host name of 1Password's server is not found",
+        "check DNS, the VPN and proxy settings, the account's address and OP_CONNECT_HOST",
+    ),
+    (
+        "connection reset",
+        PassingFailure,
+        Cause.UNAVAILABLE,
+        "the connection to 1Password was reset, also after retries",
+        'check that no proxy, VPN or firewall cuts off "op", then run again',
+    ),
+    (
         r"\(50\d\)|status 50\d|TLS handshake timeout|cannot read config at"
-        "|connection refused|connection reset|i/o timeout",
+        "|connection refused|i/o timeout",
         PassingFailure,
         Cause.UNAVAILABLE,
         "1Password is unavailable, also after retries",

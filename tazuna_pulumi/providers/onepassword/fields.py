@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ...contract.answers import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ...contract.answers import Answer, Cause, Caution, Failure, Field, Fields, Request, encoded
 from ...contract.threads import parallel_map
 from ...problems import quote
 from ...values import Value
 from . import ItemName
 from .client import MAX_CALLS, Item, Op
+
+_OPENSSH = "?ssh-format=openssh"
+_ARCHIVED = Caution("is archived", "restore it, or point the uri at the item that replaces it")
 
 
 def answer(
@@ -70,7 +73,7 @@ class _Index:
 
     def fields(self, contents: Mapping[tuple[str, str], Value | Failure]) -> Fields:
         repeated = Failure(Cause.AMBIGUOUS, "is the name of several files", "rename one of them")
-        values: dict[str, Field] = dict.fromkeys(self._files, repeated)
+        values = self._urls() | self._openssh_keys() | dict.fromkeys(self._files, repeated)
         for key, (file,) in self.wanted_files.items():
             values[key] = contents[self.item["id"], file["id"]]
         values |= {key: self._agreed(fields) for key, fields in self._fields.items()}
@@ -85,13 +88,43 @@ class _Index:
         switch = "remove" if self._request.prefer_label else "set"
         hint = f'a field has that {self._other}: {switch} "preferLabel: true" on this entry'
         origin = f"the 1Password item {quote(self.name.item)} in the vault {quote(self.name.vault)}"
+        empty = [Caution(f"is empty in {origin}")]
         return Fields(
             origin,
             values,
             rest={key: self._agreed(fields) for key, fields in rest.items()},
-            hints={field.get(self._other, ""): hint for field in self._all},
-            warnings={key: f"is empty in {origin}" for key in keys if not values.get(key, True)},
+            hints={
+                field.get(self._other, "") + form: hint
+                for field in self._all
+                for form in ("", _OPENSSH)
+            },
+            warnings={key: empty for key in keys if not values.get(key, True)},
+            item_warnings=[_ARCHIVED] if self.item.get("state") == "ARCHIVED" else [],
         )
+
+    def _openssh_keys(self) -> dict[str, Field]:
+        found: dict[str, Field] = {}
+        for key, fields in self._fields.items():
+            forms = [
+                field | {"value": form.get("value")}
+                for field in fields
+                if (form := (field.get("ssh_formats") or {}).get("openssh"))
+            ]
+            if forms:
+                found[key + _OPENSSH] = self._agreed(forms)
+        return found
+
+    def _urls(self) -> dict[str, Field]:
+        """By label. A field of that name comes first, whichever way the request names fields."""
+        taken = {field.get(self._other) for field in self._all}
+        several = Failure(Cause.AMBIGUOUS, "is the label of several URLs", "relabel one of them")
+        found: dict[str, Field] = {}
+        for label, urls in _group((u.get("label"), u) for u in self.item.get("urls") or []).items():
+            primary = [url for url in urls if url.get("primary")]
+            first, *more = {url.get("href", "") for url in primary or urls}
+            if label not in taken:
+                found[label] = several if more else encoded(first)
+        return found
 
     def _agreed(self, fields: list[Item]) -> Value | Failure:
         """The one value of fields that share a name."""

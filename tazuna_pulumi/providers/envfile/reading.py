@@ -1,0 +1,128 @@
+"""From the lines of a dotenv file to fields, with warnings for what looks like an accident.
+
+No message quotes a line, or a key that may be a piece of a value.
+"""
+
+import base64
+import re
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+from ...contract.answers import Cause, Caution, Failure, Field, Fields, Request
+from ...problems import Location
+from ...values import Value
+from .dialects import MARK, SET_DIALECT, Line, ambiguity, read_lines
+
+_BASE64 = re.compile(r"[\w+/-]+", re.ASCII)
+_PADDED = re.compile(r"[\w+/-]+==?", re.ASCII)
+_SURELY_BASE64 = re.compile(
+    r"[A-Za-z0-9+/]{64,}\n(?:[A-Za-z0-9+/]+==|(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{19,}=)"
+)
+_USUAL_NAME = re.compile(r"[A-Z0-9_-]+=|[a-z0-9_-]+=")
+_ASSIGNMENT = re.compile(rf"[ \t{MARK}]*(?:export +)?([A-Za-z_][\w.]*) *=", re.ASCII)
+_QUOTE_IT = "put the whole value in single quotes"
+_UNRESOLVED = {
+    "ENC[AES256_GCM,": ("is still encrypted by sops", 'a provider of type "sops" decrypts it'),
+    "encrypted:": (
+        "seems to be still encrypted by dotenvx",
+        'no provider reads that: run `dotenvx decrypt` first, or move to the type "sops"',
+    ),
+    "op://": (
+        "seems to be a 1Password reference, which is not resolved",
+        'a provider of type "onepassword" reads the item, as op://<host>/<vault>/<item>',
+    ),
+    "vault://": (
+        "seems to be a Vault reference, which is not resolved",
+        'a provider of type "vault" reads it',
+    ),
+}
+_PREFIXES = tuple(_UNRESOLVED)
+
+
+class Reading:
+    """Raises ProblemError."""
+
+    def __init__(self, text: str, name: str, dialect: str) -> None:
+        self.values: dict[str, Field] = {}
+        self._name = name
+        self._warnings: dict[str, list[Caution]] = {}
+        self._pieces: dict[str, Field] = {}
+        """Keys that may be the end of a value. Only a request that names one gets it."""
+        first_lines: dict[str, int] = {}
+        previous = Line(0, "")
+        for line in read_lines(text, name, dialect):
+            key, at = line.key or "", Location(name, line.number)
+            value = (None if dialect else ambiguity(line, at)) or Value(line.value.encode())
+            if key not in self.values and self._goes_on(previous, line, dialect):
+                self._pieces[key] = value
+                continue
+            self.values[key] = value
+            if (first := first_lines.setdefault(key, line.number)) != line.number:
+                twice = f"is set twice in {name} (lines {first} and {line.number}); the last wins"
+                self._warnings[key] = [Caution(twice)]
+            for about, caution in _accidents(line, at):
+                self._warnings.setdefault(about, []).append(caution)
+            previous = line
+
+    def _goes_on(self, previous: Line, line: Line, dialect: str) -> bool:
+        """Whether the padded last line of wrapped base64 was taken for a key. Notes it if so."""
+        start, end = previous.text.partition("=")[2].strip(), line.text.strip()
+        if not (previous.key and line.number == previous.number + 1 and _is_wrapped(start, end)):
+            return False
+        what = f"seems to go on in line {line.number}"
+        if not dialect and _SURELY_BASE64.fullmatch(f"{start}\n{end}"):
+            at, hint = Location(self._name, previous.number), f"{_QUOTE_IT},\n{SET_DIALECT}"
+            failure = Failure(Cause.AMBIGUOUS, f"{what}, but has no quotes", hint, at)
+            self.values[previous.key] = failure
+        else:
+            caution = Caution(f"{what} of {self._name}, but has no quotes", "join the two lines")
+            self._warnings.setdefault(previous.key, []).append(caution)
+        return True
+
+    def answer(self, request: Request) -> Fields:
+        named = {key: self._pieces[key] for key in request.keys if key in self._pieces}
+        values = named | self.values if named else self.values
+        empty = {
+            key: [*self._warnings.get(key, ()), Caution(f"is empty in {self._name}")]
+            for key in request.keys
+            if not values.get(key, True)
+        }
+        # `all` has a warning of its own when it finds nothing.
+        item_warnings = [] if values or request.all else [Caution("has no keys")]
+        warnings = ChainMap(empty, self._warnings)
+        return Fields(self._name, values, warnings=warnings, item_warnings=item_warnings)
+
+
+def _is_wrapped(start: str, end: str) -> bool:
+    """Whether two lines are more likely base64 than a value and a key that has none."""
+    if not (end.endswith("=") and _PADDED.fullmatch(end) and _BASE64.fullmatch(start)):
+        return False
+    if not _USUAL_NAME.fullmatch(end):
+        return end.endswith("==") or len(start) >= 16
+    with suppress(ValueError):
+        whole = (start + end).encode()
+        mixed = len(start) >= 60 and start not in (start.lower(), start.upper())
+        return mixed and base64.b64encode(base64.b64decode(whole)) == whole
+    return False
+
+
+def _accidents(line: Line, at: Location) -> Iterator[tuple[str, Caution]]:
+    """Each with the key that it is about."""
+    key, value = line.key or "", line.value
+    if value.startswith(_PREFIXES):
+        message, hint = next(_UNRESOLVED[each] for each in _PREFIXES if value.startswith(each))
+        yield key, Caution(f"{message} ({at})", hint)
+    if MARK in value and not line.quoted:
+        yield key, Caution(f"holds a byte order mark ({at})", "remove it, or quote the value")
+    inner = [
+        found[1]
+        for above, text in pairwise(value.split("\n"))
+        if (found := _ASSIGNMENT.match(text)) and not _is_wrapped(above.strip(), text.strip())
+    ]
+    hint = "is its closing quote missing?"
+    if inner:
+        yield key, Caution(f"holds what looks like other assignments ({at})", hint)
+    for name in dict.fromkeys(inner):
+        yield name, Caution(f"seems to be set inside the quotes of the value at {at}", hint)

@@ -1,0 +1,90 @@
+"""The `sops` provider: one encrypted file, decrypted by the `sops` command."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from ...contract.answers import Answer, Cause, Caution, Failure, Fields, Request
+from ...contract.json_values import parse_json
+from ...contract.process import run_tool
+from ...contract.provider import Provider
+from ...text.files import MAX_BYTES, File, read_bytes
+from ...text.models import Filled, Model, OneOf
+from ...text.tree import EMPTY, Text
+from ...values import Value
+from .documents import from_json, from_yaml, has_several_documents
+from .keys import Keys
+
+_BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".json": "json", ".env": "dotenv", ".ini": "ini"}
+_NO_KEY, _TAMPERED = 128, 51
+_SET_FORMAT = 'set "sops.format" on the provider to yaml, json, dotenv, ini or binary'
+
+
+class SopsConfig(Model):
+    path: Filled = Field(description="Relative to the folder of the root tazuna.yaml.")
+    format: Annotated[Text, OneOf("yaml", "json", "dotenv", "ini", "binary")] = Field(
+        EMPTY, description="What the file was encrypted as. By default, its name's ending says."
+    )
+
+
+class Sops(Provider[SopsConfig]):
+    Config = SopsConfig
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        file = self.run.root.beside(self.config.path)
+        encrypted = read_bytes(file, MAX_BYTES, self.run.timeout)
+        by_name = (kind for suffix, kind in _BY_SUFFIX.items() if file.path.endswith(suffix))
+        kind = self.config.format.reveal() or next(by_name, "binary")
+        if kind == "binary":
+            return self._whole(file, encrypted, requests)
+        # As JSON, sops prints only the first document.
+        if kind == "yaml" and has_several_documents(encrypted):
+            documents = from_yaml(self._decrypt(file, "yaml"))
+        else:
+            documents = [from_json(self._decrypt(file, "json"))]
+        keys = Keys(documents, kind, file.name, {key for each in requests for key in each.keys})
+        return {request: keys.answer(request) for request in requests}
+
+    def _whole(
+        self, file: File, encrypted: bytes, requests: Sequence[Request]
+    ) -> Mapping[Request, Answer]:
+        values = {"data": Value(self._decrypt(file, "binary"))}
+        hint = 'sops encrypted this file as a whole, so it has the one key "data"'
+        warnings = []
+        if set(parse_json(encrypted) or ()) - {"data", "sops"}:
+            hint = _SET_FORMAT
+            warnings.append(Caution('is read as binary, but has more keys than "data"', hint))
+        hints = {key: hint for request in requests for key in request.keys}
+        fields = Fields(file.name, values, hints=hints, item_warnings=warnings)
+        return dict.fromkeys(requests, fields)
+
+    def _decrypt(self, file: File, output_type: str) -> bytes:
+        given = self.config.format
+        typed = ["--input-type", given] if given else []
+        done = run_tool(
+            ["sops", "--decrypt", *typed, f"--output-type={output_type}", file.path],
+            timeout=self.run.timeout,
+            install_hint="install sops: https://getsops.io",
+        )
+        if done.returncode == 0:
+            return done.stdout
+        if done.returncode == _NO_KEY and b"/dev/tty" in done.stderr:
+            message = f"the key for {file.name} is locked, and sops has no terminal to prompt on"
+            hint = "unlock it beforehand, or give sops a key without a passphrase in SOPS_AGE_KEY"
+            raise Failure(Cause.NOT_SIGNED_IN, message, hint)
+        if done.returncode == _NO_KEY:
+            hint = "set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY, or sign in to the file's key service"
+            raise Failure(Cause.NOT_SIGNED_IN, f"sops has no key that decrypts {file.name}", hint)
+        if done.returncode == _TAMPERED:
+            message = f"{file.name} was changed outside sops: its MAC does not match"
+            raise Failure(Cause.UNREADABLE, message, "restore the file, and edit it with sops")
+        advice = f"if its name does not end as its format does, {_SET_FORMAT}"
+        shown = shlex.join(["sops", "--decrypt", *map(str, typed), file.name])
+        raise Failure(
+            Cause.UNREADABLE,
+            f"sops cannot decrypt {file.name} (exit code {done.returncode})",
+            ('check that it is encrypted, and in that "format"' if given else advice)
+            + f"\nits errors can quote the file, so they are not shown; run: {shown} >/dev/null",
+        )

@@ -1,0 +1,149 @@
+"""Dotenv files that parse, but may not hold what their author meant."""
+
+import base64
+import hashlib
+
+import pytest
+
+from tests.support import CANARY, items
+
+MARK = "\ufeff"
+DIALECTS = [None, "dotenv", "tazuna"]
+
+
+@pytest.fixture
+def read(repo):
+    """The data and the warnings of an entry; by default, of one that takes the key A."""
+
+    def prepare(text, dialect=None, **entry):
+        repo.provider("env", "envfile", path="secrets.env", dialect=dialect)
+        repo.write("secrets.env", text.encode())
+        repo.manifest("app", secrets=[entry or {"items": items("A")}])
+        result = repo.run("build", "--show-secrets")
+        return repo.data() if result.code == 0 else None, result.err
+
+    return prepare
+
+
+def optional(*keys):
+    return {key: {"mapTo": key, "optional": True} for key in keys}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize(
+    ("value", "what", "way_out"),
+    [
+        (f"ENC[AES256_GCM,data:{CANARY},type:str]", "still encrypted by sops", 'type "sops"'),
+        (f"encrypted:{CANARY}", "still encrypted by dotenvx", "dotenvx decrypt"),
+        (f"op://v/i/{CANARY}", "a 1Password reference", 'type "onepassword"'),
+        (f"vault://secret/{CANARY}", "a Vault reference", 'type "vault"'),
+    ],
+)
+def test_ciphertext_and_references_deploy_with_a_warning(read, dialect, value, what, way_out):
+    data, warnings = read(f'UNUSED={value}\nA="{value}"\n', dialect)
+    assert data == {"A": value.encode()}
+    assert warnings.count("warning:") == 1
+    assert all(part in warnings for part in (what, way_out, "(secrets.env:2)"))
+
+
+def test_a_locked_git_crypt_file_is_named(read):
+    _, errors = read(f"\0GITCRYPT\0{CANARY}")
+    assert "error: secrets.env is still encrypted by git-crypt\n  run `git-crypt unlock`" in errors
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("width", [60, 62, 64, 76])
+def test_wrapped_base64_is_never_cut_silently_nor_its_end_shown(read, width, dialect):
+    for size in range(width * 3 // 4 + 2, width * 3 // 4 + 24):
+        text = base64.b64encode(hashlib.shake_128(bytes([size])).digest(size)).decode()
+        start, end = text[:width], text[width:]
+        if end.endswith("=") and end.strip("="):
+            data, problems = read(f"A={start}\n{end}\n", dialect, all=True)
+            assert '"A" seems to go on in line 2' in problems
+            assert data in (None, {"A": start.encode()})
+            assert f'"{end.rstrip("=")}"' not in problems
+
+
+def test_short_wrapped_base64_gets_a_warning(read):
+    assert "seems to go on in line 2 of secrets.env" in read("A=c2VjcmV0IHBhc3N3\nb3JkMTI=\n")[1]
+
+
+@pytest.mark.parametrize("line", ["PWD=", "DB_PASSWORD=", "password=", "\nb3JkMTI="])
+@pytest.mark.parametrize("value", ["0123456789abcdef" * 4, CANARY * 4])
+def test_an_empty_key_after_a_token_is_no_wrapped_base64(read, value, line):
+    assert read(f"A={value}\n{line}\n", all=True) == ({"A": value.encode()}, "")
+
+
+def test_a_key_that_looks_like_base64_can_still_be_named_or_overridden(read):
+    for before in ("", "dbPass=old\n"):
+        assert read(f"{before}A={CANARY}\ndbPass=\n", items=items("dbPass"))[0] == {"dbPass": b""}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("second", ["A=2", "# note\nA=2", "\nA=2", "  A = '2'", "\n\n# A=3\nA=2"])
+def test_a_second_file_overrides_despite_its_byte_order_mark(read, dialect, second):
+    data, warnings = read(f"{MARK}A=1\n{MARK}{second}\n", dialect, all=True)
+    assert data == {"A": b"2"}
+    assert f"(lines 1 and {2 + second.count(chr(10))}); the last wins" in warnings
+
+
+def test_the_second_file_may_start_with_export(read):
+    assert read(f"A=1\n{MARK}export A=2\n")[0] == {"A": b"2"}
+
+
+@pytest.mark.parametrize(
+    ("end", "dialect"),
+    [*((end, d) for end in ("B=1", "# note") for d in DIALECTS), ("B='1'", None), ("B=", None)],
+)
+def test_files_that_are_joined_within_a_line_get_an_error_that_names_the_mark(read, end, dialect):
+    _, errors = read(f"A=1\n{end}{MARK}A={CANARY}\n", dialect)
+    assert "secrets.env:2: error: this line has a byte order mark" in errors
+
+
+def test_a_mark_inside_a_value_stays(read):
+    assert read(f"A='1{MARK}B=2'") == ({"A": f"1{MARK}B=2".encode()}, "")
+    data, warnings = read(f"A=1{MARK}#note")
+    assert data == {"A": f"1{MARK}#note".encode()}
+    assert '"A" holds a byte order mark (secrets.env:1)' in warnings
+
+
+@pytest.mark.parametrize("quote", "'\"")
+@pytest.mark.parametrize("rest", ["B=2", "export B=2\nC=3", "# note\n\nB=", "B=2\n# it is"])
+def test_a_quote_that_a_later_line_closes_gets_a_warning(read, quote, rest):
+    text = f"A={quote}{CANARY}\n{rest}{quote}\n"
+    data, warnings = read(text)
+    assert data == {"A": f"{CANARY}\n{rest}".encode()}
+    assert '"A" holds what looks like other assignments (secrets.env:1)' in warnings
+    data, warnings = read(text, items=optional("B"))
+    assert data == {}
+    assert '"B" seems to be set inside the quotes of the value at secrets.env:1' in warnings
+
+
+@pytest.mark.parametrize("end", ["Zm8=", "AQ==", "AAA="])
+def test_a_quoted_pem_holds_no_assignments(read, end):
+    pem = f"-----BEGIN KEY-----\n{'Ab1+' * 16}\n{end}\n-----END KEY-----"
+    assert read(f'A="{pem}"') == ({"A": pem.encode()}, "")
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet\n"])
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"all": True, "items": optional("A")}, '"all" finds no field with a value in secrets.env'),
+        ({"all": True}, '"all" finds no field with a value in secrets.env'),
+        ({"items": optional("A")}, "secrets.env has no keys"),
+    ],
+)
+def test_an_empty_file_gets_a_warning(read, text, entry, message):
+    data, warnings = read(text, **entry)
+    assert data == {}
+    assert warnings.count("warning:") == 1
+    assert message in warnings
+
+
+@pytest.mark.parametrize("text", ["A=", 'A=""', "A=1\nA="])
+def test_an_empty_value_gets_a_warning_where_it_is_used(read, text):
+    data, warnings = read(f"{text}\nB=\n")
+    assert data == {"A": b""}
+    assert '"A" is empty in secrets.env' in warnings
+    assert '"B"' not in warnings
