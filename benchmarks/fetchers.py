@@ -17,7 +17,7 @@ def _ours(uris: list[str]) -> Callable[[], object]:
     from tazuna_pulumi.problems import Report
     from tazuna_pulumi.resolve.resolution import Resolution
 
-    import_module("hvac")
+    import_module("tazuna_pulumi.providers.vault.client")
     import_module("tazuna_pulumi.providers.onepassword.fields")
     run, report = Run("tazuna.yaml"), Report()
     plan = read_plan(run, None, None, report)

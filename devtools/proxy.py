@@ -1,9 +1,10 @@
 """An HTTP proxy on loopback that records, delays or refuses the requests to a local server."""
 
 import http.client
+import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -14,22 +15,29 @@ class Seen(NamedTuple):
     path: str
     action: str
     """The AWS action, where there is one."""
+    headers: Mapping[str, str]
+    """By lower-case name."""
 
 
-Reply = tuple[int, bytes]
+Reply = tuple[int, bytes] | tuple[int, bytes, Mapping[str, str]]
+"""A status, a body and perhaps headers."""
 
 
 class Proxy(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, tls: ssl.SSLContext | None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.address = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.address = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.target = urlsplit(target).netloc
         self.seen: list[Seen] = []
         self.delay = 0.0
+        self.trickle = 0.0
+        """Seconds between the bytes of a body."""
         self.intercept: Callable[[Seen], Reply | None] = lambda _: None
-        """May answer a request in the server's place."""
+        """May answer a request in the server's place, or hang up by raising ConnectionError."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -44,13 +52,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        seen = Seen(self.path, self.headers.get("X-Amz-Target", "").rpartition(".")[2])
+        headers = {name.lower(): text for name, text in self.headers.items()}
+        seen = Seen(self.path, headers.get("x-amz-target", "").rpartition(".")[2], headers)
         self.server.seen.append(seen)
         time.sleep(self.server.delay)
-        status, content = self.server.intercept(seen) or self._forward(body)
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(content)))
+        reply = self.server.intercept(seen) or self._forward(body)
+        content, more = reply[1], reply[2] if len(reply) == 3 else {}
+        self.send_response(reply[0])
+        for name, text in {"Content-Length": str(len(content)), **more}.items():
+            self.send_header(name, text)
         self.end_headers()
+        while self.server.trickle and content:
+            self.wfile.write(content[:1])
+            content = content[1:]
+            time.sleep(self.server.trickle)
         self.wfile.write(content)
 
     do_POST = do_GET
@@ -65,8 +80,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def proxy_for(target: str) -> Iterator[Proxy]:
-    with Proxy(target) as proxy:
+def proxy_for(target: str, tls: ssl.SSLContext | None = None) -> Iterator[Proxy]:
+    with Proxy(target, tls) as proxy:
         threading.Thread(target=proxy.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield proxy

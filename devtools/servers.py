@@ -45,11 +45,11 @@ def server(
 
 
 @contextmanager
-def vault_server(env: Mapping[str, str], folder: Path) -> Iterator[dict[str, str]]:
+def vault_server(env: Mapping[str, str], folder: Path, *flags: str) -> Iterator[dict[str, str]]:
     """A real `vault server -dev`. Gives the variables that reach it."""
     port, log = free_port(), folder / "vault.log"
     command = ["vault", "server", "-dev", "-dev-no-store-token", "-dev-root-token-id=root"]
-    command.append(f"-dev-listen-address=127.0.0.1:{port}")
+    command += [f"-dev-listen-address=127.0.0.1:{port}", *flags]
     with server(command, env, log, lambda: "Development mode should NOT" in log.read_text()):
         yield {"VAULT_ADDR": f"http://127.0.0.1:{port}", "VAULT_TOKEN": "root"}
 

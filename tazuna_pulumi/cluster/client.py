@@ -1,16 +1,11 @@
 """The few requests that this library makes of an API server."""
 
 import json
-import os
-import re
-import warnings
-from contextlib import suppress
-from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
 
 import urllib3
 
+from ..contract.http import pool_for
 from ..contract.run import time_limit
 from ..problems import NOWHERE, ProblemError, error, quote
 from .compare import Object
@@ -55,17 +50,16 @@ class SecretsApi:
         self._server = str(connection.server)
         headers, tls = sign_in(connection, time_limit())
         self._headers = urllib3.HTTPHeaderDict(headers)
-        options: dict[str, Any] = {"maxsize": WORKERS, "timeout": _TIMEOUT, "retries": _RETRY}
-        if tls:
-            options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
-            options["server_hostname"] = connection.cluster.get("tls-server-name")
-        if connection.cluster.get("insecure-skip-tls-verify"):
-            # The user has asked for it, and would see this in every run.
-            host = re.escape(urlsplit(self._server).hostname or "")
-            warnings.filterwarnings("ignore", f"Unverified HTTPS request .* host '{host}'")
-        proxy = connection.cluster.get("proxy-url") or _ambient_proxy(self._server)
         try:
-            self._pool = _through(proxy, options) if proxy else urllib3.PoolManager(**options)
+            self._pool = pool_for(
+                self._server,
+                tls=tls,
+                server_name=connection.cluster.get("tls-server-name"),
+                proxy=connection.cluster.get("proxy-url"),
+                maxsize=WORKERS,
+                timeout=_TIMEOUT,
+                retries=_RETRY,
+            )
         except urllib3.exceptions.HTTPError as failure:
             raise self._unreachable(failure) from None
 
@@ -159,26 +153,3 @@ class SecretsApi:
 def _path(namespace_or_secret: str) -> str:
     namespace, slash, name = namespace_or_secret.partition("/")
     return f"/api/v1/namespaces/{namespace}/secrets{slash}{name}"
-
-
-def _through(proxy: str, options: dict[str, Any]) -> urllib3.PoolManager:
-    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
-    return urllib3.ProxyManager(address.url, proxy_headers=login, **options)
-
-
-def _ambient_proxy(server: str) -> str | None:
-    """As in Go, never for loopback, and NO_PROXY may hold networks."""
-    parts = urlsplit(server)
-    host, variable = parts.hostname or "", f"{parts.scheme}_proxy"
-    proxy = os.environ.get(variable.upper()) or os.environ.get(variable)
-    if not proxy or host == "localhost":
-        return None
-    exempt = os.environ.get("NO_PROXY") or os.environ.get("no_proxy", "")
-    for network in ("127.0.0.0/8", "::1", *exempt.split(",")):
-        with suppress(ValueError):
-            if ip_address(host) in ip_network(network.strip(), strict=False):
-                return None
-    from urllib.request import proxy_bypass
-
-    return None if proxy_bypass(parts.netloc) else proxy

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote as percent_encoded
 
 from ..contract.answers import Failure
+from ..contract.http import tls_context
 from ..contract.process import run_tool
 from ..problems import NOWHERE, ProblemError, error, quote
 from .kubeconfig import Connection
@@ -79,12 +80,10 @@ def _contents(entry: Mapping[str, Any], field: str) -> bytes:
 
 
 def _trusting(cluster: Mapping[str, Any]) -> ssl.SSLContext:
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if cluster.get("insecure-skip-tls-verify"):
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    elif authority := _contents(cluster, "certificate-authority"):
-        # Go trusts each certificate that it is given, also an intermediate one.
-        tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        return tls_context(verify=False)
+    tls = tls_context(verify=True)
+    if authority := _contents(cluster, "certificate-authority"):
         tls.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
     else:
         tls.load_default_certs()

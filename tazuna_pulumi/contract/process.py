@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from .answers import Cause, Failure
-from .run import TIMEOUT_VARIABLE
+from .run import TIMEOUT_HINT
 
-TIMEOUT_HINT = f"{TIMEOUT_VARIABLE} sets the limit in seconds"
 # A prompt from a background group gets all of it stopped for good, by TTIN or TTOU. Handing over
 # the terminal is no way out: Pulumi draws on it, and tools run side by side.
 _LEADER = "trap 'echo prompt; kill -s KILL 0' TTIN TTOU; echo ready; read line; kill -s KILL 0"

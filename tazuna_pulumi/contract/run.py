@@ -13,6 +13,7 @@ from .answers import Failure, attempt
 T = TypeVar("T")
 
 TIMEOUT_VARIABLE = "TAZUNA_PULUMI_TIMEOUT"
+TIMEOUT_HINT = f"{TIMEOUT_VARIABLE} sets the limit in seconds"
 _DEFAULT_TIMEOUT = "60"
 
 

@@ -95,7 +95,9 @@ ON_THE_LOWEST = [
     "tests/unit/test_genesis_secret.py",  # pydantic
     "tests/unit/test_envfile.py",  # python-dotenv
     "tests/unit/test_environments.py",  # regex
-    "tests/sources/test_conformance.py::test_exact_bytes[VaultKv2]",  # hvac
+    "tests/sources/test_conformance.py::test_exact_bytes[VaultKv2]",
+    "tests/sources/test_vault_requests.py::test_passing_errors_are_retried",  # urllib3
+    "tests/unit/test_tls.py",  # cryptography
     "tests/sources/test_conformance.py::test_exact_bytes[SecretsManager]",  # boto3
 ]
 

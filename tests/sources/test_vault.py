@@ -1,5 +1,6 @@
 """Against a real Vault server."""
 
+import json
 import sys
 import threading
 
@@ -84,8 +85,28 @@ def test_the_address_comes_from_the_file_or_either_environment(repo, vault, ask,
     monkeypatch.setenv("BAO_TOKEN", vault.token)
     assert repo.data() == {"A": b"1"}
 
+    monkeypatch.setenv("VAULT_MAX_RETRIES", "0")
     repo.provider("source", "vault", address=f"http://127.0.0.1:{free_port()}")
-    assert "Vault cannot be reached (ConnectionError)" in repo.errors("build")
+    assert "Vault cannot be reached (NewConnectionError)" in repo.errors("build")
+
+
+@pytest.mark.parametrize(
+    ("namespace", "child"), [("", "child/"), ("org", "child/"), ("org/team", "team/deep/")]
+)
+def test_a_path_in_a_child_namespace(repo, vault, vault_proxy, ask, namespace, child):
+    """Vault's free edition has no namespaces, so the proxy is a stand-in for them."""
+    mount = {
+        "type": "kv",
+        "options": {"version": "2"},
+        "path": f"{namespace}/{child}kv/".lstrip("/"),
+    }
+    replies = {f"/v1/sys/internal/ui/mounts/{child}kv/app": mount}
+    replies[f"/v1/{child}kv/data/app"] = {"data": {"A": "1"}}
+    vault_proxy.intercept = lambda seen: (200, json.dumps({"data": replies[seen.path]}).encode())
+    repo.provider("source", "vault", namespace=namespace)
+    ask(f"vault://{child}kv/app", "A")
+    assert repo.data() == {"A": b"1"}
+    assert {seen.headers.get("x-vault-namespace", "") for seen in vault_proxy.seen} == {namespace}
 
 
 def test_providers_fetch_at_the_same_time(repo, vault, vault_proxy, aws, aws_proxy):
@@ -123,6 +144,9 @@ def test_check_refuses_credentials_in_the_file(repo, ask):
 
 
 def test_a_missing_sdk_names_the_extra(repo, ask, monkeypatch):
-    monkeypatch.setitem(sys.modules, "hvac", None)
+    monkeypatch.setitem(sys.modules, "certifi", None)
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+    repo.provider("source", "vault", address=f"https://127.0.0.1:{free_port()}")
     ask("vault://secret/app", "A")
     assert "install tazuna-pulumi[vault]" in repo.errors("build")

@@ -1,37 +1,20 @@
 """Signing in, and what the client makes of a server's replies, against a stand-in on loopback."""
 
 import base64
-import datetime
-import ipaddress
 import json
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from tazuna_pulumi.cluster.client import SecretsApi, _ambient_proxy
+from tazuna_pulumi.cluster.client import SecretsApi
 from tazuna_pulumi.cluster.kubeconfig import Connection
 from tazuna_pulumi.cluster.survey import Survey
+from tazuna_pulumi.contract.http import ambient_proxy
 from tazuna_pulumi.problems import ProblemError
+from tests.certificates import self_signed
 from tests.support import CANARY, assert_no_canary
-
-
-def self_signed():
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "stand-in")])
-    hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("api.example")]
-    day, pem = datetime.timedelta(days=1), serialization.Encoding.PEM
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    builder = builder.add_extension(x509.SubjectAlternativeName(hosts), critical=False)
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    return builder.sign(key, hashes.SHA256()).public_bytes(pem).decode(), private.decode()
-
 
 CERTIFICATE, KEY = self_signed()
 
@@ -180,4 +163,4 @@ def test_no_proxy_may_hold_domains_and_networks(monkeypatch, host, proxied):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.example:3128")
     for name in ("NO_PROXY", "no_proxy"):
         monkeypatch.setenv(name, ".inside.example, 10.0.0.0/8")
-    assert bool(_ambient_proxy(f"https://{host}:6443")) == proxied
+    assert bool(ambient_proxy(f"https://{host}:6443")) == proxied

@@ -1,0 +1,162 @@
+"""The address, token and TLS settings, from where the `vault` and `bao` commands take them."""
+
+import os
+import re
+import ssl
+from contextlib import suppress
+from pathlib import Path
+
+from ...contract.answers import Cause, Failure
+from ...contract.http import tls_context
+from ...contract.json_values import parse_json
+from ...contract.process import run_tool
+from ...contract.provider import import_sdk
+from ...problems import quote
+
+_TRUE, _FALSE = ("1", "t", "true"), ("", "0", "f", "false")
+_BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+# The one setting of an HCL or JSON file. Strings and comments are matched to get past them.
+_HELPER = re.compile(rf'"?token_helper"?\s*[=:]\s*({_STRING})|{_STRING}|(?:#|//).*|/\*(?s:.*?)\*/')
+
+
+class Settings:
+    """Those of one server. Raises Failure, which names variables and never shows their text."""
+
+    def __init__(self, address: str) -> None:
+        """`address` is the provider's own, if it has one."""
+        vault, bao = _addresses("VAULT"), _addresses("BAO")
+        wanted = _comparable(address)
+        self._is_bao = (wanted in bao and wanted not in vault) if address else _prefers_bao()
+        # `bao` falls back on VAULT_*. `vault` never reads BAO_*, but they serve here as long as
+        # they are not another server's.
+        own, other = (bao, vault) if self._is_bao else (vault, bao)
+        self._two_servers = bool(other) and not other & ({wanted} if address else own)
+        fallback = [] if self._two_servers else ["BAO"]
+        self._prefixes = ["BAO", "VAULT"] if self._is_bao else ["VAULT", *fallback]
+        self.address = (address or _address(self._prefixes[0])).rstrip("/")
+        if not self.address:
+            hint = 'set "vault.address" on the provider, or VAULT_ADDR'
+            raise Failure(Cause.UNAVAILABLE, "Vault has no address", hint)
+        if not self.address.lower().startswith(("http://", "https://", "unix://")):
+            name = "AGENT_ADDR" if os.environ.get(f"{self._prefixes[0]}_AGENT_ADDR") else "ADDR"
+            raise self.invalid(name, "must start with https://, http:// or unix://")
+
+    def variable(self, name: str) -> str:
+        """The whole name of the variable that counts."""
+        names = [f"{prefix}_{name}" for prefix in self._prefixes]
+        # An empty BAO_* is how `bao` is kept from a VAULT_* variable.
+        counts = (n for n in names if os.environ.get(n) or (self._is_bao and n in os.environ))
+        return next(counts, names[0])
+
+    def text(self, name: str) -> str:
+        return os.environ.get(self.variable(name), "")
+
+    def flag(self, name: str) -> bool:
+        if self.text(name).lower() not in (*_TRUE, *_FALSE):
+            raise self.invalid(name, "must be true or false")
+        return self.text(name).lower() in _TRUE
+
+    def invalid(self, name: str, reason: str) -> Failure:
+        return Failure(Cause.UNAVAILABLE, f"{self.variable(name)} {reason}")
+
+    def max_retries(self) -> int | None:
+        if not re.fullmatch("[0-9]{0,9}", text := self.text("MAX_RETRIES")):
+            raise self.invalid("MAX_RETRIES", "must be a whole number")
+        return int(text) if text else None
+
+    def headers(self) -> dict[str, str]:
+        found = parse_json(self.text("HEADERS") or "{}")
+        if not (isinstance(found, dict) and all(isinstance(each, str) for each in found.values())):
+            raise self.invalid("HEADERS", "must be a JSON object of strings")
+        return found
+
+    def token(self, timeout: float) -> str:
+        """Empty when there is none, which will do for an agent that signs in by itself."""
+        helper = self._helper()
+        for prefix in self._prefixes:
+            if token := os.environ.get(f"{prefix}_TOKEN"):
+                return token.strip()
+            if prefix == "BAO" and (path := os.environ.get("BAO_TOKEN_PATH")):
+                return _read(Path(path), "the file in BAO_TOKEN_PATH").strip()
+            if self._is_bao and ("BAO_TOKEN" in os.environ or (helper and self._two_servers)):
+                break
+        if not helper:
+            stored = Path.home() / ".vault-token"
+            return _read(stored, "~/.vault-token").strip() if stored.is_file() else ""
+        done = run_tool(
+            [os.path.abspath(helper), "get"],
+            timeout=timeout,
+            install_hint="it is the token_helper in the configuration of Vault's command",
+            # A helper may keep a token for each server.
+            variables={f"{prefix}_ADDR": self.address for prefix in self._prefixes},
+        )
+        if done.returncode:
+            message = f"the token_helper {quote(helper)} ended with status {done.returncode}"
+            raise Failure(
+                Cause.NOT_SIGNED_IN, message, 'its output is not shown; run it with "get"'
+            )
+        return done.stdout.decode(errors="replace").strip()
+
+    def _helper(self) -> str:
+        default = Path.home() / (".bao" if self._is_bao else ".vault")
+        file = Path(self.text("CONFIG_PATH") or default)
+        text = _read(file, "the configuration of Vault's command") if file.is_file() else ""
+        literal = next(filter(None, _HELPER.findall(text)), '""')
+        return str(parse_json(literal) or "")
+
+    def tls(self) -> ssl.SSLContext:
+        tls = tls_context(verify=not self.flag("SKIP_VERIFY"))
+        own = map(self.variable, ("CACERT", "CACERT_BYTES", "CAPATH"))
+        name = next(filter(os.environ.get, (*own, *_BUNDLES)), "")
+        try:
+            if name.endswith("_BYTES"):
+                pem = os.environ[name].encode("ascii", "ignore").decode()
+                tls.load_verify_locations(cadata=pem)
+            else:
+                _trust(tls, os.environ[name] if name else import_sdk("certifi", "vault").where())
+        except (OSError, ValueError):
+            raise Failure(Cause.UNAVAILABLE, f"{name} gives no certificate in PEM form") from None
+        if name in ("", *_BUNDLES):
+            tls.load_default_certs()
+        if certificate := self.text("CLIENT_CERT"):
+            try:
+                tls.load_cert_chain(certificate, self.text("CLIENT_KEY") or None, password="")
+            except OSError:
+                reason = f"and {self.variable('CLIENT_KEY')} must name a certificate and its key"
+                raise self.invalid("CLIENT_CERT", reason) from None
+        return tls
+
+
+def _address(prefix: str) -> str:
+    return os.environ.get(f"{prefix}_AGENT_ADDR") or os.environ.get(f"{prefix}_ADDR", "")
+
+
+def _addresses(prefix: str) -> set[str]:
+    names = (f"{prefix}_AGENT_ADDR", f"{prefix}_ADDR")
+    return {_comparable(os.environ[name]) for name in names if os.environ.get(name)}
+
+
+def _prefers_bao() -> bool:
+    return bool(_address("BAO")) and not os.environ.get("VAULT_ADDR")
+
+
+def _comparable(address: str) -> str:
+    return re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", address.lower().rstrip("/"))
+
+
+def _read(file: Path, what: str) -> str:
+    try:
+        return file.read_text("utf-8-sig", "replace")
+    except OSError as failure:
+        raise Failure(Cause.NOT_SIGNED_IN, f"cannot read {what}: {failure.strerror}") from None
+
+
+def _trust(tls: ssl.SSLContext, place: str) -> None:
+    """A file, or each file below a folder: Go needs no hashed names there, as OpenSSL does."""
+    path = Path(place)
+    for file in filter(Path.is_file, path.rglob("*")):
+        with suppress(ssl.SSLError):
+            tls.load_verify_locations(file)
+    if not (path.is_dir() and tls.cert_store_stats()["x509"]):
+        tls.load_verify_locations(path)
