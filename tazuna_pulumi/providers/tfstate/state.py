@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from ...contract.answers import Cause, Failure
+from ...contract.answers import Cause, Caution, Failure
 from ...contract.json_values import Number, compact_json, parse_json
 from ...contract.run import Run
 from ...problems import choices, listing, quote
@@ -13,6 +13,7 @@ from .address import Address, Name, Step, spell, split
 from .backends import S3Backend, TfState
 
 _MAX_STATE_BYTES = 1 << 30
+_TYPE = re.compile(r'"(?:string|number|bool)"|\["(?:list|set|map|object|tuple)",.*')
 
 
 class Absent(Exception):
@@ -46,7 +47,7 @@ class State:
         node = self._owners[owner]
         for depth, step in enumerate(address.path):
             index = (
-                int(step) if isinstance(step, Name) and re.fullmatch(r"\d{1,18}", step) else step
+                int(step) if isinstance(step, Name) and re.fullmatch("[0-9]{1,18}", step) else step
             )
             if isinstance(node, dict) and step in node:
                 node = node[step]
@@ -79,6 +80,16 @@ def _index(document: dict[str, Any]) -> dict[str, Any]:
             if not instance.get("deposed"):
                 owners[spell(steps + index)] = instance.get("attributes")
     return owners
+
+
+def cautions(address: Address, node: object) -> list[Caution]:
+    """About a value that was found. Each continues a sentence that starts with the address."""
+    if address.owner.startswith("output.") or not isinstance(node, dict):
+        return []
+    if node.keys() != {"type", "value"} or not _TYPE.fullmatch(compact_json(node["type"])):
+        return []
+    message = "has a dynamic type, so it is JSON with the type beside the value, as in Tazuna"
+    return [Caution(message, 'add ".value" to the address for the value alone')]
 
 
 def as_text(node: object) -> str:
@@ -116,18 +127,14 @@ def load_state(declared: TfState, run: Run) -> State:
 
 
 def _read_s3(backend: S3Backend, timeout: float) -> bytes:
-    from ..aws_client import as_failures, make_client
+    from ..aws.client import Service, as_failures
 
     key: str = backend.key
     if backend.workspace not in ("", "default"):
         key = f"{backend.workspace_key_prefix or 'env:'}/{backend.workspace}/{key}"
-    client = make_client(
-        "s3",
-        region=backend.region,
-        profile=backend.profile,
-        endpoint=backend.endpoint,
-        timeout=timeout,
-        s3={"addressing_style": "path" if backend.use_path_style else "auto"},
-    )
-    with as_failures(f"the Terraform state {quote(f's3://{backend.bucket}/{key}')}"):
-        return bytes(client.get_object(Bucket=backend.bucket, Key=key)["Body"].read())
+    style = {"addressing_style": "path" if backend.use_path_style else "auto"}
+    s3 = Service("s3", backend.region, backend.profile, backend.endpoint, timeout, s3=style)
+    what = f"the Terraform state {quote(f's3://{backend.bucket}/{key}')}"
+    body = s3.call("get_object", what, Bucket=backend.bucket, Key=key)["Body"]
+    with as_failures(what):
+        return bytes(body.read())

@@ -1,0 +1,44 @@
+"""The `aws` provider: Secrets Manager and SSM Parameter Store."""
+
+from collections.abc import Mapping, Sequence
+
+from ...contract.answers import Answer, Request
+from ...contract.provider import Provider
+from ...model import Entry
+from ...problems import Report
+from ...text.models import HttpAddress, Model
+from ...text.tree import EMPTY, Text
+from . import parameters, secrets
+from .client import Service
+
+_FORMS = (
+    "write secretsmanager://<name or ARN>, with ?stage=<label> or ?versionId=<id> for a version,\n"
+    "or ssm://<path or ARN>; a parameter's version goes on its key, as in password:3"
+)
+
+
+class AwsConfig(Model):
+    region: Text = EMPTY
+    profile: Text = EMPTY
+    endpoint: HttpAddress = EMPTY
+
+
+class Aws(Provider[AwsConfig]):
+    Config = AwsConfig
+
+    def check_entry(self, entry: Entry, report: Report) -> None:
+        if (path := parameters.parse_uri(entry.uri)) is not None:
+            parameters.check_keys(path, entry, report)
+        elif not secrets.parse_uri(entry.uri):
+            report.error(entry.uri_at, "this is not an AWS uri", _FORMS)
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        ids = {r: found for r in requests if (found := secrets.parse_uri(r.uri))}
+        paths = {r: path for r in requests if (path := parameters.parse_uri(r.uri)) is not None}
+        read = secrets.read(self._service("secretsmanager"), set(ids.values()))
+        answers = parameters.Parameters(self._service("ssm")).answer(paths)
+        return answers | {request: read[each] for request, each in ids.items()}
+
+    def _service(self, name: str) -> Service:
+        config = self.config
+        return Service(name, config.region, config.profile, config.endpoint, self.run.timeout)

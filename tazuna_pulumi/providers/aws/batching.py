@@ -1,0 +1,42 @@
+"""Reading in batches where the role may, and singly where it may not."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from ...contract.answers import Failure
+from ...contract.threads import parallel_map
+from .client import WORKERS, Denied
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+def chunks(names: Sequence[K], size: int) -> list[Sequence[K]]:
+    """None for a lone name: a batch would save nothing, and needs its own permission."""
+    starts = range(0, len(names), size) if len(names) > 1 else ()
+    return [names[start : start + size] for start in starts]
+
+
+def read_all(
+    names: Iterable[K],
+    batches: Sequence[Sequence[K]],
+    batch: Callable[[Sequence[K]], Mapping[K, T | Failure]],
+    single: Callable[[K], T],
+) -> dict[K, T | Failure]:
+    """Read the batches, then singly each name that they leave out."""
+    found: dict[K, T | Failure] = {}
+
+    def read_batch(chunk: Sequence[K]) -> None:
+        with suppress(Denied):
+            found.update(batch(chunk))
+
+    def read_single(name: K) -> None:
+        try:
+            found[name] = single(name)
+        except Failure as failure:
+            found[name] = failure
+
+    parallel_map(read_batch, batches, WORKERS)
+    parallel_map(read_single, [name for name in names if name not in found], WORKERS)
+    return found

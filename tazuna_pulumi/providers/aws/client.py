@@ -1,0 +1,132 @@
+"""boto3 clients with time limits, and their errors as failures."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ...contract.answers import Cause, Failure
+from ...contract.provider import import_sdk
+from ...contract.threads import within
+from ...text.tree import Text
+
+WORKERS = 4
+# Adaptive retries slow down to the quota, which the account's other programs share.
+_RETRIES = (("mode", "retry_mode", "adaptive"), ("total_max_attempts", "max_attempts", 6))
+_CREDENTIALS = "sign in as the AWS CLI does: AWS_PROFILE, `aws sso login`, keys or a role"
+_NOT_FOUND = re.compile("ResourceNotFoundException|Parameter.*NotFound|NoSuchKey|NoSuchBucket")
+
+
+class ItemFailure(Failure):
+    """Concerns what one call asked for. Any other failure would strike further calls too."""
+
+
+class Denied(ItemFailure):
+    """The credentials are good, but may not use this action."""
+
+
+def region_of(name: str) -> str:
+    """Of an ARN, and empty for any other name."""
+    found = re.match(r"arn:[\w-]+:[\w-]+:([a-z0-9-]+):", name)
+    return found[1] if found else ""
+
+
+class Service:
+    """One of AWS's services, in any region. Constructing it loads nothing."""
+
+    def __init__(
+        self, name: str, region: Text, profile: Text, endpoint: Text, timeout: float, **options: Any
+    ) -> None:
+        self._name = name
+        # boto3 does not read this variable, which the AWS CLI puts first.
+        self._region = region.reveal() or os.environ.get("AWS_REGION", "")
+        self._profile = profile
+        self._endpoint = endpoint
+        self._timeout = timeout
+        self._options = options
+        self._lock = threading.Lock()
+        self._client = cache(self._connect)
+        self._fatal: Failure | None = None
+
+    def call(self, action: str, what: str, region: str = "", /, **parameters: Any) -> Any:
+        """The reply, within the time limit for all tries. Raises Failure about `what`."""
+        if self._fatal:
+            raise self._fatal
+        try:
+            with as_failures(what):
+                with self._lock:
+                    method = getattr(self._client(region or self._region), action)
+                return within(self._timeout, "AWS", lambda: method(**parameters))
+        except Failure as failure:
+            if not isinstance(failure, ItemFailure):
+                self._fatal = failure
+            raise
+
+    def _connect(self, region: str) -> Any:
+        boto3 = import_sdk("boto3", "aws")
+        core = import_sdk("botocore.session", "aws").Session(profile=self._profile.reveal() or None)
+        profile = core.get_scoped_config()
+        # What a Config holds wins over the user's own settings, so it holds only the others.
+        retries = {
+            option: default
+            for option, setting, default in _RETRIES
+            if not (os.environ.get(f"AWS_{setting.upper()}") or setting in profile)
+        }
+        config = import_sdk("botocore.config", "aws").Config(
+            connect_timeout=min(self._timeout, 10),
+            read_timeout=self._timeout,
+            retries=retries,
+            **self._options,
+        )
+        try:
+            session = boto3.Session(botocore_session=core, region_name=region or None)
+            address = self._endpoint.reveal() or None
+            return session.client(self._name, endpoint_url=address, config=config)
+        except ValueError as failure:
+            raise _invalid(failure) from None
+
+
+def _invalid(failure: Exception) -> Failure:
+    message = f"a setting for AWS is not valid ({type(failure).__name__})"
+    hint = "check the region, the endpoint, AWS_MAX_ATTEMPTS, AWS_RETRY_MODE and the profile"
+    return Failure(Cause.UNAVAILABLE, message, hint)
+
+
+@contextmanager
+def as_failures(what: str) -> Iterator[None]:
+    """Turn boto3's errors about `what` into failures. Only their codes are shown."""
+    errors = import_sdk("botocore.exceptions", "aws")
+    try:
+        yield
+    except errors.ClientError as failure:
+        raise from_code(failure.response.get("Error", {}).get("Code", ""), what) from None
+    except errors.NoRegionError:
+        hint = 'set "region" in tazuna.yaml, or AWS_REGION'
+        raise Failure(Cause.UNAVAILABLE, "no AWS region is set", hint) from None
+    except errors.BotoCoreError as failure:
+        name = type(failure).__name__
+        if re.search("Credential|Token|SSO|Profile", name):
+            message = f"there are no usable AWS credentials ({name})"
+            raise Failure(Cause.NOT_SIGNED_IN, message, _CREDENTIALS) from None
+        if name.startswith(("Invalid", "ConfigParse")):
+            raise _invalid(failure) from None
+        hint = "check the network, the region and the endpoint"
+        raise Failure(Cause.UNAVAILABLE, f"AWS cannot be reached ({name})", hint) from None
+
+
+def from_code(code: str, what: str) -> Failure:
+    if _NOT_FOUND.fullmatch(code):
+        hint = "check its name, the region and the account"
+        return ItemFailure(Cause.NOT_FOUND, f"{what} does not exist", hint)
+    if code.startswith("AccessDenied"):
+        hint = "allow the role to read it, and to decrypt with its KMS key"
+        return Denied(Cause.NOT_SIGNED_IN, f"access to {what} is denied", hint)
+    if re.search("Token|Signature|UnrecognizedClient|InvalidAccessKey", code):
+        return Failure(Cause.NOT_SIGNED_IN, f"AWS refused the credentials ({code})", _CREDENTIALS)
+    if re.search("Throttl|TooManyRequests|SlowDown", code):
+        hint = "run again later, or allow more tries with AWS_MAX_ATTEMPTS"
+        return Failure(Cause.RATE_LIMITED, f"AWS's rate limit is reached ({code})", hint)
+    return ItemFailure(Cause.UNAVAILABLE, f"AWS cannot give {what} ({code or 'no error code'})")

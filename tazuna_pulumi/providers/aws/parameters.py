@@ -1,0 +1,148 @@
+"""SSM Parameter Store: a path is an item, and the names below it are its keys.
+
+The top level has the path "" or "/", and takes whole names and ARNs as keys. An ARN in the place
+of a path is an item with the one key `value`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from ...contract.answers import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ...contract.threads import parallel_map
+from ...model import Entry
+from ...problems import Report, quote
+from .batching import chunks, read_all
+from .client import WORKERS, Denied, Service, region_of
+
+_NAME = r"[\w.-]+(?:/[\w.-]+)*"
+_SELECTOR = r"(?::[\w.-]+)?"
+_ARN = rf"arn:aws[\w-]*:ssm:[a-z0-9-]+:\d+:parameter/{_NAME}{_SELECTOR}"
+_URI = re.compile(rf"ssm://(?:/?({_NAME})/?|({_ARN}|/?))", re.ASCII)
+_TOP = ("", "/")
+
+
+def parse_uri(uri: str) -> str | None:
+    found = _URI.fullmatch(uri)
+    return found and (f"/{found[1]}" if found[1] else found[2])
+
+
+def check_keys(path: str, entry: Entry, report: Report) -> None:
+    form = rf"/?{_NAME}{_SELECTOR}|{_ARN}" if path in _TOP else _NAME + _SELECTOR
+    for key in entry.items:
+        if region_of(path) and key != "value":
+            report.error(key.at, 'a parameter that its ARN names has the one key "value"')
+        elif not re.fullmatch(form, key, re.ASCII):
+            hint = (
+                "a key is the name below the uri's path, without a leading slash;\n"
+                "under the uri ssm:// it is a whole name or an ARN"
+            )
+            report.error(key.at, f"{quote(key)} is not an SSM parameter name", hint)
+
+
+def _full_name(path: str, key: str) -> str:
+    if region_of(path):
+        return path
+    if path in _TOP and (key.startswith("/") or region_of(key)):
+        return key
+    return f"{path.rstrip('/')}/{key}" if path or "/" in key else key
+
+
+class Parameters:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def answer(self, paths: Mapping[Request, str]) -> dict[Request, Answer]:
+        whole = sorted({path for r, path in paths.items() if r.all and not region_of(path)})
+        listed = dict(zip(whole, parallel_map(self._listed, whole, WORKERS), strict=True))
+        keys: dict[str, set[str]] = {path: set() for path in paths.values()}
+        for request, path in paths.items():
+            # A listing has neither older versions nor all that the top level can name.
+            covered = path in listed and path not in _TOP
+            asked = ["value"] if region_of(path) else request.keys
+            keys[path].update(key for key in asked if not covered or ":" in key)
+        names = sorted({_full_name(path, key) for path in keys for key in keys[path]})
+        # A batch's reply does not repeat ARNs and selectors as they were sent.
+        batches = chunks([name for name in names if ":" not in name], 10)
+        found = read_all(names, batches, self._batch, self._single)
+        answers = {
+            path: self._item(path, {k: found[_full_name(path, k)] for k in keys[path]}, listed)
+            for path in keys
+        }
+        return {request: answers[path] for request, path in paths.items()}
+
+    def _batch(self, names: Sequence[str]) -> dict[str, Field | None]:
+        reply = self._service.call(
+            "get_parameters", "the SSM parameters", Names=names, WithDecryption=True
+        )
+        absent = dict.fromkeys(n for n in reply.get("InvalidParameters", ()) if not _respelled(n))
+        return absent | {each["Name"]: encoded(each["Value"]) for each in reply["Parameters"]}
+
+    def _single(self, name: str) -> Field | None:
+        what = f"the SSM parameter {quote(name)}"
+        for spelling in filter(None, (name, _respelled(name))):
+            try:
+                reply = self._service.call(
+                    "get_parameter", what, region_of(name), Name=spelling, WithDecryption=True
+                )
+                return encoded(reply["Parameter"]["Value"])
+            except Failure as failure:
+                if failure.cause is not Cause.NOT_FOUND:
+                    raise
+        return None
+
+    def _below(self, path: str, *, decrypt: bool) -> Iterator[tuple[str, str]]:
+        # Below the top level is every parameter of the account.
+        query = {"Path": path or "/", "Recursive": path not in _TOP, "WithDecryption": decrypt}
+        while True:
+            page = self._service.call("get_parameters_by_path", _origin(path), "", **query)
+            for each in page["Parameters"]:
+                yield each["Name"].removeprefix(f"{path.rstrip('/')}/"), each["Value"]
+            if not page.get("NextToken"):
+                return
+            query["NextToken"] = page["NextToken"]
+
+    def _listed(self, path: str) -> dict[str, Field] | Failure:
+        try:
+            return {key: encoded(text) for key, text in self._below(path, decrypt=True)}
+        except Failure as failure:
+            return failure
+
+    def _item(
+        self,
+        path: str,
+        named: Mapping[str, Field | None],
+        listed: Mapping[str, dict[str, Field] | Failure],
+    ) -> Answer:
+        rest = listed.get(path)
+        if isinstance(rest, Failure):
+            return rest
+        if failure := next((each for each in named.values() if isinstance(each, Failure)), None):
+            return failure
+        values = {key: value for key, value in named.items() if value is not None}
+        if region_of(path):
+            absent = Failure(Cause.NOT_FOUND, f"{_origin(path)} does not exist", "check the ARN")
+            return Fields(_origin(path), values) if values else absent
+        others = rest
+        if others is None and len(values) < len(named):
+            # Only a listing tells a wrong path from an absent key, and knows the nearest names.
+            with suppress(Denied):
+                unread = Failure(Cause.UNAVAILABLE, "appeared during the run", "run again")
+                others = {key: unread for key, _ in self._below(path, decrypt=False)}
+        if others == {} and not values and path not in _TOP:
+            hint = (
+                "the uri names the folder, and the keys of items name the parameters in it;\n"
+                "for a top-level parameter, the uri is ssm://"
+            )
+            return Failure(Cause.NOT_FOUND, f"there is no SSM parameter below {quote(path)}", hint)
+        return Fields(_origin(path), (others or {}) | values, rest)
+
+
+def _respelled(name: str) -> str:
+    """A top-level name's other spelling: AWS does not promise that `a` finds `/a`."""
+    bare = name.removeprefix("/")
+    return "" if "/" in bare else f"/{bare}" if bare == name else bare
+
+
+def _origin(path: str) -> str:
+    return f"the SSM {'parameter' if region_of(path) else 'path'} {quote(path or '/')}"

@@ -1,0 +1,80 @@
+"""Secrets Manager: a secret is an item."""
+
+import re
+from collections.abc import Mapping, Sequence, Set
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from ...contract.answers import Cause, Failure, Fields, encoded
+from ...contract.json_values import json_value, parse_json
+from ...problems import quote
+from ...values import Value
+from .batching import chunks, read_all
+from .client import Denied, Service, from_code, region_of
+
+_URI = re.compile(
+    r"secretsmanager://([\w/+=.@:!-]+)(?:\?stage=([^&?#]+)|\?versionId=([\w-]{32,64}))?", re.ASCII
+)
+
+
+class SecretId(NamedTuple):
+    name: str
+    """Or an ARN."""
+    stage: str = ""
+    version: str = ""
+
+    @property
+    def origin(self) -> str:
+        which = self.stage or self.version
+        return f"the AWS secret {quote(self.name)}" + (f" (version {quote(which)})" * bool(which))
+
+
+def parse_uri(uri: str) -> SecretId | None:
+    found = _URI.fullmatch(uri)
+    return found and SecretId(found[1], unquote(found[2] or ""), found[3] or "")
+
+
+def read(service: Service, ids: Set[SecretId]) -> dict[SecretId, Fields | Failure]:
+    def batch(chunk: Sequence[SecretId]) -> dict[SecretId, Fields | Failure]:
+        names = [each.name for each in chunk]
+        region = region_of(names[0])
+        reply = service.call(
+            "batch_get_secret_value", "the AWS secrets", region, SecretIdList=names
+        )
+        # What this leaves out, such as a partial ARN or a further page, is read singly.
+        found: dict[SecretId, Fields | Failure] = {
+            each: _fields(each, secret)
+            for secret in reply.get("SecretValues", ())
+            if (each := SecretId(secret["ARN" if region else "Name"])) in chunk
+        }
+        for failed in reply.get("Errors", ()):
+            each = SecretId(failed["SecretId"])
+            failure = from_code(failed["ErrorCode"], each.origin)
+            if not isinstance(failure, Denied) and failure.cause is not Cause.RATE_LIMITED:
+                found[each] = failure
+        return found
+
+    def single(each: SecretId) -> Fields:
+        wanted = {"SecretId": each.name, "VersionStage": each.stage, "VersionId": each.version}
+        given = {name: text for name, text in wanted.items() if text}
+        return _fields(
+            each, service.call("get_secret_value", each.origin, region_of(each.name), **given)
+        )
+
+    # A batch takes no versions. Names go apart from ARNs: another account's secret can have the
+    # name of one of ours.
+    by_region: dict[str, list[SecretId]] = {}
+    for each in sorted(ids):
+        if not (each.stage or each.version):
+            by_region.setdefault(region_of(each.name), []).append(each)
+    batches = [chunk for group in by_region.values() for chunk in chunks(group, 20)]
+    return read_all(sorted(ids), batches, batch, single)
+
+
+def _fields(secret_id: SecretId, secret: Mapping[str, Any]) -> Fields:
+    if "SecretString" not in secret:
+        return Fields(secret_id.origin, {"value": Value(secret["SecretBinary"])})
+    document = parse_json(secret["SecretString"])
+    if isinstance(document, dict):
+        return Fields(secret_id.origin, {key: json_value(node) for key, node in document.items()})
+    return Fields(secret_id.origin, {"value": encoded(secret["SecretString"])})
