@@ -133,7 +133,7 @@ def suggest(word: str, candidates: Iterable[str]) -> str:
         return ""
     from difflib import get_close_matches
 
-    by_folded = {candidate.lower(): candidate for candidate in candidates}
+    by_folded = {candidate.lower(): candidate for candidate in candidates if candidate != word}
     near = get_close_matches(word.lower(), by_folded, n=3, cutoff=0.65)
     return f"did you mean {' or '.join(quote(by_folded[n]) for n in near)}?" if near else ""
 

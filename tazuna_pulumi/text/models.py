@@ -130,8 +130,9 @@ class Model(BaseModel):
                 report.error(key.at, f"{quote(name)} is set twice, in different letter case")
             elif not isinstance(value, Null):
                 fields[name] = value
-                if isinstance(value, Text) and value.at.unread:
-                    report.add(not_checked(value.at))
+                for each in value if isinstance(value, Seq) else (value,):
+                    if isinstance(each, Text) and each.at.unread:
+                        report.add(not_checked(each.at))
         if cls._collects_unknown:
             fields[cls._collects_unknown] = unknown
         else:

@@ -147,7 +147,7 @@ class _Builder:
                 hint = 'if this is a value that starts with "{", put it in single quotes'
                 self._report.error(key.at, "a key must be text", hint)
             elif key == "<<" and not getattr(event, "style", None):
-                self._merge(merged, value)
+                self._merge(merged, value, result, key.at)
             elif key in result:
                 self._report.error(key.at, f"duplicate key {quote(key)}", "keep one of them")
             else:
@@ -156,13 +156,30 @@ class _Builder:
             result.setdefault(key, value)
         return result
 
-    def _merge(self, merged: Map, value: Node) -> None:
+    def _merge(self, merged: Map, value: Node, own: Map, at: Location) -> None:
+        added = Map()
         for source in value if isinstance(value, Seq) else [value]:
             if not isinstance(source, Map):
                 self._report.error(source.at, '"<<" takes a mapping or a list of mappings')
                 continue
             for key, item in source.items():
-                merged.setdefault(key, item)
+                added.setdefault(key, item)
+        for key, item in added.items():
+            kept = own.get(key, merged.setdefault(key, item))
+            if kept is not item and _plain(kept) != _plain(item):
+                message = (
+                    f'{quote(key)} keeps its earlier value here, but Tazuna lets this "<<" win'
+                )
+                self._report.warning(at, message, 'put one "<<" first in the mapping')
+
+
+def _plain(node: Node) -> object:
+    """Equal for equal content, wherever it stands."""
+    if isinstance(node, Map):
+        return {key: _plain(item) for key, item in node.items()}
+    if isinstance(node, Seq):
+        return list(map(_plain, node))
+    return None if isinstance(node, Null) else node
 
 
 def _explain(failure: yaml.YAMLError, text: str, locate: Locate) -> Problem:

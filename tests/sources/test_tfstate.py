@@ -1,6 +1,7 @@
 """On state that OpenTofu wrote, from a file and from moto's stand-in for S3."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,12 @@ module "child" {{
   source   = "./child"
   for_each = toset(["x"])
 }}
+module "本番" {{
+  source   = "./child"
+  for_each = toset(["é", "\\U000e0001"])
+}}
+output "typed" {{ value = {{ type = "string", value = "x" }} }}
+output "名前" {{ value = "name" }}
 output "password" {{
   value     = "{CANARY}"
   sensitive = true
@@ -78,11 +85,27 @@ def ask(repo, state):
         ('terraform_data.each["a.b"].triggers_replace.value', "a.b"),
         ("data.terraform_remote_state.other.outputs.value.name", "child"),
         ('module.child["x"].terraform_data.inner.output.value', "deep"),
+        ('module.本番["é"].terraform_data.inner.output.value', "deep"),
+        (r'module.本番["\U000e0001"].terraform_data.inner.output.value', "deep"),
+        ("output.名前", "name"),
+        ("output.typed", '{"type":"string","value":"x"}'),
     ],
 )
 def test_addresses(repo, ask, address, expected):
     ask(address)
     assert repo.data() == {"A": expected.encode()}
+    assert "warning" not in repo.warnings("build")
+
+
+def test_a_dynamic_type_comes_as_in_tazuna_with_a_warning(repo, ask):
+    address = "terraform_data.counted[0].triggers_replace"
+    ask(address)
+    assert repo.data() == {"A": b'{"type":"string","value":"n0"}'}
+    assert f'"{address}" has a dynamic type' in repo.warnings("build")
+    ask("output.port")
+    repo.write("tazuna.yaml", f"{Path('tazuna.yaml').read_text()}# FROM-STATE")
+    take_from_state(repo, address)
+    assert 'add ".value" to the address' in repo.warnings("build")
 
 
 @pytest.mark.parametrize(
@@ -141,6 +164,31 @@ def test_s3(repo, aws, moto_address, ask, state, settings, key):
 def test_check_refuses(repo, ask, address, backend, message):
     ask(address, backend)
     assert message in repo.errors()
+
+
+def test_s3_takes_the_region_as_the_aws_cli_does(repo, aws, aws_proxy, ask, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    ask("output.port", {"type": "s3", "s3": {"bucket": "states", "key": "k", "usePathStyle": True}})
+    repo.errors("build")
+    assert "/eu-west-1/s3/" in aws_proxy.seen[0].headers["authorization"]
+
+
+@pytest.mark.parametrize("tags", [["FROM-STATE"], ["other", "x-FROM-STATE"], "FROM-STATE"])
+@pytest.mark.parametrize("arguments", [(), ("-t", "app"), ("-t", "app,other")])
+def test_check_reports_tags_from_state_as_not_checked(repo, ask, tags, arguments):
+    ask("output.port")
+    repo.manifest("app", static={"A": "1"}, entry={"tags": tags})
+    take_from_state(repo, "output.file")
+    (line,) = repo.warnings("check", "--strict", *arguments).splitlines()
+    assert "notice: not checked" in line
+
+
+def test_tags_from_state_select_in_a_real_run(repo, ask):
+    ask("output.port")
+    repo.manifest("app", static={"A": "1"}, entry={"tags": ["FROM-STATE"]})
+    take_from_state(repo, "output.file")
+    assert repo.data("-t", "app") == {"A": b"1"}
+    assert "select no GenesisSecret" in repo.errors("build", "-t", "ap")
 
 
 def test_check_refuses_an_undeclared_source(repo, ask):

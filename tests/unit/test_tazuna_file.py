@@ -189,7 +189,9 @@ def test_tags_select_manifests_that_have_any_of_them(abc):
     assert names(abc) == ["a", "b", "c"]
     assert names(abc, "-t", "y") == ["a"]
     assert names(abc, "-t", "x,z") == names(abc, "-t", "x", "--tags", "z") == ["a", "b"]
-    assert 'the tags ("charts") select no GenesisSecret' in abc.errors("check", "-t", "charts")
+    message = 'the tags ("charts") select no GenesisSecret\n  tags of GenesisSecrets: "x", "y", "z"'
+    assert message in abc.errors("check", "-t", "charts")
+    assert 'did you mean "x"?' in abc.errors("check", "-t", "X")
     assert 'warning: no manifest has the tag "zz"' in abc.warnings("check", "-t", "x,zz")
 
 

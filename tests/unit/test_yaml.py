@@ -130,6 +130,24 @@ def test_anchors_and_merges(repo):
     assert repo.data() == {"A": b"1", "B": b"1", "C": b"3", "D": b"2", "E": b"3"}
 
 
+@pytest.mark.parametrize(
+    ("static", "differs"),
+    [
+        ("{A: own, <<: {A: merged}}", True),
+        ("{A: own, <<: [{B: b}, {A: merged}]}", True),
+        ("{<<: {A: own}, <<: {A: second}}", True),
+        ("{<<: {A: merged}, A: own}", False),
+        ("{<<: [{A: own}, {A: second}]}", False),
+        ("{A: own, <<: {A: own, B: b}}", False),
+    ],
+)
+def test_a_merge_that_tazuna_reads_differently_gets_a_warning(repo, static, differs):
+    repo.manifest("app", f"spec:\n{OUTPUTS}  static: {static}\n")
+    assert repo.data()["A"] == b"own"
+    message = 'warning: "A" keeps its earlier value here, but Tazuna lets this "<<" win'
+    assert (message in repo.warnings()) == differs
+
+
 CLEAN = f"---\nspec:\n{OUTPUTS}  static:\n    KEY: |-\n      一行目\n      two\n"
 
 

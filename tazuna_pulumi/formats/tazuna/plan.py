@@ -28,6 +28,8 @@ def read_plan(
 def _read(run: Run, environment: str | None, tags: Sequence[str] | None, report: Report) -> Plan:
     spec, states, manifests, guard, complete = load_repository(run, environment, report)
     providers = Declarations(spec.providers, states, report)
+    # A tag that is not read may select any manifest.
+    complete &= tags is None or not any(tag.at.unread for m in manifests for tag in m.tags)
     selected = _select(manifests, tags, Location(run.root.name), complete, report)
 
     definitions = []
@@ -65,7 +67,8 @@ def _select(
         if not names:
             report.warning(at, "no manifest has the type genesissecret, so there are no Secrets")
     elif not names:
-        hint = report.choices(next(iter(tags), ""), known, "tags in use")
+        usable = sorted({tag for m in manifests if m.type == GENESIS_SECRET for tag in m.tags})
+        hint = report.choices(next(iter(tags), ""), usable, "tags of GenesisSecrets")
         report.error(at, f"the tags ({listing(tags)}) select no GenesisSecret", hint)
     else:
         for tag in set(tags).difference(known):

@@ -11,6 +11,7 @@ from ...providers.tfstate.backends import TfState
 class States:
     def __init__(self, states: Sequence[TfState], run: Run, report: Report) -> None:
         self._run = run
+        self._report = report
         self._declared: dict[str, TfState] = {}
         for state in states:
             if self._declared.setdefault(state.name, state) is not state:
@@ -25,7 +26,7 @@ class States:
     def look_up(self, at: Location, name: str, address: str, wants_json: bool) -> str | None:
         """The result of `tfstate` or `tfstateJSON`. Offline, the call is only checked."""
         from ...providers.tfstate.address import address_at
-        from ...providers.tfstate.state import Absent, as_json, as_text, load_state
+        from ...providers.tfstate.state import Absent, as_json, as_text, cautions, load_state
 
         declared, parsed = self.named(at, name), address_at(at, address)
         if self._run.offline:
@@ -39,4 +40,6 @@ class States:
             raise error(at, f"{quote(address)} is not in {state.origin}", str(absent)) from None
         if node is None and not wants_json:
             raise error(at, f"{quote(address)} is null in {state.origin}")
+        for message, hint in cautions(parsed, node):
+            self._report.warning(at, f"{quote(address)} {message}", hint)
         return as_json(node) if wants_json else as_text(node)

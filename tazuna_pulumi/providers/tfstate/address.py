@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 from ...problems import Location, error, quote
 
-_STEP = re.compile(r'\.([\w-]+)|\[([0-9]{1,18})\]|\[("(?:[^"\\]|\\.)*+")\]', re.ASCII)
+# Terraform's names may hold the letters and marks of any script.
+_NAME = r"(?:[\w-]|[^\x00-\x7f\s])++"
+_STEP = re.compile(rf'\.({_NAME})|\[([0-9]{{1,18}})\]|\[("(?:[^"\\]|\\.)*+")\]')
+_LONG_ESCAPE = re.compile(r"\\\\|\\U([0-9a-fA-F]{8})")
 
 _FORM = "write output.<name> or [module.<name>.][data.]<type>.<name>[<index>].<attribute>"
 
@@ -39,11 +42,19 @@ def split(text: str) -> list[Step]:
             raise ValueError(f"cannot be read at character {max(position, 1)}")
         name, number, key = found.groups()
         try:
-            steps.append(Name(name) if name else json.loads(key) if key else int(number))
-        except ValueError:
+            steps.append(Name(name) if name else _unquoted(key) if key else int(number))
+        except (ValueError, OverflowError):
             raise ValueError("has an index that is not a valid string") from None
         position = found.end()
     return steps
+
+
+def _unquoted(key: str) -> str:
+    """Terraform quotes as JSON does, but has one more escape."""
+    as_json = _LONG_ESCAPE.sub(
+        lambda e: json.dumps(chr(int(e[1], 16)))[1:-1] if e[1] else e[0], key
+    )
+    return str(json.loads(as_json))
 
 
 def parse_address(text: str) -> Address:

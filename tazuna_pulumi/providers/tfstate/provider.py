@@ -12,7 +12,7 @@ from ...problems import Report
 from ...text.models import Filled, Model
 from .address import address_at, parse_address
 from .backends import TfState
-from .state import Absent, as_text, load_state
+from .state import Absent, as_text, cautions, load_state
 
 
 class TerraformStateConfig(Model):
@@ -35,11 +35,12 @@ class TerraformState(Provider[TfState]):
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         state = load_state(self.config, self.run)
         values: dict[str, Field] = {}
-        hints = {}
+        hints, warnings = {}, {}
         for key in {key for request in requests for key in request.keys}:
             try:
-                node = state.find(parse_address(key))
+                node = state.find(address := parse_address(key))
+                warnings[key] = cautions(address, node)
                 values[key] = NullField() if node is None else encoded(as_text(node))
             except Absent as absent:
                 hints[key] = str(absent)
-        return dict.fromkeys(requests, Fields(state.origin, values, hints=hints))
+        return dict.fromkeys(requests, Fields(state.origin, values, hints=hints, warnings=warnings))
