@@ -9,9 +9,10 @@ import yaml
 
 from ..contract.run import Run
 from ..formats.tazuna.plan import read_plan
-from ..problems import NOWHERE, Report, quote, unquoted
+from ..problems import NOWHERE, Report, quote
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
+from .dotenv import dotenv_lines
 
 # Not base64, so the API server refuses masked output.
 MASK = "<masked>"
@@ -38,7 +39,7 @@ def build(
                 message = f"the values of {quote(result.definition.name)} need a Pulumi run"
                 report.error(result.definition.at, message, "use `pulumi preview`, or other tags")
         if output_format == "dotenv":
-            output = "".join(_dotenv(results, show, report))
+            output = "".join(dotenv_lines(results, None if show else MASK, report))
         elif output_format == "json":
             items = list(_secrets(results, show))
             output = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2)
@@ -71,36 +72,3 @@ def _secrets(results: list[Resolved], show: bool) -> Iterator[dict[str, object]]
                 "type": target.type,
                 "data": result.base64() if show else dict.fromkeys(result.values, MASK),
             }
-
-
-def _dotenv(results: list[Resolved], show: bool, report: Report) -> Iterator[str]:
-    """The manifests with a stdout output, as Tazuna prints them; all, if none has one."""
-    printed = [r for r in results if r.definition.printed]
-    owners: dict[str, str] = {}
-    for result in printed or results:
-        name, at = result.definition.name, result.definition.at
-        texts = result.texts()
-        for key in result.values if result.known else ():
-            text = texts.get(key)
-            if (first := owners.setdefault(key, name)) != name:
-                message = f"{quote(key)} is also printed for the manifest {quote(first)}"
-                report.warning(at, message, "select one of them with --tags")
-            if not re.fullmatch(r"[^\s=#'\ufeff][^\s=#]*", key):
-                report.error(at, f"{quote(key)} cannot be a key in a dotenv file", "rename it")
-            elif not show:
-                yield f"# {unquoted(key)}={MASK}\n"
-            elif text is None or "\0" in text:
-                message = f"{quote(key)} is binary, which a dotenv file cannot hold"
-                report.error(at, message, "use --format json")
-            else:
-                yield f"{key}={dotenv_value(text)}\n"
-
-
-def dotenv_value(text: str) -> str:
-    """`text` in the plainest form that python-dotenv reads back unchanged."""
-    if re.fullmatch(r"[\w@%+=:,./-]*", text):
-        return text
-    if not re.search(r"['\r]|\\\\|\\\Z", text):
-        return f"'{text}'"
-    escapes = {"\\": "\\\\", '"': '\\"', "\r": "\\r", "\n": "\\n"}
-    return f'"{text.translate(str.maketrans(escapes))}"'

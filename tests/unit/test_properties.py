@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tazuna_pulumi.cli.build import dotenv_value
+from tazuna_pulumi.cli.dotenv import dotenv_value
 from tazuna_pulumi.contract.answers import Failure
 from tazuna_pulumi.formats.tazuna.genesis_secret import GenesisSecret
 from tazuna_pulumi.formats.tazuna.rendering import render_yaml
@@ -83,8 +83,9 @@ def holds(found, written):
 
 
 @given(st.lists(VALUES, min_size=1, max_size=3))
-def test_any_value_survives_dotenv_writing_and_reading(values):
-    text = "".join(f"K{number}={dotenv_value(value)}\n" for number, value in enumerate(values))
+def test_a_value_without_a_warning_survives_dotenv_writing_and_reading(values):
+    values = [value for value in values if not dotenv_value(value)[1]]
+    text = "".join(f"K{number}={dotenv_value(value)[0]}\n" for number, value in enumerate(values))
     exact, cautious = (Reading(text, "file", dialect).values for dialect in ("dotenv", ""))
     assert [value.text() for value in exact.values()] == values
     for value, read in zip(values, cautious.values(), strict=True):
