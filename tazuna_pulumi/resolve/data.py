@@ -1,5 +1,6 @@
 """The keys of one manifest, and the API server's rules for a Secret's data."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,14 +16,16 @@ DOCKER_CONFIG_KEY = ".dockerconfigjson"
 _MAX_BYTES = 1024 * 1024
 _KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
 _KEY_RULE = 'a key has at most 253 letters, digits, "-", "_" and ".", and does not start with ".."'
+_TLS_TYPE = "kubernetes.io/tls"
 # For each built-in type, groups of keys; the Secret needs one key from every group.
 _REQUIRED = {
-    "kubernetes.io/tls": [["tls.crt"], ["tls.key"]],
+    _TLS_TYPE: [["tls.crt"], ["tls.key"]],
     "kubernetes.io/basic-auth": [["username", "password"]],
     "kubernetes.io/ssh-auth": [["ssh-privatekey"]],
     "kubernetes.io/dockercfg": [[".dockercfg"]],
     DOCKER_CONFIG_TYPE: [[DOCKER_CONFIG_KEY]],
 }
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ACCOUNT_TYPE = "kubernetes.io/service-account-token"
 _ACCOUNT_ANNOTATION = "kubernetes.io/service-account.name"
 
@@ -68,6 +71,18 @@ def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
             report.error(target.at, message, "split it over several Secrets")
         for need in _unmet(target, slots, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
+    if data.complete and any(target.type == _TLS_TYPE for target in targets):
+        _check_tls(slots, report)
+
+
+def _check_tls(slots: dict[str, Slot], report: Report) -> None:
+    values = (slots[key].value if key in slots else None for key in ("tls.crt", "tls.key"))
+    chain, private = (each.reveal() if isinstance(each, Value) else b"" for each in values)
+    if chain or private:
+        from .tls import tls_cautions
+
+        for key, (message, hint) in tls_cautions(chain, private):
+            report.warning(slots[key].at, f"{quote(key)} {message}", hint)
 
 
 def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:
@@ -79,7 +94,11 @@ def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[st
         if complete and not any(name in slots for name in group):
             needs.append(f"the key {' or '.join(map(quote, group))}")
         elif key in slots and isinstance(value := slots[key].value, Value):
-            if key.startswith(".docker") and not isinstance(parse_json(value.reveal()), dict):
+            is_docker, content = key.startswith(".docker"), value.reveal()
+            if is_docker and content.startswith(_MARKS):
+                needs.append(f"UTF-8 without the byte order mark that starts {quote(key)}")
+            # Given bytes, Python would take UTF-16 too.
+            elif is_docker and not isinstance(parse_json(content.decode(errors="replace")), dict):
                 needs.append(f"a JSON object in {quote(key)}")
             elif key == "ssh-privatekey" and not value:
                 needs.append(f"a value in {quote(key)}")

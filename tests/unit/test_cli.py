@@ -96,7 +96,8 @@ def test_check_loads_neither_pulumi_nor_an_sdk(repo):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "pydantic" in loaded
-    assert not loaded & {"pulumi", "pulumi_kubernetes", "kubernetes", "boto3", "hvac", "dotenv"}
+    assert not loaded & {"pulumi", "pulumi_kubernetes", "kubernetes", "boto3", "urllib3", "dotenv"}
+    assert "cryptography" not in loaded
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,8 @@ def typed(kind, **static):
         (typed("dockercfg"), 'needs the key ".dockercfg"'),
         (typed("dockerconfigjson"), 'needs the key ".dockerconfigjson"'),
         (typed("dockerconfigjson", **{".dockerconfigjson": CANARY}), "needs a JSON object in"),
+        (typed("dockerconfigjson", **{".dockerconfigjson": "\ufeff{}"}), "the byte order mark"),
+        (typed("dockerconfigjson", **{".dockerconfigjson": "{\0}\0"}), "needs a JSON object in"),
         (typed("service-account-token"), 'annotation "kubernetes.io/service-account.name"'),
     ],
 )

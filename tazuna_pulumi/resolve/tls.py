@@ -1,0 +1,82 @@
+"""What the API server accepts in a TLS Secret, but the servers that use it will not."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from ..contract.answers import Caution
+
+_CERTIFICATE, _KEY = "tls.crt", "tls.key"
+_NOTICE = timedelta(days=30)
+# As in Go, a block starts a line and has lines of its own.
+_HAS_CERTIFICATE = re.compile(rb"^-----BEGIN CERTIFICATE-----[ \t\r]*\n", re.MULTILINE)
+_HAS_KEY = re.compile(rb"^-----BEGIN (?!OPENSSH)[A-Z ]*PRIVATE KEY-----[ \t\r]*\n", re.MULTILINE)
+
+
+def tls_cautions(chain: bytes, key: bytes) -> list[tuple[str, Caution]]:
+    """Each with the key whose sentence it continues. An empty part is a placeholder."""
+    with warnings.catch_warnings():
+        # The library's own are about forms that it may stop reading.
+        warnings.simplefilter("ignore")
+        return list(_examine(chain, key))
+
+
+def _examine(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
+    in_place = _HAS_CERTIFICATE.search(chain) or _HAS_KEY.search(key)
+    if not in_place and _HAS_KEY.search(chain) and _HAS_CERTIFICATE.search(key):
+        yield _CERTIFICATE, Caution(f'and "{_KEY}" are swapped', "exchange their mapTo")
+        return
+    certificates: list[x509.Certificate] = []
+    with suppress(ValueError, x509.InvalidVersion):
+        if _HAS_CERTIFICATE.search(chain):
+            certificates = x509.load_pem_x509_certificates(chain)
+    if certificates:
+        yield from _expiry(certificates[0].not_valid_after_utc)
+    elif chain:
+        yield _CERTIFICATE, Caution("is not a certificate in PEM form", _why_not(chain))
+    if key:
+        yield from _fit(key, certificates)
+
+
+def _expiry(end: datetime) -> Iterator[tuple[str, Caution]]:
+    if (left := end - datetime.now(UTC)) < _NOTICE:
+        verb = "expires" if left > timedelta() else "expired"
+        message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
+        yield _CERTIFICATE, Caution(message, "renew it in its source")
+
+
+def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[tuple[str, Caution]]:
+    unreadable = Caution("is not a private key in PEM form", _why_not(key))
+    if not _HAS_KEY.search(key):
+        yield _KEY, unreadable
+        return
+    try:
+        # Nothing is signed with it, and validating an RSA key takes up to half a second.
+        public = load_pem_private_key(key, None, unsafe_skip_rsa_key_validation=True).public_key()
+        fits = [each.public_key() == public for each in certificates]
+    except UnsupportedAlgorithm:
+        return
+    except TypeError:
+        yield _KEY, Caution("is locked with a passphrase", "store it without one")
+    except ValueError:
+        yield _KEY, unreadable
+    else:
+        if fits and not fits[0]:
+            hint = "put the key's certificate first" if any(fits) else "take both from one pair"
+            yield _KEY, Caution(f'does not match the first certificate in "{_CERTIFICATE}"', hint)
+
+
+def _why_not(data: bytes) -> str:
+    if data.startswith(b"LS0tLS1CRUdJT"):
+        return 'it is the base64 of PEM: add "decode: base64"'
+    if data.startswith("\ufeff".encode()):
+        return "it starts with a byte order mark: remove that"
+    if rb"-----\n" in data:
+        return r"it has \n in place of line breaks"
+    return 'it needs a "-----BEGIN ...-----" line, lines of base64 and an "-----END ...-----" line'
