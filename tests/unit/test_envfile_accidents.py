@@ -119,7 +119,7 @@ def test_a_quote_that_a_later_line_closes_gets_a_warning(read, quote, rest):
     assert '"B" seems to be set inside the quotes of the value at secrets.env:1' in warnings
 
 
-@pytest.mark.parametrize("end", ["Zm8=", "AQ==", "AAA="])
+@pytest.mark.parametrize("end", ["Zm8=", "AQ==", "AAA=", "ABAUG="])
 def test_a_quoted_pem_holds_no_assignments(read, end):
     pem = f"-----BEGIN KEY-----\n{'Ab1+' * 16}\n{end}\n-----END KEY-----"
     assert read(f'A="{pem}"') == ({"A": pem.encode()}, "")
@@ -147,3 +147,14 @@ def test_an_empty_value_gets_a_warning_where_it_is_used(read, text):
     assert data == {"A": b""}
     assert '"A" is empty in secrets.env' in warnings
     assert '"B"' not in warnings
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_line_ends_of_cr_alone_in_a_value_get_a_warning(read, dialect):
+    data, warnings = read('A="one\rtwo"\r', dialect)
+    assert data == {"A": b"one\rtwo"}
+    assert '"A" holds a carriage return without a line feed (secrets.env:1)' in warnings
+
+
+def test_an_equals_sign_as_a_value_stays(read):
+    assert read("PORT=5432\nSEP==\n", all=True) == ({"PORT": b"5432", "SEP": b"="}, "")

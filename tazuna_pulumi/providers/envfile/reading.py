@@ -15,12 +15,14 @@ from ...problems import Location
 from ...values import Value
 from .dialects import MARK, SET_DIALECT, Line, ambiguity, read_lines
 
-_BASE64 = re.compile(r"[\w+/-]+", re.ASCII)
+_WIDTH = 60
+"""The shortest lines that tools wrap base64 into."""
+_BASE64 = re.compile(r"[\w+/-]{16,}", re.ASCII)
 _PADDED = re.compile(r"[\w+/-]+==?", re.ASCII)
 _SURELY_BASE64 = re.compile(
     r"[A-Za-z0-9+/]{64,}\n(?:[A-Za-z0-9+/]+==|(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{19,}=)"
 )
-_USUAL_NAME = re.compile(r"[A-Z0-9_-]+=|[a-z0-9_-]+=")
+_USUAL_NAME = re.compile(r"(?:[A-Z0-9_-]+|[a-z0-9_-]+)==?")
 _ASSIGNMENT = re.compile(rf"[ \t{MARK}]*(?:export +)?([A-Za-z_][\w.]*) *=", re.ASCII)
 _QUOTE_IT = "put the whole value in single quotes"
 _UNRESOLVED = {
@@ -100,12 +102,22 @@ def _is_wrapped(start: str, end: str) -> bool:
     if not (end.endswith("=") and _PADDED.fullmatch(end) and _BASE64.fullmatch(start)):
         return False
     if not _USUAL_NAME.fullmatch(end):
-        return end.endswith("==") or len(start) >= 16
+        return True
+    if start in (start.lower(), start.upper()) or not (len(start) >= _WIDTH or end.endswith("==")):
+        return False
+    whole = (start.replace("-", "+").replace("_", "/") + end).encode()
     with suppress(ValueError):
-        whole = (start + end).encode()
-        mixed = len(start) >= 60 and start not in (start.lower(), start.upper())
-        return mixed and base64.b64encode(base64.b64decode(whole)) == whole
+        return base64.b64encode(base64.b64decode(whole)) == whole
     return False
+
+
+def _assigned_in(value: str) -> Iterator[str]:
+    """The keys of its lines that look like assignments, as the last line of a PEM block can."""
+    for above, text in pairwise(value.split("\n")):
+        start, end = above.strip(), text.strip()
+        ends_block = _is_wrapped(start, end) or (len(start) >= _WIDTH and _PADDED.fullmatch(end))
+        if not ends_block and (found := _ASSIGNMENT.match(text)):
+            yield found[1]
 
 
 def _accidents(line: Line, at: Location) -> Iterator[tuple[str, Caution]]:
@@ -116,13 +128,11 @@ def _accidents(line: Line, at: Location) -> Iterator[tuple[str, Caution]]:
         yield key, Caution(f"{message} ({at})", hint)
     if MARK in value and not line.quoted:
         yield key, Caution(f"holds a byte order mark ({at})", "remove it, or quote the value")
-    inner = [
-        found[1]
-        for above, text in pairwise(value.split("\n"))
-        if (found := _ASSIGNMENT.match(text)) and not _is_wrapped(above.strip(), text.strip())
-    ]
-    hint = "is its closing quote missing?"
-    if inner:
+    if "\r" in value and "\r" in line.text:
+        hint = "if it is a line end, save the file with LF or CRLF"
+        yield key, Caution(f"holds a carriage return without a line feed ({at})", hint)
+    if "\n" in value and (inner := dict.fromkeys(_assigned_in(value))):
+        hint = "is its closing quote missing?"
         yield key, Caution(f"holds what looks like other assignments ({at})", hint)
-    for name in dict.fromkeys(inner):
-        yield name, Caution(f"seems to be set inside the quotes of the value at {at}", hint)
+        for name in inner:
+            yield name, Caution(f"seems to be set inside the quotes of the value at {at}", hint)
