@@ -19,15 +19,10 @@ _HAS_CERTIFICATE = re.compile(rb"^-----BEGIN CERTIFICATE-----[ \t\r]*\n", re.MUL
 _HAS_KEY = re.compile(rb"^-----BEGIN (?!OPENSSH)[A-Z ]*PRIVATE KEY-----[ \t\r]*\n", re.MULTILINE)
 
 
-def tls_cautions(chain: bytes, key: bytes) -> list[tuple[str, Caution]]:
+def tls_cautions(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
     """Each with the key whose sentence it continues. An empty part is a placeholder."""
-    with warnings.catch_warnings():
-        # The library's own are about forms that it may stop reading.
-        warnings.simplefilter("ignore")
-        return list(_examine(chain, key))
-
-
-def _examine(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
+    # The library's own warnings are about forms that it may stop reading.
+    warnings.filterwarnings("ignore", module=re.escape(__name__))
     in_place = _HAS_CERTIFICATE.search(chain) or _HAS_KEY.search(key)
     if not in_place and _HAS_KEY.search(chain) and _HAS_CERTIFICATE.search(key):
         yield _CERTIFICATE, Caution(f'and "{_KEY}" are swapped', "exchange their mapTo")

@@ -293,8 +293,17 @@ def test_a_bad_setting_is_named_and_not_shown(repo, aws, ask, monkeypatch, name)
 
 
 def test_the_time_limit_holds_for_a_reply_that_trickles_in(repo, aws_proxy, ask, monkeypatch):
-    aws_proxy.trickle = 0.05
+    aws_proxy.trickle = 0.2
+    monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "2")
+    ask({"uri": "secretsmanager://app", "all": True})
+    assert "did not answer within 2 s" in repo.errors("build")
+    aws_proxy.trickle = 0
+
+
+def test_a_credential_process_that_waits_ends_at_the_time_limit(repo, aws, ask, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    config = repo.write("config", "[default]\ncredential_process = sleep 5")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(config))
     monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.5")
     ask({"uri": "secretsmanager://app", "all": True})
-    assert "AWS did not answer within 0.5 s" in repo.errors("build")
-    aws_proxy.trickle = 0
+    assert "AWS's sign-in did not answer within 0.5 s" in repo.errors("build")

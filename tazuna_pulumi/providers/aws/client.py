@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import partial
 from typing import Any
 
 from ...contract.answers import Cause, Failure
@@ -48,7 +48,7 @@ class Service:
         self._timeout = timeout
         self._options = options
         self._lock = threading.Lock()
-        self._client = cache(self._connect)
+        self._clients: dict[str, Any] = {}
         self._fatal: Failure | None = None
 
     def call(self, action: str, what: str, region: str = "", /, **parameters: Any) -> Any:
@@ -56,17 +56,26 @@ class Service:
         if self._fatal:
             raise self._fatal
         try:
+            boto3 = import_sdk("boto3", "aws")
             with as_failures(what):
-                with self._lock:
-                    method = getattr(self._client(region or self._region), action)
-                return within(self._timeout, "AWS", lambda: method(**parameters))
+                # Signing in can run the profile's credential_process, which may never end.
+                client = within(
+                    self._timeout, "AWS's sign-in", partial(self._client, boto3, region)
+                )
+                return within(self._timeout, "AWS", partial(getattr(client, action), **parameters))
         except Failure as failure:
             if not isinstance(failure, ItemFailure):
                 self._fatal = failure
             raise
 
-    def _connect(self, region: str) -> Any:
-        boto3 = import_sdk("boto3", "aws")
+    def _client(self, boto3: Any, region: str) -> Any:
+        region = region or self._region
+        with self._lock:
+            if region not in self._clients:
+                self._clients[region] = self._connect(boto3, region)
+            return self._clients[region]
+
+    def _connect(self, boto3: Any, region: str) -> Any:
         core = import_sdk("botocore.session", "aws").Session(profile=self._profile.reveal() or None)
         profile = core.get_scoped_config()
         # What a Config holds wins over the user's own settings, so it holds only the others.

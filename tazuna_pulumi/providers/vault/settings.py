@@ -73,17 +73,17 @@ class Settings:
 
     def token(self, timeout: float) -> str:
         """Empty when there is none, which will do for an agent that signs in by itself."""
-        helper = self._helper()
         for prefix in self._prefixes:
             if token := os.environ.get(f"{prefix}_TOKEN"):
                 return token.strip()
             if prefix == "BAO" and (path := os.environ.get("BAO_TOKEN_PATH")):
-                return _read(Path(path), "the file in BAO_TOKEN_PATH").strip()
-            if self._is_bao and ("BAO_TOKEN" in os.environ or (helper and self._two_servers)):
+                return _read(path, "the file in BAO_TOKEN_PATH").strip()
+            if self._is_bao and (
+                "BAO_TOKEN" in os.environ or (self._two_servers and self._helper())
+            ):
                 break
-        if not helper:
-            stored = Path.home() / ".vault-token"
-            return _read(stored, "~/.vault-token").strip() if stored.is_file() else ""
+        if not (helper := self._helper()):
+            return _if_there(os.path.expanduser("~/.vault-token"), "~/.vault-token").strip()
         done = run_tool(
             [os.path.abspath(helper), "get"],
             timeout=timeout,
@@ -99,9 +99,8 @@ class Settings:
         return done.stdout.decode(errors="replace").strip()
 
     def _helper(self) -> str:
-        default = Path.home() / (".bao" if self._is_bao else ".vault")
-        file = Path(self.text("CONFIG_PATH") or default)
-        text = _read(file, "the configuration of Vault's command") if file.is_file() else ""
+        file = self.text("CONFIG_PATH") or ("~/.bao" if self._is_bao else "~/.vault")
+        text = _if_there(os.path.expanduser(file), "the configuration of Vault's command")
         literal = next(filter(None, _HELPER.findall(text)), '""')
         return str(parse_json(literal) or "")
 
@@ -145,9 +144,13 @@ def _comparable(address: str) -> str:
     return re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", address.lower().rstrip("/"))
 
 
-def _read(file: Path, what: str) -> str:
+def _if_there(file: str, what: str) -> str:
+    return _read(file, what) if os.path.isfile(file) else ""
+
+
+def _read(file: str, what: str) -> str:
     try:
-        return file.read_text("utf-8-sig", "replace")
+        return Path(file).read_text("utf-8-sig", "replace")
     except OSError as failure:
         raise Failure(Cause.NOT_SIGNED_IN, f"cannot read {what}: {failure.strerror}") from None
 
