@@ -158,3 +158,10 @@ def test_line_ends_of_cr_alone_in_a_value_get_a_warning(read, dialect):
 
 def test_an_equals_sign_as_a_value_stays(read):
     assert read("PORT=5432\nSEP==\n", all=True) == ({"PORT": b"5432", "SEP": b"="}, "")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_wrapped_base64_in_one_letter_case_is_noticed(read, dialect):
+    data, problems = read(f"A={'A' * 64}\nAA==\n", dialect, all=True)
+    assert data == ({"A": b"A" * 64} if dialect else None)
+    assert '"A" seems to go on in line 2' in problems

@@ -71,10 +71,13 @@ class Reading:
     def _goes_on(self, previous: Line, line: Line, dialect: str) -> bool:
         """Whether the padded last line of wrapped base64 was taken for a key. Notes it if so."""
         start, end = previous.text.partition("=")[2].strip(), line.text.strip()
-        if not (previous.key and line.number == previous.number + 1 and _is_wrapped(start, end)):
+        if not (previous.key and line.number == previous.number + 1 and end.endswith("=")):
+            return False
+        surely = _SURELY_BASE64.fullmatch(f"{start}\n{end}")
+        if not (surely or _is_wrapped(start, end)):
             return False
         what = f"seems to go on in line {line.number}"
-        if not dialect and _SURELY_BASE64.fullmatch(f"{start}\n{end}"):
+        if surely and not dialect:
             at, hint = Location(self._name, previous.number), f"{_QUOTE_IT},\n{SET_DIALECT}"
             failure = Failure(Cause.AMBIGUOUS, f"{what}, but has no quotes", hint, at)
             self.values[previous.key] = failure
