@@ -109,6 +109,14 @@ def test_a_path_in_a_child_namespace(repo, vault, vault_proxy, ask, namespace, c
     assert {seen.headers.get("x-vault-namespace", "") for seen in vault_proxy.seen} == {namespace}
 
 
+def test_a_mount_from_the_server_is_not_shown(repo, vault_proxy, ask):
+    """It starts with the namespace, which may be text from Terraform state."""
+    mount = {"type": "kv", "path": f"{CANARY}/child/kv/"}
+    vault_proxy.intercept = lambda _: (200, json.dumps({"data": mount}).encode())
+    ask("vault://child/kv", "A")
+    assert '"child/kv" is not below its Vault mount' in repo.errors("build")
+
+
 def test_providers_fetch_at_the_same_time(repo, vault, vault_proxy, aws, aws_proxy):
     vault.write_data("secret/data/together", data={"data": {"A": "1"}})
     aws("secretsmanager").create_secret(Name="together", SecretString="2")

@@ -88,5 +88,6 @@ def _as_in(path: str, mount: str) -> str:
     for skipped in range(len(steps) - 1):
         if path.startswith(start := "/".join(steps[skipped:])):
             return start
-    message = f"{quote(path)} is not below its Vault mount {quote(mount)}"
+    # The mount is not shown: it holds the namespace, which may be text from Terraform state.
+    message = f"{quote(path)} is not below its Vault mount"
     raise Failure(Cause.NOT_FOUND, message, 'name a secret in it, and set "vault.namespace"')
