@@ -49,7 +49,7 @@ def dotenv_value(text: str) -> tuple[str, str]:
     trouble = ""
     if "\r" in text:
         trouble = "has a carriage return, which dotenv loaders take for a line break"
-    elif re.search(r"\$\{[^}]*\}", text):
+    elif "}" in text.partition("${")[2]:
         trouble = 'has "${...}", which some dotenv loaders expand even in single quotes'
     # In single quotes, python-dotenv takes a backslash before these for an escape.
     if not re.search(r"'|\\\\|\\\Z", text):

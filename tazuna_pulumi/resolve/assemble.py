@@ -93,8 +93,10 @@ class Assembler:
                 data.slots[name] = Slot(value, entry.at, origin=fields.origin)
 
     def _warn(self, key: Text, field: Field | None, fields: Fields) -> None:
-        flat = isinstance(field, Value) and _PEM_ON_ONE_LINE.search(field.reveal())
-        for message, hint in (*fields.warnings.get(key, ()), *[_LOST_BREAKS] * bool(flat)):
+        cautions = list(fields.warnings.get(key, ()))
+        if isinstance(field, Value) and _PEM_ON_ONE_LINE.search(field.reveal()):
+            cautions.append(_LOST_BREAKS)
+        for message, hint in cautions:
             self._report.warning(key.at, f"{quote(key)} {message}", hint)
 
     def _usable(self, key: Text, field: Field, origin: str) -> Value | Unknown:

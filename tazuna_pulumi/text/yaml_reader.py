@@ -22,7 +22,7 @@ Position = tuple[int, int]
 Locate = Callable[[Position, Position], Location]
 """Gives the place on disk of the text between two (line, column) positions, counted from 0."""
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _TAG = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = frozenset(_TAG + name for name in ("str", "int", "float", "bool", "map", "seq"))
@@ -37,7 +37,7 @@ def parse_yaml(text: str, name: str, report: Report, locate: Locate | None = Non
     """The one document in `text`. Raises if it has no tree; lesser problems go to `report`."""
     locate = locate or (lambda start, _: Location(name, start[0] + 1, start[1] + 1))
     try:
-        return _Builder(yaml.parse(text, _LOADER), locate, report).document(name)
+        return _Builder(yaml.parse(text, LOADER), locate, report).document(name)
     except yaml.YAMLError as failure:
         raise ProblemError(_explain(failure, text, locate)) from None
 

@@ -56,24 +56,25 @@ class Service:
         if self._fatal:
             raise self._fatal
         try:
-            boto3 = import_sdk("boto3", "aws")
             with as_failures(what):
-                # Signing in can run the profile's credential_process, which may never end.
-                client = within(
-                    self._timeout, "AWS's sign-in", partial(self._client, boto3, region)
-                )
-                return within(self._timeout, "AWS", partial(getattr(client, action), **parameters))
+                method = getattr(self._client(region or self._region), action)
+                return within(self._timeout, "AWS", partial(method, **parameters))
         except Failure as failure:
             if not isinstance(failure, ItemFailure):
                 self._fatal = failure
             raise
 
-    def _client(self, boto3: Any, region: str) -> Any:
-        region = region or self._region
-        with self._lock:
-            if region not in self._clients:
-                self._clients[region] = self._connect(boto3, region)
-            return self._clients[region]
+    def _client(self, region: str) -> Any:
+        boto3 = import_sdk("boto3", "aws")
+
+        def sign_in() -> Any:
+            with self._lock:
+                if region not in self._clients:
+                    self._clients[region] = self._connect(boto3, region)
+                return self._clients[region]
+
+        # Signing in can run the profile's credential_process, which may never end.
+        return self._clients.get(region) or within(self._timeout, "AWS's sign-in", sign_in)
 
     def _connect(self, boto3: Any, region: str) -> Any:
         core = import_sdk("botocore.session", "aws").Session(profile=self._profile.reveal() or None)

@@ -26,7 +26,9 @@ class SecretId(NamedTuple):
     @property
     def origin(self) -> str:
         which = self.stage or self.version
-        return f"the AWS secret {quote(self.name)}" + (f" (version {quote(which)})" * bool(which))
+        return f"the AWS secret {quote(self.name)}" + (
+            f" (version {quote(which)})" if which else ""
+        )
 
 
 def parse_uri(uri: str) -> SecretId | None:
