@@ -6,14 +6,22 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .infra.component import TazunaSecrets
     from .infra.reference import TazunaSecretsReference
+    from .spec import GenesisSecretSpec, ManifestSpec, ProviderSpec, TazunaSpec
 
-__all__ = ["TazunaSecrets", "TazunaSecretsReference"]
+__all__ = [
+    "GenesisSecretSpec",
+    "ManifestSpec",
+    "ProviderSpec",
+    "TazunaSecrets",
+    "TazunaSecretsReference",
+    "TazunaSpec",
+]
 
 _MODULES = {"TazunaSecrets": ".infra.component", "TazunaSecretsReference": ".infra.reference"}
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use: the command line shares this package and must not pay for Pulumi.
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name], __name__), name)
+    return getattr(import_module(_MODULES.get(name, ".spec"), __name__), name)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .problems import Location, error, listing, quote
 from .text.models import Model
 from .text.tree import Text
+from .text.variables import Variables
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -33,6 +34,21 @@ class Item(NamedTuple):
     """False when only derived keys use it."""
 
 
+class Rename(NamedTuple):
+    pattern: "Pattern[str]"
+    replacement: Text
+
+
+class Selection(NamedTuple):
+    """The fields that an entry takes without naming them."""
+
+    match: "Pattern[str] | None"
+    renames: tuple[Rename, ...]
+    keep_empty: bool
+    emit: bool
+    at: Location
+
+
 class Entry(NamedTuple):
     """The fields to take from one item of a source."""
 
@@ -42,13 +58,27 @@ class Entry(NamedTuple):
     items: Mapping[Text, Item]
     """By the field's name in the source."""
     prefer_label: bool
-    all: bool
+    all: Selection | None
+    whole: Item | None
+    """What becomes of the item as one value."""
     at: Location
 
     @property
     def uri_at(self) -> Location:
         """Where to report a problem with the item: at its uri, if it has one."""
         return self.uri.at if self.uri else self.at
+
+
+class Template(NamedTuple):
+    text: Text
+    file: str = ""
+    """The name of its own file, if it has one."""
+
+    def locate(self, offset: int) -> Location:
+        if not self.file:
+            return self.text.at
+        line_start = self.text.rfind("\n", 0, offset) + 1
+        return Location(self.file, self.text.count("\n", 0, offset) + 1, offset - line_start + 1)
 
 
 class DockerLogin(NamedTuple):
@@ -96,8 +126,10 @@ class Definition(NamedTuple):
     name: Text
     entries: tuple[Entry, ...]
     static: Mapping[Text, Text]
-    templates: Mapping[Text, Text]
+    templates: Mapping[Text, Template]
     docker_login: DockerLogin | None
+    variables: Variables
+    """For the templates. Everywhere else they are filled in already."""
     targets: tuple[Target, ...]
     printed: bool
     """Meant for `build --format dotenv`."""
@@ -145,3 +177,5 @@ class Plan(NamedTuple):
     guard: ContextGuard
     complete: bool
     """False when definitions may be missing: a file was broken, or a source was not read."""
+    providers: tuple[Declaration, ...] = ()
+    """Also those that no definition uses."""

@@ -7,6 +7,13 @@ import sys
 from collections.abc import Sequence
 
 
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError("write NAME=VALUE")
+    return name, value
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tazuna-pulumi",
@@ -23,6 +30,14 @@ def _parser() -> argparse.ArgumentParser:
         action="extend",
         type=lambda text: [tag.strip() for tag in text.split(",")],
         help="only manifests with any of these comma-separated tags",
+    )
+    files.add_argument(
+        "--var",
+        action="append",
+        type=_variable,
+        default=[],
+        metavar="NAME=VALUE",
+        help="set {{ .Vars.NAME }}, over what the files say; may be repeated",
     )
 
     text = "validate every file, in every environment unless -e is given; reads no source"
@@ -63,7 +78,7 @@ def _run(arguments: argparse.Namespace) -> int:
         from .schema import schema
 
         return schema(arguments.file)
-    selection = arguments.file_path, arguments.environment, arguments.tags
+    selection = arguments.file_path, arguments.environment, arguments.tags, dict(arguments.var)
     if arguments.command == "check":
         from .check import check
 

@@ -26,13 +26,19 @@ _Dumper.add_implicit_resolver("!not-text", re.compile(r"[-+.]?\.?\d|[yYnN]$"), N
 
 
 def build(
-    path: str, environment: str | None, tags: list[str] | None, *, output_format: str, show: bool
+    path: str,
+    environment: str | None,
+    tags: list[str] | None,
+    variables: dict[str, str],
+    *,
+    output_format: str,
+    show: bool,
 ) -> int:
     report = Report()
     output = ""
     with report.collecting():
         run = Run(path)
-        plan = read_plan(run, environment, tags, report)
+        plan = read_plan(run, environment, tags, report, variables=variables)
         results = Resolution(plan, run, report).finish(_show_progress)
         for result in results:
             if result.waiting:
@@ -70,5 +76,7 @@ def _secrets(results: list[Resolved], show: bool) -> Iterator[dict[str, object]]
                 "kind": "Secret",
                 "metadata": target.metadata(),
                 "type": target.type,
-                "data": result.base64() if show else dict.fromkeys(result.values, MASK),
+                "data": result.of(target.id).base64()
+                if show
+                else dict.fromkeys(result.values, MASK),
             }

@@ -14,7 +14,14 @@ from ..text.files import File
 _MAX_ROWS = 30
 
 
-def check(path: str, environment: str | None, tags: list[str] | None, *, strict: bool) -> int:
+def check(
+    path: str,
+    environment: str | None,
+    tags: list[str] | None,
+    variables: dict[str, str],
+    *,
+    strict: bool,
+) -> int:
     report = Report()
     declared = declared_environments(File.root(path)) if environment is None else []
     tables = []
@@ -22,7 +29,7 @@ def check(path: str, environment: str | None, tags: list[str] | None, *, strict:
     for name in names:
         with report.collecting():
             run = Run(path, offline=True)
-            plan = read_plan(run, name, tags, report)
+            plan = read_plan(run, name, tags, report, variables=variables)
             Resolution(plan, run, report).finish()
             tables.append(_table(plan.definitions, name))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from ..formats.tazuna.genesis_secret import GenesisSecret
+from ..formats.tazuna.genesis_secret import GenesisSecret, GenesisSpec
 from ..formats.tazuna.tazuna_file import TazunaFile
 from ..providers.registry import TYPES, provider_class
 from ..text.models import Model
@@ -33,9 +33,11 @@ def _generate(root: type[Model], *others: type[Model]) -> dict[str, Any]:
 
 def _tazuna() -> dict[str, Any]:
     configs = {name: provider_class(name).Config for name in TYPES}
-    document = _generate(TazunaFile, *configs.values())
+    document = _generate(TazunaFile, GenesisSpec, *configs.values())
     definitions = document["$defs"]
     definitions["TazunaSpec"]["required"] = ["manifests"]
+    inline = {"$ref": f"#/$defs/{GenesisSpec.__name__}"}
+    definitions["GenesisBlock"]["properties"]["spec"]["anyOf"] = [inline, {"type": "null"}]
     entry = definitions["ProviderEntry"]
     entry["required"] = ["name", "type"]
     entry["properties"]["type"] = {"enum": list(TYPES)}

@@ -41,10 +41,13 @@ class Request(NamedTuple):
     keys: tuple[str, ...]
     prefer_label: bool = False
     all: bool = False
+    whole: bool = False
 
     @classmethod
     def of(cls, entry: Entry) -> "Request":
-        return cls(entry.uri, tuple(entry.items), entry.prefer_label, entry.all)
+        return cls(
+            entry.uri, tuple(entry.items), entry.prefer_label, bool(entry.all), bool(entry.whole)
+        )
 
 
 Field: TypeAlias = Value | Unknown | Failure
@@ -72,10 +75,12 @@ class Fields(NamedTuple):
     """For keys that are asked for; each continues a sentence that starts with the key."""
     item_warnings: Sequence[Caution] = ()
     """Each continues a sentence that starts with `origin`."""
+    whole: Field | None = None
+    """The item as one value, if that is requested: its stored text, or else its compact JSON."""
 
     @classmethod
     def unknown(cls, request: Request) -> "Fields":
-        return cls("", dict.fromkeys(request.keys, UNKNOWN), UNKNOWN)
+        return cls("", dict.fromkeys(request.keys, UNKNOWN), UNKNOWN, whole=UNKNOWN)
 
 
 class Later(NamedTuple):

@@ -1,40 +1,33 @@
 """Turning parts of a source's JSON into values."""
 
-import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..values import Value
-from .answers import Cause, Failure, encoded
+from ..problems import quote, suggest
+from ..text.json_text import compact_json, parse_json
+from ..values import UNKNOWN, Value
+from .answers import Cause, Failure, Field, Fields, Request, encoded
 
 
-class Number(str):
-    """A JSON number as it was written: a float would turn 1.10 into 1.1."""
-
-
-def parse_json(data: str | bytes) -> Any:
-    """The parsed document, or None when it is not JSON."""
-    try:
-        return json.loads(data, parse_int=Number, parse_float=Number)
-    except (ValueError, RecursionError):
-        return None
-
-
-def compact_json(node: object) -> str:
-    if isinstance(node, Number):
-        return node
-    if isinstance(node, dict):
-        pairs = (f"{compact_json(str(key))}:{compact_json(item)}" for key, item in node.items())
-        return "{" + ",".join(pairs) + "}"
-    if isinstance(node, list | tuple):
-        return "[" + ",".join(map(compact_json, node)) + "]"
-    return json.dumps(node, ensure_ascii=False)
-
-
-def json_value(node: object) -> Value | Failure:
+def json_value(node: object, *, sort: bool = False) -> Value | Failure:
     """Strings as they are; numbers, booleans, lists and maps as compact JSON."""
     if node is None:
         return NullField()
-    return encoded(node if isinstance(node, str) else compact_json(node))
+    return encoded(node if isinstance(node, str) else compact_json(node, sort=sort))
+
+
+def json_object(fields: Mapping[str, Field]) -> Field:
+    """An item that has no stored text, as one value."""
+    texts = {}
+    for name, field in fields.items():
+        if isinstance(field, Failure):
+            return Failure(field.cause, f"needs {quote(name)}, which {field.message}", field.hint)
+        if field is UNKNOWN:
+            return UNKNOWN
+        if (text := field.text()) is None:
+            return Failure(Cause.UNREADABLE, f"needs {quote(name)}, which JSON cannot hold")
+        texts[name] = text
+    return encoded(compact_json(texts, sort=True))
 
 
 class NullField(Failure):
@@ -42,3 +35,44 @@ class NullField(Failure):
 
     def __init__(self) -> None:
         super().__init__(Cause.UNREADABLE, "is null", "give it a value, or leave it out of items")
+
+
+def json_fields(
+    origin: str, document: Mapping[str, Any], request: Request, stored: str | None = None
+) -> Fields:
+    """The answer for an item that is a JSON object. `stored` is its text, if it has one."""
+    values: dict[str, Field] = {key: json_value(node) for key, node in document.items()}
+    whole = None
+    if request.whole:
+        whole = json_value(document if stored is None else stored, sort=True)
+    return with_paths(Fields(origin, values, whole=whole), document, request)
+
+
+def with_paths(fields: Fields, document: object, request: Request) -> Fields:
+    """Adds the requested keys that `fields` lacks and that are dotted paths into `document`."""
+    values, hints = dict(fields.values), dict(fields.hints)
+    for key in request.keys:
+        if key not in values:
+            passed: list[str] = []
+            for node in _follow(document, key.split("."), "", passed):
+                values[key] = json_value(node)
+                break
+            else:
+                hints[key] = suggest(key, passed) if "." in key else ""
+    return fields._replace(values=values, hints=hints)
+
+
+def _follow(node: object, steps: list[str], above: str, passed: list[str]) -> Iterator[object]:
+    """What the path can mean, longer literal keys first. Notes the paths beside its way."""
+    if not steps:
+        yield node
+        return
+    # `vault kv put` and SSM store JSON as text.
+    node = parse_json(node) if isinstance(node, str) else node
+    if isinstance(node, list):
+        node = {str(index): child for index, child in enumerate(node)}
+    if isinstance(node, Mapping):
+        passed.extend(above + name for name in node)
+        for taken in range(len(steps), 0, -1):
+            if (name := ".".join(steps[:taken])) in node:
+                yield from _follow(node[name], steps[taken:], f"{above}{name}.", passed)

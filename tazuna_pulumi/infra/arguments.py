@@ -6,11 +6,15 @@ from typing import Any
 from ..problems import NOWHERE, Report, error, quote
 
 
-def check_arguments(path: object, environment: object, tags: object, **flags: object) -> None:
+def check_arguments(
+    path: object, spec: object, environment: object, tags: object, **flags: object
+) -> None:
     """Raises all of their problems together."""
     report = Report()
-    if not isinstance(path, str | os.PathLike) or not isinstance(environment, str | None):
+    if not isinstance(path, str | os.PathLike | None) or not isinstance(environment, str | None):
         report.error(NOWHERE, '"path" and "environment" must be plain text')
+    if path is not None and spec is not None:
+        report.error(NOWHERE, '"path" and "spec" are both given', "keep one of them")
     with report.collecting():
         if tags is not None and not plain_names(tags, "tags"):
             message = '"tags" is empty, which would select no manifest and delete every Secret'

@@ -29,6 +29,8 @@ from .state import COMPONENT_TYPE, StackState
 if TYPE_CHECKING:
     from pulumi_kubernetes.core.v1 import Secret
 
+    from ..spec import TazunaSpec
+
 
 class TazunaSecrets(pulumi.ComponentResource):
     """The Kubernetes Secrets of a tazuna.yaml.
@@ -36,7 +38,9 @@ class TazunaSecrets(pulumi.ComponentResource):
     Every file is validated and every value fetched before the first Secret is registered.
     Problems are raised together as one `pulumi.RunError`.
 
-    :param path: tazuna.yaml, relative to the Pulumi program's folder.
+    :param path: Relative to the Pulumi program's folder; default tazuna.yaml.
+    :param spec: What tazuna.yaml has under `spec`, in place of `path`. It is not a template.
+    :param vars: Variables for the GenesisSecrets, which win over the files'. They are not secret.
     :param environment: Required when the file declares environments; "" selects none.
     :param tags: The manifests that this component owns; default all. Narrowing it deletes Secrets.
     :param inputs: Values for providers of type pulumi, by provider name and key.
@@ -61,7 +65,9 @@ class TazunaSecrets(pulumi.ComponentResource):
         self,
         name: str,
         *,
-        path: str | os.PathLike[str] = "tazuna.yaml",
+        path: str | os.PathLike[str] | None = None,
+        spec: "TazunaSpec | None" = None,
+        vars: Mapping[str, str] | None = None,
         environment: str | None = None,
         tags: Sequence[str] | None = None,
         inputs: pulumi.Input[Mapping[str, Any]] | None = None,
@@ -82,6 +88,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         with failing_the_update(mode, late.raise_errors):
             check_arguments(
                 path,
+                spec,
                 environment,
                 tags,
                 adopt=adopt,
@@ -89,8 +96,9 @@ class TazunaSecrets(pulumi.ComponentResource):
                 guard_deletes=guard_deletes,
             )
             state = StackState(eager=not mode.preview)
-            run = Run(path, offline=mode.preview and not fetch_in_preview)
-            plan = read_plan(run, environment, tags, report)
+            root = ("tazuna.yaml" if spec is None else "spec") if path is None else path
+            run = Run(root, offline=mode.preview and not fetch_in_preview)
+            plan = read_plan(run, environment, tags, report, variables=vars, spec=spec)
             supplied = {"pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs)}
             resolution = Resolution(plan, run, report, supplied)
             # Takes most of a second, which the sources can use.
@@ -101,7 +109,7 @@ class TazunaSecrets(pulumi.ComponentResource):
             report.raise_errors()
             if not plan.complete:
                 message = "the manifests depend on Terraform state, which this preview may not read"
-                raise error(Location(os.fspath(path)), message, "turn fetch_in_preview on")
+                raise error(Location(os.fspath(root)), message, "turn fetch_in_preview on")
 
             super().__init__(COMPONENT_TYPE, name, None, opts)
             contents = [Contents(result, late, mode) for result in results]
@@ -172,7 +180,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 f"{name}/{secret}",
                 metadata=metadata,
                 type=target.type,
-                data=contents.data,
+                data=contents.data(secret),
                 opts=options,
             )
         return secrets

@@ -2,7 +2,6 @@
 
 import hmac
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 import pulumi
@@ -35,8 +34,7 @@ class Contents:
             lambda result: function(result) if result.known else sdk.unknown()
         )
 
-    @cached_property
-    def data(self) -> Any:
+    def data(self, secret: str) -> Any:
         """A Secret's `data`, which the Secret marks as secret. None if empty, as on the server."""
 
         def of(result: Resolved) -> Any:
@@ -44,7 +42,8 @@ class Contents:
             # keys wherever it can. An update must never write a part.
             if not (result.known or (result.complete and self._mode.preview)):
                 return sdk.unknown()
-            data = {k: sdk.unknown() if v is UNKNOWN else v for k, v in result.data().items()}
+            own = result.of(secret).data()
+            data = {key: sdk.unknown() if text is UNKNOWN else text for key, text in own.items()}
             return sdk.in_one_piece(data) or None
 
         return self._when_settled(of)
@@ -96,5 +95,6 @@ def explain_unknown_keys(contents: Sequence[Contents], component: pulumi.Resourc
 
 def revision(key: str, secret: str, result: Resolved) -> str:
     """A keyed digest of a Secret's data. Part of the stored format: a change restarts workloads."""
-    lines = [secret, *(f"{name}={value}" for name, value in sorted(result.base64().items()))]
+    data = result.of(secret).base64()
+    lines = [secret, *(f"{name}={value}" for name, value in sorted(data.items()))]
     return hmac.new(key.encode(), "\n".join(lines).encode(), "sha256").hexdigest()[:32]

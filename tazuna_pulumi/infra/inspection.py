@@ -107,10 +107,9 @@ class Inspection(NamedTuple):
             result, targets = each.early, each.definition.targets
             if settled or (not result.complete and any(t.id in history.inputs for t in targets)):
                 result = await each.settled()
-            data = result.data()
             declared += [
-                Declared(target, data, result.complete, history.inputs.get(target.id))
-                for target in targets
+                Declared(t, result.of(t.id).data(), result.complete, history.inputs.get(t.id))
+                for t in targets
             ]
         return declared
 

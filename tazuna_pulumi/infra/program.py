@@ -4,8 +4,8 @@ from typing import Any
 
 import pulumi
 
-from ..contract.json_values import parse_json
-from ..problems import NOWHERE, error
+from ..problems import NOWHERE, error, quote
+from ..text.json_text import parse_json
 from .component import TazunaSecrets
 from .diagnostics import failing_the_update
 from .mode import current_mode
@@ -21,10 +21,12 @@ def main() -> None:
         fetch_in_preview = config.get_bool("fetchInPreview", True)
         guard_deletes = config.get_bool("guardDeletes", False)
         retain = config.get_bool("retainOnDelete")
-        inputs = _inputs(config)
+        inputs = _object(config, "inputs", "--secret --path inputs.<provider>.<key>")
+        variables = _object(config, "vars", "--path vars.<name>")
     component = TazunaSecrets(
         COMPONENT_NAME,
         path=config.get("path", "tazuna.yaml"),
+        vars=variables,
         environment=config.get("environment"),
         tags=_names(config.get("tags")),
         inputs=inputs,
@@ -48,11 +50,11 @@ def _names(text: str | None) -> Any:
     return listed if isinstance(listed, list | dict) else [n.strip() for n in text.split(",") if n]
 
 
-def _inputs(config: pulumi.Config) -> dict[str, Any]:
+def _object(config: pulumi.Config, key: str, usage: str) -> dict[str, Any]:
     # Parsed here: Pulumi's own error would quote the text, and its numbers lose digits.
-    # Whatever comes of these values leaves the component only inside secrets.
-    inputs = parse_json(config.get("inputs", "{}"))
-    if not isinstance(inputs, dict):
-        hint = "pulumi config set --secret --path inputs.<provider>.<key>"
-        raise error(NOWHERE, 'the stack config "inputs" must be an object', hint)
-    return inputs
+    # Whatever comes of the inputs leaves the component only inside secrets.
+    found = parse_json(config.get(key, "{}"))
+    if not isinstance(found, dict):
+        message = f"the stack config {quote(key)} must be an object"
+        raise error(NOWHERE, message, f"pulumi config set {usage}")
+    return found

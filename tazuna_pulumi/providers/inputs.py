@@ -45,7 +45,12 @@ class PulumiInputs(Provider[InputsConfig]):
             return {request: self._later(request, own, of_all=False) for request in requests}
         given = self._keys(own)
         fields = self._fields({k: v if _is_scalar(v) else UNKNOWN for k, v in given.items()})
-        return {request: self._key_by_key(request, given, fields) for request in requests}
+        return {
+            request: self._later(request, given, of_all=False)
+            if request.whole and UNKNOWN in fields.values.values()
+            else self._key_by_key(request, given, _with_whole(fields, given, request))
+            for request in requests
+        }
 
     def _later(self, request: Request, pending: object, *, of_all: bool) -> Later:
         """For a mapping that is still to come: all the inputs, or those of this provider."""
@@ -54,7 +59,8 @@ class PulumiInputs(Provider[InputsConfig]):
             (found,) = arrived
             if found is UNKNOWN:
                 return Fields.unknown(request)
-            return self._fields(self._keys(self._own(found) if of_all else found))
+            given = self._keys(self._own(found) if of_all else found)
+            return _with_whole(self._fields(given), given, request)
 
         return Later(Fields.unknown(request), [pending], then)
 
@@ -93,6 +99,10 @@ class PulumiInputs(Provider[InputsConfig]):
         return Fields(self._origin, {k: _field(v) for k, v in own.items() if v is not None})
 
 
+def _with_whole(fields: Fields, given: Mapping[str, object], request: Request) -> Fields:
+    return fields._replace(whole=_field(given, sort=True)) if request.whole else fields
+
+
 def _is_scalar(value: object) -> bool:
     return value is None or isinstance(value, str | bytes | int | float)
 
@@ -102,13 +112,13 @@ def _is_pending(value: object) -> bool:
     return isawaitable(value) or not (isinstance(value, Mapping) or _is_scalar(value))
 
 
-def _field(value: object) -> Field:
+def _field(value: object, *, sort: bool = False) -> Field:
     if value is UNKNOWN:
         return UNKNOWN
     if isinstance(value, bytes):
         return Value(value)
     try:
-        return json_value(_with_integers(value))
+        return json_value(_with_integers(value), sort=sort)
     except (TypeError, ValueError):
         hint = "pass text or bytes"
         return Failure(Cause.UNREADABLE, "has no exact form as text", hint)

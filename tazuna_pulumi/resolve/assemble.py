@@ -2,17 +2,16 @@
 
 import base64
 import re
-from collections.abc import Iterator, Mapping
 
 from ..contract.answers import Cause, Caution, Failure, Field, Fields, Later, Request, encoded
-from ..contract.json_values import NullField
-from ..model import Definition, Entry
+from ..model import Definition, Entry, Item, Selection
 from ..problems import NOWHERE, ProblemError, Report, quote, unquoted
 from ..text.tree import Text
 from ..values import UNKNOWN, Unknown, Value
 from .data import Data, Slot, check_data
 from .fetch import Answers
 from .resolved import Resolved
+from .selection import select
 from .shapes import add_shapes
 
 _PEM_ON_ONE_LINE = re.compile(rb"-----BEGIN [A-Z0-9 ]{1,60}----- +[\w+/=:,-]{8}")
@@ -29,7 +28,7 @@ class Assembler:
         self._report = report
         self._reported: set[tuple[str, str]] = set()
 
-    def assemble(self, definition: Definition, answers: Answers) -> Resolved:
+    def assemble(self, definition: Definition, answers: Answers) -> tuple[Resolved, Data]:
         """A request without an answer counts as unknown."""
         data = Data(complete=definition.complete)
         for entry in definition.entries:
@@ -37,14 +36,28 @@ class Assembler:
             for message, hint in fields.item_warnings:
                 self._report.warning(entry.uri_at, f"{fields.origin} {message}", hint)
             self._take_named(entry, fields, data)
+            if entry.whole:
+                self._take_whole(entry.whole, fields, data)
             if entry.all:
-                self._take_rest(entry, fields, data)
+                self._take_rest(entry, entry.all, fields, data)
         for key, text in definition.static.items():
-            data.slots[key] = Slot(self._usable(key, encoded(text), "static"), key.at)
-        add_shapes(definition, data, self._report)
+            value = UNKNOWN if text.at.unread else self._usable(key, encoded(text), "static")
+            data.slots[key] = Slot(value, key.at)
+        others = self._shape(definition, data)
         check_data(data, definition.targets, self._report)
-        values = {str(key): slot.value for key, slot in sorted(data.emitted().items())}
-        return Resolved(definition, values, data.complete)
+        return Resolved(definition, _values(data), data.complete, None, others), data
+
+    def _shape(self, definition: Definition, data: Data) -> dict[str, dict[str, Value | Unknown]]:
+        """Adds the derived keys. Gives the values of each Secret that differs from `data`."""
+        if not (definition.templates or definition.docker_login):
+            return {}
+        first, *rest = sorted(t.id for t in definition.targets) or [definition.name.reveal()]
+        fetched, others = data.copy(), {}
+        if add_shapes(definition, first, data, self._report):
+            for secret in rest:
+                add_shapes(definition, secret, own := fetched.copy(), self._report)
+                others[secret] = _values(own)
+        return others
 
     def _fields(self, entry: Entry, answers: Answers) -> Fields:
         request, name = Request.of(entry), _provider(entry)
@@ -71,26 +84,53 @@ class Assembler:
             if field is None:
                 hint = fields.hints.get(key) or report.suggest(key, fields.values)
                 report.error(key.at, f"{quote(key)} is not in {fields.origin} ({_by(entry)})", hint)
-            value = self._usable(key, UNKNOWN if field is None else field, fields.origin)
-            if item.decode and isinstance(value, Value):
-                value = self._usable(key, _from_base64(value), fields.origin)
-            data.slots[item.key] = Slot(value, item.key.at, item.emit)
+            value = self._value(item, key, UNKNOWN if field is None else field, fields.origin)
+            taken = None if item.decode else (entry, key)
+            data.slots[item.key] = Slot(value, item.key.at, item.emit, "", taken)
 
-    def _take_rest(self, entry: Entry, fields: Fields, data: Data) -> None:
-        if fields.rest is UNKNOWN:
+    def _take_whole(self, item: Item, fields: Fields, data: Data) -> None:
+        whole = fields.whole
+        if whole is None:
+            whole = Failure(Cause.UNREADABLE, "cannot be taken whole", 'name its keys in "items"')
+        value = self._value(item, Text.of("whole", item.key.at), whole, fields.origin)
+        data.slots[item.key] = Slot(value, item.key.at, item.emit)
+
+    def _value(self, item: Item, name: Text, field: Field, origin: str) -> Value | Unknown:
+        value = self._usable(name, field, origin)
+        if item.decode and isinstance(value, Value):
+            return self._usable(name, _from_base64(value), origin)
+        return value
+
+    def _take_rest(self, entry: Entry, selection: Selection, fields: Fields, data: Data) -> None:
+        report, origin = self._report, fields.origin
+        rest = None
+        if fields.rest is not UNKNOWN:
+            offered = fields.values if fields.rest is None else fields.rest
+            with report.collecting():
+                unnamed = {name: f for name, f in offered.items() if name not in entry.items}
+                rest = list(select(selection, unnamed))
+        if rest is None:
             data.complete = False
             return
-        named = {item.key for item in entry.items.values()}
-        rest = dict(_non_empty(entry, fields.values if fields.rest is None else fields.rest))
         if not rest and all(i.optional and k not in fields.values for k, i in entry.items.items()):
-            self._report.doubt(entry.at, f'"all" finds no field with a value in {fields.origin}')
-        for name, field in rest.items():
-            key = Text.of(name, entry.at)
-            self._warn(key, field, fields)
+            matching = " that matches" if selection.match else ""
+            report.doubt(entry.at, f'"all" finds no field with a value{matching} in {origin}')
+        named = {item.key for item in entry.items.values()}
+        sources: dict[str, str] = {item.key: name for name, item in entry.items.items()}
+        if entry.whole:
+            sources[entry.whole.key] = "whole"
+        for name, key, field in rest:
+            written = Text.of(name, entry.at)
+            self._warn(written, field, fields)
             # A key that items maps onto this name is the user's own choice, and wins.
-            if name not in named:
-                value = self._usable(key, field, fields.origin)
-                data.slots[name] = Slot(value, entry.at, origin=fields.origin)
+            if key == name and key in named:
+                continue
+            if key in sources:
+                message = f"{quote(sources[key])} and {quote(name)} both become {quote(key)}"
+                report.error(selection.at, f"{message} ({origin})", 'change "rename" or "match"')
+            sources[key] = name
+            value = self._usable(written, field, origin)
+            data.slots[key] = Slot(value, entry.at, selection.emit, origin, (entry, name))
 
     def _warn(self, key: Text, field: Field | None, fields: Fields) -> None:
         cautions = list(fields.warnings.get(key, ()))
@@ -117,10 +157,8 @@ def _by(entry: Entry) -> str:
     return f"provider {unquoted(_provider(entry))}"
 
 
-def _non_empty(entry: Entry, fields: Mapping[str, Field]) -> Iterator[tuple[str, Field]]:
-    for name, field in fields.items():
-        if field and not isinstance(field, NullField) and name not in entry.items:
-            yield name, field
+def _values(data: Data) -> dict[str, Value | Unknown]:
+    return {str(key): slot.value for key, slot in sorted(data.emitted().items())}
 
 
 def _from_base64(value: Value) -> Value | Failure:

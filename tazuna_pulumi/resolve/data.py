@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..contract.json_values import parse_json
-from ..model import DOCKER_CONFIG_TYPE, Target
+from ..model import DOCKER_CONFIG_TYPE, Entry, Target
 from ..problems import Location, Report, quote
+from ..text.json_text import parse_json
 from ..text.tree import Text
 from ..values import Unknown, Value
 
@@ -36,6 +36,8 @@ class Slot(NamedTuple):
     emit: bool = True
     origin: str = ""
     """Set when the source chose the key's name, through `all`."""
+    taken: tuple[Entry, str] | None = None
+    """The entry and the name of the field whose value this is, unchanged."""
 
 
 class Data:
@@ -45,6 +47,11 @@ class Data:
         """Optional keys that their source lacks."""
         self.complete = complete
         """False when there may be keys that are not in `slots`."""
+
+    def copy(self) -> "Data":
+        other = Data(complete=self.complete)
+        other.slots, other.absent = dict(self.slots), self.absent
+        return other
 
     def emitted(self) -> dict[str, Slot]:
         return {key: slot for key, slot in self.slots.items() if slot.emit}
@@ -60,7 +67,7 @@ def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
             continue
         if slot.origin:
             message = f"{quote(key)} in {slot.origin} is not a valid Secret key"
-            hint = f'rename it under "items" with "mapTo", or in the source\n{_KEY_RULE}'
+            hint = f'rename it under "items" with "mapTo", or with "all.rename"\n{_KEY_RULE}'
             report.error(slot.at, message, hint)
         else:
             report.error(slot.at, f"{quote(key)} is not a valid Secret key", _KEY_RULE)

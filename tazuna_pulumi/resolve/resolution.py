@@ -11,6 +11,7 @@ from ..model import Plan
 from ..problems import Report
 from ..providers.registry import provider_class
 from .assemble import Assembler
+from .data import Data
 from .fetch import Answers, Fetch, Question, call_provider
 from .resolved import Resolved, Waiting
 from .targets import check_targets
@@ -41,7 +42,7 @@ class Resolution:
         answers = self._fetch.wait(progress)
         assembler = Assembler(self._report)
         results = (assembler.assemble(each, answers) for each in self._plan.definitions)
-        return [r if r.known else _with_waiting(r, answers, assembler) for r in results]
+        return [r if r.known else _with_waiting(r, data, answers, assembler) for r, data in results]
 
 
 def _valid_questions(
@@ -61,10 +62,12 @@ def _valid_questions(
             yield kind, (providers[name], Request.of(entry))
 
 
-def _with_waiting(early: Resolved, answers: Answers, assembler: Assembler) -> Resolved:
+def _with_waiting(early: Resolved, data: Data, answers: Answers, assembler: Assembler) -> Resolved:
     asked = ((e.provider.name, Request.of(e)) for e in early.definition.entries if e.provider)
     own = {key: answers[key] for key in asked if key in answers}
     late = {key: answer for key, answer in own.items() if isinstance(answer, Later)}
+    if not late:
+        return early
 
     def finish(arrived: Sequence[object]) -> Resolved:
         results = iter(arrived)
@@ -72,7 +75,8 @@ def _with_waiting(early: Resolved, answers: Answers, assembler: Assembler) -> Re
             key: call_provider(key[0], later.then, list(islice(results, len(later.awaited))))
             for key, later in late.items()
         }
-        return assembler.assemble(early.definition, {**own, **final})
+        return assembler.assemble(early.definition, {**own, **final})[0]
 
     awaited = [each for later in late.values() for each in later.awaited]
-    return early._replace(waiting=Waiting(awaited, finish)) if late else early
+    taken = {key: slot.taken for key, slot in data.emitted().items() if slot.taken}
+    return early._replace(waiting=Waiting(awaited, finish, taken))

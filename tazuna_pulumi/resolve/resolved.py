@@ -2,9 +2,10 @@
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
-from ..model import Definition
+from ..model import Definition, Entry
 from ..values import UNKNOWN, Unknown, Value
 
 
@@ -14,15 +15,22 @@ class Waiting(NamedTuple):
     awaited: Sequence[object]
     finish: Callable[[Sequence[object]], "Resolved"]
     """Takes the results of `awaited` in order, and checks the data again, into the run's report."""
+    taken: Mapping[str, tuple[Entry, str]]
+    """For each key that holds a field unchanged, the entry and that field's name."""
 
 
 class Resolved(NamedTuple):
     definition: Definition
     values: Mapping[str, Value | Unknown]
-    """By key, sorted."""
+    """By key, sorted. Where its Secrets differ, these are the first one's by name."""
     complete: bool
     """False when there may be more keys."""
     waiting: Waiting | None = None
+    others: Mapping[str, Mapping[str, Value | Unknown]] = MappingProxyType({})
+    """The values of the other Secrets, by id, if they differ: each has its own salts."""
+
+    def of(self, secret: str) -> "Resolved":
+        return self._replace(values=self.others[secret]) if secret in self.others else self
 
     @property
     def known(self) -> bool:

@@ -1,75 +1,35 @@
 """Keys that are built from other keys: templates and a Docker login."""
 
-import base64
-from collections.abc import Callable, Mapping, Sized
-from typing import TypeVar
-from urllib.parse import quote as percent_encode
+from collections.abc import Mapping
 
-from ..contract.json_values import compact_json
-from ..model import Definition, DockerLogin
+from ..model import Definition, DockerLogin, Template
 from ..problems import Location, Report, error, quote
-from ..text.template import Evaluator, Function, Operand, Special
-from ..text.template_syntax import If, parse_template
+from ..text.json_text import compact_json
+from ..text.template import Evaluator
+from ..text.template_functions import FUNCTIONS, b64enc, json_text
+from ..text.template_syntax import parse_template
+from ..text.template_values import (
+    Absent,
+    Function,
+    Misuse,
+    Operand,
+    Scope,
+    from_bytes,
+    to_bytes,
+    within_limit,
+)
 from ..text.tree import Text
+from ..text.variables import VARS, Variables
 from ..values import UNKNOWN, Unknown, Value
 from .data import DOCKER_CONFIG_KEY, Data, Slot
-
-Lookup = Callable[[Location, str], Operand]
-S = TypeVar("S", bound=Sized)
-
-_MAX_LENGTH = 16 * 1024 * 1024
+from .hashes import Hashes
 
 
-# Templates work on text. These two carry any bytes through it unchanged.
-def _text(data: bytes) -> str:
-    return data.decode(errors="surrogateescape")
+def add_shapes(definition: Definition, secret: str, data: Data, report: Report) -> bool:
+    """Templates see the fetched and static keys; dockerRegistry sees the templates too.
 
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def _bounded(at: Location, text: S) -> S:
-    if len(text) > _MAX_LENGTH:
-        raise error(at, f"the template's output passes the limit of {_MAX_LENGTH >> 20} MiB")
-    return text
-
-
-def _json(at: Location, node: object) -> str:
-    text = compact_json(node)
-    if Value(_bytes(text)).text() is None:
-        raise error(at, "a value that is not UTF-8 cannot be put into JSON")
-    return _bounded(at, text)
-
-
-def _b64enc(at: Location, text: str) -> str:
-    return _bounded(at, base64.b64encode(_bytes(text)).decode())
-
-
-def _urlencode(at: Location, text: str) -> str:
-    return _bounded(at, percent_encode(_bytes(text), safe=""))
-
-
-_FILTERS: Mapping[str, Function] = {
-    "urlencode": Function(1, _urlencode),
-    "json": Function(1, _json),
-    "b64enc": Function(1, _b64enc),
-}
-
-
-def add_shapes(definition: Definition, data: Data, report: Report) -> None:
-    """Templates see the fetched and static keys; dockerRegistry sees the templates too."""
-
-    def lookup(at: Location, key: str) -> Operand:
-        if key in data.slots:
-            value = data.slots[key].value
-            return _text(value.reveal()) if isinstance(value, Value) else Special.UNKNOWN
-        if not data.complete:
-            return Special.UNKNOWN
-        if key in data.absent:
-            return Special.ABSENT
-        hint = report.choices(key, data.slots, "its keys, after mapTo")
-        raise error(at, f"{quote(key)} is not a key of this GenesisSecret", hint)
+    Returns whether the keys would differ in a Secret of another name than `secret`.
+    """
 
     def add(key: str, at: Location, value: Value | Unknown) -> None:
         if key in data.slots and data.slots[key].emit:
@@ -78,39 +38,87 @@ def add_shapes(definition: Definition, data: Data, report: Report) -> None:
         data.slots[key] = Slot(value, at)
 
     rendered: dict[Text, Value | Unknown] = dict.fromkeys(definition.templates, UNKNOWN)
+    dot, salted = _Dot(data, report, definition.variables), False
     for key, template in definition.templates.items():
+        hashes = Hashes(secret, key)
         with report.collecting():
-            rendered[key] = _render(template, lookup)
+            rendered[key] = _render(template, dot, {**FUNCTIONS, **hashes.functions()})
+        salted |= hashes.made > 0
     for key, value in rendered.items():
         add(key, key.at, value)
     if login := definition.docker_login:
         config: Value | Unknown = UNKNOWN
         with report.collecting():
-            config = _docker_config(login, lookup)
+            config = _docker_config(login, _Dot(data, report))
         add(DOCKER_CONFIG_KEY, login.at, config)
+    return salted
 
 
-def _render(template: Text, lookup: Lookup) -> Value | Unknown:
-    # Only the file's text is parsed, so a value that looks like a template stays as it is.
-    parts = parse_template(template, [*_FILTERS, "index"], lambda _: template.at)
-    output, known = bytearray(), True
-    for piece in Evaluator(lookup, _FILTERS, lambda _: template.at).render(parts):
-        if piece.role is If:
+class _Dot(Scope):
+    """The keys, and the variables where no key has their name."""
+
+    def __init__(self, data: Data, report: Report, variables: Variables | None = None) -> None:
+        self._data = data
+        self._report = report
+        self._variables = variables
+
+    def get(self, name: str) -> Operand:
+        data = self._data
+        if name in data.slots:
+            value = data.slots[name].value
+            return from_bytes(value.reveal()) if isinstance(value, Value) else UNKNOWN
+        variable = self._variables.named(name) if self._variables else None
+        if variable is not None and name not in data.absent:
+            return variable
+        if not data.complete:
             return UNKNOWN
+        if name in data.absent:
+            message = "the template cannot print an optional key that the source lacks"
+            hint = 'use "default", or wrap it in {{ if .KEY }} ... {{ end }}'
+            return Absent(lambda: Misuse(message, hint), optional=True)
+        return Absent(
+            lambda: Misuse(
+                f"{quote(name)} is not a key of this GenesisSecret",
+                self._report.choices(name, data.slots, "its keys, after mapTo"),
+            )
+        )
+
+    def alone(self, name: str) -> Operand:
+        # A key called Vars may yet arrive, and could be printed.
+        return UNKNOWN if name == VARS and not self._data.complete else self.get(name)
+
+    def members(self) -> dict[str, Operand] | Unknown:
+        data = self._data
+        return {str(name): self.get(name) for name in data.slots} if data.complete else UNKNOWN
+
+
+def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -> Value | Unknown:
+    # Only the file's text is parsed, so a value that looks like a template stays as it is.
+    parts = parse_template(template.text, [*functions, "index"], template.locate)
+    output, known = bytearray(), True
+    for piece in Evaluator(dot, functions, template.locate).render(parts):
         known = known and piece.text is not None
-        output += _bytes(piece.text or "")
-        _bounded(template.at, output)
+        output += to_bytes(piece.text or "")
+        try:
+            within_limit(len(output))
+        except Misuse as misuse:
+            raise error(template.locate(piece.offset), str(misuse)) from None
     return Value(bytes(output)) if known else UNKNOWN
 
 
-def _docker_config(login: DockerLogin, lookup: Lookup) -> Value | Unknown:
-    found = {key: lookup(key.at, key) for key in (login.username_key, login.password_key)}
+def _docker_config(login: DockerLogin, keys: Scope) -> Value | Unknown:
+    found = {key: keys.get(key) for key in (login.username_key, login.password_key)}
     for key, value in found.items():
-        if value is Special.ABSENT:
+        if isinstance(value, Absent) and value.optional:
             raise error(key.at, f"dockerRegistry needs {quote(key)}, which its source lacks")
+        if isinstance(value, Absent):
+            misuse = value.explain()
+            raise error(key.at, str(misuse), misuse.hint)
     username, password = found[login.username_key], found[login.password_key]
-    if not (isinstance(username, str) and isinstance(password, str)):
+    if not (isinstance(username, str) and isinstance(password, str)) or login.server.at.unread:
         return UNKNOWN
-    auth = _b64enc(login.at, f"{username}:{password}")
-    config = {"auths": {login.server: {"username": username, "password": password, "auth": auth}}}
-    return Value(_bytes(_json(login.at, config)))
+    auth = {"username": username, "password": password, "auth": b64enc(f"{username}:{password}")}
+    try:
+        return Value(json_text(compact_json, {"auths": {login.server.reveal(): auth}}).encode())
+    except Misuse as misuse:
+        raise error(login.at, str(misuse)) from None

@@ -29,7 +29,10 @@ def check_targets(targets: Iterable[Target], report: Report) -> None:
         _check_annotations(target, report)
         if (first := claimed.setdefault(target.id, target)) is not target:
             message = f"the Secret {quote(target.id)} is already an output at {first.at}"
-            report.error(target.at, message, "rename one, or merge them into one GenesisSecret")
+            hint = "rename one, or merge them into one GenesisSecret"
+            if first.at == target.at:
+                hint = "manifests that share a file need a variable in its name or namespace"
+            report.error(target.at, message, hint)
 
 
 def _is_subdomain(name: str) -> bool:

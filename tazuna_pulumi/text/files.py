@@ -12,6 +12,7 @@ from .tree import Text
 
 MAX_BYTES = 16 * 1024 * 1024
 _PIPE_SECONDS = 60.0
+_PATHS = "paths are relative to the folder of the root tazuna.yaml, or of the program without one"
 _SAVE_AS_UTF8 = "save the file as UTF-8"
 
 
@@ -85,7 +86,7 @@ def read_bytes(file: File, limit: int, timeout: float) -> bytes:
     except (OSError, ValueError) as failure:
         reason = getattr(failure, "strerror", None) or "not a usable path"
         relative = isinstance(failure, FileNotFoundError) and file.named_at.file
-        hint = "paths are relative to the folder of the root tazuna.yaml" if relative else ""
+        hint = _PATHS if relative else ""
         raise error(file.named_at, f"cannot read {file.name}: {reason}", hint) from None
     raise error(Location(file.name), f"the file is larger than the limit of {limit >> 20} MiB")
 

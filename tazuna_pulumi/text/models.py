@@ -59,8 +59,15 @@ class OneOf:
         return text
 
 
-def _boolean(node: object) -> object:
+def boolean(node: object) -> object:
+    """True or False for the words that mean so, and anything else as it is."""
     return _BOOLEANS.get(node.lower(), node) if isinstance(node, Text) else node
+
+
+def _count(node: object) -> int:
+    if not (isinstance(node, Text) and re.fullmatch("[1-9][0-9]{0,17}", node)):
+        raise ValueError("must be a whole number above 0")
+    return int(node)
 
 
 def _not_empty(text: Text) -> Text:
@@ -89,7 +96,8 @@ def _nulls_as_empty(node: object, info: ValidationInfo) -> object:
     return filled
 
 
-Flag = Annotated[bool, Field(strict=True), BeforeValidator(_boolean)]
+Flag = Annotated[bool, Field(strict=True), BeforeValidator(boolean)]
+Count = Annotated[int, BeforeValidator(_count)]
 Filled = Annotated[Text, AfterValidator(_not_empty)]
 HttpAddress = Annotated[Text, AfterValidator(_http_address)]
 TextMap = Annotated[dict[Text, Text], BeforeValidator(_nulls_as_empty)]

@@ -1,11 +1,12 @@
-"""A parser for the subset of Go's text/template that tazuna.yaml and spec.templates use."""
+"""A parser for the subset of Go's text/template that tazuna.yaml and GenesisSecrets use."""
 
 import ast
 import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple, TypeAlias
 
-from ..problems import Location, Problem, ProblemError, error, listing, quote
+from ..problems import Location, Problem, ProblemError, error, quote, suggest
+from .json_text import Number
 
 MAX_DEPTH = 64
 BUILT_INS = ("eq", "ne", "and", "or", "not")
@@ -17,7 +18,9 @@ _TOKEN = re.compile(
     r"""[ \t\r\n]*+(?:
         (?P<close>(?<=[ \t\r\n])-\}\}|\}\})
       | (?P<string>"(?:[^"\\\n]++|\\[abfnrtv\\"]|\\x[0-7][0-9a-fA-F]|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4})*+"|`[^`]*+`)
-      | (?P<field>\.\w*+(?![.\-]))
+      | (?P<member>(?<=\))(?:\.\w++)++(?![.\-]))
+      | (?P<field>(?:\.Vars\.\w++|\.\w*+)(?![.\-]))
+      | (?P<number>(?:0|[1-9][0-9]{0,17})(?![\w.]))
       | (?P<word>[^\W\d]\w*+)
       | (?P<mark>[()|])
     )""",  # noqa: E501
@@ -27,9 +30,14 @@ _UNSUPPORTED_KEYWORDS = ("range", "with", "define", "block", "template", "break"
 _LITERAL_BRACES = 'write {{ "{{" }} for literal braces'
 
 
-class Field(NamedTuple):
-    """`.Name`, or the bare dot when the name is empty."""
+class Dot:
+    pass
 
+
+class Field(NamedTuple):
+    """`.Name` after the dot, or after another expression."""
+
+    of: "Expression"
     name: str
 
 
@@ -38,7 +46,7 @@ class Call(NamedTuple):
     arguments: "tuple[Expression, ...]"
 
 
-Expression: TypeAlias = str | bool | Field | Call
+Expression: TypeAlias = str | bool | Dot | Field | Call
 
 
 class Literal(NamedTuple):
@@ -66,7 +74,10 @@ class _Token(NamedTuple):
 def parse_template(
     text: str, functions: Collection[str], locate: Callable[[int], Location]
 ) -> list[Part]:
-    """The parts of `text`. `locate` gives the place of an offset, for errors."""
+    """The parts of `text`. `locate` gives the place of an offset, for errors.
+
+    Numbers are only for the arguments of `index` and its kin, so they come with that function.
+    """
     return _Parser(text, [*functions, *BUILT_INS], locate).parse()
 
 
@@ -123,6 +134,8 @@ class _Parser:
         tokens = []
         while (match := _TOKEN.match(self._text, position)) and not match["close"]:
             kind = match.lastgroup or ""
+            if kind == "number" and "index" not in self._functions:
+                raise self._error("numbers are not supported in templates", "put it in quotes")
             tokens.append(_Token(kind, match[kind]))
             position = match.end()
         if tokens and tokens[0].text in _UNSUPPORTED_KEYWORDS:
@@ -141,9 +154,12 @@ class _Parser:
         if first == "$":
             return self._error("variables are not supported in templates")
         if first.isdigit():
-            return self._error("numbers are not supported in templates", "put it in quotes")
+            return self._error("such numbers are not supported in templates", "put it in quotes")
         if first == ".":
-            hint = 'in spec.templates, write {{ index . "a.b" }} for such a key'
+            hint = (
+                'in a GenesisSecret, write {{ index . "a.b" }} for such a key, '
+                'and {{ index .Vars "a-b" }} for such a variable'
+            )
             return self._error('a field with "." or "-" in its name is not supported', hint)
         return self._error("this template action is not closed or not valid", _LITERAL_BRACES)
 
@@ -181,10 +197,13 @@ class _Parser:
     def _pipeline(self, depth: int) -> Expression:
         result = self._command(depth, ())
         while self._take("|"):
-            result = self._command(depth, (result,))
-            if _height(result) > MAX_DEPTH:
-                raise self._too_deep()
+            result = self._shallow(self._command(depth, (result,)))
         return result
+
+    def _shallow(self, expression: Expression) -> Expression:
+        if _height(expression) > MAX_DEPTH:
+            raise self._too_deep()
+        return expression
 
     def _command(self, depth: int, piped: tuple[Expression, ...]) -> Expression:
         if depth > MAX_DEPTH:
@@ -207,19 +226,30 @@ class _Parser:
         if kind == "string":
             return text[1:-1] if text[0] == "`" else self._unquote(text)
         if kind == "field":
-            return Field(text[1:])
+            return self._fields(Dot(), text)
+        if kind == "number":
+            return Number(text)
         if kind == "mark":
             inner = self._pipeline(depth + 1)
             if not self._take(")"):
                 raise self._error('this template action lacks a ")"')
-            return inner
+            follows = bool(self._tokens) and self._tokens[-1].kind == "member"
+            return self._fields(inner, self._tokens.pop().text) if follows else inner
         if text in ("true", "false"):
             return text == "true"
         if text not in self._functions:
-            hint = f"functions: {listing(self._functions)}\n{_LITERAL_BRACES}"
+            names = ", ".join(sorted(self._functions))
+            hint = (
+                f"{suggest(text, self._functions)}\nfunctions: {names}\n{_LITERAL_BRACES}".strip()
+            )
             message = f"the template function {quote(text)} is not supported"
             self._unsupported += self._error(message, hint).problems
         return Call(text, ())
+
+    def _fields(self, of: Expression, path: str) -> Expression:
+        for name in filter(None, path.split(".")):
+            of = self._shallow(Field(of, name))
+        return of
 
     def _unquote(self, text: str) -> str:
         try:
@@ -229,6 +259,8 @@ class _Parser:
 
 
 def _height(expression: Expression) -> int:
+    if isinstance(expression, Field):
+        return 0 if isinstance(expression.of, Dot) else 1 + _height(expression.of)
     if not isinstance(expression, Call):
         return 0
     return 1 + max(map(_height, expression.arguments), default=0)

@@ -1,5 +1,7 @@
 """A parsed YAML document: text, mappings, lists and nulls that know where they stand."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from pydantic_core import core_schema
@@ -55,6 +57,12 @@ class Map(dict[Text, "Node"]):
     __slots__ = ("at",)
     at: Location
 
+    @classmethod
+    def of(cls, at: Location, **fields: "Node") -> "Map":
+        self = cls({Text.of(name, at): node for name, node in fields.items()})
+        self.at = at
+        return self
+
 
 class Seq(list["Node"]):
     __slots__ = ("at",)
@@ -64,3 +72,20 @@ class Seq(list["Node"]):
 Node: TypeAlias = Text | Null | Map | Seq
 
 EMPTY = Text.of("")
+
+
+def tainted_texts(node: Node) -> Iterator[Text]:
+    """Keys too."""
+    if isinstance(node, Map | Seq):
+        for each in chain.from_iterable(node.items()) if isinstance(node, Map) else node:
+            yield from tainted_texts(each)
+    elif isinstance(node, Tainted):
+        yield node
+
+
+def field(node: Node | None, *path: str) -> Node | None:
+    """What stands below `node` under these names, which are in lower case."""
+    for step in path:
+        fields = node.items() if isinstance(node, Map) else ()
+        node = next((value for key, value in fields if key.lower() == step), None)
+    return node

@@ -76,7 +76,7 @@ def test_templates(repo, template, expected):
             {"OUT": f"{CANARY}{{{{ .TOKN }}}}"},
             '"TOKN" is not a key of this GenesisSecret\n  did you',
         ),
-        ({"OUT": "{{ .TOKEN | upper }}"}, 'the template function "upper" is not supported'),
+        ({"OUT": "{{ .TOKEN | title }}"}, 'the template function "title" is not supported'),
         ({"OUT": "{{ .tls.crt }}"}, 'write {{ index . "a.b" }}'),
         ({"OUT": "{{ . }}"}, "cannot print the bare dot"),
         ({"TOKEN": "x"}, '"TOKEN" is already set at app.yaml'),

@@ -38,6 +38,9 @@ class Declarations:
             self._declared[key] = Declaration(DEFAULT_PROVIDER, _DEFAULT_TYPE, config)
         return self._declared[key]
 
+    def valid(self) -> tuple[Declaration, ...]:
+        return tuple(filter(None, self._declared.values()))
+
     def _accepts_name(self, entry: ProviderEntry, report: Report) -> bool:
         name = entry.name
         if not name:

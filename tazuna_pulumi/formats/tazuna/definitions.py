@@ -3,43 +3,43 @@
 from collections.abc import Iterator
 
 from ...cluster.annotations import LAST_APPLIED
-from ...model import DOCKER_CONFIG_TYPE, Definition, DockerLogin, Entry, Item, Target
-from ...problems import Report
-from ...text.files import File
+from ...model import DOCKER_CONFIG_TYPE, Definition, DockerLogin, Entry, Item, Target, Template
+from ...problems import Report, quote
+from ...text.files import File, read_text
 from ...text.tree import Text
+from ...text.variables import Variables, stays_literal
 from . import genesis_secret
 from .declarations import Declarations
+from .manifests import Manifest
+from .selections import read_selection
 
 
 def read_definition(
-    name: Text, file: File, after: tuple[str, ...], providers: Declarations, report: Report
+    manifest: Manifest,
+    root: File,
+    variables: Variables,
+    after: tuple[str, ...],
+    providers: Declarations,
+    report: Report,
 ) -> Definition | None:
-    """As much of the file as is valid."""
+    """As much of the manifest's GenesisSecret as is valid."""
     reading = report.part()
-    spec = genesis_secret.load_genesis_secret(file, reading)
+    if manifest.inline is None:
+        spec = genesis_secret.load_genesis_secret(root.beside(manifest.path), reading)
+    else:
+        spec = genesis_secret.read_inline(manifest.inline, reading)
     if spec is None:
         return None
-    if spec.provider:
-        providers.find(spec.provider, report)
-    entries = tuple(
-        Entry(
-            providers.find(entry.provider or spec.provider, report),
-            entry.uri,
-            {field: _item(field, item) for field, item in entry.items.items()},
-            entry.prefer_label,
-            entry.all,
-            entry.at,
-        )
-        for entry in spec.secrets
-    )
-    login = spec.docker_registry
+    parts = _Parts(spec, variables, reading)
+    stays_literal(spec.static, "static", report)
     return Definition(
-        name=name,
-        entries=entries,
+        name=manifest.name,
+        entries=tuple(parts.entries(providers, report)),
         static=spec.static,
-        templates=spec.templates,
-        docker_login=_login(login) if login else None,
-        targets=tuple(_targets(spec, report)),
+        templates=dict(parts.templates(root)),
+        docker_login=parts.login(),
+        variables=variables,
+        targets=tuple(parts.targets()),
         printed=any(output.stdout for output in spec.outputs),
         after=after,
         complete=not reading.failed,
@@ -47,24 +47,88 @@ def read_definition(
     )
 
 
-def _item(field: Text, item: genesis_secret.Item) -> Item:
-    return Item(item.map_to or field, bool(item.decode), item.optional, item.emit)
+class _Parts:
+    """Those of one GenesisSecret, with its variables filled in. One that fails is left out."""
 
+    def __init__(
+        self, spec: genesis_secret.GenesisSpec, variables: Variables, report: Report
+    ) -> None:
+        self._spec = spec
+        self._variables = variables
+        self._report = report
 
-def _login(registry: genesis_secret.DockerRegistry) -> DockerLogin:
-    return DockerLogin(registry.server, registry.username_key, registry.password_key, registry.at)
+    def _fill(self, text: Text, *, public: bool = True) -> Text | None:
+        if "{{" not in text:
+            return text
+        with self._report.collecting():
+            return self._variables.fill(text, self._report, public=public)
+        return None
 
+    def entries(self, providers: Declarations, report: Report) -> Iterator[Entry]:
+        """An entry without a provider still has its keys, so that problem goes to `report`."""
+        default = self._fill(self._spec.provider)
+        if default:
+            providers.find(default, report)
+        for entry in self._spec.secrets:
+            name, uri = self._fill(entry.provider), self._fill(entry.uri)
+            name = default if name == "" else name
+            whole = entry.whole
+            with self._report.collecting():
+                yield Entry(
+                    None if name is None or uri is None else providers.find(name, report),
+                    entry.uri if uri is None else uri,
+                    {field: _item(field, item) for field, item in entry.items.items()},
+                    entry.prefer_label,
+                    read_selection(entry.all, report) if entry.all else None,
+                    Item(whole.map_to, bool(whole.decode), False, whole.emit) if whole else None,
+                    entry.at,
+                )
 
-def _targets(spec: genesis_secret.GenesisSpec, report: Report) -> Iterator[Target]:
-    for secret in filter(None, (output.kubernetes_secret for output in spec.outputs)):
-        kind = str(secret.type) or (DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque")
+    def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
+        spec = self._spec
+        yield from ((key, Template(text)) for key, text in spec.templates.items())
+        for key, written in spec.template_files.items():
+            if key in spec.templates:
+                message = f'{quote(key)} is in both "templates" and "templateFiles"'
+                self._report.error(key.at, message, "keep one of them")
+            elif (path := self._fill(written)) is not None:
+                file = root.beside(path)
+                with self._report.collecting():
+                    yield key, Template(Text.of(read_text(file), path.at), file.name)
+
+    def login(self) -> DockerLogin | None:
+        registry = self._spec.docker_registry
+        if not registry or (server := self._fill(registry.server, public=False)) is None:
+            return None
+        if not server:
+            self._report.error(server.at, '"server" is empty once its variables are filled in')
+        return DockerLogin(server, registry.username_key, registry.password_key, registry.at)
+
+    def targets(self) -> Iterator[Target]:
+        spec = self._spec
+        for secret in filter(None, (output.kubernetes_secret for output in spec.outputs)):
+            kind = str(secret.type) or (DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque")
+            name = self._fill(secret.name)
+            filled = {key: self._fill(value) for key, value in secret.labels.items()}
+            labels = {key: value for key, value in filled.items() if value is not None}
+            annotations = self._annotations(secret)
+            for written in [secret.namespace] if secret.namespace else secret.namespaces:
+                namespace = self._fill(written)
+                if name is not None and namespace is not None:
+                    at = name.at if secret.namespace else namespace.at
+                    yield Target(namespace, name, kind, labels, annotations, at)
+
+    def _annotations(self, secret: genesis_secret.KubernetesSecret) -> dict[Text, Text]:
         annotations = {}
         for key, value in secret.annotations.items():
             if key == LAST_APPLIED:
                 hint = "it can hold the Secret's values in clear: remove it from this file"
-                report.warning(key.at, "kubectl's last-applied annotation is left out", hint)
+                self._report.warning(key.at, "kubectl's last-applied annotation is left out", hint)
             else:
                 annotations[key] = value
-        for namespace in [secret.namespace] if secret.namespace else secret.namespaces:
-            at = secret.name.at if secret.namespace else namespace.at
-            yield Target(namespace, secret.name, kind, secret.labels, annotations, at)
+        stays_literal(annotations, "annotations", self._report)
+        return annotations
+
+
+def _item(field: Text, item: genesis_secret.Item) -> Item:
+    return Item(item.map_to or field, bool(item.decode), item.optional, item.emit)

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ...problems import Report, quote
 from ...text.files import File, read_text
-from ...text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, validate
-from ...text.tree import EMPTY, Text
+from ...text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean, validate
+from ...text.tree import EMPTY, Map, Node, Text, field, tainted_texts
+from ...text.variables import not_public
 from ...text.yaml_reader import parse_yaml
 
 
@@ -18,6 +19,40 @@ class Item(Model):
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
 
 
+class Rename(Model):
+    from_: Text = Field(alias="from", description="A regular expression.")
+    to: Text = Field(description="With $1 or ${name} for its groups.")
+
+
+class AllFields(Model):
+    match: Text = Field(EMPTY, description="A regular expression, searched in the source's names.")
+    rename: tuple[Rename, ...] = Field((), description="Applied in order, to every match.")
+    keep_empty: Flag = Field(False, description="Take empty fields too.")
+    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the keys.")
+
+
+class Whole(Model):
+    map_to: Filled = Field(description="The key in the Secret.")
+    decode: Annotated[Text, OneOf("base64")] = EMPTY
+    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+
+
+def _from_flag(node: Node) -> Node | None:
+    if isinstance(flag := boolean(node), bool):
+        return Map.of(node.at) if flag else None
+    if not isinstance(node, Map):
+        raise ValueError("must be true or false, or a mapping")
+    return node
+
+
+def _from_key(node: Node) -> Node:
+    if isinstance(node, Map):
+        return node
+    if not (isinstance(node, Text) and node) or node.lower() in ("true", "false"):
+        raise ValueError("must be the key that the item gets in the Secret")
+    return Map.of(node.at, mapTo=node)
+
+
 class Entry(Model):
     """One entry of spec.secrets: the fields to take from one item of a source."""
 
@@ -25,10 +60,15 @@ class Entry(Model):
     prefer_label: Flag = Field(False, description="1Password: keys are labels, not field ids.")
     items: dict[Text, Item] = Field(default_factory=dict, description="By key in the source.")
     provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
-    all: Flag = Field(False, description="Take every non-empty field under its own name.")
+    all: Annotated[
+        AllFields | None, BeforeValidator(_from_flag, json_schema_input_type=bool | AllFields)
+    ] = Field(None, description="true: take every non-empty field under its own name.")
+    whole: Annotated[
+        Whole | None, BeforeValidator(_from_key, json_schema_input_type=str | Whole)
+    ] = Field(None, description="The key that gets the item as one value.")
 
     def check(self, report: Report) -> None:
-        if not self.all and "items" not in self.model_fields_set:
+        if not (self.all or self.whole) and "items" not in self.model_fields_set:
             report.doubt(self.at, "this entry takes no field", 'add "items", or "all: true"')
         taken: dict[str, Text] = {}
         for key, item in self.items.items():
@@ -39,6 +79,9 @@ class Entry(Model):
             elif taken.setdefault(target, key) != key:
                 both = f"{quote(taken[target])} and {quote(key)}"
                 report.error(target.at, f"{both} both map to {quote(target)}", "rename one")
+        if self.whole and (key := self.whole.map_to) in taken:
+            message = f'{quote(taken[key])} and "whole" both map to {quote(key)}'
+            report.error(key.at, message, "rename one")
 
 
 class DockerRegistry(Model):
@@ -85,12 +128,16 @@ class GenesisSpec(Model):
     secrets: tuple[Entry, ...] = Field((), description="Merged in order: the later wins.")
     static: TextMap = Field(default_factory=dict, repr=False, description="Literal values.")
     templates: TextMap = Field(default_factory=dict, repr=False, description="Derived values.")
+    template_files: dict[Text, Filled] = Field(
+        default_factory=dict, description="Like templates, with the path of a file for each key."
+    )
     docker_registry: DockerRegistry | None = None
     outputs: tuple[Output, ...] = Field(description="[] for values that are only exported.")
 
     def check(self, report: Report) -> None:
-        if not (self.static or self.templates or any(e.items or e.all for e in self.secrets)):
-            meant = self.model_fields_set & {"secrets", "static", "templates"}
+        fetched = any(each.items or each.all or each.whole for each in self.secrets)
+        if not (fetched or self.static or self.templates or self.template_files):
+            meant = self.model_fields_set & {"secrets", "static", "templates", "template_files"}
             warn = report.warning if meant else report.doubt
             warn(self.at, "this GenesisSecret has no keys", 'add "secrets" or "static"')
 
@@ -108,3 +155,13 @@ def load_genesis_secret(file: File, report: Report) -> GenesisSpec | None:
         document = validate(GenesisSecret, parse_yaml(read_text(file), file.name, report), report)
         return document.spec if document else None
     return None
+
+
+def read_inline(node: Node, report: Report) -> GenesisSpec | None:
+    """Like `load_genesis_secret`. Only here can a GenesisSecret hold text from Terraform state."""
+    static = field(node, "static")
+    values = [*(static.values() if isinstance(static, Map) else ())]
+    allowed = set(map(id, [*values, field(node, "dockerregistry", "server")]))
+    exposed = [text for text in tainted_texts(node) if id(text) not in allowed]
+    report.add(*map(not_public, exposed))
+    return None if exposed else validate(GenesisSpec, node, report)

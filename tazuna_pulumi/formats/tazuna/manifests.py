@@ -1,11 +1,12 @@
 """The flat list of manifests: includes spliced in, parallel blocks unwrapped, order checked."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ...problems import Report, listing, quote
-from ...text.tree import Text
+from ...text.tree import Node, Text
 from .tazuna_file import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, ManifestEntry
 
 
@@ -17,6 +18,9 @@ class Manifest(NamedTuple):
     path: Text
     tags: tuple[Text, ...]
     depends_on: tuple[Text, ...]
+    variables: Mapping[Text, Text] = MappingProxyType({})
+    inline: Node | None = None
+    """The spec of a GenesisSecret that has no path."""
 
 
 Included = Callable[[Text], Sequence[ManifestEntry]]
@@ -28,6 +32,7 @@ def flatten(
     """The manifests in file order. `included` reads an include; it is None inside one."""
     for entry in entries:
         _check_children(entry, report)
+        _check_block(entry, report)
         if entry.includes and included is None:
             hint = "Tazuna does not expand it either; include the file from the root tazuna.yaml"
             report.error(entry.includes[0].at, "an included file cannot include another", hint)
@@ -59,20 +64,36 @@ def _check_children(entry: ManifestEntry, report: Report) -> None:
         report.doubt(entry.at, "this parallel block has no children", hint)
 
 
+def _check_block(entry: ManifestEntry, report: Report) -> None:
+    block = entry.genesis_secret
+    used = entry.type == GENESIS_SECRET and not entry.includes
+    if block and not used and (block.vars or block.spec is not None):
+        hint = "it counts only on a manifest of type genesissecret that has no includes"
+        report.doubt(block.at, 'this "genesisSecret" is ignored', hint)
+
+
 def _declare(entry: ManifestEntry, report: Report) -> Manifest:
-    name = entry.name
+    name, block = entry.name, entry.genesis_secret
+    variables, inline = (block.vars, block.spec) if block else ({}, None)
     if not entry.type:
         report.error(entry.at, '"type" is required', f"manifest types: {listing(MANIFEST_TYPES)}")
     elif entry.type not in MANIFEST_TYPES:
         hint = report.choices(entry.type, MANIFEST_TYPES, "manifest types")
         report.error(entry.type.at, f"unknown manifest type {quote(entry.type)}", hint)
+    elif entry.type == GENESIS_SECRET and inline is not None:
+        if entry.path:
+            message = '"path" and "genesisSecret.spec" are both set'
+            report.error(entry.path.at, message, "keep one of them")
+        if not name:
+            report.error(entry.at, '"name" is required where there is no "path"')
     elif entry.type == GENESIS_SECRET and not entry.path:
-        report.error(entry.at, '"path" is required', "give the path of a GenesisSecret file")
+        hint = 'give the path of a GenesisSecret file, or write its spec under "genesisSecret"'
+        report.error(entry.at, '"path" is required', hint)
     elif entry.type == GENESIS_SECRET and not name:
         name = entry.path
         hint = 'add "name": other stacks read values by it'
         report.warning(entry.at, f"this manifest has no name, so it is called {quote(name)}", hint)
-    return Manifest(name, entry.type, entry.path, entry.tags, entry.depends_on)
+    return Manifest(name, entry.type, entry.path, entry.tags, entry.depends_on, variables, inline)
 
 
 def in_dependency_order(

@@ -5,12 +5,15 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import partial
 
-from ...problems import Location, Report, error, quote
+from ...problems import Location, ProblemError, Report, error, quote
 from ...text.files import MAX_BYTES
-from ...text.template import Evaluator, Function, Operand, Special
+from ...text.template import Evaluator
 from ...text.template_syntax import Action, If, parse_template
+from ...text.template_values import Function, Operand, Scope, Undefined, as_text
 from ...text.tree import Node
 from ...text.yaml_reader import Position, parse_yaml
+from ...values import UNKNOWN
+from . import inline
 
 StateLookup = Callable[[Location, str, str, bool], str | None]
 """Takes a place, a state's name, an address and whether to give JSON. None means not read."""
@@ -23,31 +26,48 @@ class _StateText(str):
     """Text that a tfstate function returned."""
 
 
+class _Dot(Scope):
+    def __init__(self, environment: str) -> None:
+        self._environment = environment
+
+    def get(self, name: str) -> Operand:
+        if name != "Environment":
+            hint = 'the only variable is ".Environment"; .Vars works in GenesisSecrets'
+            raise Undefined(f"unknown template variable {quote('.' + name)}", hint)
+        return self._environment
+
+
 def render_yaml(
     text: str, name: str, environment: str, lookup: StateLookup, report: Report
 ) -> Node:
     if "{{" not in text:
         return parse_yaml(text, name, report)
+    hidden = inline.hide_templates(text)
+    if hidden == text:
+        return _render(text, name, environment, lookup, report)
+    try:
+        root = _render(hidden, name, environment, lookup, report)
+    except ProblemError as failure:
+        raise inline.explain(failure, hidden) from None
+    return inline.restore_templates(root, report)
 
-    def field(at: Location, variable: str) -> Operand:
-        if variable != "Environment":
-            message = f"unknown template variable {quote('.' + variable)}"
-            raise error(at, message, 'the only variable is ".Environment"')
-        return environment
 
+def _render(text: str, name: str, environment: str, lookup: StateLookup, report: Report) -> Node:
     def state(as_json: bool, at: Location, name: str, address: str) -> Operand:
         if isinstance(name, _StateText) or isinstance(address, _StateText):
             raise error(at, "a tfstate function cannot take the result of another")
         found = lookup(at, name, address, as_json)
-        return Special.UNKNOWN if found is None else _StateText(found)
+        return UNKNOWN if found is None else _StateText(found)
 
     functions = {
-        "tfstate": Function(2, partial(state, False)),
-        "tfstateJSON": Function(2, partial(state, True)),
+        "tfstate": Function(partial(state, False), (as_text, as_text), located=True),
+        "tfstateJSON": Function(partial(state, True), (as_text, as_text), located=True),
     }
     output = _Output(text, name)
     parts = parse_template(text, functions, output.on_disk)
-    for offset, piece, role in Evaluator(field, functions, output.on_disk).render(parts):
+    for offset, piece, role in Evaluator(_Dot(environment), functions, output.on_disk).render(
+        parts
+    ):
         if role is If:
             at = output.on_disk(offset)._replace(unread=True)
             report.error(at, "this condition needs Terraform state")

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ...contract.run import Run
 from ...model import ContextGuard
-from ...problems import NOWHERE, Location, ProblemError, Report, choices, error, listing, quote
+from ...problems import Location, ProblemError, Report, choices, error, listing, quote
 from ...providers.tfstate.backends import TfState
 from ...text.files import File, read_text
 from ...text.models import validate
-from ...text.tree import Map, Node, Seq, Text
+from ...text.tree import Map, Node, Seq, Text, field, tainted_texts
 from .guard import read_guard
 from .manifests import Manifest, flatten, in_dependency_order
 from .rendering import render_yaml
@@ -24,6 +24,8 @@ class Repository(NamedTuple):
     guard: ContextGuard
     complete: bool
     """False when manifests may be missing: a file was broken, or Terraform state was not read."""
+    unread: bool
+    """Text from Terraform state, which was not read, stands where a field or a block would."""
 
 
 def declared_environments(file: File) -> list[str]:
@@ -31,15 +33,20 @@ def declared_environments(file: File) -> list[str]:
     with Report().collecting():
         text = read_text(file)
         if "environments" in text.lower():
-            environments = _in_spec(_without_state(text, file, ""), "environments")
+            environments = field(_without_state(text, file, ""), "spec", "environments")
             return list(environments) if isinstance(environments, Map) else []
     return []
 
 
-def load_repository(run: Run, environment: str | None, report: Report) -> Repository:
-    """Raises only when tazuna.yaml gives nothing to go on; other problems go to `report`."""
+def load_repository(
+    run: Run, environment: str | None, report: Report, given: Node | None = None
+) -> Repository:
+    """Raises only when tazuna.yaml gives nothing to go on; other problems go to `report`.
+
+    A spec that is `given` takes the place of that file.
+    """
     root, selected, reading = run.root, environment or "", report.part()
-    text = read_text(root)
+    text = read_text(root) if given is None else ""
     states = None
     if "{{" in text and "tfstate" in text:
         # The functions need spec.tfstates, so a first pass reads just that without them.
@@ -55,7 +62,7 @@ def load_repository(run: Run, environment: str | None, report: Report) -> Reposi
         with reading.collecting():
             file = root.beside(path)
             if other := parse(file, read_text(file)):
-                if other.providers or other.context_matches or other.tfstates:
+                if other.providers or other.context_matches or other.tfstates or other.vars:
                     reading.notice(other.at, "only spec.manifests is read from an included file")
                 if "manifests" not in other.model_fields_set:
                     hint = 'is it cut off? Write "manifests: []" if it is meant to be empty'
@@ -63,7 +70,7 @@ def load_repository(run: Run, environment: str | None, report: Report) -> Reposi
                 return other.manifests
         return ()
 
-    spec = parse(root, text)
+    spec = parse(root, text) if given is None else validate(TazunaSpec, given, reading)
     if spec is None:
         if all(problem.at.unread for problem in reading.problems("error")):
             reading.error(Location(root.name), "the file cannot be checked without Terraform state")
@@ -76,7 +83,9 @@ def load_repository(run: Run, environment: str | None, report: Report) -> Reposi
     complete = _lost_nothing(reading)
     manifests = in_dependency_order(listed, report, complete=complete)
     guard = read_guard(spec, spec.environments.get(Text(selected)), report)
-    return Repository(spec, states, manifests, guard, complete and len(manifests) == len(listed))
+    unread = any(each.at.unread for each in reading.problems("error", "warning"))
+    complete &= len(manifests) == len(listed)
+    return Repository(spec, states, manifests, guard, complete, unread)
 
 
 def _lost_nothing(reading: Report) -> bool:
@@ -105,24 +114,10 @@ def _without_state(text: str, file: File, environment: str) -> Node:
     return render_yaml(text, file.name, environment, _unread, Report())
 
 
-def _in_spec(node: Node | None, name: str) -> Node | None:
-    for step in ("spec", name):
-        fields = node.items() if isinstance(node, Map) else ()
-        node = next((value for key, value in fields if key.lower() == step), None)
-    return node
-
-
 def _tfstates(root: Node, report: Report) -> list[TfState]:
-    node = _in_spec(root, "tfstates")
-    if (at := _first_tainted(node)) != NOWHERE:
+    node = field(root, "spec", "tfstates")
+    for text in tainted_texts(node) if node else ():
         message = "spec.tfstates cannot use the tfstate functions"
-        raise error(at._replace(unread=False), message, "only .Environment works here")
+        raise error(text.at._replace(unread=False), message, "only .Environment works here")
     states = (validate(TfState, entry, report) for entry in node) if isinstance(node, Seq) else ()
     return [state for state in states if state]
-
-
-def _first_tainted(node: Node | None) -> Location:
-    if isinstance(node, Map | Seq):
-        places = map(_first_tainted, node.values() if isinstance(node, Map) else node)
-        return next((at for at in places if at != NOWHERE), NOWHERE)
-    return node.at if node is not None and node.at.tainted else NOWHERE

@@ -6,6 +6,7 @@ from ...contract.answers import Failure
 from ...contract.run import Run
 from ...problems import Location, Report, choices, error, quote
 from ...providers.tfstate.backends import TfState
+from ...text.json_text import go_json
 
 
 class States:
@@ -26,7 +27,7 @@ class States:
     def look_up(self, at: Location, name: str, address: str, wants_json: bool) -> str | None:
         """The result of `tfstate` or `tfstateJSON`. Offline, the call is only checked."""
         from ...providers.tfstate.address import address_at
-        from ...providers.tfstate.state import Absent, as_json, as_text, cautions, load_state
+        from ...providers.tfstate.state import Absent, as_text, cautions, load_state
 
         declared, parsed = self.named(at, name), address_at(at, address)
         if self._run.offline:
@@ -42,4 +43,4 @@ class States:
             raise error(at, f"{quote(address)} is null in {state.origin}")
         for message, hint in cautions(parsed, node):
             self._report.warning(at, f"{quote(address)} {message}", hint)
-        return as_json(node) if wants_json else as_text(node)
+        return go_json(node) if wants_json else as_text(node)

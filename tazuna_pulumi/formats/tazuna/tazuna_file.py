@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from ...providers.tfstate.backends import TfState
-from ...text.models import Filled, Ignored, Model, OneOf
+from ...text.models import Filled, Ignored, Model, OneOf, TextMap
 from ...text.tree import EMPTY, Text
 
 API_VERSION = "tazuna.pepabo.com/v1"
@@ -24,6 +24,12 @@ class Parallel(Model):
     children: tuple["ManifestEntry", ...] = ()
 
 
+class GenesisBlock(Model):
+    vars: TextMap = Field(default_factory=dict, repr=False, description="Win over the others.")
+    spec: Any = Field(None, repr=False, description="The GenesisSecret, in place of path.")
+    """Validated only when its manifest is selected, as a file would be."""
+
+
 class ManifestEntry(Model):
     name: Text = Field(EMPTY, description="Unique. Other stacks read values by this name.")
     type: Text = Field(EMPTY, json_schema_extra={"enum": [*MANIFEST_TYPES, ""]})
@@ -33,7 +39,7 @@ class ManifestEntry(Model):
     includes: tuple[Include, ...] = ()
     parallel: Parallel | None = None
     description: Ignored = None
-    genesis_secret: Ignored = None
+    genesis_secret: GenesisBlock | None = None
     kustomize: Ignored = None
     helmfile: Ignored = None
     oras: Ignored = None
@@ -56,6 +62,9 @@ class Environment(Model):
     )
     context_match_mode: Annotated[Text, OneOf("or", "and")] = Field(
         EMPTY, alias="context_match_mode"
+    )
+    vars: TextMap = Field(
+        default_factory=dict, repr=False, description="For {{ .Vars.<name> }} in GenesisSecrets."
     )
 
 

@@ -37,7 +37,7 @@ class Aws(Provider[AwsConfig]):
         paths = {r: path for r in requests if (path := parameters.parse_uri(r.uri)) is not None}
         read = secrets.read(self._service("secretsmanager"), set(ids.values()))
         answers = parameters.Parameters(self._service("ssm")).answer(paths)
-        return answers | {request: read[each] for request, each in ids.items()}
+        return answers | {r: secrets.answer(each, read[each], r) for r, each in ids.items()}
 
     def _service(self, name: str) -> Service:
         config = self.config

@@ -1,17 +1,20 @@
 """SSM Parameter Store: a path is an item, and the names below it are its keys.
 
 The top level has the path "" or "/", and takes whole names and ARNs as keys. An ARN in the place
-of a path is an item with the one key `value`.
+of a path is an item with the one key `value`. A name may go on as a dotted path into JSON.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 
 from ...contract.answers import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ...contract.json_values import NullField, json_object, with_paths
 from ...contract.threads import parallel_map
 from ...model import Entry
 from ...problems import Report, quote
+from ...values import Value
 from .batching import chunks, read_all
 from .client import WORKERS, Denied, Service, region_of
 
@@ -30,7 +33,7 @@ def parse_uri(uri: str) -> str | None:
 def check_keys(path: str, entry: Entry, report: Report) -> None:
     form = rf"/?{_NAME}{_SELECTOR}|{_ARN}" if path in _TOP else _NAME + _SELECTOR
     for key in entry.items:
-        if region_of(path) and key != "value":
+        if region_of(path) and key.partition(".")[0] != "value":
             report.error(key.at, 'a parameter that its ARN names has the one key "value"')
         elif not re.fullmatch(form, key, re.ASCII):
             hint = (
@@ -48,9 +51,20 @@ def _full_name(path: str, key: str) -> str:
     return f"{path.rstrip('/')}/{key}" if path or "/" in key else key
 
 
+def _holders(key: str) -> Iterator[tuple[str, str]]:
+    """Each name that the key may be a path into, the longest first, and the rest of that path."""
+    selector = found[0] if (found := re.search(r":[\w.-]+\Z", key)) else ""
+    name = key.removesuffix(selector)
+    for dot in reversed(list(re.finditer(r"(?<=[^/])\.", name))):
+        yield name[: dot.start()] + selector, name[dot.start() :]
+
+
 class Parameters:
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._found: dict[str, Field | None] = {}
+        """By whole name. None for a parameter that does not exist."""
+        self._listed = cache(self._list)
 
     def answer(self, paths: Mapping[Request, str]) -> dict[Request, Answer]:
         whole = sorted({path for r, path in paths.items() if r.all and not region_of(path)})
@@ -61,15 +75,56 @@ class Parameters:
             covered = path in listed and path not in _TOP
             asked = ["value"] if region_of(path) else request.keys
             keys[path].update(key for key in asked if not covered or ":" in key)
-        names = sorted({_full_name(path, key) for path in keys for key in keys[path]})
+        self._read(_full_name(path, key) for path in keys for key in keys[path])
+        named = {p: {key: self._found[_full_name(p, key)] for key in keys[p]} for p in keys}
+        for path, below in listed.items():
+            if isinstance(below, dict) and path not in _TOP:
+                self._found |= {_full_name(path, key): value for key, value in below.items()}
+        absent = {
+            (path, key)
+            for request, path in paths.items()
+            for key in request.keys
+            if "." in key and (region_of(path) or self._found.get(_full_name(path, key)) is None)
+        }
+        self._read(_full_name(path, name) for path, key in absent for name, _ in _holders(key))
+        self._read(path for r, path in paths.items() if r.whole and path not in _TOP)
+        for path, key in absent:
+            named[path][key] = self._inside(path, key)
+        answers = {path: self._item(path, named[path], listed) for path in keys}
+        return {
+            r: self._with_whole(answers[p], p) if r.whole else answers[p] for r, p in paths.items()
+        }
+
+    def _read(self, wanted: Iterable[str]) -> None:
+        names = sorted(set(wanted).difference(self._found))
         # A batch's reply does not repeat ARNs and selectors as they were sent.
         batches = chunks([name for name in names if ":" not in name], 10)
-        found = read_all(names, batches, self._batch, self._single)
-        answers = {
-            path: self._item(path, {k: found[_full_name(path, k)] for k in keys[path]}, listed)
-            for path in keys
-        }
-        return {request: answers[path] for request, path in paths.items()}
+        self._found |= read_all(names, batches, self._batch, self._single)
+
+    def _inside(self, path: str, key: str) -> Field | None:
+        """What a key that is no parameter's name means as a path into one."""
+        for name, rest in _holders(key):
+            holder = self._found[_full_name(path, name)]
+            # The key may be an optional name, and this start of it none of the role's business.
+            if isinstance(holder, Failure) and not isinstance(holder, Denied):
+                return holder
+            if isinstance(holder, Value):
+                found = with_paths(Fields("", {}), {"": holder.text()}, Request("", (rest,)))
+                if rest in found.values:
+                    return found.values[rest]
+        return None
+
+    def _with_whole(self, item: Answer, path: str) -> Answer:
+        """The parameter that has the path's own name, or else all that are below the path."""
+        if not isinstance(item, Fields):
+            return item
+        own = self._found.get(path)
+        if own is not None and not isinstance(own, Denied):
+            return item._replace(whole=own)
+        below = self._listed(path)
+        if isinstance(below, Failure):
+            return below
+        return item._replace(whole=json_object(below)) if below else own or _nothing_below(path)
 
     def _batch(self, names: Sequence[str]) -> dict[str, Field | None]:
         reply = self._service.call(
@@ -102,7 +157,7 @@ class Parameters:
                 return
             query["NextToken"] = page["NextToken"]
 
-    def _listed(self, path: str) -> dict[str, Field] | Failure:
+    def _list(self, path: str) -> dict[str, Field] | Failure:
         try:
             return {key: encoded(text) for key, text in self._below(path, decrypt=True)}
         except Failure as failure:
@@ -117,7 +172,8 @@ class Parameters:
         rest = listed.get(path)
         if isinstance(rest, Failure):
             return rest
-        if failure := next((each for each in named.values() if isinstance(each, Failure)), None):
+        failed = (each for each in named.values() if isinstance(each, Failure))
+        if failure := next((each for each in failed if not isinstance(each, NullField)), None):
             return failure
         values = {key: value for key, value in named.items() if value is not None}
         if region_of(path):
@@ -130,12 +186,16 @@ class Parameters:
                 unread = Failure(Cause.UNAVAILABLE, "appeared during the run", "run again")
                 others = {key: unread for key, _ in self._below(path, decrypt=False)}
         if others == {} and not values and path not in _TOP:
-            hint = (
-                "the uri names the folder, and the keys of items name the parameters in it;\n"
-                "for a top-level parameter, the uri is ssm://"
-            )
-            return Failure(Cause.NOT_FOUND, f"there is no SSM parameter below {quote(path)}", hint)
+            return _nothing_below(path)
         return Fields(_origin(path), (others or {}) | values, rest)
+
+
+def _nothing_below(path: str) -> Failure:
+    hint = (
+        "the uri names the folder, and the keys of items name the parameters in it;\n"
+        "for a top-level parameter, the uri is ssm://"
+    )
+    return Failure(Cause.NOT_FOUND, f"there is no SSM parameter below {quote(path or '/')}", hint)
 
 
 def _respelled(name: str) -> str:

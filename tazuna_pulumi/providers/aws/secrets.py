@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ...contract.answers import Cause, Failure, Fields, encoded
-from ...contract.json_values import json_value, parse_json
+from ...contract.answers import Cause, Failure, Fields, Request, encoded
+from ...contract.json_values import json_fields, with_paths
 from ...problems import quote
+from ...text.json_text import parse_json
 from ...values import Value
 from .batching import chunks, read_all
 from .client import Denied, Service, from_code, region_of
@@ -15,6 +16,9 @@ from .client import Denied, Service, from_code, region_of
 _URI = re.compile(
     r"secretsmanager://([\w/+=.@:!-]+)(?:\?stage=([^&?#]+)|\?versionId=([\w-]{32,64}))?", re.ASCII
 )
+
+
+Content = str | bytes
 
 
 class SecretId(NamedTuple):
@@ -36,16 +40,16 @@ def parse_uri(uri: str) -> SecretId | None:
     return found and SecretId(found[1], unquote(found[2] or ""), found[3] or "")
 
 
-def read(service: Service, ids: Set[SecretId]) -> dict[SecretId, Fields | Failure]:
-    def batch(chunk: Sequence[SecretId]) -> dict[SecretId, Fields | Failure]:
+def read(service: Service, ids: Set[SecretId]) -> dict[SecretId, Content | Failure]:
+    def batch(chunk: Sequence[SecretId]) -> dict[SecretId, Content | Failure]:
         names = [each.name for each in chunk]
         region = region_of(names[0])
         reply = service.call(
             "batch_get_secret_value", "the AWS secrets", region, SecretIdList=names
         )
         # What this leaves out, such as a partial ARN or a further page, is read singly.
-        found: dict[SecretId, Fields | Failure] = {
-            each: _fields(each, secret)
+        found: dict[SecretId, Content | Failure] = {
+            each: _content(secret)
             for secret in reply.get("SecretValues", ())
             if (each := SecretId(secret["ARN" if region else "Name"])) in chunk
         }
@@ -56,11 +60,11 @@ def read(service: Service, ids: Set[SecretId]) -> dict[SecretId, Fields | Failur
                 found[each] = failure
         return found
 
-    def single(each: SecretId) -> Fields:
+    def single(each: SecretId) -> Content:
         wanted = {"SecretId": each.name, "VersionStage": each.stage, "VersionId": each.version}
         given = {name: text for name, text in wanted.items() if text}
-        return _fields(
-            each, service.call("get_secret_value", each.origin, region_of(each.name), **given)
+        return _content(
+            service.call("get_secret_value", each.origin, region_of(each.name), **given)
         )
 
     # A batch takes no versions. Names go apart from ARNs: another account's secret can have the
@@ -73,10 +77,16 @@ def read(service: Service, ids: Set[SecretId]) -> dict[SecretId, Fields | Failur
     return read_all(sorted(ids), batches, batch, single)
 
 
-def _fields(secret_id: SecretId, secret: Mapping[str, Any]) -> Fields:
-    if "SecretString" not in secret:
-        return Fields(secret_id.origin, {"value": Value(secret["SecretBinary"])})
-    document = parse_json(secret["SecretString"])
+def _content(secret: Mapping[str, Any]) -> Content:
+    content: Content = secret["SecretString" if "SecretString" in secret else "SecretBinary"]
+    return content
+
+
+def answer(secret_id: SecretId, content: Content | Failure, request: Request) -> Fields | Failure:
+    if isinstance(content, Failure):
+        return content
+    document = parse_json(content) if isinstance(content, str) else None
     if isinstance(document, dict):
-        return Fields(secret_id.origin, {key: json_value(node) for key, node in document.items()})
-    return Fields(secret_id.origin, {"value": encoded(secret["SecretString"])})
+        return json_fields(secret_id.origin, document, request, str(content))
+    value = encoded(content) if isinstance(content, str) else Value(content)
+    return with_paths(Fields(secret_id.origin, {"value": value}, whole=value), document, request)

@@ -10,6 +10,7 @@ from ...contract.provider import Provider
 from ...text.files import read_text
 from ...text.models import Filled, Model, OneOf
 from ...text.tree import EMPTY, Text
+from ...values import Value
 
 
 class EnvFileConfig(Model):
@@ -30,4 +31,5 @@ class EnvFile(Provider[EnvFileConfig]):
         # A named pipe gives its text once, however many providers name it.
         text = self.run.once(file.path, lambda: read_text(file, self.run.timeout))
         reading = Reading(text, file.name, self.config.dialect)
-        return {request: reading.answer(request) for request in requests}
+        whole = Value(text.encode()) if any(request.whole for request in requests) else None
+        return {request: reading.answer(request)._replace(whole=whole) for request in requests}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from ...contract.answers import Answer, Cause, Caution, Failure, Field, Fields, Request, encoded
+from ...contract.json_values import json_object
 from ...contract.threads import parallel_map
 from ...problems import quote
 from ...values import Value
@@ -25,7 +26,7 @@ def answer(
     downloads = {
         (index.item["id"], files[0]["id"]): (index.name, index.item, files[0])
         for index in indexes.values()
-        for files in index.wanted_files.values()
+        for files in filter(None, [*index.wanted_files.values(), index.document])
     }
 
     def download(what: tuple[ItemName, Item, Item]) -> Value | Failure:
@@ -66,6 +67,9 @@ class _Index:
             for key in request.keys
             if key not in self._fields and len(self._files.get(key, ())) == 1
         }
+        is_document = request.whole and item.get("category") == "DOCUMENT"
+        self.document: list[Item] = (item.get("files") or [])[:1] if is_document else []
+        """The file that is the whole item, if that is wanted."""
 
     def _section(self, field: Item) -> str:
         section = field.get("section") or {}
@@ -80,11 +84,11 @@ class _Index:
 
         keys = self._request.keys
         named = {id(field) for key in keys for field in self._fields.get(key, ())}
-        rest = _group(
-            (field.get(self._own) or field.get(self._other), field)
-            for field in self._all
-            if id(field) not in named
-        )
+        whole: Field | None = None
+        if self.document:
+            whole = contents[self.item["id"], self.document[0]["id"]]
+        elif self._request.whole:
+            whole = json_object(self._by_name(self._all))
         switch = "remove" if self._request.prefer_label else "set"
         hint = f'a field has that {self._other}: {switch} "preferLabel: true" on this entry'
         origin = f"the 1Password item {quote(self.name.item)} in the vault {quote(self.name.vault)}"
@@ -92,7 +96,8 @@ class _Index:
         return Fields(
             origin,
             values,
-            rest={key: self._agreed(fields) for key, fields in rest.items()},
+            rest=self._by_name(field for field in self._all if id(field) not in named),
+            whole=whole,
             hints={
                 field.get(self._other, "") + form: hint
                 for field in self._all
@@ -101,6 +106,10 @@ class _Index:
             warnings={key: empty for key in keys if not values.get(key, True)},
             item_warnings=[_ARCHIVED] if self.item.get("state") == "ARCHIVED" else [],
         )
+
+    def _by_name(self, fields: Iterable[Item]) -> dict[str, Field]:
+        groups = _group((field.get(self._own) or field.get(self._other), field) for field in fields)
+        return {name: self._agreed(group) for name, group in groups.items()}
 
     def _openssh_keys(self) -> dict[str, Field]:
         found: dict[str, Field] = {}

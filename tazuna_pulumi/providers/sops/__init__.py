@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field
 
 from ...contract.answers import Answer, Cause, Caution, Failure, Fields, Request
-from ...contract.json_values import parse_json
 from ...contract.process import run_tool
 from ...contract.provider import Provider
 from ...text.files import MAX_BYTES, File, read_bytes
+from ...text.json_text import parse_json
 from ...text.models import Filled, Model, OneOf
 from ...text.tree import EMPTY, Text
 from ...values import Value
@@ -38,16 +38,19 @@ class Sops(Provider[SopsConfig]):
         by_name = (kind for suffix, kind in _BY_SUFFIX.items() if file.path.endswith(suffix))
         kind = self.config.format.reveal() or next(by_name, "binary")
         if kind == "binary":
-            return self._whole(file, encrypted, requests)
+            return self._binary(file, encrypted, requests)
+        whole = Value(self._decrypt(file, kind)) if any(r.whole for r in requests) else None
+        if whole is not None and not any(request.keys or request.all for request in requests):
+            documents = []
         # As JSON, sops prints only the first document.
-        if kind == "yaml" and has_several_documents(encrypted):
+        elif kind == "yaml" and has_several_documents(encrypted):
             documents = from_yaml(self._decrypt(file, "yaml"))
         else:
             documents = [from_json(self._decrypt(file, "json"))]
         keys = Keys(documents, kind, file.name, {key for each in requests for key in each.keys})
-        return {request: keys.answer(request) for request in requests}
+        return {request: keys.answer(request)._replace(whole=whole) for request in requests}
 
-    def _whole(
+    def _binary(
         self, file: File, encrypted: bytes, requests: Sequence[Request]
     ) -> Mapping[Request, Answer]:
         values = {"data": Value(self._decrypt(file, "binary"))}
@@ -57,7 +60,9 @@ class Sops(Provider[SopsConfig]):
             hint = _SET_FORMAT
             warnings.append(Caution('is read as binary, but has more keys than "data"', hint))
         hints = {key: hint for request in requests for key in request.keys}
-        fields = Fields(file.name, values, hints=hints, item_warnings=warnings)
+        fields = Fields(
+            file.name, values, hints=hints, item_warnings=warnings, whole=values["data"]
+        )
         return dict.fromkeys(requests, fields)
 
     def _decrypt(self, file: File, output_type: str) -> bytes:

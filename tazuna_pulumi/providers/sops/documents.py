@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from ...contract.json_values import Number, parse_json
+from ...text.json_text import Number, parse_json
 from ...text.yaml_reader import LOADER
 
 _WORDS = {"null": None, "true": True, "false": False}

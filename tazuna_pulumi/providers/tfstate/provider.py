@@ -25,8 +25,8 @@ class TerraformState(Provider[TfState]):
     Config = TerraformStateConfig
 
     def check_entry(self, entry: Entry, report: Report) -> None:
-        if entry.all:
-            message = '"all" cannot be used with Terraform state'
+        if entry.all or entry.whole:
+            message = f'"{"all" if entry.all else "whole"}" cannot be used with Terraform state'
             report.error(entry.at, message, "name each address under items")
         for key in entry.items:
             with report.collecting():

@@ -5,10 +5,10 @@ from decimal import Decimal
 from typing import Any
 
 from ...contract.answers import Cause, Caution, Failure
-from ...contract.json_values import Number, compact_json, parse_json
 from ...contract.run import Run
 from ...problems import choices, listing, quote
 from ...text.files import read_bytes
+from ...text.json_text import Number, compact_json, go_json, parse_json
 from .address import Address, Name, Step, spell, split
 from .backends import S3Backend, TfState
 
@@ -96,19 +96,7 @@ def as_text(node: object) -> str:
     """A string as it is, a number without an exponent, and anything else as JSON."""
     if isinstance(node, Number):
         return f"{Decimal(repr(float(node))).normalize():f}" if re.search("[.eE]", node) else node
-    return node if isinstance(node, str) else as_json(node)
-
-
-def as_json(node: object) -> str:
-    """JSON as Go writes it, so that the bytes equal Tazuna's: sorted, and with HTML escapes."""
-    text = compact_json(_sorted(node))
-    return re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def _sorted(node: object) -> object:
-    if isinstance(node, dict):
-        return {key: _sorted(node[key]) for key in sorted(node)}
-    return [_sorted(item) for item in node] if isinstance(node, list) else node
+    return node if isinstance(node, str) else go_json(node)
 
 
 def load_state(declared: TfState, run: Run) -> State:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ...contract.answers import Answer, Request, attempt
+from ...contract.json_values import json_fields
 from ...contract.provider import Provider
 from ...contract.threads import parallel_map
 from ...model import Entry
@@ -52,4 +53,7 @@ class Vault(Provider[VaultConfig]):
         distinct = list(dict.fromkeys(paths.values()))
         results = parallel_map(lambda path: attempt(client.read, *path), distinct, WORKERS)
         found = dict(zip(distinct, results, strict=True))
-        return {request: found[path] for request, path in paths.items()}
+        return {
+            request: json_fields(*item, request) if isinstance(item := found[path], tuple) else item
+            for request, path in paths.items()
+        }

@@ -4,10 +4,10 @@ import threading
 from typing import Any
 from urllib.parse import quote as escape
 
-from ...contract.answers import Cause, Failure, Fields
-from ...contract.json_values import json_value, parse_json
+from ...contract.answers import Cause, Failure
 from ...contract.run import TIMEOUT_HINT
 from ...problems import quote
+from ...text.json_text import parse_json
 from .settings import Settings
 from .transport import Transport
 
@@ -20,7 +20,8 @@ class Client:
         self._detecting = threading.Lock()
         self._fatal: Failure | None = None
 
-    def read(self, path: str, version: str | None) -> Fields:
+    def read(self, path: str, version: str | None) -> tuple[str, dict[str, Any]]:
+        """The secret in the user's words, and its data."""
         mount, versioned = self._mount(path)
         origin = f"the Vault secret {quote(path)}" + (f" (version {version})" if version else "")
         if version and not versioned:
@@ -33,7 +34,7 @@ class Client:
         if data is None:
             hint = 'check the path; it has no "data/" after the mount'
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
-        return Fields(origin, {key: json_value(node) for key, node in data.items()})
+        return origin, data
 
     def _mount(self, path: str) -> tuple[str, bool]:
         """The mount that holds `path`, with its trailing slash, and whether it is KV 2."""

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...contract.answers import Cause, Failure
 from ...contract.http import tls_context
-from ...contract.json_values import parse_json
 from ...contract.process import run_tool
 from ...contract.provider import import_sdk
 from ...problems import quote
+from ...text.json_text import parse_json
 
 _TRUE, _FALSE = ("1", "t", "true"), ("", "0", "f", "false")
 _BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")

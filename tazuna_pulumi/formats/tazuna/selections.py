@@ -1,0 +1,23 @@
+"""`all`: which of an item's fields an entry takes, and under which names."""
+
+from ...model import Rename, Selection
+from ...problems import Report, quote
+from ...text.patterns import compile_pattern, unknown_references
+from .genesis_secret import AllFields
+
+
+def read_selection(written: AllFields, report: Report) -> Selection:
+    """Raises ProblemError with the problems of all of its patterns."""
+    compiling, match, renames = Report(), None, []
+    with compiling.collecting():
+        match = compile_pattern(written.match) if written.match else None
+    for rule in written.rename:
+        with compiling.collecting():
+            pattern = compile_pattern(rule.from_)
+            renames.append(Rename(pattern, rule.to))
+            for reference in unknown_references(pattern, rule.to):
+                message = f'{quote(reference)} is no group of "from", so it gives nothing'
+                hint = "write ${1}_x where a letter, a digit or _ follows the group"
+                report.doubt(rule.to.at, message, hint)
+    compiling.raise_errors()
+    return Selection(match, tuple(renames), written.keep_empty, written.emit, written.at)

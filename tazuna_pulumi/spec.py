@@ -1,0 +1,208 @@
+"""The shape of `TazunaSecrets(spec=...)`, for editors and type checkers.
+
+The fields are those of the files, spelt the same way (docs/files.md).
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal, Required, TypeAlias, TypedDict
+
+Path: TypeAlias = str | os.PathLike[str]
+Texts: TypeAlias = Mapping[str, str]
+
+
+class ItemSpec(TypedDict, total=False):
+    mapTo: str
+    decode: Literal["base64"]
+    optional: bool
+    emit: bool
+
+
+RenameSpec = TypedDict("RenameSpec", {"from": str, "to": str})
+
+
+class AllSpec(TypedDict, total=False):
+    match: str
+    rename: Sequence[RenameSpec]
+    keepEmpty: bool
+    emit: bool
+
+
+class WholeSpec(TypedDict, total=False):
+    mapTo: Required[str]
+    decode: Literal["base64"]
+    emit: bool
+
+
+class EntrySpec(TypedDict, total=False):
+    """The fields to take from one item of a source."""
+
+    uri: str
+    provider: str
+    preferLabel: bool
+    items: Mapping[str, ItemSpec]
+    all: bool | AllSpec
+    whole: str | WholeSpec
+
+
+class DockerRegistrySpec(TypedDict):
+    server: str
+    usernameKey: str
+    passwordKey: str
+
+
+class KubernetesSecretSpec(TypedDict, total=False):
+    name: Required[str]
+    namespace: str
+    namespaces: Sequence[str]
+    type: str
+    labels: Texts
+    annotations: Texts
+    context: str
+
+
+class StdoutSpec(TypedDict):
+    pass
+
+
+class OutputSpec(TypedDict, total=False):
+    kubernetesSecret: KubernetesSecretSpec
+    stdout: StdoutSpec
+
+
+class GenesisSecretSpec(TypedDict, total=False):
+    """Which fields of which sources become which Secrets."""
+
+    provider: str
+    secrets: Sequence[EntrySpec]
+    static: Texts
+    templates: Texts
+    templateFiles: Mapping[str, Path]
+    dockerRegistry: DockerRegistrySpec
+    outputs: Required[Sequence[OutputSpec]]
+
+
+class GenesisBlockSpec(TypedDict, total=False):
+    vars: Texts
+    spec: GenesisSecretSpec
+
+
+class IncludeSpec(TypedDict):
+    path: Path
+
+
+class ParallelSpec(TypedDict, total=False):
+    children: Sequence["ManifestSpec"]
+
+
+class ManifestSpec(TypedDict, total=False):
+    name: str
+    type: Literal["genesissecret", "kustomize", "helmfile", "oras", "parallel"]
+    path: Path
+    genesisSecret: GenesisBlockSpec
+    tags: Sequence[str]
+    dependsOn: Sequence[str]
+    includes: Sequence[IncludeSpec]
+    parallel: ParallelSpec
+    description: str
+
+
+class OnePasswordSpec(TypedDict, total=False):
+    account: str
+
+
+class EnvFileSpec(TypedDict, total=False):
+    path: Required[Path]
+    dialect: Literal["dotenv", "tazuna"]
+
+
+class TfStateProviderSpec(TypedDict):
+    source: str
+
+
+class VaultSpec(TypedDict, total=False):
+    address: str
+    namespace: str
+
+
+class AwsSpec(TypedDict, total=False):
+    region: str
+    profile: str
+    endpoint: str
+
+
+class SopsSpec(TypedDict, total=False):
+    path: Required[Path]
+    format: Literal["yaml", "json", "dotenv", "ini", "binary"]
+
+
+class PulumiSpec(TypedDict):
+    pass
+
+
+class GeneratedValueSpec(TypedDict, total=False):
+    length: int
+    characters: str
+    bytes: int
+    encoding: Literal["base64", "hex", "raw"]
+    rotation: str
+
+
+class GeneratedSpec(TypedDict):
+    values: Mapping[str, GeneratedValueSpec]
+
+
+class ProviderSpec(TypedDict, total=False):
+    """A source of values. Its settings stand in the block that is named after its type."""
+
+    name: Required[str]
+    type: Required[str]
+    onepassword: OnePasswordSpec
+    envfile: EnvFileSpec
+    tfstate: TfStateProviderSpec
+    vault: VaultSpec
+    aws: AwsSpec
+    sops: SopsSpec
+    pulumi: PulumiSpec
+    generated: GeneratedSpec
+
+
+class LocalBackendSpec(TypedDict):
+    path: Path
+
+
+class S3BackendSpec(TypedDict, total=False):
+    bucket: Required[str]
+    key: Required[str]
+    region: str
+    profile: str
+    workspace: str
+    workspaceKeyPrefix: str
+    endpoint: str
+    usePathStyle: bool
+
+
+class BackendSpec(TypedDict, total=False):
+    type: Required[Literal["local", "s3"]]
+    local: LocalBackendSpec
+    s3: S3BackendSpec
+
+
+class TfStateSpec(TypedDict):
+    name: str
+    backend: BackendSpec
+
+
+class EnvironmentSpec(TypedDict, total=False):
+    vars: Texts
+    context_matches: Sequence[str]
+    context_match_mode: Literal["or", "and"]
+
+
+class TazunaSpec(EnvironmentSpec, total=False):
+    """What tazuna.yaml has under `spec`."""
+
+    manifests: Required[Sequence[ManifestSpec]]
+    providers: Sequence[ProviderSpec]
+    environments: Mapping[str, EnvironmentSpec]
+    tfstates: Sequence[TfStateSpec]

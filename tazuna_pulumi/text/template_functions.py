@@ -1,0 +1,186 @@
+"""The functions of a GenesisSecret's templates. Most have the name and the result of Sprig's.
+
+Where Go would put an error's text or a replacement character into the output, these raise.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import quote as percent_encode
+
+from .json_text import Number, compact_json, go_json
+from .template_syntax import MAX_DEPTH
+from .template_values import (
+    Function,
+    Misuse,
+    Operand,
+    as_data,
+    as_it_is,
+    as_text,
+    from_bytes,
+    is_true,
+    to_bytes,
+    within_limit,
+)
+
+_GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+_GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
+
+
+def _unicode(text: str, use: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise Misuse(f"a value that is not UTF-8 cannot be {use}") from None
+    return text
+
+
+def _whole_number(value: Operand) -> int:
+    if not (isinstance(value, Number) and re.fullmatch("[0-9]{1,18}", value)):
+        raise Misuse('"indent" and "nindent" take a whole number first, without quotes')
+    return int(value)
+
+
+def _plain(value: Operand) -> str:
+    """Text that no longer counts as a number."""
+    return str.__str__(as_text(value))
+
+
+def b64enc(text: str) -> str:
+    return base64.b64encode(to_bytes(text)).decode()
+
+
+def _b64dec(text: str) -> str:
+    data = to_bytes(text).translate(None, b"\r\n")
+    if not re.fullmatch(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?", data):
+        raise Misuse('"b64dec" was given something other than standard base64 with its padding')
+    return from_bytes(base64.b64decode(data))
+
+
+def _replace(old: str, new: str, text: str) -> str:
+    within_limit(len(text) + text.count(old) * (len(new) - len(old)))
+    return text.replace(old, new)
+
+
+def _indent(width: int, text: str) -> str:
+    within_limit(len(text) + width * (text.count("\n") + 1))
+    return " " * width + text.replace("\n", "\n" + " " * width)
+
+
+def _recased(text: str, change: Callable[[str], str]) -> str:
+    """Go maps each letter by itself, and always to one letter."""
+    letters = set(_unicode(text, "put into another letter case"))
+    return text.translate({ord(letter): change(letter) for letter in letters})
+
+
+def _upper(letter: str) -> str:
+    return next(each for each in (letter.upper(), letter.title(), letter) if len(each) == 1)
+
+
+def _quoted(text: str) -> str:
+    # Pieces of one character's bytes may have been joined since they were decoded.
+    text = from_bytes(to_bytes(text))
+    escapes = {ord(each): _escape(each) for each in set(text)}
+    within_limit(sum(text.count(chr(c)) * len(e) for c, e in escapes.items() if len(e) > 1))
+    return f'"{text.translate(escapes)}"'
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    if character in _GO_ESCAPES:
+        return "\\" + _GO_ESCAPES[character]
+    if character.isprintable():
+        return character
+    if code < 0x80 or 0xDC80 <= code <= 0xDCFF:
+        return f"\\x{code & 0xFF:02x}"
+    return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
+
+
+def _format_parts(form: object, *arguments: object) -> list[str]:
+    """Literal text and verbs in turn."""
+    if not isinstance(form, str):
+        return []
+    parts = re.split("(%.?)", form, flags=re.DOTALL)
+    verbs = [verb for verb in parts[1::2] if verb != "%%"]
+    if not set(verbs) <= {"%s", "%q"}:
+        raise Misuse('"printf" knows only %s, %q and %%')
+    if len(verbs) != len(arguments):
+        raise Misuse('"printf" needs one argument for each %s and %q, and no more')
+    return parts
+
+
+def _printf(form: str, *arguments: str) -> str:
+    parts, left = _format_parts(form, *arguments), iter(arguments)
+    for index in range(1, len(parts), 2):
+        text = "%" if parts[index] == "%%" else next(left)
+        parts[index] = _quoted(text) if parts[index] == "%q" else text
+    return "".join(parts)
+
+
+def _in_pairs(*arguments: object) -> None:
+    if len(arguments) % 2:
+        raise Misuse('"dict" takes keys and values in pairs')
+
+
+def _dict(*arguments: Operand) -> dict[str, Operand]:
+    _in_pairs(*arguments)
+    return dict(zip(map(_plain, arguments[::2]), arguments[1::2], strict=True))
+
+
+def json_text(write: Callable[[object], str], node: object) -> str:
+    # Writing a lone number gives that `Number` back.
+    return _unicode(_plain(write(node)), "put into JSON")
+
+
+def _from_json(text: str) -> Any:
+    def refuse(_: str) -> None:
+        raise ValueError
+
+    try:
+        node = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=refuse)
+        level = [node]
+        for _ in range(MAX_DEPTH):
+            members = (each.values() if isinstance(each, dict) else each for each in _nested(level))
+            level = [member for each in members for member in each]
+        if _nested(level):
+            raise RecursionError
+    except ValueError:
+        raise Misuse('"fromJson" was given something that is not JSON') from None
+    except RecursionError:
+        raise Misuse(f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels") from None
+    _unicode(compact_json(node), "read as JSON")
+    return node
+
+
+def _nested(nodes: list[Any]) -> list[Any]:
+    return [node for node in nodes if isinstance(node, dict | list)]
+
+
+_ONE, _TWO = (_plain,), (_plain, _plain)
+
+FUNCTIONS: Mapping[str, Function] = {
+    "urlencode": Function(lambda text: percent_encode(to_bytes(text), safe=""), _ONE),
+    "json": Function(partial(json_text, compact_json), _ONE),
+    "b64enc": Function(b64enc, _ONE),
+    "b64dec": Function(_b64dec, _ONE),
+    "toString": Function(as_it_is, _ONE),
+    "trim": Function(lambda text: text.strip(_GO_SPACE), _ONE),
+    "trimPrefix": Function(lambda prefix, text: text.removeprefix(prefix), _TWO),
+    "trimSuffix": Function(lambda suffix, text: text.removesuffix(suffix), _TWO),
+    "replace": Function(_replace, (*_TWO, _plain)),
+    "upper": Function(lambda text: _recased(text, _upper), _ONE),
+    "lower": Function(lambda text: _recased(text, lambda letter: letter.lower()[0]), _ONE),
+    "quote": Function(lambda *texts: " ".join(map(_quoted, texts)), _ONE, _plain),
+    "indent": Function(_indent, (_whole_number, _plain)),
+    "nindent": Function(lambda width, text: "\n" + _indent(width, text), (_whole_number, _plain)),
+    "default": Function(lambda other, value: value if is_true(value) else other, (as_it_is,) * 2),
+    "printf": Function(_printf, _ONE, _plain, check=_format_parts),
+    "dict": Function(_dict, (), as_data, check=_in_pairs),
+    "toJson": Function(partial(json_text, go_json), (as_data,)),
+    "fromJson": Function(_from_json, _ONE),
+}
