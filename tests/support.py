@@ -16,11 +16,11 @@ ROOT = Path(__file__).resolve().parent.parent
 CANARY = "Canary7fQx2ZpLw9Kd"
 
 
-def assert_no_canary(text):
+def assert_no_canary(text, canary=CANARY):
     """Neither the canary nor its base64, at any of the three alignments."""
-    assert CANARY not in text
+    assert canary not in text
     for padding in range(3):
-        encoded = base64.b64encode(b"x" * padding + CANARY.encode()).decode()
+        encoded = base64.b64encode(b"x" * padding + canary.encode()).decode()
         assert encoded[4:-4] not in text
 
 

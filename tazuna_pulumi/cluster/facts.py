@@ -4,8 +4,8 @@ It travels to the anchor's process as JSON, so it is plain data and holds no val
 named by its id, "<namespace>/<name>".
 """
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 
 class Record(TypedDict):
@@ -35,6 +35,10 @@ class Remembered(TypedDict, total=False):
     """The cluster in the anchor's outputs, for when its inputs above cannot be had."""
     records: list[Record] | None
     """None when the engine did not show the state."""
+    generated: list[str] | None
+    """The generated values of the last run that the anchor accepted."""
+    stored: list[str]
+    """Those that the state has under this component's present name."""
 
 
 class WantedSecret(TypedDict):
@@ -47,6 +51,9 @@ class WantedSecret(TypedDict):
     """Whether it differs from the state. None when that cannot be told yet."""
     rival: str
     """Another component of this program that declares it for the same cluster."""
+
+
+Use = Literal["used", "unused", "rotated"]
 
 
 class Wanted(TypedDict):
@@ -67,6 +74,8 @@ class Wanted(TypedDict):
     """The Kubernetes plugin will write over whatever it finds."""
     guarded: bool
     retained: bool
+    generated: NotRequired[dict[str, Use]]
+    """The generated values that are declared."""
 
 
 class Sighting(TypedDict, total=False):
@@ -121,6 +130,8 @@ class Decision(NamedTuple):
     """By Secret, in the order to apply them. There are none beside a refusal."""
     overwrite: bool
     """The plugin may write over what it finds, as `patches` leave only Secrets of ours."""
+    generated: Sequence[str] = ()
+    """The generated values that the state is to hold."""
 
 
 def identity(cluster: Mapping[str, Any]) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..problems import count, listing, quote
 from .facts import Decision, Live, Patch, Remembered, Wanted, identity
+from .generated_values import kept_values, loss_warnings, value_losses
 from .ownership import Ownership, located
 
 _MAX_REFUSALS = 20
@@ -20,8 +21,8 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
     if wrong := list(_wrong_cluster(remembered, wanted, live, secrets)):
         return Decision(wrong, [], [], {}, overwrite=False)
 
-    refusals = [*_doubtful_removals(wanted, secrets), *secrets.refusals]
-    warnings = list(secrets.warnings())
+    refusals = [*_doubtful_removals(remembered, wanted, secrets), *secrets.refusals]
+    warnings = [*secrets.warnings(), *loss_warnings(remembered, wanted)]
     update = wanted["action"] != "preview"
     strict = wanted["overwrites"] or wanted["moving"] or wanted["guarded"]
     if "obstacle" in live:
@@ -42,14 +43,15 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
         more = len(refusals) - _MAX_REFUSALS
         shown = refusals[:_MAX_REFUSALS] + [f"and {count(more, 'more refusal')}"] * (more > 0)
         return Decision(shown, warnings, [], {}, overwrite=False)
+    kept = kept_values(remembered, wanted)
     if "unchecked" in live:
-        return _for_a_part(wanted, secrets.patches, warnings)
+        return _for_a_part(wanted, secrets.patches, warnings)._replace(generated=kept)
     notices = []
     if secrets.adopted:
         number = count(len(secrets.adopted), "existing Secret")
         shown_as = 'Pulumi shows that as "create"'
         notices.append(f"adopt takes over {number} ({listing(secrets.adopted)}); {shown_as}")
-    return Decision([], warnings, notices, secrets.patches, wanted["overwrites"])
+    return Decision([], warnings, notices, secrets.patches, wanted["overwrites"], kept)
 
 
 def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
@@ -132,10 +134,11 @@ def _describe(cluster: Mapping[str, Any]) -> str:
     return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
 
 
-def _doubtful_removals(wanted: Wanted, secrets: Ownership) -> Iterator[str]:
+def _doubtful_removals(remembered: Remembered, wanted: Wanted, secrets: Ownership) -> Iterator[str]:
     if not wanted["doubts"]:
         return
     losses = [f"the Secret {quote(secret)}" for secret in secrets.deleted]
+    losses += value_losses(remembered, wanted)
     for secret, declared in wanted["secrets"].items():
         record, keys = secrets.ours.get(secret), declared["keys"]
         if record and keys is not None and (lost := sorted(set(record["keys"]).difference(keys))):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from ..contract.threads import parallel_map
-from ..problems import ProblemError, error, quote
+from ..problems import NOWHERE, ProblemError, error, quote
 from .client import WORKERS, Forbidden, SecretsApi
 from .compare import Declared, Object, compare, sight
 from .facts import Live, Obstacle, Patch, Sighting
@@ -123,6 +123,19 @@ class Survey:
             if in_full:
                 seen.update(compare(declared, live))
         return seen
+
+
+def read_data(connection: Connection, secrets: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Each Secret's data, in base64. One that does not exist has none. Raises ProblemError."""
+    api, names = SecretsApi(connection), sorted(set(secrets))
+
+    def read(secret: str) -> dict[str, str]:
+        try:
+            return dict((api.read(secret, data=True) or {}).get("data", {}))
+        except Forbidden:
+            raise error(NOWHERE, f"this user is forbidden to get {quote(secret)}") from None
+
+    return dict(zip(names, parallel_map(read, names, WORKERS), strict=True))
 
 
 def _by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:

@@ -67,8 +67,9 @@ def _follow(node: object, steps: list[str], above: str, passed: list[str]) -> It
     if not steps:
         yield node
         return
-    # `vault kv put` and SSM store JSON as text.
-    node = parse_json(node) if isinstance(node, str) else node
+    if isinstance(node, str):
+        # `vault kv put` and SSM store JSON as text. It is a value, so its keys are not noted.
+        node, passed = parse_json(node), []
     if isinstance(node, list):
         node = {str(index): child for index, child in enumerate(node)}
     if isinstance(node, Mapping):

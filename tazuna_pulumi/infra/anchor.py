@@ -13,6 +13,7 @@ import pulumi
 from pulumi import dynamic
 
 from ..cluster.facts import Live, Remembered, Wanted, identity
+from ..cluster.generated_values import kept_values
 from ..cluster.kubeconfig import find_connection
 from ..cluster.rules import decide
 
@@ -21,7 +22,7 @@ ACCEPTED: set[str] = set()
 
 
 class Intent(TypedDict):
-    """What `check` judges. It stores only the cluster, the Secrets' ids and two flags."""
+    """What `check` judges. It stores only the cluster, two flags, and names."""
 
     remembered: Remembered
     """What the program found in the state. The anchor's own inputs take precedence."""
@@ -67,6 +68,8 @@ class AnchorProvider(dynamic.ResourceProvider):
             "secrets": list(wanted["secrets"]),
             "retained": wanted["retained"] or None,
         }
+        if generated := kept_values(remembered, wanted):
+            stored["generated"] = generated
         failures = [dynamic.CheckFailure("", reason) for reason in refusals]
         return dynamic.CheckResult(stored, failures)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -12,12 +13,14 @@ from ..cluster.annotations import OWNER_ANNOTATION
 from ..contract.run import Run
 from ..formats.tazuna.plan import read_plan
 from ..problems import NOWHERE, Location, choices, error, quote
+from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
-from ..resolve.resolution import Resolution
+from ..resolve.resolution import Resolution, Supplied
 from .arguments import check_arguments, plain_names
 from .contents import Contents, explain_unknown_keys, revision
 from .destination import Destination
 from .diagnostics import Diagnostics, failing_the_update
+from .generation import Generation
 from .inspection import Inspection, Policy
 from .kubernetes_provider import KubernetesProvider
 from .late import LateValues
@@ -85,7 +88,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         mode.prepare_process()
         diagnostics = Diagnostics()
         report, late = diagnostics.report, LateValues(diagnostics)
-        with failing_the_update(mode, late.raise_errors):
+        with failing_the_update(mode, late.raise_errors), ExitStack() as on_error:
             check_arguments(
                 path,
                 spec,
@@ -99,7 +102,12 @@ class TazunaSecrets(pulumi.ComponentResource):
             root = ("tazuna.yaml" if spec is None else "spec") if path is None else path
             run = Run(root, offline=mode.preview and not fetch_in_preview)
             plan = read_plan(run, environment, tags, report, variables=vars, spec=spec)
-            supplied = {"pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs)}
+            generation = Generation(plan.providers, mode)
+            on_error.callback(generation.abandon)
+            supplied: Supplied = {
+                "pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs),
+                "generated": partial(Generated, promise=generation.promise),
+            }
             resolution = Resolution(plan, run, report, supplied)
             # Takes most of a second, which the sources can use.
             import_module("pulumi_kubernetes.core.v1")
@@ -116,7 +124,7 @@ class TazunaSecrets(pulumi.ComponentResource):
             kubernetes = KubernetesProvider(self, kubeconfig, context, adopt=adopt)
             retained = bool(opts.retain_on_delete)
             policy = Policy(adopt, cluster_id, move_to_cluster, guard_deletes, retained)
-            inspection = Inspection(name, self, contents, report, policy, state, mode)
+            inspection = Inspection(name, self, contents, generation, report, policy, state, mode)
             self._destination = Destination(inspection, kubernetes, plan.guard)
             self._contents = {each.definition.name.reveal(): each for each in contents}
             self._targets = {t.id: (t, each) for each in contents for t in each.definition.targets}
@@ -129,6 +137,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                     deleted_with=opts.deleted_with,
                 )
                 self._destination.guard_deletes(list(self.secrets), options)
+            on_error.pop_all()
 
         if mode.preview:
             explain_unknown_keys(contents, self)

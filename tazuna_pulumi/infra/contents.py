@@ -10,7 +10,7 @@ from ..problems import listing, quote
 from ..resolve.resolved import Resolved
 from ..values import UNKNOWN
 from . import sdk
-from .late import LateValues
+from .late import LateValues, Promise, has_promises
 from .mappings import LazyOutputs
 from .mode import Mode
 
@@ -23,10 +23,23 @@ class Contents:
         self.definition = early.definition
         self.early = early
         self._mode = mode
+        self._late_values = late
         self._late = late.output(early.waiting) if early.waiting else None
 
     async def settled(self) -> Resolved:
         return self.early if self._late is None else (await sdk.settle(self._late)).result
+
+    async def foreseen(self) -> Resolved:
+        """Like `settled`, for the checks, which generated values have to wait for."""
+        waiting = self.early.waiting
+        if waiting and has_promises(waiting):
+            return await self._late_values.foresee(waiting)
+        return await self.settled()
+
+    @property
+    def foreseen_at_once(self) -> bool:
+        awaited = self.early.waiting.awaited if self.early.waiting else ()
+        return all(isinstance(each, Promise) for each in awaited)
 
     def derive(self, function: Callable[[Resolved], T]) -> pulumi.Input[T]:
         """The result of `function` once all values are known. It is not marked as a secret."""

@@ -43,6 +43,10 @@ class Destination:
         self._dynamic = dynamic_provider(name, component)
         self.anchor = Anchor(name, self._intend(), mode.first_owner(), component, self._dynamic)
         self._decision = asyncio.ensure_future(self._accept())
+        own = pulumi.ResourceOptions(
+            parent=component, provider=self._dynamic, depends_on=[self.anchor]
+        )
+        self._generated = inspection.generation.register(name, self._decision, own)
         overwrite: pulumi.Output[bool] = pulumi.Output.from_input(self._overwrite())
         # A refusal must surface even while the owner id is unknown.
         decided = pulumi.Output.all(self.anchor.owner, overwrite)
@@ -78,6 +82,8 @@ class Destination:
             "secrets": sorted(secrets),
         }
         own = pulumi.ResourceOptions(parent=self._component, provider=self._dynamic, protect=False)
+        # A refused destroy must leave the generated values too.
+        own.depends_on = self._generated
         DeleteGuard(self._inspection.name, guarded, pulumi.ResourceOptions.merge(opts, own))
 
     async def _find(self, guard: ContextGuard) -> tuple[Route, Findings]:
@@ -162,5 +168,7 @@ class Destination:
         patches, survey = (await self._decision).patches, (await self._found)[1].survey
         if survey and patches and not self._mode.preview:
             with as_run_error():
+                if set(patches.values()) != {"shield"}:
+                    await self._inspection.generation.confirm()
                 await asyncio.to_thread(survey.apply, patches, owner)
         return owner

@@ -16,6 +16,8 @@ from ..problems import Report, listing
 from ..values import UNKNOWN
 from . import sdk
 from .contents import Contents
+from .diagnostics import as_run_error
+from .generation import Generation
 from .mode import Mode
 from .state import NO_HISTORY, History, StackState
 
@@ -45,6 +47,7 @@ class Inspection(NamedTuple):
     name: str
     component: pulumi.Resource
     contents: Sequence[Contents]
+    generation: Generation
     report: Report
     policy: Policy
     state: StackState
@@ -63,6 +66,11 @@ class Inspection(NamedTuple):
         wanted = await self._aim(connection, own_provider=own_provider, upsert=upsert)
         urn = await sdk.settle(self.component.urn)
         history = await self.state.history(urn, identity(wanted)) if with_state else NO_HISTORY
+        if with_state:
+            adopting = connection if wanted["adopt"] and wanted["server"] and not obstacle else None
+            with as_run_error():
+                await self.generation.foresee(history, [c.early for c in self.contents], adopting)
+        wanted["generated"] = self.generation.uses()
         declared = await self._declared(history, settled=upsert)
         wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}
         wanted["doubts"] = [str(each) for each in self.report.problems("warning") if each.doubt]
@@ -105,8 +113,9 @@ class Inspection(NamedTuple):
         declared = []
         for each in self.contents:
             result, targets = each.early, each.definition.targets
-            if settled or (not result.complete and any(t.id in history.inputs for t in targets)):
-                result = await each.settled()
+            removes = not result.complete and any(t.id in history.inputs for t in targets)
+            if settled or removes or each.foreseen_at_once:
+                result = await each.foreseen()
             declared += [
                 Declared(t, result.of(t.id).data(), result.complete, history.inputs.get(t.id))
                 for t in targets
@@ -139,7 +148,7 @@ class Inspection(NamedTuple):
         async def patience() -> None:
             # The plugin starts to count only once it has the values.
             for each in self.contents:
-                await each.settled()
+                await each.foreseen()
             await asyncio.sleep(NAMESPACE_SECONDS)
 
         pulumi.log.info(

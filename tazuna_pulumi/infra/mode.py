@@ -84,6 +84,11 @@ class Mode:
     def revision_key(self, anchors: str) -> str:
         return anchors
 
+    def kept(self, stored: object, start: object) -> object:
+        """A generated value, given its resource's output and what that was to start with."""
+        # A resource that a targeted update leaves out has no outputs.
+        return sdk.unknown() if stored is None else stored
+
     def exports(self) -> dict[str, Any]:
         """The stack outputs so far, by name."""
         outputs = sdk.stack_outputs()
@@ -133,6 +138,9 @@ class UnitTest(Mode):
 
     def revision_key(self, anchors: str) -> str:
         return "unit-test"
+
+    def kept(self, stored: object, start: object) -> object:
+        return super().kept(stored or start, start)
 
     def exports(self) -> dict[str, Any]:
         # Under mocks one root resource outlives many programs.

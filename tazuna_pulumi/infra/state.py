@@ -1,8 +1,9 @@
-"""The Secrets that the stack's state holds, which are what Pulumi would update or delete."""
+"""The Secrets and generated values in the stack's state: what Pulumi would update or delete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from ..cluster.compare import Object
 from ..cluster.facts import Record, Remembered
@@ -11,7 +12,9 @@ from . import sdk
 COMPONENT_TYPE = "tazuna:index:Secrets"
 _ANCHOR = "pulumi-python:dynamic/tazuna:Anchor"
 _SECRET = "kubernetes:core/v1:Secret"
+_VALUE = "pulumi-python:dynamic/tazuna:GeneratedValue"
 _OUTPUTS = {
+    _VALUE: ("madeFor", "kept"),
     _ANCHOR: ("owner", "cluster"),
     _SECRET: ("metadata.namespace", "metadata.name", "metadata.uid", "__inputs"),
 }
@@ -23,6 +26,13 @@ class History(NamedTuple):
     remembered: Remembered
     inputs: dict[str, Object]
     """By Secret that may be this component's, what the Kubernetes plugin was last given."""
+    generated: Mapping[str, Sequence[Any]] = MappingProxyType({})
+    """By generated value of this component, its rotation and what is kept of it."""
+    foreign: bool = False
+    """The component is new to the state, and an alias may make others' generated values its own."""
+
+    def __repr__(self) -> str:
+        return f"History({self.remembered!r})"
 
 
 NO_HISTORY = History(Remembered(records=None), {})
@@ -59,10 +69,18 @@ class StackState:
             # A component that is not in the state may have an alias, which only the engine sees.
             if owner == own[0] if own else where == cluster:
                 inputs[secret] = given
-        remembered = Remembered(records=records)
+        values = {urn: outputs for urn, outputs in stored.items() if _below(_VALUE) in urn}
+        prefix = component_urn.replace(f"{COMPONENT_TYPE}::", _below(_VALUE), 1) + "/"
+        generated = {
+            name: outputs
+            for urn, outputs in values.items()
+            # The name of another component may start with this one's and a slash.
+            if urn.startswith(prefix) and (name := urn.removeprefix(prefix)).count("/") == 1
+        }
+        remembered = Remembered(records=records, stored=list(generated))
         if own:
             remembered["owner"], remembered["accepted"] = own
-        return History(remembered, inputs)
+        return History(remembered, inputs, generated, foreign=bool(values) and not own)
 
 
 def _below(child_type: str) -> str:

@@ -14,6 +14,7 @@ TYPES = {
     "aws": ("aws", "Aws"),
     "sops": ("sops", "Sops"),
     "pulumi": ("inputs", "PulumiInputs"),
+    "generated": ("generated", "Generated"),
 }
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import chain, repeat
 from typing import NamedTuple
 
-from ..problems import Location, error, quote, suggest
+from ..problems import Location, error, quote
 from ..values import UNKNOWN
 from .json_text import Number
 from .template_syntax import Action, Call, Dot, Expression, Field, If, Literal, Part
@@ -157,9 +157,9 @@ def _member(value: Operand, key: str, *, written: bool, alone: bool) -> Operand:
     if isinstance(value, Scope):
         found = value.alone(key) if alone else value.get(key)
     elif isinstance(value, dict):
-        names = list(value)
+        # Its keys are parts of a value, so none is suggested.
         message = f"{quote(key)} is not in the mapping or list"
-        found = value.get(key, Absent(lambda: Misuse(message, suggest(key, names))))
+        found = value.get(key, Absent(lambda: Misuse(message)))
     else:
         hint = 'write {{ index . "tls.crt" }} for a key, and use "fromJson" on text that is JSON'
         raise Misuse("only the dot, .Vars, a mapping or a list has members", hint)

@@ -63,8 +63,16 @@ def _b64dec(text: str) -> str:
 
 
 def _replace(old: str, new: str, text: str) -> str:
-    within_limit(len(text) + text.count(old) * (len(new) - len(old)))
-    return text.replace(old, new)
+    if not old:
+        within_limit(len(text) + (len(text) + 1) * len(new))
+        return text.replace(old, new)
+    before, after, data = map(to_bytes, (old, new, text))
+    within_limit(len(data) + data.count(before) * (len(after) - len(before)))
+    return from_bytes(data.replace(before, after))
+
+
+def _without(remove: Callable[[bytes, bytes], bytes], part: str, text: str) -> str:
+    return from_bytes(remove(to_bytes(text), to_bytes(part)))
 
 
 def _indent(width: int, text: str) -> str:
@@ -170,8 +178,8 @@ FUNCTIONS: Mapping[str, Function] = {
     "b64dec": Function(_b64dec, _ONE),
     "toString": Function(as_it_is, _ONE),
     "trim": Function(lambda text: text.strip(_GO_SPACE), _ONE),
-    "trimPrefix": Function(lambda prefix, text: text.removeprefix(prefix), _TWO),
-    "trimSuffix": Function(lambda suffix, text: text.removesuffix(suffix), _TWO),
+    "trimPrefix": Function(partial(_without, bytes.removeprefix), _TWO),
+    "trimSuffix": Function(partial(_without, bytes.removesuffix), _TWO),
     "replace": Function(_replace, (*_TWO, _plain)),
     "upper": Function(lambda text: _recased(text, _upper), _ONE),
     "lower": Function(lambda text: _recased(text, lambda letter: letter.lower()[0]), _ONE),

@@ -53,7 +53,9 @@ class Variables(NamedTuple):
         for piece in Evaluator(_Dot(self, public), FUNCTIONS, lambda _: text.at).render(parts):
             if piece.text is None:
                 unread = text.at._replace(unread=True)
-                raise error(unread, "this needs Terraform state")
+                if public:
+                    raise error(unread, "this needs Terraform state")
+                return Text.of(text, unread)
             filled += piece.text
             try:
                 within_limit(len(filled))

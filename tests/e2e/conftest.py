@@ -1,11 +1,12 @@
 import os
+import shutil
 import uuid
 
 import pytest
 
 from devtools.cluster import Cluster
 from tests.e2e.harness import Namespace, Project
-from tests.support import ROOT, assert_no_canary
+from tests.support import CANARY, ROOT, assert_no_canary
 
 
 @pytest.fixture(scope="session")
@@ -36,10 +37,30 @@ def new_project(tmp_path, live):
     """Makes projects that share one backend."""
     backend = tmp_path / "backend"
     backend.mkdir()
-    yield lambda name, source=ROOT: Project(tmp_path / name, backend, live, source)
-    for path in backend.rglob("*"):
-        if path.is_file():
-            assert_no_canary(path.read_text(errors="replace"))
+    projects = []
+
+    def make(name, source=ROOT):
+        projects.append(Project(tmp_path / name, backend, live, source))
+        return projects[-1]
+
+    yield make
+    texts = [path.read_text(errors="replace") for path in backend.rglob("*") if path.is_file()]
+    texts += [text for project in projects for text in project.printed]
+    for canary in {CANARY}.union(*(project.canaries for project in projects)):
+        assert_no_canary("\n".join(texts), canary)
+
+
+@pytest.fixture
+def example(new_project):
+    """Makes a project from a whole folder of examples/."""
+
+    def make(folder):
+        project = new_project(folder.name, folder)
+        ignore = shutil.ignore_patterns(".venv")
+        shutil.copytree(folder, project.folder, dirs_exist_ok=True, ignore=ignore)
+        return project
+
+    return make
 
 
 @pytest.fixture

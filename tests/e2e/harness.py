@@ -106,6 +106,9 @@ class Project(Files):
     def __init__(self, folder, backend, live, source=ROOT):
         super().__init__(copy_project(source, folder), live.name)
         self.live = live
+        self.printed = []
+        self.canaries = set()
+        """Values that the test learns only later, and that are searched for when it ends."""
         self.env = {
             "PULUMI_BACKEND_URL": backend.as_uri(),
             "KUBECONFIG": str(live.cluster.kubeconfig),
@@ -149,7 +152,14 @@ class Project(Files):
         assert (out + err).count("Traceback") == (out + err).count("KeyboardInterrupt"), out + err
         if "--show-secrets" not in arguments:
             assert_no_canary(out + err)
+            self.printed.append(out + err)
         return out if "--json" in arguments or "export" in arguments else out + err
+
+    def learn(self, live, name="app"):
+        """The data of a Secret, whose longer values become canaries."""
+        data = live.data(name)
+        self.canaries |= {text for text in data.values() if len(text) >= 16}
+        return data
 
     def config(self, *arguments):
         self.pulumi("config", "set", *arguments)

@@ -1,7 +1,6 @@
 """Rotation, removal, reorganised files, rollouts and drift."""
 
 import json
-import shutil
 
 from tests.e2e.harness import Namespace
 from tests.support import CANARY, ROOT, items, output
@@ -62,14 +61,8 @@ def test_reorganising_manifests_changes_no_secret_and_no_revision(project, live)
     assert revisions == {secret: each["revision"] for secret, each in summaries.items()}
 
 
-def test_the_rollout_example_restarts_a_workload_exactly_when_the_data_changes(
-    new_project, cluster
-):
-    example = ROOT / "examples" / "rollout"
-    project = new_project("rollout", example).init()
-    shutil.copytree(
-        example, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".venv")
-    )
+def test_the_rollout_example_restarts_a_workload_exactly_when_the_data_changes(example, cluster):
+    project = example(ROOT / "examples" / "rollout").init()
     live = Namespace(cluster, "rollout-example", create=False)
 
     def deployment():

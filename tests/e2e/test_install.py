@@ -10,7 +10,7 @@ from importlib.metadata import version
 import pytest
 
 from devtools import packages
-from tests.support import CANARY, ROOT
+from tests.support import CANARY, ROOT, items
 
 OFFLINE = {
     "PIP_NO_INDEX": "1",
@@ -57,10 +57,14 @@ def test_a_clean_install_deploys_from_the_users_own_project(project, live, tmp_p
     shutil.rmtree(checkout)
 
     project.values(TOKEN=CANARY)
-    assert "ok: 1 manifest" in run(".venv/bin/tazuna-pulumi", "check", cwd=folder)
+    project.provider("random", "generated", values={"db": {}})
+    entries, templates = [{"items": items("db")}], {"hash": "{{ bcrypt .db }}"}
+    project.manifest("db", provider="random", secrets=entries, templates=templates)
+    assert "ok: 2 manifests" in run(".venv/bin/tazuna-pulumi", "check", cwd=folder)
     project.component()
     project.up()
     assert live.data() == {"TOKEN": CANARY}
+    assert set(project.learn(live, "db")) == {"db", "hash"}
 
     run(".venv/bin/pip", "uninstall", "--yes", "tazuna-pulumi", cwd=folder)
     project.destroy()
@@ -98,6 +102,8 @@ ON_THE_LOWEST = [
     "tests/sources/test_conformance.py::test_exact_bytes[VaultKv2]",
     "tests/sources/test_vault_requests.py::test_passing_errors_are_retried",  # urllib3
     "tests/unit/test_tls.py",  # cryptography
+    "tests/unit/test_hashes.py",  # bcrypt
+    "tests/unit/test_picking.py",  # pydantic, regex
     "tests/sources/test_conformance.py::test_exact_bytes[SecretsManager]",  # boto3
 ]
 

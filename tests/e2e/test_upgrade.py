@@ -20,7 +20,7 @@ def test_a_recorded_stack_previews_with_no_change_and_rotates(new_project, clust
     project.kubeconfig(cluster.config("local"), current="local")
     live = Namespace(cluster, "recorded")
     live.kubectl("create", "-f", recording / "secret.json")
-    before = live.get()
+    before, data = live.get(), live.data()
 
     # Only what is not ours to keep is brought up to date: the server's port and the SDK's version.
     state = json.loads((recording / "stack.json").read_text())
@@ -42,7 +42,13 @@ def test_a_recorded_stack_previews_with_no_change_and_rotates(new_project, clust
 
     project.write("app.yaml", (recording / "app.yaml").read_text().replace("TOKEN", "RENAMED"))
     project.up()
-    assert live.data() == {"RENAMED": "made-up", "tls.crt": "two\nlines"}
+    data["RENAMED"] = data.pop("TOKEN")
+    assert live.data() == data
+    if "PASSWORD" in data:
+        text = (recording / "tazuna.yaml").read_text()
+        project.write("tazuna.yaml", text.replace('rotation: "2"', 'rotation: "3"'))
+        project.up()
+        assert live.data()["OLD"] == data["PASSWORD"] != live.data()["PASSWORD"]
     assert live.uid() == before["metadata"]["uid"]
     project.destroy()
     assert live.all() == {}

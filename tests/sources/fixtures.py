@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import subprocess
 from collections.abc import Awaitable, Mapping
 from unittest import mock
 
@@ -37,6 +38,10 @@ class Fixture:
     def store_binary(self, data):
         """Like `store`, for one field. Gives the entry, the field's name and its options."""
         return self.store({"B": base64.b64encode(data).decode()}), "B", {"decode": "base64"}
+
+    def whole(self, values):
+        """What `whole` gives for an item that was stored with these fields. None if refused."""
+        return json.dumps(values, ensure_ascii=False, sort_keys=True, separators=",:").encode()
 
     def key(self, name):
         """What `items` calls the field."""
@@ -85,6 +90,9 @@ class EnvFile(FileFixture):
         self.repo.provider("source", "envfile", path=self.path, dialect="dotenv")
         return {}
 
+    def whole(self, values):
+        return (self.repo.folder / self.path).read_bytes()
+
 
 class TerraformState(FileFixture):
     path = "infra/terraform.tfstate"
@@ -105,6 +113,9 @@ class TerraformState(FileFixture):
     def key(self, name):
         return f"output.{name}"
 
+    def whole(self, values):
+        return None
+
 
 class Sops(FileFixture):
     path = "values.json"
@@ -119,6 +130,9 @@ class Sops(FileFixture):
         self.use("sops")(self.repo.write("keystore.p12", data))
         self.repo.provider("source", "sops", path="keystore.p12")
         return {}, "data", {}
+
+    def whole(self, values):
+        return subprocess.check_output(["sops", "--decrypt", self.repo.folder / self.path])
 
     def stall(self):
         into_pipe(os.environ["SOPS_AGE_KEY_FILE"])
@@ -187,6 +201,9 @@ class SecretsManager(AwsFixture):
 
     def store_binary(self, data):
         return self.create(SecretBinary=data), "value", {}
+
+    def whole(self, values):
+        return json.dumps(values).encode()
 
     def create(self, **content):
         self.use("aws")("secretsmanager").create_secret(Name="team/app", **content)

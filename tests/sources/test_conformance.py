@@ -56,7 +56,8 @@ def resolve(source):
 
 
 def test_every_provider_type_has_a_fixture():
-    assert set(FIXTURES) == set(TYPES)
+    # Nothing can be stored in this one: tests/unit/test_generated.py covers it.
+    assert set(FIXTURES) == set(TYPES) - {"generated"}
 
 
 def test_exact_bytes(source):
@@ -88,6 +89,23 @@ def test_all_takes_every_field_that_is_not_empty_or_is_refused(source):
         assert (values, problems) == ([{key: text.encode() for key, text in AWKWARD.items()}], [])
     else:
         assert re.match(r'app\.yaml:\d+:\d+: error: "all" cannot be used', *problems)
+
+
+def test_whole_takes_the_item_as_one_value_or_is_refused(source):
+    stored = AWKWARD | ({"EMPTY": ""} if source.stores_empty else {})
+    ask(source, source.store(stored) | {"whole": "item"}, "LINES")
+    values, problems = resolve(source)
+    if (whole := source.whole(stored)) is None:
+        assert re.match(r'app\.yaml:\d+:\d+: error: "whole" cannot be used', *problems)
+    else:
+        assert (values, problems) == ([{"LINES": stored["LINES"].encode(), "item": whole}], [])
+
+
+def test_a_missing_item_cannot_be_taken_whole(source):
+    ask(source, source.lose_item(source.store(PAIR)) | {"whole": "item"})
+    values, (problem,) = resolve(source)
+    assert values == [{}]
+    assert re.search("No such file|there is no|does not exist|is not set|cannot be used", problem)
 
 
 def test_a_missing_key_is_located_and_names_the_nearest(source):

@@ -187,12 +187,25 @@ def test_refused(case):
 @pytest.mark.parametrize(("remembered", "wanted"), [(NEW, ADOPT), ({}, ADOPT | MOVE)])
 def test_an_adoption_is_counted(remembered, wanted):
     notice = 'adopt takes over 1 existing Secret ("ns/app"); Pulumi shows that as "create"'
-    assert decided(remembered, wanted, seen()) == ([], [], [notice], {APP: "claim"}, True)
+    assert decided(remembered, wanted, seen())[:5] == ([], [], [notice], {APP: "claim"}, True)
 
 
 @pytest.mark.parametrize("live", [seen(), ABSENT])
 def test_a_run_on_a_part_of_the_stack_neither_claims_nor_overwrites(live):
-    assert decided(NEW, ADOPT, live | PART)[3:] == ({}, False)
+    assert decided(NEW, ADOPT, live | PART)[3:5] == ({}, False)
+
+
+@pytest.mark.parametrize("memory", ["generated", "stored"])
+@pytest.mark.parametrize("live", [OURS, OURS | PART])
+def test_a_generated_value_is_kept_while_it_is_declared(memory, live):
+    made = {memory: ["r/idle", "r/gone"]}
+    wanted = {"generated": {"r/idle": "unused", "r/never": "unused", "r/new": "used"}}
+    decision = decided(made, wanted, live)
+    assert decision.generated == ["r/idle", "r/new"]
+    (warning,) = decision.warnings
+    assert '"r/gone" is no longer declared, so it will be lost' in warning
+    (refusal,) = decided(made, wanted | DOUBT, live).refusals
+    assert 'it would remove the generated value "r/gone"' in refusal
 
 
 def test_every_objection_is_given_and_no_secret_is_patched():
@@ -240,6 +253,7 @@ def check(tmp_path):
         (STORED, declared("ns/b"), {"secrets": ["ns/b"]}),
         (STORED, {"clusterId": "x"}, {"clusterId": "x"}),
         (STORED, {"retained": True}, {"retained": True}),
+        (STORED, {"generated": {"r/a": "used", "r/b": "unused"}}, {"generated": ["r/a"]}),
         (STORED, {"server": B, "moving": True}, {"server": B}),
         (STORED | {"clusterId": "x"}, {"server": None}, {"clusterId": "x"}),
     ],

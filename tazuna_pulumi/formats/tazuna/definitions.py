@@ -77,12 +77,23 @@ class _Parts:
                 yield Entry(
                     None if name is None or uri is None else providers.find(name, report),
                     entry.uri if uri is None else uri,
-                    {field: _item(field, item) for field, item in entry.items.items()},
+                    self._items(entry),
                     entry.prefer_label,
                     read_selection(entry.all, report) if entry.all else None,
                     Item(whole.map_to, bool(whole.decode), False, whole.emit) if whole else None,
                     entry.at,
                 )
+
+    def _items(self, entry: genesis_secret.Entry) -> dict[Text, Item]:
+        items: dict[Text, Item] = {}
+        for written, item in entry.items.items():
+            field = self._fill(written)
+            if field is None:
+                continue
+            if field in items:
+                self._report.error(written.at, f"this names {quote(field)} a second time")
+            items[field] = Item(item.map_to or field, bool(item.decode), item.optional, item.emit)
+        return items
 
     def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
         spec = self._spec
@@ -107,7 +118,8 @@ class _Parts:
     def targets(self) -> Iterator[Target]:
         spec = self._spec
         for secret in filter(None, (output.kubernetes_secret for output in spec.outputs)):
-            kind = str(secret.type) or (DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque")
+            usual = DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque"
+            kind = str(self._fill(secret.type) or usual)
             name = self._fill(secret.name)
             filled = {key: self._fill(value) for key, value in secret.labels.items()}
             labels = {key: value for key, value in filled.items() if value is not None}
@@ -128,7 +140,3 @@ class _Parts:
                 annotations[key] = value
         stays_literal(annotations, "annotations", self._report)
         return annotations
-
-
-def _item(field: Text, item: genesis_secret.Item) -> Item:
-    return Item(item.map_to or field, bool(item.decode), item.optional, item.emit)

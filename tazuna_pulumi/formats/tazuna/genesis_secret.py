@@ -61,10 +61,11 @@ class Entry(Model):
     items: dict[Text, Item] = Field(default_factory=dict, description="By key in the source.")
     provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
     all: Annotated[
-        AllFields | None, BeforeValidator(_from_flag, json_schema_input_type=bool | AllFields)
+        AllFields | None,
+        BeforeValidator(_from_flag, json_schema_input_type=bool | AllFields | None),
     ] = Field(None, description="true: take every non-empty field under its own name.")
     whole: Annotated[
-        Whole | None, BeforeValidator(_from_key, json_schema_input_type=str | Whole)
+        Whole | None, BeforeValidator(_from_key, json_schema_input_type=str | Whole | None)
     ] = Field(None, description="The key that gets the item as one value.")
 
     def check(self, report: Report) -> None:

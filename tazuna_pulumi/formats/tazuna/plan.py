@@ -84,10 +84,7 @@ def _read(
         if definition := read_definition(manifest, run.root, variables, after, providers, report):
             definitions.append(definition)
             done[name] = tuple(target.id for target in definition.targets) or after
-    # A variable that is not read can leave a Secret without its name.
-    complete &= len(definitions) == len(selected) and not any(
-        each.at.unread for each in report.problems("error")
-    )
+    complete &= len(definitions) == len(selected)
     return Plan(tuple(definitions), guard, complete, providers.valid())
 
 

@@ -20,6 +20,7 @@ from .client import WORKERS, Denied, Service, region_of
 
 _NAME = r"[\w.-]+(?:/[\w.-]+)*"
 _SELECTOR = r"(?::[\w.-]+)?"
+_VERSION = r":[\w.-]+\Z"
 _ARN = rf"arn:aws[\w-]*:ssm:[a-z0-9-]+:\d+:parameter/{_NAME}{_SELECTOR}"
 _URI = re.compile(rf"ssm://(?:/?({_NAME})/?|({_ARN}|/?))", re.ASCII)
 _TOP = ("", "/")
@@ -51,12 +52,11 @@ def _full_name(path: str, key: str) -> str:
     return f"{path.rstrip('/')}/{key}" if path or "/" in key else key
 
 
-def _holders(key: str) -> Iterator[tuple[str, str]]:
-    """Each name that the key may be a path into, the longest first, and the rest of that path."""
-    selector = found[0] if (found := re.search(r":[\w.-]+\Z", key)) else ""
-    name = key.removesuffix(selector)
+def _holders(key: str) -> Iterator[str]:
+    """Each name that the key may be a path into, the longest first."""
+    name = re.sub(_VERSION, "", key)
     for dot in reversed(list(re.finditer(r"(?<=[^/])\.", name))):
-        yield name[: dot.start()] + selector, name[dot.start() :]
+        yield name[: dot.start()] + key.removeprefix(name)
 
 
 class Parameters:
@@ -86,7 +86,7 @@ class Parameters:
             for key in request.keys
             if "." in key and (region_of(path) or self._found.get(_full_name(path, key)) is None)
         }
-        self._read(_full_name(path, name) for path, key in absent for name, _ in _holders(key))
+        self._read(_full_name(path, name) for path, key in absent for name in _holders(key))
         self._read(path for r, path in paths.items() if r.whole and path not in _TOP)
         for path, key in absent:
             named[path][key] = self._inside(path, key)
@@ -103,15 +103,17 @@ class Parameters:
 
     def _inside(self, path: str, key: str) -> Field | None:
         """What a key that is no parameter's name means as a path into one."""
-        for name, rest in _holders(key):
+        dotted = re.sub(_VERSION, "", key)
+        for name in _holders(key):
             holder = self._found[_full_name(path, name)]
             # The key may be an optional name, and this start of it none of the role's business.
             if isinstance(holder, Failure) and not isinstance(holder, Denied):
                 return holder
             if isinstance(holder, Value):
-                found = with_paths(Fields("", {}), {"": holder.text()}, Request("", (rest,)))
-                if rest in found.values:
-                    return found.values[rest]
+                bare = re.sub(_VERSION, "", name)
+                found = with_paths(Fields("", {}), {bare: holder.text()}, Request("", (dotted,)))
+                if dotted in found.values:
+                    return found.values[dotted]
         return None
 
     def _with_whole(self, item: Answer, path: str) -> Answer:

@@ -1,0 +1,166 @@
+"""The `generated` provider: random values, which the Pulumi stack makes once and then keeps."""
+
+import base64
+import re
+import secrets
+import string
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Annotated, Any, TypedDict
+
+from pydantic import Field as ModelField
+
+from ..contract.answers import Answer, Cause, Caution, Failure, Field, Fields, Later, Request
+from ..contract.json_values import json_object
+from ..contract.provider import Provider
+from ..contract.run import Run
+from ..model import Entry
+from ..problems import Report, quote
+from ..text.models import Count, Model, OneOf
+from ..text.tree import EMPTY, Text
+from ..text.variables import not_public
+from ..values import UNKNOWN, Unknown, Value
+
+TYPE = "generated"
+PREVIOUS = ".previous"
+
+_DEFAULT_LENGTH = 32
+_MAX_LENGTH = 65536
+_NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*", re.ASCII)
+_WAITS = Caution(
+    "was made with other settings, and stays as it is",
+    'change its "rotation" to have a new one made with these',
+)
+
+
+class Kept(TypedDict):
+    """What the stack keeps of a value. Part of the stored format."""
+
+    value: str
+    """In base64, as is `previous`."""
+    previous: str | None
+    settings: str
+
+
+class Recipe(Model):
+    length: Count | None = ModelField(None, description="In characters; 32 without bytes.")
+    characters: Text = ModelField(EMPTY, description="Each one; by default letters and digits.")
+    size: Count | None = ModelField(None, alias="bytes", description="In place of length.")
+    encoding: Annotated[Text, OneOf("base64", "hex", "raw")] = ModelField(
+        EMPTY, description="Of bytes; base64 by default."
+    )
+    rotation: Text = ModelField(EMPTY, description="Any text. A change makes a new value.")
+
+    def check(self, report: Report) -> None:
+        characters = self.characters
+        if self.size and (self.length or characters):
+            message = '"bytes" cannot stand beside "length" or "characters"'
+            report.error(self.at, message, "keep one of them")
+        if self.encoding and not self.size:
+            report.error(self.encoding.at, '"encoding" needs "bytes"')
+        if max(self.length or 0, self.size or 0) > _MAX_LENGTH:
+            report.error(
+                self.at, f"a generated value has at most {_MAX_LENGTH} characters or bytes"
+            )
+        if len(set(characters)) == 1:
+            report.error(characters.at, '"characters" needs at least two different ones')
+        elif re.search("a-[fz]|A-[FZ]|0-9", characters):
+            hint = 'write out each one, and put a "-" that is meant last'
+            report.error(characters.at, '"characters" takes no ranges', hint)
+        report.add(*(not_public(text) for text in (characters, self.rotation) if text.at.tainted))
+
+    def settings(self) -> str:
+        """Equal for recipes that differ only in their rotation. Part of the stored format."""
+        if self.size:
+            return f"{self.size} bytes as {self.encoding or 'base64'}"
+        return f"{self.length or _DEFAULT_LENGTH} of {self._alphabet()}"
+
+    def make(self) -> bytes:
+        if not self.size:
+            alphabet, length = self._alphabet(), self.length or _DEFAULT_LENGTH
+            return "".join(secrets.choice(alphabet) for _ in range(length)).encode()
+        data = secrets.token_bytes(self.size)
+        if self.encoding == "hex":
+            return data.hex().encode()
+        return data if self.encoding == "raw" else base64.b64encode(data)
+
+    def _alphabet(self) -> str:
+        # A character that is listed twice is no more likely for it.
+        return "".join(sorted(set(self.characters or string.ascii_letters + string.digits)))
+
+
+class GeneratedConfig(Model):
+    values: dict[Text, Recipe] = ModelField(description="By the name that items uses.")
+
+    def check(self, report: Report) -> None:
+        for name in self.values:
+            if name.at.tainted:
+                report.add(not_public(name))
+            elif not _NAME.fullmatch(name) or name.endswith(PREVIOUS):
+                hint = f'use letters, digits, "-", "_" and ".", and do not end it with "{PREVIOUS}"'
+                report.error(name.at, f"{quote(name)} cannot name a generated value", hint)
+
+
+class Generated(Provider[GeneratedConfig]):
+    Config = GeneratedConfig
+    local = True
+
+    def __init__(
+        self,
+        name: str,
+        config: GeneratedConfig,
+        run: Run,
+        promise: Callable[[str, str], object] | None = None,
+    ) -> None:
+        """`promise` takes this provider's name and a value's, and gives something to await for
+        its `Kept`. It is None outside a Pulumi program."""
+        super().__init__(name, config, run)
+        self._promise = promise
+        self._origin = f"the generated values of {quote(name)}"
+
+    def identity(self) -> Hashable:
+        return type(self), self.name
+
+    def check_entry(self, entry: Entry, report: Report) -> None:
+        declared = self.config.values
+        for key, item in entry.items.items():
+            if key.removesuffix(PREVIOUS) not in declared and not item.optional:
+                hint = report.choices(key, declared, "declared values")
+                report.error(key.at, f"{quote(key)} is not in {self._origin}", hint)
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        if self._promise is None:
+            message = (
+                f"this command cannot know {self._origin}: only the Pulumi stack's state has them"
+            )
+            hint = "use `pulumi preview`, or other tags"
+            raise Failure(Cause.UNAVAILABLE, message, hint)
+        return {request: self._answer(request, self._promise) for request in requests}
+
+    def _answer(self, request: Request, promise: Callable[[str, str], object]) -> Answer:
+        asked = {key.removesuffix(PREVIOUS) for key in request.keys}
+        every = request.all or request.whole
+        names = [name for name in self.config.values if every or name in asked]
+
+        def then(arrived: Sequence[Any]) -> Fields:
+            return self._fields(dict(zip(names, arrived, strict=True)), request)
+
+        meanwhile = self._fields(dict.fromkeys(names, UNKNOWN), request)
+        return Later(meanwhile, [promise(self.name, name) for name in names], then)
+
+    def _fields(self, found: Mapping[Text, Kept | Unknown], request: Request) -> Fields:
+        current: dict[str, Field] = {}
+        earlier: dict[str, Field] = {}
+        hints = {}
+        warnings: dict[str, list[Caution]] = {}
+        for name, kept in found.items():
+            if kept is UNKNOWN:
+                current[name] = earlier[name + PREVIOUS] = UNKNOWN
+                continue
+            current[name] = Value(base64.b64decode(kept["value"]))
+            if (previous := kept.get("previous")) is not None:
+                earlier[name + PREVIOUS] = Value(base64.b64decode(previous))
+            hints[name + PREVIOUS] = 'there is none before the first rotation: set "optional: true"'
+            if kept["settings"] != self.config.values[name].settings():
+                warnings[name] = [_WAITS]
+        whole = json_object(current) if request.whole else None
+        return Fields(self._origin, current | earlier, current, hints, warnings, whole=whole)

@@ -1,0 +1,114 @@
+"""Dotted paths into JSON, in Vault and in both of AWS's stores."""
+
+import json
+
+import pytest
+
+from tests.sources.fixtures import ParameterStore, SecretsManager, VaultKv2
+from tests.support import CANARY, items
+
+NESTED = {
+    "db": {"port": 5432, "password": CANARY, "tls": {"on": True}, "a.b": "dotted", "none": None},
+    "hosts": ["first", {"name": "second"}],
+    "db.port": "literal",
+}
+
+
+@pytest.fixture(params=[VaultKv2, SecretsManager, ParameterStore])
+def ask(request, repo):
+    source, stored = request.param(repo, request.getfixturevalue), NESTED
+    if isinstance(source, ParameterStore):
+        stored = {k: v if isinstance(v, str) else json.dumps(v) for k, v in NESTED.items()}
+    entry = source.store(stored)
+    return lambda name="app", **more: repo.manifest(name, provider="source", secrets=[entry | more])
+
+
+def test_a_key_may_be_a_path_and_a_literal_key_comes_first(repo, ask):
+    ask(items=items("db.port", "db.password", "db.tls", "db.tls.on", "db.a.b", "hosts.1.name"))
+    assert repo.data() == {
+        "db.port": b"literal",
+        "db.password": CANARY.encode(),
+        "db.tls": b'{"on":true}',
+        "db.tls.on": b"true",
+        "db.a.b": b"dotted",
+        "hosts.1.name": b"second",
+    }
+
+
+@pytest.mark.parametrize("key", ["db.pasword", "hosts.2", "hosts.-1", "hosts.01", "db.password.0"])
+def test_a_path_that_leads_nowhere_is_an_absent_key(repo, ask, key):
+    ask(items=items(key))
+    assert f'error: "{key}" is not in the ' in repo.errors("build")
+    ask(items=items("hosts.0") | {key: {"mapTo": "gone", "optional": True}})
+    assert repo.data() == {"hosts.0": b"first"}
+
+
+def test_the_nearest_path_is_suggested_unless_it_is_part_of_a_value(repo, request):
+    stored = NESTED | {"text": json.dumps({CANARY: ""})}
+    entry = VaultKv2(repo, request.getfixturevalue).store(stored)
+    wanted = items("db.pasword", f"text.{CANARY[:-1]}")
+    repo.manifest("app", provider="source", secrets=[entry | {"items": wanted}])
+    assert 'did you mean "db.password"' in repo.errors("build")
+
+
+def test_a_null_is_named(repo, ask):
+    ask(items=items("db.none"))
+    errors = repo.errors("build")
+    assert '"db.none" in the ' in errors
+    assert "is null" in errors
+
+
+def test_all_takes_no_path_that_another_manifest_names(repo, ask):
+    ask(items=items("hosts.0"))
+    ask("all", all=True)
+    assert set(repo.secrets()["default/all"]["data"]) == set(NESTED)
+    ask(items=items("hosts.0"), all=True)
+    assert set(repo.secrets()["default/app"]["data"]) == {*NESTED, "hosts.0"}
+
+
+@pytest.mark.parametrize(
+    ("content", "key", "expected"),
+    [
+        ({"SecretString": '[1.10, {"a": "b"}]'}, "0", b"1.10"),
+        ({"SecretString": '[1.10, {"a": "b"}]'}, "1.a", b"b"),
+        ({"SecretString": '{"text": "{\\"a\\": 1}"}'}, "text.a", b"1"),
+    ],
+)
+def test_paths_into_a_list_and_into_text_that_is_json(repo, request, content, key, expected):
+    entry = SecretsManager(repo, request.getfixturevalue).create(**content)
+    repo.manifest("app", provider="source", secrets=[entry | {"items": items(key)}])
+    assert repo.data() == {key: expected}
+
+
+@pytest.mark.parametrize("content", [{"SecretString": " plain\n"}, {"SecretBinary": b"\xff\x00"}])
+def test_whole_gives_a_secret_that_is_no_json_as_it_is_stored(repo, request, content):
+    entry = SecretsManager(repo, request.getfixturevalue).create(**content)
+    repo.manifest("app", provider="source", secrets=[entry | {"whole": "it"}])
+    assert repo.data() == {"it": content.get("SecretBinary", b" plain\n")}
+
+
+def test_whole_sorts_a_vault_secret_at_every_level(repo, request):
+    entry = VaultKv2(repo, request.getfixturevalue).store(
+        {"z": {"b": None, "a": [1, "<é>"]}, "a": 2}
+    )
+    repo.manifest("app", provider="source", secrets=[entry | {"whole": "it"}])
+    assert repo.data() == {"it": '{"a":2,"z":{"a":[1,"<é>"],"b":null}}'.encode()}
+
+
+def test_one_parameter_whole_by_version_and_by_arn(repo, aws):
+    ssm = aws("ssm")
+    for port in (1, 2):
+        ssm.put_parameter(
+            Name="/app/db", Value=f'{{"port": {port}}}', Type="String", Overwrite=True
+        )
+    arn = ssm.get_parameter(Name="/app/db")["Parameter"]["ARN"]
+    repo.provider("aws", "aws")
+    entries = [
+        {"uri": "ssm://app/db", "whole": "whole"},
+        {"uri": "ssm://app", "items": {"db.port:1": {"mapTo": "old"}}},
+        {"uri": "ssm://", "items": {"/app/db.port": {"mapTo": "top"}}},
+        {"uri": f"ssm://{arn}", "whole": "arn", "items": items("value.port")},
+    ]
+    repo.manifest("app", provider="aws", secrets=entries)
+    text = b'{"port": 2}'
+    assert repo.data() == {"whole": text, "old": b"1", "top": b"2", "arn": text, "value.port": b"2"}

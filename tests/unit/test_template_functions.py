@@ -1,0 +1,195 @@
+"""The functions of templates, and template files.
+
+The results in AS_IN_GO are those of Go 1.26's text/template with Sprig 3.3.
+"""
+
+import base64
+import tracemalloc
+
+import pytest
+
+from tests.support import CANARY, items, output
+
+VALUES = {
+    "TEXT": ' \u3000a"b\\c\n\t<é&>\x1c\x85'.encode(),
+    "LETTERS": "aßǆİΣᾳ".encode(),
+    "BINARY": b"\xff\x00\x7f" + "\u200b🔑".encode() + CANARY.encode(),
+    "JSON": b'{"db": {"port": 5432, "hosts": ["a", "b"], "tls": false}, "none": null, "zero": 0}',
+    "CODED": b"aGVs\r\nbG8=\n",
+    "EMPTY": b"",
+    "SECRET": f"{CANARY}: %d".encode(),
+}
+AS_IN_GO = {
+    "{{ .TEXT | toString | trim }}": 'a"b\\c\n\t<é&>\x1c',
+    "{{ .CODED | b64dec }}": "hello",
+    '{{ "v1.2.v" | trimPrefix "v" | trimSuffix ".v" | trimSuffix "1" }}': "1.2",
+    '{{ "a-b-c" | replace "-" "_" }} {{ replace "" "." "aé" }}': "a_b_c .a.é.",
+    "{{ upper .LETTERS }} {{ lower .LETTERS }}": "AßǄİΣᾼ aßǆi\u03c3ᾳ",
+    "{{ .TEXT | quote }}": r'" \u3000a\"b\\c\n\t<é&>\x1c\u0085"',
+    "{{ quote .BINARY .EMPTY }}": rf'"\xff\x00\x7f\u200b🔑{CANARY}" ""',
+    '{{ "a\\n\\nb" | indent 2 }}{{ "c" | nindent 1 }}': "  a\n  \n  b\n c",
+    '{{ .EMPTY | default "d" }} {{ default "d" "0" }} {{ default "d" false }}': "d 0 d",
+    '{{ index . "absent" | default .EMPTY | default "d" }}': "d",
+    '{{ if index . "absent" }}yes{{ else }}no{{ end }}': "no",
+    '{{ printf "%s=%q 100%%" "a" "b\\n" }}': 'a="b\\n" 100%',
+    '{{ dict "z" 1 "a" (dict "b" true) "t" .TEXT | toJson }}': (
+        '{"a":{"b":true},"t":" \u3000a\\"b\\\\c\\n\\t\\u003cé\\u0026\\u003e\\u001c\x85","z":1}'
+    ),
+    "{{ (fromJson .JSON).db.port }} {{ (.JSON | fromJson).db.tls }}": "5432 false",
+    '{{ index (fromJson .JSON) "db" "hosts" 1 }}': "b",
+    "{{ (fromJson .JSON).db | toJson }}": '{"hosts":["a","b"],"port":5432,"tls":false}',
+    "{{ (fromJson .JSON).db.port | toString | toJson }}": '"5432"',
+    '{{ (fromJson .JSON).none | default "d" }} {{ (fromJson .JSON).zero | default 7 }}': "d 7",
+}
+REFUSED = {
+    "{{ .SECRET | b64dec }}": "something other than standard base64",
+    '{{ "aGk" | b64dec }}': "something other than standard base64",
+    "{{ .BINARY | upper }}": "not UTF-8",
+    "{{ .BINARY | lower }}": "not UTF-8",
+    "{{ .BINARY | toJson }}": "not UTF-8",
+    '{{ dict .BINARY "" | toJson }}': "not UTF-8",
+    "{{ .SECRET | fromJson }}": "something that is not JSON",
+    '{{ fromJson "NaN" }}': "something that is not JSON",
+    '{{ printf `"%s\\udc80"` .SECRET | fromJson }}': "not UTF-8",
+    f'{{{{ fromJson "{"[" * 99}{"]" * 99}" }}}}': "nested deeper than the limit",
+    '{{ printf .SECRET "a" }}': "knows only %s, %q and %%",
+    '{{ printf "%s %s" .SECRET }}': "one argument for each",
+    "{{ indent .SECRET .SECRET }}": "take a whole number first",
+    "{{ nindent .SECRET .SECRET }}": "take a whole number first",
+    "{{ dict .SECRET }}": "in pairs",
+    '{{ dict "a" .SECRET }}': "cannot print a mapping or a list",
+    "{{ (fromJson .JSON).none }}": "cannot print a JSON null",
+    "{{ (fromJson .JSON).db.prot }}": '"prot" is not in the mapping or list',
+    "{{ (.SECRET).a }}": "a mapping or a list has members",
+    "{{ index . .SECRET }}": "the key that the template computes",
+    "{{ index .Vars .SECRET }}": "the key that the template computes",
+    '{{ index (dict .SECRET "") .TEXT }}': "the key that the template computes",
+    f'{{{{ index (dict .SECRET "") "{CANARY[:-1]}: %d" }}}}': "is not in the mapping",
+    '{{ index . "absent" }}': '"absent" is not a key of this GenesisSecret',
+    '{{ index . "absent" | default (index . "other") }}': '"other" is not a key',
+    '{{ .absent | default "d" }}': '"absent" is not a key',
+    '{{ eq (fromJson .JSON).zero "0" }}': "cannot compare text with a number",
+    '{{ htpasswd .SECRET "a" }}': 'no user name with ":"',
+    '{{ bcrypt (printf "%s%s%s%s" .SECRET .SECRET .SECRET .SECRET) }}': "bcrypt's 72 bytes",
+    '{{ .SECRET | replace "a" }}': '"replace" takes 3 argument(s), not 2',
+    **{
+        f'{{{{ dict "a" .SECRET | {call} }}}}': "cannot print a mapping"
+        for call in ("toString", "trim", 'trimPrefix "a"', 'trimSuffix "a"', "quote", "bcrypt")
+    },
+}
+
+
+@pytest.fixture
+def render(repo):
+    lines = (f"{key}={base64.b64encode(value).decode()}\n" for key, value in VALUES.items())
+    repo.write("secrets.env", "".join(lines))
+    hidden = {key: {"mapTo": key, "decode": "base64", "emit": False} for key in VALUES}
+    return lambda text: repo.manifest("app", secrets=[{"items": hidden}], templates={"OUT": text})
+
+
+@pytest.mark.parametrize("template", AS_IN_GO)
+def test_a_result_is_gos(repo, render, template):
+    render(template)
+    assert repo.warnings() == ""
+    assert repo.data() == {"OUT": AS_IN_GO[template].encode()}
+
+
+@pytest.mark.parametrize("template", REFUSED)
+def test_an_error_is_located_and_holds_no_value(repo, render, template):
+    render(template)
+    errors = repo.errors("build")
+    assert REFUSED[template] in errors
+    assert "\napp.yaml:" in errors
+
+
+def test_a_number_keeps_its_digits_where_go_would_round_it(repo, render):
+    numbers = "[12345678901234567890,1.10,1000000]"
+    render(f'{{{{ fromJson "{numbers}" | toJson }}}} {{{{ index (fromJson "{numbers}") 2 }}}}')
+    assert repo.data() == {"OUT": f"{numbers} 1000000".encode()}
+
+
+def test_the_dot_as_json_has_the_keys_and_no_variable(repo):
+    repo.manifest("app", static={"B": "2", "A": "1"}, templates={"OUT": "{{ toJson . }}"})
+    assert repo.data()["OUT"] == b'{"A":"1","B":"2"}'
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [('printf "%d"', "knows only %s"), ('indent "2"', "a whole number"), ("dict", "in pairs")],
+)
+def test_check_finds_a_wrong_call_without_the_values(repo, render, call, message):
+    render(f"{{{{ {call} .SECRET }}}}")
+    assert message in repo.errors()
+
+
+BIG = '(indent 15000000 "")'
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{{ indent 999999999999999 "a" }}',
+        '{{ "\\n" | nindent 9000000 }}',
+        f'{{{{ replace " " {BIG} "{" " * 1000}" }}}}',
+        f'{{{{ replace "" {BIG} "{" " * 1000}" }}}}',
+        f'{{{{ printf "{"%s" * 100}" {BIG * 100} }}}}',
+        f'{{{{ dict {f"""  "a" {BIG}""" * 100} | toJson }}}}',
+        "{{ " + f'printf "%s%s" {BIG} (' * 60 + '""' + ")" * 60 + " }}",
+        f"{{{{ {BIG} }}}}" * 100,
+        f'{{{{ {BIG} | replace " " "\\a" | quote }}}}',
+    ],
+    ids=range(9),
+)
+def test_the_limit_holds_while_the_output_is_built(repo, render, template):
+    render(template)
+    tracemalloc.start()
+    try:
+        assert "passes the limit of 16 MiB" in repo.errors()
+        assert tracemalloc.get_traced_memory()[1] < 200_000_000
+    finally:
+        tracemalloc.stop()
+
+
+OUT = [output("app")]
+
+
+@pytest.fixture
+def with_file(repo):
+    repo.write("secrets.env", f"TOKEN={CANARY}\n")
+    files = {"app.conf": "config/{{ .Vars.app }}.conf"}
+    repo.spec["vars"] = {"app": "shop"}
+    repo.manifest("in/app", secrets=[{"items": items("TOKEN")}], templateFiles=files, outputs=OUT)
+    return repo
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+    ],
+)
+def test_a_template_file(with_file, saved):
+    with_file.write("config/shop.conf", saved("[{{ .Vars.app }}]\ntoken = {{ .TOKEN }}\n"))
+    assert with_file.data()["app.conf"] == f"[shop]\ntoken = {CANARY}\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        ("{{ .TOKN }}", '"TOKN" is not a key'),
+        ("{{ .Vars.ap }}", 'the variable "ap" is not set'),
+        ("{{ range .TOKEN }}", '"range" is not supported'),
+        ("{{ .TOKEN | uper }}", 'the template function "uper" is not supported\n  did you mean'),
+    ],
+)
+def test_an_error_is_located_in_the_template_file(with_file, action, message):
+    with_file.write("config/shop.conf", f"{CANARY}\n\nkey = {action}\n")
+    assert f"config/shop.conf:3:7: error: {message}" in with_file.errors()
+
+
+def test_a_template_file_that_is_missing_or_named_twice(with_file):
+    assert "in/app.yaml:12:15: error: cannot read config/shop.conf" in with_file.errors()
+    with_file.manifest("in/app", templates={"A": ""}, templateFiles={"A": "a"}, outputs=OUT)
+    assert '"A" is in both "templates" and "templateFiles"' in with_file.errors()

@@ -1,0 +1,217 @@
+"""`.Environment` and `.Vars` in GenesisSecrets."""
+
+import json
+
+import pytest
+
+from tazuna_pulumi import TazunaSecrets
+from tazuna_pulumi.infra.program import main as ready_made_program
+from tazuna_pulumi.infra.sdk import unknown
+from tests.support import CANARY, decoded, items, output
+from tests.unit.mocks import refusal, run
+
+REGISTRY = {"server": "{{ .Vars.app }}.example.com", "usernameKey": "K", "passwordKey": "K"}
+
+
+def own(**variables):
+    return {"genesisSecret": {"vars": variables}}
+
+
+def test_later_variables_win(repo):
+    repo.spec["vars"] = dict.fromkeys("abcd", "spec")
+    repo.spec["environments"] = {"prod": {"vars": dict.fromkeys("bcd", "prod")}, "dev": None}
+    template = {"OUT": "{{ .Vars.a }} {{ .Vars.b }} {{ .Vars.c }} {{ .Vars.d }}"}
+    repo.manifest("app", templates=template, entry=own(c="manifest", d="manifest"))
+    assert repo.data("-e", "prod", "--var", "d=a=b") == {"OUT": b"spec prod manifest a=b"}
+    assert repo.data("-e", "dev") == {"OUT": b"spec spec manifest manifest"}
+
+    def program():
+        return TazunaSecrets("app", environment="prod", vars={"d": "caller"}).values["app"]
+
+    assert run(program)[0]["OUT"][0] == "spec prod manifest caller"
+    config = {"project:environment": "dev", "project:vars": '{"a": 1.10, "d": true}'}
+    secret = run(ready_made_program, config=config)[1][
+        "kubernetes:core/v1:Secret", "tazuna/default/app"
+    ]
+    assert decoded({"data": secret["data"]["value"]}) == {"OUT": b"1.10 spec manifest true"}
+
+
+def test_one_file_serves_two_manifests_in_every_field(repo, op):
+    op.item("shop", {"shop-key": "1"}, vault="PROD")
+    op.item("mail", {"mail-key": "2"}, vault="PROD")
+    repo.spec |= {"environments": {"prod": {}}, "vars": {"source": "default-op"}}
+    entry = {
+        "uri": "op://h/{{ .Environment | upper }}/{{.Vars.app}}",
+        "items": {"{{ .Vars.app }}-key": {"mapTo": "K"}},
+    }
+    repo.manifest(
+        "shop",
+        entry=own(app="shop"),
+        provider="{{ .Vars.source }}",
+        secrets=[entry, entry | {"provider": "{{ .Vars.source }}"}],
+        dockerRegistry=REGISTRY,
+        outputs=[
+            output("{{ .Vars.app }}-db", "{{ .Environment }}", labels={"app": "{{ .Vars.app }}"}),
+            output("pull", None, namespaces=["{{ .Vars.app }}"]),
+        ],
+    )
+    repo.manifests["mail"] = repo.manifests["shop"] | {"name": "mail"} | own(app="mail")
+    repo.save()
+    assert repo.warnings("check", "--strict") == ""
+    secrets = repo.secrets("-e", "prod")
+    assert list(secrets) == ["prod/shop-db", "shop/pull", "prod/mail-db", "mail/pull"]
+    assert secrets["prod/mail-db"]["metadata"]["labels"] == {"app": "mail"}
+    data = decoded(secrets["mail/pull"])
+    assert (data["K"], *json.loads(data[".dockerconfigjson"])["auths"]) == (
+        b"2",
+        "mail.example.com",
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ['a: [b, "c"] #d\n- e', "{{ .Vars.other }}", "{{ .K }}", "0123", ""]
+)
+def test_a_variable_is_text_and_neither_yaml_nor_a_template(repo, text):
+    templates = {"OUT": "<{{ .Vars.app }}>"}
+    repo.manifest("app", static={"K": "k"}, templates=templates, dockerRegistry=REGISTRY)
+    data = repo.data("--var", f"app={text}")
+    assert data["OUT"] == f"<{text}>".encode()
+    assert list(json.loads(data[".dockerconfigjson"])["auths"]) == [f"{text}.example.com"]
+
+
+def test_a_key_of_the_same_name_wins_in_templates(repo):
+    repo.write("secrets.env", "Environment=key\nVars=too\n")
+    templates = {"OUT": '{{ .Environment }} {{ .Vars }} {{ index . "Vars" }}'}
+    repo.spec["environments"] = {"prod": {}}
+    for entry in {"all": True}, {"items": items("Environment", "Vars")}:
+        repo.manifest("app", secrets=[entry], templates=templates)
+        assert repo.warnings() == ""
+        assert repo.data("-e", "prod")["OUT"] == b"key too too"
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        lambda text: {"provider": text},
+        lambda text: {"secrets": [{"uri": text, "all": True}]},
+        lambda text: {"outputs": [output(text)]},
+        lambda text: {"outputs": [output("a", text)]},
+        lambda text: {"outputs": [output("a", None, namespaces=["a", text])]},
+        lambda text: {"outputs": [output("a", labels={"a": text})]},
+        lambda text: {"outputs": [output("a", type=text)]},
+        lambda text: {"dockerRegistry": REGISTRY | {"server": text}},
+        lambda text: {"templates": {"A": text}},
+        lambda text: {"templates": {"A": text}, "secrets": [{"all": True}]},
+        lambda text: {
+            "templates": {"A": f"{{{{ if .B }}}}{{{{ .C }}}}{{{{ else }}}}{text}{{{{ end }}}}"},
+            "secrets": [{"items": items("B")}],
+        },
+    ],
+)
+def test_an_undefined_variable_is_one_located_error_in_check(repo, spec):
+    repo.spec["environments"] = {"dev": {"vars": {"vault": "env"}}, "prod": {"vars": {"valt": ""}}}
+    repo.manifest("app", static={"K": "k"}, **spec("{{ .Vars.vault }}"))
+    lines = (repo.folder / "app.yaml").read_text().split("\n")
+    (line,) = (number for number, text in enumerate(lines, 1) if ".Vars" in text)
+    errors = repo.errors()
+    assert errors.startswith(f"app.yaml:{line}:")
+    assert (
+        'the variable "vault" is not set for the manifest "app" in the environment "prod"' in errors
+    )
+    assert 'did you mean "valt"?' in errors
+    assert "failed: 1 error" in errors
+
+
+def test_a_variable_may_be_absent_behind_a_condition_or_a_default(repo):
+    repo.spec["environments"] = {"dev": {}, "prod": {"vars": {"host": "db", "a-b": "set"}}}
+    text = '{{ if eq .Environment "prod" }}{{ .Vars.host }}{{ end }} '
+    text += '{{ index .Vars "a-b" | default "-" }}'
+    repo.write("secrets.env", "A=1\n")
+    repo.manifest("app", secrets=[{"all": True}], templates={"OUT": text})
+    assert repo.warnings() == ""
+    assert [repo.data("-e", each)["OUT"] for each in ("dev", "prod")] == [b" -", b"db set"]
+
+
+def test_static_and_annotations_stay_literal_with_a_warning_for_our_forms(repo):
+    texts = {"a": "{{ .Environment }}", "b": "x{{-  .Vars.app}}", "c": "{{ .Labels.x }} {{ $y }}"}
+    repo.manifest("app", static=texts, outputs=[output("app", annotations=texts)])
+    (secret,) = repo.secrets().values()
+    assert secret["metadata"]["annotations"] == texts
+    assert decoded(secret) == {key: text.encode() for key, text in texts.items()}
+    warnings = repo.warnings()
+    assert warnings.count("holds a variable, which stays as it is") == 4
+    assert '"c"' not in warnings
+
+
+def test_other_braces_stay_text_and_a_near_miss_is_an_error(repo, op):
+    op.item("{{ odd }}", {"A": "1"})
+    repo.manifest("app", provider="", secrets=[{"uri": "op://h/prod/{{ odd }}", "all": True}])
+    assert repo.data() == {"A": b"1"}
+    assert "these braces are taken as text" in repo.warnings()
+    repo.manifest("app", provider="", secrets=[{"uri": "op://h/{{ .Enviroment }}/a", "all": True}])
+    assert '".Enviroment"\n  did you mean "Environment"?' in repo.errors()
+
+
+def test_what_is_filled_in_is_checked(repo):
+    repo.manifest("app", static={"A": "1"}, outputs=[output("{{ .Vars.a }}", "{{ .Environment }}")])
+    errors = repo.errors("check", "--var", "a=A/b")
+    assert '"A/b" is not a valid Secret name' in errors
+    assert '"" is not a valid namespace' in errors
+
+
+def test_mistakes_in_setting_variables(repo, capsys):
+    repo.spec["vars"] = {"vault": "a"}
+    repo.manifest("app", static={"A": "1"})
+    assert 'did you mean "vault"?' in repo.warnings("check", "--var", "valt=b")
+    assert "vars.a: error: this must be plain text, not Output" in refusal(
+        lambda: TazunaSecrets("app", vars={"a": unknown()})
+    )
+    assert '"vars" must be a plain mapping' in refusal(lambda: TazunaSecrets("a", vars=unknown()))
+    with pytest.raises(SystemExit, match="2"):
+        repo.run("check", "--var", CANARY)
+    assert CANARY not in capsys.readouterr().err
+
+    repo.manifests["again"] = repo.manifests["app"] | {"name": "again"}
+    repo.manifests["group"] = {"type": "parallel", "parallel": {"children": []}} | own(a="b")
+    repo.save()
+    errors = repo.errors()
+    assert "manifests that share a file need a variable" in errors
+    assert 'this "genesisSecret" is ignored' in errors
+
+
+@pytest.fixture
+def from_state(repo):
+    """Declares a manifest whose variable `app` comes from Terraform state."""
+    state = {"version": 4, "outputs": {"a": {"value": CANARY}}, "resources": []}
+    repo.write("state.json", json.dumps(state))
+    backend = {"type": "local", "local": {"path": "state.json"}}
+    repo.spec["tfstates"] = [{"name": "infra", "backend": backend}]
+    repo.spec["vars"] = {"app": "{{ tfstate `infra` `output.a` }}"}
+    return repo
+
+
+def test_text_from_terraform_state_can_go_into_values(from_state):
+    spec = {"static": {"K": "k"}, "templates": {"A": "{{ .Vars.app }}"}, "dockerRegistry": REGISTRY}
+    from_state.manifest("app", **spec)
+    assert "error" not in from_state.warnings()
+
+    def program():
+        return TazunaSecrets("app", fetch_in_preview=False).values["app"]
+
+    assert set(run(program, preview=True)[0]) == {"K", "A", ".dockerconfigjson"}
+    data = from_state.data()
+    assert data["A"] == CANARY.encode()
+    assert list(json.loads(data[".dockerconfigjson"])["auths"]) == [f"{CANARY}.example.com"]
+
+
+@pytest.mark.parametrize("command", ["check", "build"])
+@pytest.mark.parametrize("text", ["{{ .Vars.app }}", "{{ tfstate `infra` `output.a` }}"])
+def test_but_nowhere_that_is_shown_in_clear(from_state, command, text):
+    spec = {
+        "secrets": [{"uri": f"op://h/{text}/item", "all": True}],
+        "outputs": [output("app", labels={"a": text})],
+    }
+    from_state.manifests["app"] = {"name": "app", "type": "genesissecret"}
+    from_state.manifests["app"]["genesisSecret"] = {"spec": spec}
+    from_state.save()
+    assert from_state.errors(command).count("text from Terraform state may be secret") == 2
