@@ -6,8 +6,10 @@ import contextvars
 import pulumi
 import pytest
 
+from tests.certificates import self_signed
 from tests.support import assert_no_canary
 
+PAIR = self_signed()
 OTHER_STACK = {
     "secrets": {"default/app-config": {"name": "app-config", "revision": "r0"}},
     "values": {"app-config": {"DATABASE_URL": "made-up"}},
@@ -26,6 +28,8 @@ class Mocks(pulumi.runtime.Mocks):
         self.inputs[args.typ, args.name] = args.inputs
         if args.typ == "pulumi:pulumi:StackReference":
             return args.name, {"outputs": OTHER_STACK}
+        if args.typ.startswith("tls:"):
+            return args.name, dict(zip(("certPem", "privateKeyPem"), PAIR, strict=True))
         return args.name, args.inputs
 
     def call(self, args):

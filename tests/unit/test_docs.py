@@ -44,14 +44,15 @@ def test_a_yaml_block(repo, text):
         return
     if "manifests" in document["spec"]:
         conforms(repo, text, "tazuna")
-        repo.manifest("app", provider="", static={"A": "1"})
+        repo.manifest("app", provider="", static={"A": "1"}, outputs=[])
         repo.write("tazuna.yaml", text)
     else:
         conforms(repo, text, "genesissecret")
         repo.write("app.yaml", text)
         every_provider = next(b for b in blocks("yaml") if b.id == "providers.md-1")
         repo.write("tazuna.yaml", *every_provider.values)
-    assert repo.warnings("check", "--strict") == ""
+        repo.write("config.toml.tmpl", "{{ .Vars.app }}")
+    assert repo.warnings("check", "--strict", "--var=app=shop", "--var=vault=Staging") == ""
 
 
 @pytest.mark.parametrize("text", blocks("python"))
