@@ -189,7 +189,9 @@ def test_an_error_is_located_in_the_template_file(with_file, action, message):
     assert f"config/shop.conf:3:7: error: {message}" in with_file.errors()
 
 
-def test_a_template_file_that_is_missing_or_named_twice(with_file):
+def test_a_template_file_that_is_missing_empty_or_named_twice(with_file):
     assert "in/app.yaml:12:15: error: cannot read config/shop.conf" in with_file.errors()
+    with_file.write("config/shop.conf", "")
+    assert "the template config/shop.conf is empty" in with_file.warnings()
     with_file.manifest("in/app", templates={"A": ""}, templateFiles={"A": "a"}, outputs=OUT)
     assert '"A" is in both "templates" and "templateFiles"' in with_file.errors()

@@ -105,7 +105,9 @@ class _Parts:
             elif (path := self._fill(written)) is not None:
                 file = root.beside(path)
                 with self._report.collecting():
-                    yield key, Template(Text.of(read_text(file), path.at), file.name)
+                    if not (text := read_text(file)):
+                        self._report.warning(path.at, f"the template {file.name} is empty")
+                    yield key, Template(Text.of(text, path.at), file.name)
 
     def login(self) -> DockerLogin | None:
         registry = self._spec.docker_registry

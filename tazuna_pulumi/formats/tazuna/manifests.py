@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...problems import Report, listing, quote
 from ...text.tree import Node, Text
-from .tazuna_file import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, ManifestEntry
+from .tazuna_file import GENESIS_SECRET, MANIFEST_TYPES, PARALLEL, SKIPPED_TYPES, ManifestEntry
 
 
 class Manifest(NamedTuple):
@@ -66,8 +66,8 @@ def _check_children(entry: ManifestEntry, report: Report) -> None:
 
 def _check_block(entry: ManifestEntry, report: Report) -> None:
     block = entry.genesis_secret
-    used = entry.type == GENESIS_SECRET and not entry.includes
-    if block and not used and (block.vars or block.spec is not None):
+    ignored = entry.includes or entry.type in (PARALLEL, *SKIPPED_TYPES)
+    if block and ignored and (block.vars or block.spec is not None):
         hint = "it counts only on a manifest of type genesissecret that has no includes"
         report.doubt(block.at, 'this "genesisSecret" is ignored', hint)
 
