@@ -68,9 +68,17 @@ class Generation:
         return {name: value.use for name, value in self._values.items()}
 
     async def foresee(
-        self, history: History, results: Sequence[Resolved], adopting: Connection | None
+        self,
+        history: History,
+        results: Sequence[Resolved],
+        adopting: Connection | None,
+        *,
+        upsert: bool,
     ) -> None:
-        """Sets each value's forecast. `adopting` leads to the live Secrets. Raises ProblemError."""
+        """Sets each value's forecast. `adopting` leads to the live Secrets. Raises ProblemError.
+
+        Under `upsert` the checks need every value, so they get the likeliest, for `confirm`.
+        """
         new = {name for name in self._values if name not in history.generated}
         live: Mapping[str, str] | None = {}
         if adopting and (places := list(_places(results, new))):
@@ -94,7 +102,7 @@ class Generation:
                 value.use = "rotated"
             value.start = kept
             # An alias may give it a value that the state has under another name.
-            unsure = name in new and (live is None or (history.foreign and not adopting))
+            unsure = name in new and (live is None or (history.foreign and not upsert))
             value.forecast = UNKNOWN if unsure else kept
 
     def register(

@@ -69,7 +69,8 @@ class Inspection(NamedTuple):
         if with_state:
             adopting = connection if wanted["adopt"] and wanted["server"] and not obstacle else None
             with as_run_error():
-                await self.generation.foresee(history, [c.early for c in self.contents], adopting)
+                results = [each.early for each in self.contents]
+                await self.generation.foresee(history, results, adopting, upsert=upsert)
         wanted["generated"] = self.generation.uses()
         declared = await self._declared(history, settled=upsert)
         wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}

@@ -6,7 +6,7 @@ from ..model import Definition, DockerLogin, Template
 from ..problems import Location, Report, error, quote
 from ..text.json_text import compact_json
 from ..text.template import Evaluator
-from ..text.template_functions import FUNCTIONS, b64enc, json_text
+from ..text.template_functions import FUNCTIONS, as_json, b64enc
 from ..text.template_syntax import parse_template
 from ..text.template_values import (
     Absent,
@@ -119,6 +119,6 @@ def _docker_config(login: DockerLogin, keys: Scope) -> Value | Unknown:
         return UNKNOWN
     auth = {"username": username, "password": password, "auth": b64enc(f"{username}:{password}")}
     try:
-        return Value(json_text(compact_json, {"auths": {login.server.reveal(): auth}}).encode())
+        return Value(as_json(compact_json, {"auths": {login.server.reveal(): auth}}).encode())
     except Misuse as misuse:
         raise error(login.at, str(misuse)) from None

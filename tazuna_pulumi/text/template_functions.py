@@ -140,7 +140,7 @@ def _dict(*arguments: Operand) -> dict[str, Operand]:
     return dict(zip(map(_plain, arguments[::2]), arguments[1::2], strict=True))
 
 
-def json_text(write: Callable[[object], str], node: object) -> str:
+def as_json(write: Callable[[object], str], node: object) -> str:
     # Writing a lone number gives that `Number` back.
     return _unicode(_plain(write(node)), "put into JSON")
 
@@ -173,7 +173,7 @@ _ONE, _TWO = (_plain,), (_plain, _plain)
 
 FUNCTIONS: Mapping[str, Function] = {
     "urlencode": Function(lambda text: percent_encode(to_bytes(text), safe=""), _ONE),
-    "json": Function(partial(json_text, compact_json), _ONE),
+    "json": Function(partial(as_json, compact_json), _ONE),
     "b64enc": Function(b64enc, _ONE),
     "b64dec": Function(_b64dec, _ONE),
     "toString": Function(as_it_is, _ONE),
@@ -189,6 +189,6 @@ FUNCTIONS: Mapping[str, Function] = {
     "default": Function(lambda other, value: value if is_true(value) else other, (as_it_is,) * 2),
     "printf": Function(_printf, _ONE, _plain, check=_format_parts),
     "dict": Function(_dict, (), as_data, check=_in_pairs),
-    "toJson": Function(partial(json_text, go_json), (as_data,)),
+    "toJson": Function(partial(as_json, go_json), (as_data,)),
     "fromJson": Function(_from_json, _ONE),
 }

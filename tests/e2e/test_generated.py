@@ -85,6 +85,19 @@ def test_a_rename_with_an_alias_and_a_move_keep_it(project, live, elsewhere):
     assert elsewhere.data() == before
 
 
+def test_a_rename_during_a_move_writes_no_other_value(project, live, elsewhere):
+    configs = live.cluster.config(), elsewhere.cluster.config()
+    project.kubeconfig(*configs, current="a")
+    project.up()
+    project.kubeconfig(*configs, current="b")
+    alias = 'opts=ResourceOptions(aliases=[pulumi.Alias(name="app")])'
+    project.component(f"move_to_cluster={elsewhere.cluster.server!r}, {alias}", name="new")
+    assert "run again" in project.up(fails=True)
+    assert elsewhere.all() == {}
+    project.up()
+    assert elsewhere.data() == project.learn(live)
+
+
 def test_a_failed_up_keeps_the_value_that_the_program_has_used(project, live):
     program = f"""
         app = TazunaSecrets("app")
@@ -161,6 +174,22 @@ def test_adopt_starts_with_the_live_value(project, live):
     project.component()
     project.up()
     assert live.data()["PASSWORD"] == CANARY
+
+
+def test_under_adopt_a_key_can_come_from_another_provider_unchanged(project, live):
+    project.values(PASSWORD=CANARY)
+    project.up()
+    outputs = project.outputs()
+
+    project.manifest("app", provider="random", secrets=[{"items": items("db.previous")}])
+    assert "there is none before the first rotation" in project.up(fails=True)
+    assert (made(project), project.outputs()) == (set(), outputs)
+
+    use(project)
+    project.component("adopt=True")
+    project.up()
+    assert (made(project), project.outputs()) == ({"app/random/db"}, outputs)
+    assert live.data() == {"PASSWORD": CANARY}
 
 
 def test_adopt_recovers_both_values_after_a_lost_state(project, live):

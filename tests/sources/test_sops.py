@@ -159,3 +159,13 @@ def test_a_file_that_is_read_whole_says_so(repo, encrypted):
 def test_check_refuses_a_format_that_sops_would_ignore(repo, encrypted):
     encrypted("a.yaml", "A: 1\n", format="yml")
     assert '"format" must be "yaml" or "json"' in repo.errors()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.yaml", "# note\na: 1\n---\nb: x\n"), ("a.env", "A=1\nB='x'\n")]
+)
+def test_whole_is_the_decrypted_file_in_its_own_format(repo, sops, name, text):
+    sops(repo.write(name, text))
+    repo.provider("file", "sops", path=name)
+    repo.manifest("app", provider="file", secrets=[{"whole": "it"}])
+    assert repo.data() == {"it": text.encode()}

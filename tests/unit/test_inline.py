@@ -31,6 +31,7 @@ static:
   alert: "{{ range .Alerts }}{{ $labels.name }} {{ .Status.Text }}{{ end }}"
 templates:
   quoted: "{{ index . \"TOKEN\" | replace \"C\" \"}}\" }}"
+  braces: '{{ printf "{{" }} .TOKEN }}'
   single: '{{ printf "it''s %s" .Vars.app }}'
   block: |
     {{- if eq .Environment "dev" }}

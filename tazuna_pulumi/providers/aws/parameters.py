@@ -67,8 +67,8 @@ class Parameters:
         self._listed = cache(self._list)
 
     def answer(self, paths: Mapping[Request, str]) -> dict[Request, Answer]:
-        whole = sorted({path for r, path in paths.items() if r.all and not region_of(path)})
-        listed = dict(zip(whole, parallel_map(self._listed, whole, WORKERS), strict=True))
+        folders = sorted({path for r, path in paths.items() if r.all and not region_of(path)})
+        listed = dict(zip(folders, parallel_map(self._listed, folders, WORKERS), strict=True))
         keys: dict[str, set[str]] = {path: set() for path in paths.values()}
         for request, path in paths.items():
             # A listing has neither older versions nor all that the top level can name.
@@ -80,16 +80,9 @@ class Parameters:
         for path, below in listed.items():
             if isinstance(below, dict) and path not in _TOP:
                 self._found |= {_full_name(path, key): value for key, value in below.items()}
-        absent = {
-            (path, key)
-            for request, path in paths.items()
-            for key in request.keys
-            if "." in key and (region_of(path) or self._found.get(_full_name(path, key)) is None)
-        }
-        self._read(_full_name(path, name) for path, key in absent for name in _holders(key))
-        self._read(path for r, path in paths.items() if r.whole and path not in _TOP)
-        for path, key in absent:
+        for path, key in self._read_holders(paths):
             named[path][key] = self._inside(path, key)
+        self._read(path for r, path in paths.items() if r.whole and path not in _TOP)
         answers = {path: self._item(path, named[path], listed) for path in keys}
         return {
             r: self._with_whole(answers[p], p) if r.whole else answers[p] for r, p in paths.items()
@@ -100,6 +93,17 @@ class Parameters:
         # A batch's reply does not repeat ARNs and selectors as they were sent.
         batches = chunks([name for name in names if ":" not in name], 10)
         self._found |= read_all(names, batches, self._batch, self._single)
+
+    def _read_holders(self, paths: Mapping[Request, str]) -> set[tuple[str, str]]:
+        """Of the dotted keys that are no parameter's name. Gives those, each with its path."""
+        dotted = {
+            (path, key)
+            for request, path in paths.items()
+            for key in request.keys
+            if "." in key and (region_of(path) or self._found.get(_full_name(path, key)) is None)
+        }
+        self._read(_full_name(path, name) for path, key in dotted for name in _holders(key))
+        return dotted
 
     def _inside(self, path: str, key: str) -> Field | None:
         """What a key that is no parameter's name means as a path into one."""
