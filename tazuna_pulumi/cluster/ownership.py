@@ -7,9 +7,7 @@ from ..problems import Location, Problem, listing, quote
 from .annotations import OWNER_ANNOTATION
 from .facts import Live, Patch, Record, Remembered, Sighting, Wanted, WantedSecret, identity
 
-_RENAMED = (
-    "if this component was renamed, restore its name, run `pulumi up`, then rename it with an alias"
-)
+_RENAMED = 'if this component has a new name, rename it with an alias: Alias(name="<the old one>")'
 _KEEP_KEYS = (
     "if those keys are yours, add them to the files and keep them there: a key that later leaves "
     "the files is deleted\n"

@@ -16,6 +16,7 @@ from ..cluster.facts import Live, Remembered, Wanted, identity
 from ..cluster.generated_values import kept_values
 from ..cluster.kubeconfig import find_connection
 from ..cluster.rules import decide
+from .names import Names
 
 ACCEPTED: set[str] = set()
 """The owner ids whose update `check` has accepted. This process lasts for one run."""
@@ -101,7 +102,7 @@ class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
 
     def __init__(
         self,
-        name: str,
+        names: Names,
         intent: pulumi.Input[str],
         first_owner: pulumi.Input[str],
         parent: pulumi.Resource,
@@ -111,25 +112,24 @@ class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
 
         `first_owner` becomes the owner id unless the state has one.
         """
-        super().__init__(
-            AnchorProvider(),
-            name,
-            {"intent": intent, "owner": first_owner, "key": None, "cluster": None},
+        name, opts = names.child(
             pulumi.ResourceOptions(
                 parent=parent,
                 provider=provider,
                 # So that `destroy` works without this library installed.
                 retain_on_delete=True,
                 additional_secret_outputs=["key"],
-            ),
+            )
         )
+        inputs = {"intent": intent, "owner": first_owner, "key": None, "cluster": None}
+        super().__init__(AnchorProvider(), name, inputs, opts)
 
 
-def dynamic_provider(name: str, component: pulumi.Resource) -> pulumi.ProviderResource | None:
-    """One for the anchor and the delete guard, if the stack forbids the default one."""
+def dynamic_provider(names: Names, component: pulumi.Resource) -> pulumi.ProviderResource | None:
+    """One for the anchor and its kin, if the stack forbids the default one."""
     disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
     if not {"*", "pulumi-python"}.intersection(disabled):
         return None
-    return component.get_provider("pulumi-python:dynamic:Resource") or pulumi.ProviderResource(
-        "pulumi-python", name, None, pulumi.ResourceOptions(parent=component)
-    )
+    name, opts = names.child(pulumi.ResourceOptions(parent=component))
+    given = component.get_provider("pulumi-python:dynamic:Resource")
+    return given or pulumi.ProviderResource("pulumi-python", name, None, opts)

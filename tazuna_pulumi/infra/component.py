@@ -26,6 +26,7 @@ from .kubernetes_provider import KubernetesProvider
 from .late import LateValues
 from .mappings import LazyOutputs
 from .mode import current_mode
+from .names import Names
 from .stack_outputs import SECRETS, VALUES, export_once
 from .state import COMPONENT_TYPE, StackState
 
@@ -124,11 +125,12 @@ class TazunaSecrets(pulumi.ComponentResource):
             kubernetes = KubernetesProvider(self, kubeconfig, context, adopt=adopt)
             retained = bool(opts.retain_on_delete)
             policy = Policy(adopt, cluster_id, move_to_cluster, guard_deletes, retained)
-            inspection = Inspection(name, self, contents, generation, report, policy, state, mode)
+            names = Names.of(name, opts)
+            inspection = Inspection(names, self, contents, generation, report, policy, state, mode)
             self._destination = Destination(inspection, kubernetes, plan.guard)
             self._contents = {each.definition.name.reveal(): each for each in contents}
             self._targets = {t.id: (t, each) for each in contents for t in each.definition.targets}
-            self.secrets = self._register_secrets(name, opts)
+            self.secrets = self._register_secrets(names, opts)
             """The Secret resources, by "<namespace>/<name>"."""
             if guard_deletes:
                 options = pulumi.ResourceOptions(
@@ -165,7 +167,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 texts = {name: self._contents[name].texts() for name in chosen}
                 export_once(self._mode, prefix + VALUES, texts, secret=True)
 
-    def _register_secrets(self, name: str, opts: pulumi.ResourceOptions) -> dict[str, "Secret"]:
+    def _register_secrets(self, names: Names, opts: pulumi.ResourceOptions) -> dict[str, "Secret"]:
         from pulumi_kubernetes.core.v1 import Secret
 
         destination = self._destination
@@ -185,8 +187,9 @@ class TazunaSecrets(pulumi.ComponentResource):
                 delete_before_replace=destination.own_provider or None,
             )
             metadata: Any = target.metadata({OWNER_ANNOTATION: destination.owner(secret)})
+            name, options = names.child(options, secret)
             secrets[secret] = Secret(
-                f"{name}/{secret}",
+                name,
                 metadata=metadata,
                 type=target.type,
                 data=contents.data(secret),

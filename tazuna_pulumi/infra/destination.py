@@ -32,7 +32,7 @@ class Destination:
         self._kubernetes = kubernetes
         self._component = component = inspection.component
         self._mode = mode = inspection.mode
-        name, policy = inspection.name, inspection.policy
+        names, policy = inspection.names, inspection.policy
         self.own_provider = kubernetes.given is None
         # The plugin then overwrites what it finds, which adoption and moves need.
         self._upsert = self.own_provider and (policy.adopt or policy.move_to_cluster is not None)
@@ -40,19 +40,19 @@ class Destination:
         self._receipt = Path(self._receipts.name, "decision.json")
 
         self._found = asyncio.ensure_future(self._find(guard))
-        self._dynamic = dynamic_provider(name, component)
-        self.anchor = Anchor(name, self._intend(), mode.first_owner(), component, self._dynamic)
+        self._dynamic = dynamic_provider(names, component)
+        self.anchor = Anchor(names, self._intend(), mode.first_owner(), component, self._dynamic)
         self._decision = asyncio.ensure_future(self._accept())
         own = pulumi.ResourceOptions(
             parent=component, provider=self._dynamic, depends_on=[self.anchor]
         )
-        self._generated = inspection.generation.register(name, self._decision, own)
+        self._generated = inspection.generation.register(names, self._decision, own)
         overwrite: pulumi.Output[bool] = pulumi.Output.from_input(self._overwrite())
         # A refusal must surface even while the owner id is unknown.
         decided = pulumi.Output.all(self.anchor.owner, overwrite)
         self._owner: pulumi.Output[str] = decided.apply(lambda both: self._prepare(both[0]))
         self.provider = kubernetes.given or kubernetes.own(
-            name, self.anchor, self._context(), overwrite
+            names, self.anchor, self._context(), overwrite
         )
 
     def owner(self, secret: str) -> pulumi.Output[str]:
@@ -84,7 +84,8 @@ class Destination:
         own = pulumi.ResourceOptions(parent=self._component, provider=self._dynamic, protect=False)
         # A refused destroy must leave the generated values too.
         own.depends_on = self._generated
-        DeleteGuard(self._inspection.name, guarded, pulumi.ResourceOptions.merge(opts, own))
+        name, opts = self._inspection.names.child(pulumi.ResourceOptions.merge(opts, own))
+        DeleteGuard(name, guarded, opts)
 
     async def _find(self, guard: ContextGuard) -> tuple[Route, Findings]:
         """The route is the one that the Kubernetes plugin is to take."""

@@ -28,6 +28,7 @@ from . import sdk
 from .generated_value import GeneratedValue
 from .late import Promise
 from .mode import Mode
+from .names import Names
 from .state import History
 
 
@@ -106,7 +107,7 @@ class Generation:
             value.forecast = UNKNOWN if unsure else kept
 
     def register(
-        self, component: str, decision: Awaitable[Decision], opts: pulumi.ResourceOptions
+        self, names: Names, decision: Awaitable[Decision], opts: pulumi.ResourceOptions
     ) -> pulumi.Output[list[GeneratedValue]] | None:
         """The resources, if any value is declared. `decision` may be awaited many times."""
 
@@ -118,7 +119,8 @@ class Generation:
 
         def resource(name: str, value: _Value) -> GeneratedValue:
             rotation = value.recipe.rotation.reveal()
-            made = GeneratedValue(f"{component}/{name}", rotation, start(value), opts)
+            child, own = names.child(opts, name)
+            made = GeneratedValue(child, rotation, start(value), own)
             value.keep(made.kept.apply(lambda kept: self._mode.kept(kept, value.start)))
             return made
 
@@ -142,7 +144,9 @@ class Generation:
             kept = await sdk.settle(value)
             if kept is UNKNOWN or _both(kept) != _both(value.start):
                 message = f"the state has another generated value {quote(name)} than was examined"
-                hint = "that happens when the component is renamed as it adopts or moves: run again"
+                hint = (
+                    'an alias hid it; write that as Alias(name="old"), or alias the component back'
+                )
                 raise error(NOWHERE, message, hint)
 
 

@@ -19,6 +19,7 @@ from .contents import Contents
 from .diagnostics import as_run_error
 from .generation import Generation
 from .mode import Mode
+from .names import Names
 from .state import NO_HISTORY, History, StackState
 
 # As long as the Kubernetes plugin retries a create.
@@ -44,7 +45,7 @@ class Findings(NamedTuple):
 
 
 class Inspection(NamedTuple):
-    name: str
+    names: Names
     component: pulumi.Resource
     contents: Sequence[Contents]
     generation: Generation
@@ -65,7 +66,9 @@ class Inspection(NamedTuple):
         """A cluster at which an earlier inspection met an `obstacle` is not waited for again."""
         wanted = await self._aim(connection, own_provider=own_provider, upsert=upsert)
         urn = await sdk.settle(self.component.urn)
-        history = await self.state.history(urn, identity(wanted)) if with_state else NO_HISTORY
+        history = NO_HISTORY
+        if with_state:
+            history = await self.state.history(urn, self.names, identity(wanted))
         if with_state:
             adopting = connection if wanted["adopt"] and wanted["server"] and not obstacle else None
             with as_run_error():
@@ -132,7 +135,7 @@ class Inspection(NamedTuple):
             keys=list(declared.data) if declared.complete else None,
             known=declared.known,
             changes=declared.changes(),
-            rival="" if first is self else first.name,
+            rival="" if first is self else first.names.present,
         )
 
     async def _namespaces_appear(self, findings: Findings, survey: Survey) -> bool:

@@ -13,6 +13,7 @@ from ..cluster.kubeconfig import is_path
 from ..problems import NOWHERE, error
 from . import sdk
 from .mode import Route
+from .names import Names
 
 # Never changes, because a provider whose identifier changes is replaced, with all its Secrets.
 _CLUSTER_IDENTIFIER = "tazuna-pulumi"
@@ -68,7 +69,7 @@ class KubernetesProvider:
 
     def own(
         self,
-        name: str,
+        names: Names,
         anchor: pulumi.Resource,
         context: Awaitable[str],
         upsert: pulumi.Input[bool],
@@ -76,6 +77,9 @@ class KubernetesProvider:
         """Registered only once `context`, the one that was accepted, has a result."""
         config = self._config
         found: pulumi.Output[str] = pulumi.Output.from_input(context)
+        # A refused update must not store the new context, or `destroy` would follow it.
+        after_the_anchor = pulumi.ResourceOptions(parent=self._component, depends_on=[anchor])
+        name, opts = names.child(after_the_anchor)
         return kubernetes.Provider(
             name,
             # An empty one means the ambient kubeconfig; None would store this $KUBECONFIG.
@@ -94,8 +98,7 @@ class KubernetesProvider:
             suppress_deprecation_warnings=config.get_bool("suppressDeprecationWarnings"),
             suppress_helm_hook_warnings=config.get_bool("suppressHelmHookWarnings"),
             kube_client_settings=config.get_object("kubeClientSettings"),
-            # A refused update must not store the new context, or `destroy` would follow it.
-            opts=pulumi.ResourceOptions(parent=self._component, depends_on=[anchor]),
+            opts=opts,
         )
 
 

@@ -1,6 +1,6 @@
 """The Secrets and generated values in the stack's state: what Pulumi would update or delete."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ..cluster.compare import Object
 from ..cluster.facts import Record, Remembered
 from . import sdk
+from .names import Names
 
 COMPONENT_TYPE = "tazuna:index:Secrets"
 _ANCHOR = "pulumi-python:dynamic/tazuna:Anchor"
@@ -49,9 +50,11 @@ class StackState:
         if eager:
             self._read()
 
-    async def history(self, component_urn: str, cluster: str | None) -> History:
+    async def history(self, component_urn: str, names: Names, cluster: str | None) -> History:
         if (stored := await self._read()) is None:
             return NO_HISTORY
+        before = _renamed(stored, component_urn, names)
+        stored = {urn: stored[old] for urn, old in before.items()}
         own = stored.get(component_urn.replace(f"{COMPONENT_TYPE}::", _below(_ANCHOR), 1))
         records, inputs = [], {}
         for urn, outputs in stored.items():
@@ -61,12 +64,22 @@ class StackState:
             secret = f"{namespace}/{name}"
             # Not by the owner mark in the state: a refresh copies a stranger's into it.
             anchor = urn.replace(_below(_SECRET), _below(_ANCHOR), 1).removesuffix(f"/{secret}")
-            owner, where = stored.get(anchor, ("", "")) if _below(_SECRET) in urn else ("", "")
+            owner, where = "", ""
+            if _below(_SECRET) in urn:
+                # A failed update can rename an anchor and not its Secrets. They may well be here.
+                owner, where = stored.get(anchor, ("", cluster or ""))
             keys = list((given or {}).get("data") or ())
             records.append(
-                Record(secret=secret, urn=urn, uid=uid or "", keys=keys, owner=owner, cluster=where)
+                Record(
+                    secret=secret,
+                    urn=before[urn],
+                    uid=uid or "",
+                    keys=keys,
+                    owner=owner,
+                    cluster=where,
+                )
             )
-            # A component that is not in the state may have an alias, which only the engine sees.
+            # A component that is not in the state may have an alias that only the engine sees.
             if owner == own[0] if own else where == cluster:
                 inputs[secret] = given
         values = {urn: outputs for urn, outputs in stored.items() if _below(_VALUE) in urn}
@@ -81,6 +94,19 @@ class StackState:
         if own:
             remembered["owner"], remembered["accepted"] = own
         return History(remembered, inputs, generated, foreign=bool(values) and not own)
+
+
+def _renamed(urns: Collection[str], component_urn: str, names: Names) -> dict[str, str]:
+    """Each URN as the component's aliases will make it, with the one that it has now."""
+    head = component_urn.removesuffix(f"::{names.present}") + "$"
+    found = {}
+    for urn in urns:
+        kind, _, name = urn.removeprefix(head).partition("::")
+        component, *below = name.rsplit("/", 0 if kind == _ANCHOR else 2)
+        renamed = "/".join([f"{head}{kind}::{names.present}", *below])
+        applies = urn.startswith(head) and component in names.former and renamed not in urns
+        found[renamed if applies else urn] = urn
+    return found
 
 
 def _below(child_type: str) -> str:

@@ -85,15 +85,35 @@ def test_a_rename_with_an_alias_and_a_move_keep_it(project, live, elsewhere):
     assert elsewhere.data() == before
 
 
-def test_a_rename_during_a_move_writes_no_other_value(project, live, elsewhere):
+def test_a_rename_that_is_refused_at_first_keeps_it_and_may_come_with_a_move(
+    project, live, elsewhere
+):
     configs = live.cluster.config(), elsewhere.cluster.config()
     project.kubeconfig(*configs, current="a")
     project.up()
     project.kubeconfig(*configs, current="b")
     alias = 'opts=ResourceOptions(aliases=[pulumi.Alias(name="app")])'
+    project.component(alias, name="new")
+    assert "the kubeconfig now points at" in project.up(fails=True)
     project.component(f"move_to_cluster={elsewhere.cluster.server!r}, {alias}", name="new")
-    assert "run again" in project.up(fails=True)
+    project.up()
+    assert elsewhere.data() == project.learn(live)
+    assert made(project) == {"new/random/db"}
+
+
+def test_a_value_that_an_alias_hides_from_the_checks_is_never_replaced(project, live, elsewhere):
+    configs = live.cluster.config(), elsewhere.cluster.config()
+    project.kubeconfig(*configs, current="a")
+    project.up()
+    project.kubeconfig(*configs, current="b")
+    move = f"move_to_cluster={elsewhere.cluster.server!r}"
+    by_urn = f"opts=ResourceOptions(aliases=[{project.urn(':Secrets')!r}])"
+    project.component(f"{move}, {by_urn}", name="new")
+    assert "an alias hid it" in project.up(fails=True)
+    assert "this stack has it as" in project.up(fails=True)
     assert elsewhere.all() == {}
+
+    project.component(f'{move}, opts=ResourceOptions(aliases=[pulumi.Alias(name="new")])')
     project.up()
     assert elsewhere.data() == project.learn(live)
 

@@ -150,18 +150,12 @@ def test_a_rename_without_an_alias_fails_and_the_secret_survives(project, live, 
     project.up(fails=True)
     assert live.all() == before
 
-    # Whether an engine still honours the late alias depends on its version.
-    project.component(f"adopt=True, {alias}", name="new")
-    late = project.start("up", "--yes", "--skip-preview")
-    late.communicate()
+    project.component(f"adopt={adopt}, {alias}", name="new")
+    project.up()
     assert live.all() == before
-
-    if late.returncode:
-        project.component(name="old")
-        project.up()
-        project.component(alias, name="new")
-        project.up("--expect-no-changes")
-        assert live.all() == before
+    assert {name.partition("/")[0] for kind, name in project.resources() if "tazuna" in kind} == {
+        "new"
+    }
 
 
 def test_a_rename_without_an_alias_deletes_nothing_under_continue_on_error(project, live):

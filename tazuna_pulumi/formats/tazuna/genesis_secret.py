@@ -1,6 +1,7 @@
 """The models of a GenesisSecret file."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -53,6 +54,11 @@ def _from_key(node: Node) -> Node:
     return Map.of(node.at, mapTo=node)
 
 
+def _or(kind: str) -> Callable[[dict[str, Any]], None]:
+    """Adds a field's short form to its JSON Schema."""
+    return lambda schema: schema["anyOf"].insert(0, {"type": kind})
+
+
 class Entry(Model):
     """One entry of spec.secrets: the fields to take from one item of a source."""
 
@@ -62,11 +68,17 @@ class Entry(Model):
     provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
     all: Annotated[
         AllFields | None,
-        BeforeValidator(_from_flag, json_schema_input_type=bool | AllFields | None),
-    ] = Field(None, description="true: take every non-empty field under its own name.")
-    whole: Annotated[
-        Whole | None, BeforeValidator(_from_key, json_schema_input_type=str | Whole | None)
-    ] = Field(None, description="The key that gets the item as one value.")
+        BeforeValidator(_from_flag),
+    ] = Field(
+        None,
+        description="true: take every non-empty field under its own name.",
+        json_schema_extra=_or("boolean"),
+    )
+    whole: Annotated[Whole | None, BeforeValidator(_from_key)] = Field(
+        None,
+        description="The key that gets the item as one value.",
+        json_schema_extra=_or("string"),
+    )
 
     def check(self, report: Report) -> None:
         if not (self.all or self.whole) and "items" not in self.model_fields_set:
