@@ -35,7 +35,7 @@ class Remembered(TypedDict, total=False):
     """The cluster in the anchor's outputs, for when its inputs above cannot be had."""
     records: list[Record] | None
     """None when the engine did not show the state."""
-    generated: list[str] | None
+    generated: list[str]
     """The generated values of the last run that the anchor accepted."""
     stored: list[str]
     """Those that the state has under this component's present name."""

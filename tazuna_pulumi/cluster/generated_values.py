@@ -31,7 +31,7 @@ def value_losses(remembered: Remembered, wanted: Wanted) -> list[str]:
 
 
 def _made(remembered: Remembered) -> set[str]:
-    return {*(remembered.get("generated") or ()), *remembered.get("stored", ())}
+    return {*remembered.get("generated", ()), *remembered.get("stored", ())}
 
 
 def _lost(remembered: Remembered, wanted: Wanted) -> list[str]:

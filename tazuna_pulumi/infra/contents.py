@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pulumi
@@ -49,7 +50,14 @@ class Contents:
 
     def data(self, secret: str) -> Any:
         """A Secret's `data`, which the Secret marks as secret. None if empty, as on the server."""
+        # Only a template's hashes can differ between the Secrets of one manifest.
+        return self._data(secret) if self.definition.templates else self._shared_data
 
+    @cached_property
+    def _shared_data(self) -> Any:
+        return self._data("")
+
+    def _data(self, secret: str) -> Any:
         def of(result: Resolved) -> Any:
             # The plugin shows unknown data as the removal of every key, so a preview names the
             # keys wherever it can. An update must never write a part.

@@ -69,7 +69,6 @@ class Inspection(NamedTuple):
         history = NO_HISTORY
         if with_state:
             history = await self.state.history(urn, self.names, identity(wanted))
-        if with_state:
             adopting = connection if wanted["adopt"] and wanted["server"] and not obstacle else None
             with as_run_error():
                 results = [each.early for each in self.contents]
@@ -120,10 +119,11 @@ class Inspection(NamedTuple):
             removes = not result.complete and any(t.id in history.inputs for t in targets)
             if settled or removes or each.foreseen_at_once:
                 result = await each.foreseen()
-            declared += [
-                Declared(t, result.of(t.id).data(), result.complete, history.inputs.get(t.id))
-                for t in targets
-            ]
+            shared = result.data()
+            for target in targets:
+                data = result.of(target.id).data() if target.id in result.others else shared
+                before = history.inputs.get(target.id)
+                declared.append(Declared(target, data, result.complete, before))
         return declared
 
     def _describe(self, declared: Declared, wanted: Wanted) -> WantedSecret:

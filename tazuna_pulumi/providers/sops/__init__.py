@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Annotated
 
 from pydantic import Field
@@ -39,14 +40,15 @@ class Sops(Provider[SopsConfig]):
         kind = self.config.format.reveal() or next(by_name, "binary")
         if kind == "binary":
             return self._binary(file, encrypted, requests)
-        whole = Value(self._decrypt(file, kind)) if any(r.whole for r in requests) else None
+        decrypt = cache(partial(self._decrypt, file))
+        whole = Value(decrypt(kind)) if any(r.whole for r in requests) else None
         if whole is not None and not any(request.keys or request.all for request in requests):
             documents = []
         # As JSON, sops prints only the first document.
         elif kind == "yaml" and has_several_documents(encrypted):
-            documents = from_yaml(self._decrypt(file, "yaml"))
+            documents = from_yaml(decrypt("yaml"))
         else:
-            documents = [from_json(self._decrypt(file, "json"))]
+            documents = [from_json(decrypt("json"))]
         keys = Keys(documents, kind, file.name, {key for each in requests for key in each.keys})
         return {request: keys.answer(request)._replace(whole=whole) for request in requests}
 
