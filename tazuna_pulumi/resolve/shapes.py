@@ -119,6 +119,8 @@ def _docker_config(login: DockerLogin, keys: Scope) -> Value | Unknown:
         return UNKNOWN
     auth = {"username": username, "password": password, "auth": b64enc(f"{username}:{password}")}
     try:
-        return Value(as_json(compact_json, {"auths": {login.server.reveal(): auth}}).encode())
+        config = as_json(compact_json, {"auths": {login.server.reveal(): auth}})
+        within_limit(len(config))
     except Misuse as misuse:
         raise error(login.at, str(misuse)) from None
+    return Value(config.encode())

@@ -116,3 +116,10 @@ def test_docker_registry_names_its_missing_key(repo):
     registry = {"server": "ghcr.io", "usernameKey": "USER", "passwordKey": "PASWORD"}
     repo.manifest("pull", secrets=hidden("USER", "PASSWORD"), dockerRegistry=registry)
     assert 'did you mean "PASSWORD"?' in repo.errors()
+
+
+def test_docker_registry_has_the_limit_of_a_template(repo):
+    registry = {"server": "ghcr.io", "usernameKey": "BIG", "passwordKey": "BIG"}
+    templates = {"BIG": '{{ indent 4000000 "" }}'}
+    repo.manifest("pull", templates=templates, dockerRegistry=registry, outputs=[])
+    assert "passes the limit of 16 MiB" in repo.errors()
