@@ -12,7 +12,7 @@ from importlib import import_module
 
 
 def _ours(uris: list[str]) -> Callable[[], object]:
-    from tazuna_pulumi.contract.run import Run
+    from tazuna_pulumi.contract import Run
     from tazuna_pulumi.formats.tazuna.plan import read_plan
     from tazuna_pulumi.problems import Report
     from tazuna_pulumi.resolve.resolution import Resolution

@@ -20,6 +20,8 @@ class Declaration(NamedTuple):
     name: str
     type: str
     config: Model
+    implementation: Any
+    """Its subclass of Provider."""
 
 
 class Item(NamedTuple):

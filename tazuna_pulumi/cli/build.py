@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from ..contract.run import Run
+from ..contract import Run
 from ..formats.tazuna.plan import read_plan
 from ..problems import NOWHERE, Report, quote
 from ..resolve.resolution import Resolution

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from ..contract.run import Run
+from ..contract import Run
 from ..formats.tazuna.plan import read_plan
 from ..formats.tazuna.repository import declared_environments
 from ..model import Definition

@@ -1,24 +1,29 @@
 """`schema`: JSON Schema for editors, generated from the models."""
 
 import json
+import sys
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from ..formats.tazuna.genesis_secret import GenesisSecret, GenesisSpec
-from ..formats.tazuna.tazuna_file import TazunaFile
-from ..providers.registry import TYPES, provider_class
+from ..formats.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile, TazunaSpec
+from ..problems import quote
+from ..providers.guard import guarded
+from ..providers.registry import BUILT_IN, provider_class, type_names
 from ..text.models import Model
 
 
 def schema(file: str) -> int:
-    print(json.dumps(_tazuna() if file == "tazuna" else _generate(GenesisSecret), indent=2))
+    print(json.dumps(_tazuna() if file == "tazuna" else _generate(GenesisSecret)[0], indent=2))
     return 0
 
 
-def _generate(root: type[Model], *others: type[Model]) -> dict[str, Any]:
-    _, document = models_json_schema([(model, "validation") for model in (root, *others)])
-    for model in document["$defs"].values():
+def _generate(root: type[Model], *others: type[Model]) -> tuple[dict[str, Any], dict[Any, str]]:
+    """The schema, and each model's name in it: two packages may give theirs the same one."""
+    references, document = models_json_schema([(m, "validation") for m in (root, *others)])
+    names = {model: each["$ref"].rpartition("/")[2] for (model, _), each in references.items()}
+    for model in (each for each in document["$defs"].values() if "properties" in each):
         # An unknown field only gets a warning from `check`, but an editor should point at it.
         model["additionalProperties"] = False
         for name, field in model["properties"].items():
@@ -27,28 +32,49 @@ def _generate(root: type[Model], *others: type[Model]) -> dict[str, Any]:
             if name not in model.get("required", ()) and field.keys() & {"type", "enum"}:
                 notes = {"description": field.pop("description")} if "description" in field else {}
                 model["properties"][name] = {"anyOf": [field, {"type": "null"}], **notes}
-    top = document["$defs"].pop(root.__name__)
-    return {"$schema": GenerateJsonSchema.schema_dialect, **top, **document}
+    top = document["$defs"].pop(names[root])
+    return {"$schema": GenerateJsonSchema.schema_dialect, **top, **document}, names
+
+
+def _configs() -> dict[str, type[Model]]:
+    """By type. One that is broken is left out with a warning, as no file here needs it."""
+
+    def config_of(name: str) -> type[Model]:
+        config = provider_class(name).Config
+        if name not in BUILT_IN:
+            config.model_json_schema()
+        return config
+
+    configs = {}
+    for name in type_names():
+        found = guarded(name, "", config_of, name)
+        if isinstance(found, Exception):
+            print(f"warning: the schema leaves out {quote(name)}: {found}", file=sys.stderr)
+        else:
+            configs[name] = found
+    return configs
 
 
 def _tazuna() -> dict[str, Any]:
-    configs = {name: provider_class(name).Config for name in TYPES}
-    document = _generate(TazunaFile, GenesisSpec, *configs.values())
-    definitions = document["$defs"]
-    definitions["TazunaSpec"]["required"] = ["manifests"]
-    inline = {"$ref": f"#/$defs/{GenesisSpec.__name__}"}
-    definitions["GenesisBlock"]["properties"]["spec"]["anyOf"] = [inline, {"type": "null"}]
-    entry = definitions["ProviderEntry"]
+    configs, parts = _configs(), (TazunaSpec, GenesisSpec, GenesisBlock, ProviderEntry)
+    document, names = _generate(TazunaFile, *parts, *configs.values())
+    definitions = {model: document["$defs"].get(name) for model, name in names.items()}
+
+    def optional(model: type[Model]) -> list[dict[str, str]]:
+        return [{"$ref": f"#/$defs/{names[model]}"}, {"type": "null"}]
+
+    definitions[TazunaSpec]["required"] = ["manifests"]
+    definitions[GenesisBlock]["properties"]["spec"]["anyOf"] = optional(GenesisSpec)
+    entry = definitions[ProviderEntry]
     entry["required"] = ["name", "type"]
-    entry["properties"]["type"] = {"enum": list(TYPES)}
+    entry["properties"]["type"] = {"enum": list(configs)}
     entry["allOf"] = []
     for name, config in configs.items():
-        block = {"$ref": f"#/$defs/{config.__name__}"}
-        entry["properties"][name] = {"anyOf": [block, {"type": "null"}]}
+        entry["properties"][name] = {"anyOf": optional(config)}
         entry["allOf"].append(
             {
                 "if": {"properties": {"type": {"const": name}}},
-                "then": {"required": [name] if "required" in definitions[config.__name__] else []},
+                "then": {"required": [name] if "required" in definitions[config] else []},
                 "else": {"properties": {name: {"type": "null"}}},
             }
         )

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import urllib3
 
-from ..contract.http import pool_for
-from ..contract.run import time_limit
+from ..calls.connections import pool_for
+from ..calls.time_limit import time_limit
 from ..problems import NOWHERE, ProblemError, error, quote
 from .compare import Object
 from .credentials import KUBECTL_HINT, sign_in

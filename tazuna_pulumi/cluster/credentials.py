@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote as percent_encoded
 
-from ..contract.answers import Failure
-from ..contract.http import tls_context
-from ..contract.process import run_tool
+from ..calls.connections import tls_context
+from ..calls.failure import Failure
+from ..calls.process import run_tool
 from ..problems import NOWHERE, ProblemError, error, quote
 from .kubeconfig import Connection
 

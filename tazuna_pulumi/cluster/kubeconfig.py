@@ -1,7 +1,7 @@
 """Finds the context and the API server that the Kubernetes plugin will use."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -43,15 +43,21 @@ def normal_address(server: str) -> str:
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
 
 
-def find_connection(kubeconfig: str | None, context: str | None, cluster: str | None) -> Connection:
-    """The arguments are the plugin's settings of those names."""
+def find_connection(
+    kubeconfig: str | None,
+    context: str | None,
+    cluster: str | None,
+    *,
+    files: Sequence[str] = (),
+) -> Connection:
+    """The first arguments are the plugin's settings of those names. `files` replace KUBECONFIG."""
     try:
-        documents = _documents(kubeconfig)
+        documents = _documents(kubeconfig, files)
         context = context or next(
             filter(None, (d.get("current-context") for d, _ in documents)), None
         )
         if not context:
-            return _without_context(kubeconfig, found=bool(documents))
+            return _without_context(kubeconfig or next(iter(files), None), found=bool(documents))
         contexts = _entries(documents, "context")
         if context not in contexts:
             obstacle = f"the kubeconfig has no context {quote(context)}, only {listing(contexts)}"
@@ -86,7 +92,7 @@ def _without_context(kubeconfig: str | None, *, found: bool) -> Connection:
     return Connection(None, None, obstacle)
 
 
-def _documents(kubeconfig: str | None) -> list[tuple[dict[str, Any], str]]:
+def _documents(kubeconfig: str | None, given: Sequence[str]) -> list[tuple[dict[str, Any], str]]:
     """Each kubeconfig in order of precedence, with the folder that its paths start from."""
     if kubeconfig and not is_path(kubeconfig):
         return [(yaml.load(kubeconfig, _LOADER) or {}, "")]
@@ -95,7 +101,7 @@ def _documents(kubeconfig: str | None) -> list[tuple[dict[str, Any], str]]:
         files = [(_in_own_home(kubeconfig), "")]
     else:
         ambient = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
-        files = [(path, os.path.dirname(path)) for path in ambient.split(os.pathsep)]
+        files = [(path, os.path.dirname(path)) for path in given or ambient.split(os.pathsep)]
     documents = []
     for path, folder in files:
         if os.path.exists(path):

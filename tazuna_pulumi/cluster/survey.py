@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from ..contract.threads import parallel_map
+from ..calls.threads import parallel_map
 from ..problems import NOWHERE, ProblemError, error, quote
 from .client import WORKERS, Forbidden, SecretsApi
 from .compare import Declared, Object, compare, sight

@@ -1,1 +1,34 @@
-"""What a provider implements, and the tools that it may use. It may change between releases."""
+"""What a provider implements, is asked and may answer (docs/contract.md).
+
+Public, and kept compatible, is what `__all__` lists here and in each module of this package whose
+name has no leading underscore.
+"""
+
+from ..calls.failure import Cause, Failure
+from ..problems import quote
+from ..text.models import Model
+from ..text.tree import Text
+from ..values import UNKNOWN, Unknown, Value
+from ._answers import Answer, Caution, Field, Fields, Later, Request, text_value
+from ._provider import Provider
+from ._run import Run
+
+__all__ = [
+    "UNKNOWN",
+    "Answer",
+    "Cause",
+    "Caution",
+    "Failure",
+    "Field",
+    "Fields",
+    "Later",
+    "Model",
+    "Provider",
+    "Request",
+    "Run",
+    "Text",
+    "Unknown",
+    "Value",
+    "quote",
+    "text_value",
+]

@@ -1,62 +1,126 @@
-"""Connections that behave as those of the Go tools whose settings they follow."""
+"""Reading from an HTTP API."""
 
-import os
-import re
+import json
 import ssl
-import warnings
-from contextlib import suppress
-from ipaddress import ip_address, ip_network
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-import urllib3
+from urllib3 import HTTPHeaderDict
+from urllib3.exceptions import HTTPError, ProxyError, SSLError
 
+from ..calls.connections import pool_for, tls_context, trust
+from ..calls.failure import Cause, Failure
+from ..calls.retries import retries_within
+from ..calls.threads import WORKERS, within
 
-def tls_context(*, verify: bool) -> ssl.SSLContext:
-    """It trusts nothing yet."""
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # Go trusts each certificate that it is given, also an intermediate one.
-    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    if not verify:
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-    return tls
+__all__ = ["Api", "Reply", "pool_for", "retries_within", "tls_context", "trust"]
 
-
-def pool_for(
-    server: str,
-    *,
-    tls: ssl.SSLContext | None,
-    server_name: str | None,
-    proxy: str | None,
-    **options: Any,
-) -> urllib3.PoolManager:
-    """Goes through `proxy`, or else the environment's. Raises urllib3's HTTPError."""
-    if tls:
-        options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
-        options["server_hostname"] = server_name or None
-    if tls and tls.verify_mode == ssl.CERT_NONE:
-        # The user has asked for it, and would see this in every run.
-        host = re.escape(urlsplit(server).hostname or "")
-        warnings.filterwarnings("ignore", f"Unverified HTTPS request .* host '{host}'")
-    if not (proxy := proxy or ambient_proxy(server)):
-        return urllib3.PoolManager(**options)
-    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
-    return urllib3.ProxyManager(address.url, proxy_headers=login, **options)
+# Their pauses outlast a quota that is counted over ten seconds, as Key Vault's is.
+_RETRIES = 6
+_PASSING = frozenset((408, 429, 500, 502, 503, 504))
 
 
-def ambient_proxy(server: str) -> str | None:
-    """As in Go, never for loopback, and NO_PROXY may hold networks."""
-    parts = urlsplit(server)
-    host, variable = parts.hostname or "", f"{parts.scheme}_proxy"
-    proxy = os.environ.get(variable.upper()) or os.environ.get(variable)
-    if not proxy or host == "localhost":
-        return None
-    exempt = os.environ.get("NO_PROXY") or os.environ.get("no_proxy", "")
-    for network in ("127.0.0.0/8", "::1", *exempt.split(",")):
-        with suppress(ValueError):
-            if ip_address(host) in ip_network(network.strip(), strict=False):
-                return None
-    from urllib.request import proxy_bypass
+class Reply(NamedTuple):
+    """Its body can hold values, also after an error, so it must not be shown."""
 
-    return None if proxy_bypass(parts.netloc) else proxy
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def __repr__(self) -> str:
+        return f"Reply({self.status})"
+
+    def json(self, *path: str) -> Any:
+        """What the body has under these names. None if it has nothing there, or is not JSON."""
+        try:
+            node = json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
+        for step in path:
+            node = node.get(step) if isinstance(node, dict) else None
+        return node
+
+
+class Api:
+    """One server, for many threads. No redirect is followed, so a token goes nowhere else."""
+
+    def __init__(
+        self,
+        name: str,
+        address: str,
+        *,
+        timeout: float,
+        hint: str = "check the address and the network",
+        tls: ssl.SSLContext | None = None,
+        server_name: str | None = None,
+        proxy: str | None = None,
+    ) -> None:
+        """`name` starts messages, and `hint` follows those about a server that is not there."""
+        self.headers = HTTPHeaderDict()
+        """Sent with each request."""
+        self._name = name
+        self._address = address.rstrip("/")
+        self._timeout = timeout
+        self._hint = hint
+        self._fatal: Failure | None = None
+        self._tls_hint = "check that the server speaks TLS, and that its CA is trusted"
+        if not tls and address.startswith("https:"):
+            trust(tls := tls_context(verify=True))
+            self._tls_hint += "; REQUESTS_CA_BUNDLE names a file of CAs"
+        try:
+            self._pool = pool_for(
+                address,
+                tls=tls,
+                server_name=server_name,
+                proxy=proxy,
+                maxsize=WORKERS,
+                timeout=timeout,
+            )
+        except (HTTPError, ValueError):
+            message = f"the address of {name} or of its proxy is not a valid http or https address"
+            raise Failure(Cause.INVALID, message, hint) from None
+
+    def get(self, path: str) -> Reply:
+        """The reply, after retries and within the time limit.
+
+        Raises Failure when the server cannot be reached, stays unavailable or keeps throttling.
+        Each later call then raises the same at once, and so spares the server and the user.
+        """
+        if self._fatal:
+            raise self._fatal
+        try:
+            return within(self._timeout, self._name, lambda: self._send(path))
+        except Failure as failure:
+            self._fatal = failure
+            raise
+
+    def unusable(self, reply: Reply, what: str) -> Failure:
+        """For a reply that the provider does not understand."""
+        message = f"{self._name} gave no usable answer for {what} (HTTP status {reply.status})"
+        return Failure(Cause.UNAVAILABLE, message, self._hint)
+
+    def _send(self, path: str) -> Reply:
+        if not all(text.isascii() and text.isprintable() for text in self.headers.values()):
+            message = f"the token for {self._name} has a line break, or is not ASCII"
+            raise Failure(Cause.NOT_SIGNED_IN, message, "copy it again")
+        retries = retries_within(self._timeout, _RETRIES, _PASSING).new(connect=2)
+        try:
+            reply = self._pool.request(
+                "GET", self._address + path, headers=self.headers, retries=retries, redirect=False
+            )
+        except HTTPError as failure:
+            reason = getattr(failure, "reason", None) or failure
+            hint = self._tls_hint if isinstance(reason, SSLError) else self._hint
+            hint = "check HTTPS_PROXY and NO_PROXY" if isinstance(reason, ProxyError) else hint
+            message = f"{self._name} cannot be reached ({type(reason).__name__})"
+            raise Failure(Cause.UNAVAILABLE, message, hint) from None
+        if reply.status == 429:
+            message = f"the rate limit of {self._name} is reached, also after retries"
+            hint = "run again later, or find what else uses up the quota"
+            raise Failure(Cause.RATE_LIMITED, message, hint)
+        if reply.status in _PASSING:
+            message = (
+                f"{self._name} is unavailable (HTTP status {reply.status}), also after retries"
+            )
+            raise Failure(Cause.UNAVAILABLE, message, f"run again later, or {self._hint}")
+        return Reply(reply.status, reply.headers, reply.data)

@@ -3,17 +3,31 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..calls.failure import Cause, Failure
 from ..problems import quote, suggest
-from ..text.json_text import compact_json, parse_json
+from ..text.json_text import Number, compact_json, go_json, parse_json
 from ..values import UNKNOWN, Value
-from .answers import Cause, Failure, Field, Fields, Request, encoded
+from ._answers import Field, Fields, Request, text_value
+
+__all__ = [
+    "NullField",
+    "Number",
+    "compact_json",
+    "go_json",
+    "json_fields",
+    "json_object",
+    "json_value",
+    "parse_json",
+    "stored_fields",
+    "with_paths",
+]
 
 
 def json_value(node: object, *, sort: bool = False) -> Value | Failure:
     """Strings as they are; numbers, booleans, lists and maps as compact JSON."""
     if node is None:
         return NullField()
-    return encoded(node if isinstance(node, str) else compact_json(node, sort=sort))
+    return text_value(node if isinstance(node, str) else compact_json(node, sort=sort))
 
 
 def json_object(fields: Mapping[str, Field]) -> Field:
@@ -27,7 +41,7 @@ def json_object(fields: Mapping[str, Field]) -> Field:
         if (text := field.text()) is None:
             return Failure(Cause.UNREADABLE, f"needs {quote(name)}, which JSON cannot hold")
         texts[name] = text
-    return encoded(compact_json(texts, sort=True))
+    return text_value(compact_json(texts, sort=True))
 
 
 class NullField(Failure):
@@ -37,15 +51,24 @@ class NullField(Failure):
         super().__init__(Cause.UNREADABLE, "is null", "give it a value, or leave it out of items")
 
 
-def json_fields(
-    origin: str, document: Mapping[str, Any], request: Request, stored: str | None = None
-) -> Fields:
-    """The answer for an item that is a JSON object. `stored` is its text, if it has one."""
+def json_fields(origin: str, document: Mapping[str, Any], request: Request) -> Fields:
+    """The answer for an item that is a JSON object, and has no stored text."""
     values: dict[str, Field] = {key: json_value(node) for key, node in document.items()}
-    whole = None
-    if request.whole:
-        whole = json_value(document if stored is None else stored, sort=True)
+    whole = json_value(document, sort=True) if request.whole else None
     return with_paths(Fields(origin, values, whole=whole), document, request)
+
+
+def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
+    """The answer for an item that is one value: the keys of a JSON object, or else `value`."""
+    whole = text_value(stored) if isinstance(stored, str) else Value(stored)
+    document = parse_json(stored)
+    if isinstance(document, dict):
+        fields = json_fields(origin, document, request._replace(whole=False))
+        hints = {"value": 'it is a JSON object: name its keys, or take it as it is with "whole"'}
+    else:
+        fields = with_paths(Fields(origin, {"value": whole}), document, request)
+        hints = dict.fromkeys(request.keys, 'it is no JSON object, so it has the one key "value"')
+    return fields._replace(whole=whole, hints={**fields.hints, **hints})
 
 
 def with_paths(fields: Fields, document: object, request: Request) -> Fields:

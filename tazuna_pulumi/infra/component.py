@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pulumi
 
 from ..cluster.annotations import OWNER_ANNOTATION
-from ..contract.run import Run
+from ..contract import Run
 from ..formats.tazuna.plan import read_plan
 from ..problems import NOWHERE, Location, choices, error, quote
 from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
-from ..resolve.resolution import Resolution, Supplied
+from ..resolve.questions import Supplied
+from ..resolve.resolution import Resolution
 from .arguments import check_arguments, plain_names
 from .contents import Contents, explain_unknown_keys, revision
 from .destination import Destination

@@ -53,7 +53,7 @@ class Generation:
         """Raises ProblemError."""
         self._mode = mode
         self._values: dict[str, _Value] = {}
-        for provider, _, config in providers:
+        for provider, _, config, _ in providers:
             if isinstance(config, GeneratedConfig):
                 if isinstance(provider, Tainted):
                     raise ProblemError(not_public(provider))

@@ -9,16 +9,27 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import Field as ModelField
 
-from ..contract.answers import Answer, Cause, Caution, Failure, Field, Fields, Later, Request
+from ..contract import (
+    UNKNOWN,
+    Answer,
+    Cause,
+    Caution,
+    Failure,
+    Field,
+    Fields,
+    Later,
+    Model,
+    Provider,
+    Request,
+    Run,
+    Text,
+    Unknown,
+    Value,
+    quote,
+)
+from ..contract.config import EMPTY, Count, OneOf
 from ..contract.json_values import json_object
-from ..contract.provider import Provider
-from ..contract.run import Run
-from ..model import Entry
-from ..problems import Report, quote
-from ..text.models import Count, Model, OneOf
-from ..text.tree import EMPTY, Text
-from ..text.variables import not_public
-from ..values import UNKNOWN, Unknown, Value
+from ..contract.problems import Report, choices, not_public
 
 TYPE = "generated"
 PREVIOUS = ".previous"
@@ -120,12 +131,10 @@ class Generated(Provider[GeneratedConfig]):
     def identity(self) -> Hashable:
         return type(self), self.name
 
-    def check_entry(self, entry: Entry, report: Report) -> None:
-        declared = self.config.values
-        for key, item in entry.items.items():
-            if key.removesuffix(PREVIOUS) not in declared and not item.optional:
-                hint = report.choices(key, declared, "declared values")
-                report.error(key.at, f"{quote(key)} is not in {self._origin}", hint)
+    def check_key(self, request: Request, key: str) -> None:
+        if key.removesuffix(PREVIOUS) not in self.config.values:
+            hint = choices(key, self.config.values, "declared values")
+            raise Failure(Cause.NOT_FOUND, f"{quote(key)} is not in {self._origin}", hint)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         if self._promise is None:

@@ -3,26 +3,31 @@
 from collections.abc import Hashable, Mapping, Sequence
 from inspect import isawaitable
 
-from ..contract.answers import Answer, Cause, Failure, Field, Fields, Later, Request
+from ..contract import (
+    UNKNOWN,
+    Answer,
+    Cause,
+    Failure,
+    Field,
+    Fields,
+    Later,
+    Model,
+    Provider,
+    Request,
+    Run,
+    Value,
+    quote,
+)
 from ..contract.json_values import json_value
-from ..contract.provider import Provider
-from ..contract.run import Run
-from ..problems import listing, quote
-from ..text.models import Model
-from ..values import UNKNOWN, Value
+from ..contract.problems import listing
 
 _EXACT_INTEGERS = 2**53
 
 
-class InputsConfig(Model):
-    pass
-
-
-class PulumiInputs(Provider[InputsConfig]):
-    Config = InputsConfig
+class PulumiInputs(Provider[Model]):
     local = True
 
-    def __init__(self, name: str, config: InputsConfig, run: Run, inputs: object = None) -> None:
+    def __init__(self, name: str, config: Model, run: Run, inputs: object = None) -> None:
         """`inputs` maps provider names to keys to values. It is None outside a Pulumi program."""
         super().__init__(name, config, run)
         self._inputs = inputs

@@ -3,9 +3,11 @@
 import base64
 import re
 
-from ..contract.answers import Cause, Caution, Failure, Field, Fields, Later, Request, encoded
+from ..contract import Cause, Caution, Failure, Field, Fields, Later, text_value
+from ..contract._answers import request_of
 from ..model import Definition, Entry, Item, Selection
 from ..problems import NOWHERE, ProblemError, Report, quote, unquoted
+from ..providers.guard import report_failure
 from ..text.tree import Text
 from ..values import UNKNOWN, Unknown, Value
 from .data import Data, Slot, check_data
@@ -27,12 +29,16 @@ class Assembler:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._reported: set[tuple[str, str]] = set()
+        self._placed: set[ProblemError] = set()
 
     def assemble(self, definition: Definition, answers: Answers) -> tuple[Resolved, Data]:
         """A request without an answer counts as unknown."""
         data = Data(complete=definition.complete)
+        read = {}
         for entry in definition.entries:
             fields = self._fields(entry, answers)
+            if fields.uid:
+                read[fields.uid] = entry.uri_at
             for message, hint in fields.item_warnings:
                 self._report.warning(entry.uri_at, f"{fields.origin} {message}", hint)
             self._take_named(entry, fields, data)
@@ -41,11 +47,11 @@ class Assembler:
             if entry.all:
                 self._take_rest(entry, entry.all, fields, data)
         for key, text in definition.static.items():
-            value = UNKNOWN if text.at.unread else self._usable(key, encoded(text), "static")
+            value = UNKNOWN if text.at.unread else self._usable(key, text_value(text), "static")
             data.slots[key] = Slot(value, key.at)
         others = self._shape(definition, data)
         check_data(data, definition.targets, self._report)
-        return Resolved(definition, _values(data), data.complete, None, others), data
+        return Resolved(definition, _values(data), data.complete, None, others, read), data
 
     def _shape(self, definition: Definition, data: Data) -> dict[str, dict[str, Value | Unknown]]:
         """Adds the derived keys. Gives the values of each Secret that differs from `data`."""
@@ -60,17 +66,21 @@ class Assembler:
         return others
 
     def _fields(self, entry: Entry, answers: Answers) -> Fields:
-        request, name = Request.of(entry), _provider(entry)
+        request, name = request_of(entry), _provider(entry)
         answer = answers.get((name, request))
         if isinstance(answer, Fields):
             return answer
         if isinstance(answer, Later):
             return answer.meanwhile
         if isinstance(answer, ProblemError):
-            self._report.add(*answer.problems)
+            # One without a place would otherwise stand at each entry.
+            if answer not in self._placed:
+                self._placed.add(answer)
+                report_failure(answer, entry.uri_at, self._report)
         elif answer and (name, answer.message) not in self._reported:
             self._reported.add((name, answer.message))
-            self._report.error(entry.uri_at, f"{answer.message} ({_by(entry)})", answer.hint)
+            at = entry.uri_at if answer.at == NOWHERE else answer.at
+            self._report.error(at, f"{answer.message} ({_by(entry)})", answer.hint)
         return Fields.unknown(request)
 
     def _take_named(self, entry: Entry, fields: Fields, data: Data) -> None:

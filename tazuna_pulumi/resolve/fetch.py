@@ -2,16 +2,15 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeVar
+from functools import partial
 
-from ..contract.answers import Answer, Cause, Failure, Request, attempt
-from ..contract.provider import Provider
-from ..contract.threads import Parallel
-from ..problems import ProblemError, quote
+from ..calls.threads import Parallel
+from ..contract import Answer, Later, Request
+from ..problems import quote
+from ..providers.registry import BUILT_IN
+from .questions import Question, Source
+from .vetting import vetted
 
-T = TypeVar("T")
-
-Question = tuple[Provider[Any], Request]
 Answers = Mapping[tuple[str, Request], Answer]
 """By provider name and request."""
 
@@ -27,21 +26,18 @@ class Fetch:
         self._waiting: dict[int, str] = {}
         # Providers that differ only in name share their reads.
         groups: dict[Hashable, list[Question]] = {}
-        identities: dict[str, Hashable] = {}
-        for provider, request in questions:
-            if provider.name not in identities:
-                identities[provider.name] = provider.identity()
-            groups.setdefault(identities[provider.name], []).append((provider, request))
+        for source, request in questions:
+            groups.setdefault(source.identity, []).append((source, request))
         self._calls = Parallel(self._ask, list(groups.values()), len(groups))
 
     def _ask(self, group: list[Question]) -> Answers:
-        provider = group[0][0]
+        source = group[0][0]
         requests = list(dict.fromkeys(request for _, request in group))
-        self._waiting[id(group)] = provider.name
-        found = call_provider(provider.name, provider.fetch, requests)
+        self._waiting[id(group)] = source.name
+        found = source.call(_fetch, source, requests)
         del self._waiting[id(group)]
         answers = found if isinstance(found, Mapping) else dict.fromkeys(requests, found)
-        return {(each.name, request): answers[request] for each, request in group}
+        return {(each.name, request): _guarded(source, answers[request]) for each, request in group}
 
     def wait(self, progress: Callable[[str], None]) -> Answers:
         """All answers. Calls `progress` every two seconds while they are outstanding."""
@@ -54,13 +50,12 @@ class Fetch:
         return {key: answer for found in self._calls.results() for key, answer in found.items()}
 
 
-def call_provider(
-    name: str, call: Callable[[Any], T], argument: object
-) -> T | Failure | ProblemError:
-    """The result of a provider's code, or its failure, whatever it raises."""
-    try:
-        return attempt(call, argument)
-    except Exception as unexpected:
-        # Its text and traceback are dropped: a library may have put a value into them.
-        message = f"the provider {quote(name)} failed with {type(unexpected).__name__}"
-        return Failure(Cause.UNAVAILABLE, message, "check its settings and its source")
+def _fetch(source: Source, requests: list[Request]) -> Mapping[Request, Answer]:
+    answers = source.provider.fetch(tuple(requests))
+    return answers if source.type in BUILT_IN else vetted(answers, requests)
+
+
+def _guarded(source: Source, answer: Answer) -> Answer:
+    if not isinstance(answer, Later):
+        return answer
+    return answer._replace(then=partial(source.call, answer.then))

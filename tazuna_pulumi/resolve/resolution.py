@@ -1,23 +1,18 @@
 """From a plan to checked values, for the command line and the component alike."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any
 
-from ..contract.answers import Later, Request
-from ..contract.provider import Provider
-from ..contract.run import Run
+from ..contract import Later, Run
+from ..contract._answers import request_of
 from ..model import Plan
 from ..problems import Report
-from ..providers.registry import provider_class
 from .assemble import Assembler
 from .data import Data
-from .fetch import Answers, Fetch, Question, call_provider
+from .fetch import Answers, Fetch
+from .questions import Source, Supplied, valid_questions
 from .resolved import Resolved, Waiting
 from .targets import check_targets
-
-Supplied = Mapping[str, Callable[[str, Any, Run], Provider[Any]]]
-"""Constructors by provider type, for providers whose values are in the caller's hands."""
 
 
 class Resolution:
@@ -30,12 +25,13 @@ class Resolution:
         self._report = report
         supplied = supplied or {}
         check_targets((t for each in plan.definitions for t in each.targets), report)
-        questions = list(_valid_questions(plan, run, supplied, report))
+        questions = list(valid_questions(plan, run, supplied, report))
 
-        def is_read(kind: str, provider: Provider[Any]) -> bool:
-            return kind in supplied or (not run.offline and (provider.local or not report.failed))
+        def is_read(source: Source) -> bool:
+            affordable = source.provider.local or not report.failed
+            return source.type in supplied or (affordable and not run.offline)
 
-        self._fetch = Fetch(question for kind, question in questions if is_read(kind, question[0]))
+        self._fetch = Fetch(question for question in questions if is_read(question[0]))
 
     def finish(self, progress: Callable[[str], None] = lambda _: None) -> list[Resolved]:
         """Wait for the sources, and check every Secret's data."""
@@ -45,25 +41,8 @@ class Resolution:
         return [r if r.known else _with_waiting(r, data, answers, assembler) for r, data in results]
 
 
-def _valid_questions(
-    plan: Plan, run: Run, supplied: Supplied, report: Report
-) -> Iterator[tuple[str, Question]]:
-    """What each entry asks that its provider does not reject, with that provider's type."""
-    providers: dict[str, Provider[Any]] = {}
-    for entry in (entry for each in plan.definitions for entry in each.entries):
-        if entry.provider is None:
-            continue
-        name, kind, config = entry.provider
-        if name not in providers:
-            providers[name] = (supplied.get(kind) or provider_class(kind))(name, config, run)
-        checking = report.part()
-        providers[name].check_entry(entry, checking)
-        if not checking.failed:
-            yield kind, (providers[name], Request.of(entry))
-
-
 def _with_waiting(early: Resolved, data: Data, answers: Answers, assembler: Assembler) -> Resolved:
-    asked = ((e.provider.name, Request.of(e)) for e in early.definition.entries if e.provider)
+    asked = ((e.provider.name, request_of(e)) for e in early.definition.entries if e.provider)
     own = {key: answers[key] for key in asked if key in answers}
     late = {key: answer for key, answer in own.items() if isinstance(answer, Later)}
     if not late:
@@ -72,7 +51,7 @@ def _with_waiting(early: Resolved, data: Data, answers: Answers, assembler: Asse
     def finish(arrived: Sequence[object]) -> Resolved:
         results = iter(arrived)
         final = {
-            key: call_provider(key[0], later.then, list(islice(results, len(later.awaited))))
+            key: later.then(list(islice(results, len(later.awaited))))
             for key, later in late.items()
         }
         return assembler.assemble(early.definition, {**own, **final})[0]

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ..model import Definition, Entry
+from ..problems import Location
 from ..values import UNKNOWN, Unknown, Value
 
 
@@ -28,6 +29,8 @@ class Resolved(NamedTuple):
     waiting: Waiting | None = None
     others: Mapping[str, Mapping[str, Value | Unknown]] = MappingProxyType({})
     """The values of the other Secrets, by id, if they differ: each has its own salts."""
+    read: Mapping[str, Location] = MappingProxyType({})
+    """The UIDs of the Kubernetes Secrets that it was read from, and the entries that name them."""
 
     def of(self, secret: str) -> "Resolved":
         return self._replace(values=self.others[secret]) if secret in self.others else self

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from ..contract.answers import Field
+from ..contract import Field
 from ..contract.json_values import NullField
 from ..model import Selection
 from ..problems import error

@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from ..contract.answers import Caution
+from ..contract import Caution
 
 _CERTIFICATE, _KEY = "tls.crt", "tls.key"
 _NOTICE = timedelta(days=30)

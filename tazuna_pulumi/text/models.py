@@ -28,7 +28,11 @@ _BOOLEANS = {
 }
 _EXPECTED = {
     "is_instance_of": "text",
+    "string_type": "text",
     "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "int_parsing": "a whole number",
+    "list_type": "a list",
     "tuple_type": "a list",
     "dict_type": "a mapping",
     "model_type": "a mapping",
@@ -82,6 +86,16 @@ def _http_address(text: Text) -> Text:
     return text
 
 
+def is_loopback(address: str) -> bool:
+    return bool(re.match(r"https?://(localhost|127(\.[0-9]+){3}|\[::1\])(:[0-9]+)?(/|$)", address))
+
+
+def _secure_address(text: Text) -> Text:
+    if text and not (text.startswith("https://") or is_loopback(text)):
+        raise ValueError("must start with https://, as it is sent a token")
+    return text
+
+
 def _nulls_as_empty(node: object, info: ValidationInfo) -> object:
     # Go decodes a null in a map of strings as "", so the key stays.
     if not isinstance(node, Map):
@@ -100,12 +114,14 @@ Flag = Annotated[bool, Field(strict=True), BeforeValidator(boolean)]
 Count = Annotated[int, BeforeValidator(_count)]
 Filled = Annotated[Text, AfterValidator(_not_empty)]
 HttpAddress = Annotated[Text, AfterValidator(_http_address)]
+SecureAddress = Annotated[Text, AfterValidator(_secure_address), AfterValidator(_http_address)]
+"""An HttpAddress that is https, or on this machine."""
 TextMap = Annotated[dict[Text, Text], BeforeValidator(_nulls_as_empty)]
 Ignored = Annotated[Any, Field(repr=False)]
 
 
 class Model(BaseModel):
-    """A mapping read by Go's JSON rules: any letter case, and null equals absent."""
+    """A mapping whose field names may have any letter case, and in which null equals absent."""
 
     model_config = ConfigDict(
         frozen=True, alias_generator=to_camel, defer_build=True, hide_input_in_errors=True
@@ -227,6 +243,7 @@ def _describe(detail: ErrorDetails, trail: list[tuple[Any, Any]], root: Node) ->
         return Problem(node.at, f"{subject} is required")
     if kind == "value_error":
         return Problem(node.at, f"{subject} {detail['ctx']['error']}")
-    expected = _EXPECTED.get(kind) or detail.get("ctx", {}).get("expected", "something else")
+    expected = _EXPECTED.get(kind) or detail["msg"].partition("Input should be ")[2]
+    expected = expected or "something else"
     hint = "if this is a value, put it in single quotes" if expected == "text" else ""
     return Problem(node.at, f"{subject} must be {expected}", hint)

@@ -14,7 +14,7 @@ def vault_proxy(vault, monkeypatch):
     """Stands between the product and Vault. The `vault` client bypasses it."""
     with proxy_for(vault.url) as proxy:
         monkeypatch.setenv("VAULT_ADDR", proxy.address)
-        monkeypatch.setattr("tazuna_pulumi.providers.vault.transport.BACKOFF_SECONDS", 0.001)
+        monkeypatch.setattr("tazuna_pulumi.calls.retries.BACKOFF_SECONDS", 0.001)
         yield proxy
 
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import pytest
 
-from tazuna_pulumi.contract.run import Run
+from tazuna_pulumi.contract import Run
 from tazuna_pulumi.formats.tazuna.plan import read_plan
 from tazuna_pulumi.problems import Report
 from tazuna_pulumi.providers.inputs import PulumiInputs
-from tazuna_pulumi.providers.registry import TYPES
+from tazuna_pulumi.providers.registry import BUILT_IN as TYPES
 from tazuna_pulumi.resolve.resolution import Resolution
 from tests.sources.fixtures import FIXTURES
 from tests.support import CANARY, assert_no_canary

@@ -1,7 +1,6 @@
 """Against a real Vault server."""
 
 import json
-import sys
 import threading
 
 import pytest
@@ -149,12 +148,3 @@ def test_check_refuses_credentials_in_the_file(repo, ask):
     ask("vault://secret/app", "A")
     repo.provider("source", "vault", address=f"https://user:{CANARY}@vault.example.com")
     assert "without credentials" in repo.errors()
-
-
-def test_a_missing_sdk_names_the_extra(repo, ask, monkeypatch):
-    monkeypatch.setitem(sys.modules, "certifi", None)
-    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
-        monkeypatch.delenv(name, raising=False)
-    repo.provider("source", "vault", address=f"https://127.0.0.1:{free_port()}")
-    ask("vault://secret/app", "A")
-    assert "install tazuna-pulumi[vault]" in repo.errors("build")

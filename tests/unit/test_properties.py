@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tazuna_pulumi.cli.dotenv import dotenv_value
-from tazuna_pulumi.contract.answers import Failure
+from tazuna_pulumi.contract import Failure
 from tazuna_pulumi.formats.tazuna.genesis_secret import GenesisSecret
 from tazuna_pulumi.formats.tazuna.rendering import render_yaml
 from tazuna_pulumi.formats.tazuna.tazuna_file import TazunaFile

@@ -2,8 +2,7 @@
 
 import pytest
 
-from tazuna_pulumi.contract.provider import Provider
-from tazuna_pulumi.contract.run import Run
+from tazuna_pulumi.contract import Provider, Run
 from tazuna_pulumi.problems import Report
 from tazuna_pulumi.text.models import Model, validate
 from tazuna_pulumi.text.tree import Text

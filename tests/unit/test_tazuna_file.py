@@ -2,7 +2,7 @@
 
 import pytest
 
-from tazuna_pulumi.contract.run import Run
+from tazuna_pulumi.contract import Run
 from tazuna_pulumi.formats.tazuna.plan import read_plan
 from tazuna_pulumi.problems import Report
 from tests.support import items

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...contract import Failure
 from ...model import Declaration
-from ...problems import NOWHERE, Report, listing, quote
-from ...providers.registry import TYPES, provider_class
-from ...text.models import validate, warn_unknown
-from ...text.tree import Null, Text
+from ...problems import NOWHERE, ProblemError, Report, listing, quote
+from ...providers.guard import guarded, report_failure
+from ...providers.registry import BUILT_IN, built_in, provider_class, type_names
+from ...text.models import Model, validate, warn_unknown
+from ...text.tree import Map, Node, Null, Text
 from .states import States
 from .tazuna_file import ProviderEntry
 
@@ -34,8 +36,8 @@ class Declarations:
             report.error(name.at, f"the provider {quote(name)} is not declared", hint)
             return None
         if key == DEFAULT_PROVIDER and not self._declared[key]:
-            config = provider_class(_DEFAULT_TYPE).Config.model_construct()
-            self._declared[key] = Declaration(DEFAULT_PROVIDER, _DEFAULT_TYPE, config)
+            config = (kind := built_in(_DEFAULT_TYPE)).Config.model_construct()
+            self._declared[key] = Declaration(DEFAULT_PROVIDER, _DEFAULT_TYPE, config, kind)
         return self._declared[key]
 
     def valid(self) -> tuple[Declaration, ...]:
@@ -55,34 +57,50 @@ class Declarations:
         return False
 
     def _declare(self, entry: ProviderEntry, report: Report) -> Declaration | None:
+        types = type_names()
         if not entry.type:
-            report.error(entry.at, '"type" is required', f"provider types: {listing(TYPES)}")
+            report.error(entry.at, '"type" is required', f"provider types: {listing(types)}")
             return None
-        if entry.type not in TYPES:
-            hint = report.choices(entry.type, TYPES, "provider types")
+        if entry.type not in types:
+            hint = report.choices(entry.type, types, "provider types")
+            hint += "\na type from another package needs that package in this Python environment"
             report.error(entry.type.at, f"unknown provider type {quote(entry.type)}", hint)
             return None
-        block = Null(NOWHERE)
-        for key, node in entry.blocks.items():
-            if key.lower() not in TYPES:
-                warn_unknown(key, ["name", "type", *TYPES], report)
-            elif isinstance(node, Null):
-                continue
-            elif key.lower() != entry.type:
-                message = f"a provider of type {quote(entry.type)} cannot have {quote(key)}"
-                report.error(key.at, message, "remove this block, or change the type")
-            elif not isinstance(block, Null):
-                report.error(key.at, f"{quote(key)} is set twice, in different letter case")
-            else:
-                block = node
-        kind = provider_class(entry.type)
-        required = [name for name, field in kind.Config.model_fields.items() if field.is_required()]
-        if isinstance(block, Null) and required:
-            report.error(entry.at, f'"{entry.type}.{required[0]}" is required')
+        try:
+            kind = provider_class(entry.type)
+        except Failure as failure:
+            report_failure(failure, entry.type.at, report)
             return None
-        config: Any = validate(kind.Config, block, report)
+        # The validators of its model are the provider's code too.
+        config: Any = guarded(entry.name, kind.__module__, _config, entry, kind.Config, report)
+        if isinstance(config, Failure | ProblemError):
+            report_failure(config, entry.at, report)
+            return None
         if config is None:
             return None
         if entry.type == "tfstate":
             config = self._states.named(config.source.at, config.source)
-        return Declaration(entry.name, entry.type, config)
+        return Declaration(entry.name, entry.type, config, kind)
+
+
+def _config(entry: ProviderEntry, model: type[Model], report: Report) -> Model | None:
+    block: Node = Null(NOWHERE)
+    for key, node in entry.blocks.items():
+        is_own = key.lower() == entry.type.lower()
+        # A stray `env: production` is no block, and must not become an error with a new type.
+        if not is_own and not (key.lower() in BUILT_IN and isinstance(node, Map | Null)):
+            warn_unknown(key, ["name", "type", entry.type], report)
+        elif isinstance(node, Null):
+            continue
+        elif not is_own:
+            message = f"a provider of type {quote(entry.type)} cannot have {quote(key)}"
+            report.error(key.at, message, "remove this block, or change the type")
+        elif not isinstance(block, Null):
+            report.error(key.at, f"{quote(key)} is set twice, in different letter case")
+        else:
+            block = node
+    required = [f.alias or name for name, f in model.model_fields.items() if f.is_required()]
+    if isinstance(block, Null) and required:
+        report.error(entry.at, f"{quote(f'{entry.type}.{required[0]}')} is required")
+        return None
+    return validate(model, block, report)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...contract.run import Run
+from ...contract import Run
 from ...model import ContextGuard, Plan
 from ...problems import NOWHERE, Location, Report, count, listing, not_checked, quote, suggest
 from ...text.python_reader import from_python

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...contract.run import Run
+from ...contract import Run
 from ...model import ContextGuard
 from ...problems import Location, ProblemError, Report, choices, error, listing, quote
 from ...providers.tfstate.backends import TfState

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...contract.answers import Failure
-from ...contract.run import Run
+from ...contract import Failure, Run
 from ...problems import Location, Report, choices, error, quote
 from ...providers.tfstate.backends import TfState
 from ...text.json_text import go_json
@@ -26,13 +25,14 @@ class States:
 
     def look_up(self, at: Location, name: str, address: str, wants_json: bool) -> str | None:
         """The result of `tfstate` or `tfstateJSON`. Offline, the call is only checked."""
-        from ...providers.tfstate.address import address_at
+        from ...providers.tfstate.address import valid_address
         from ...providers.tfstate.state import Absent, as_text, cautions, load_state
 
-        declared, parsed = self.named(at, name), address_at(at, address)
-        if self._run.offline:
-            return None
+        declared = self.named(at, name)
         try:
+            parsed = valid_address(address)
+            if self._run.offline:
+                return None
             state = load_state(declared, self._run)
             node = state.find(parsed)
         except Failure as failure:

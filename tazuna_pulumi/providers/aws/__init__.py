@@ -2,12 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...contract.answers import Answer, Request
-from ...contract.provider import Provider
-from ...model import Entry
-from ...problems import Report
-from ...text.models import HttpAddress, Model
-from ...text.tree import EMPTY, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract.config import EMPTY, HttpAddress
 from . import parameters, secrets
 from .client import Service
 
@@ -26,11 +22,13 @@ class AwsConfig(Model):
 class Aws(Provider[AwsConfig]):
     Config = AwsConfig
 
-    def check_entry(self, entry: Entry, report: Report) -> None:
-        if (path := parameters.parse_uri(entry.uri)) is not None:
-            parameters.check_keys(path, entry, report)
-        elif not secrets.parse_uri(entry.uri):
-            report.error(entry.uri_at, "this is not an AWS uri", _FORMS)
+    def check(self, request: Request) -> None:
+        if parameters.parse_uri(request.uri) is None and not secrets.parse_uri(request.uri):
+            raise Failure(Cause.INVALID, "this is not an AWS uri", _FORMS)
+
+    def check_key(self, request: Request, key: str) -> None:
+        if (path := parameters.parse_uri(request.uri)) is not None:
+            parameters.check_key(path, key)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         ids = {r: found for r in requests if (found := secrets.parse_uri(r.uri))}

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from ...contract.answers import Failure
-from ...contract.threads import parallel_map
+from ...contract import Failure
+from ...contract.tools import parallel_map
 from .client import WORKERS, Denied
 
 K = TypeVar("K")

@@ -8,10 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from ...contract.answers import Cause, Failure
-from ...contract.provider import import_sdk
-from ...contract.threads import within
-from ...text.tree import Text
+from ...contract import Cause, Failure, Text
+from ...contract.tools import import_sdk, within
 
 WORKERS = 4
 # Adaptive retries slow down to the quota, which the account's other programs share.
@@ -133,7 +131,7 @@ def from_code(code: str, what: str) -> Failure:
         return ItemFailure(Cause.NOT_FOUND, f"{what} does not exist", hint)
     if code.startswith("AccessDenied"):
         hint = "allow the role to read it, and to decrypt with its KMS key"
-        return Denied(Cause.NOT_SIGNED_IN, f"access to {what} is denied", hint)
+        return Denied(Cause.DENIED, f"access to {what} is denied", hint)
     if re.search("Token|Signature|UnrecognizedClient|InvalidAccessKey", code):
         return Failure(Cause.NOT_SIGNED_IN, f"AWS refused the credentials ({code})", _CREDENTIALS)
     if re.search("Throttl|TooManyRequests|SlowDown", code):

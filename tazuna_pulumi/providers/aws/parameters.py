@@ -9,12 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
-from ...contract.answers import Answer, Cause, Failure, Field, Fields, Request, encoded
+from ...contract import Answer, Cause, Failure, Field, Fields, Request, Value, quote, text_value
 from ...contract.json_values import NullField, json_object, with_paths
-from ...contract.threads import parallel_map
-from ...model import Entry
-from ...problems import Report, quote
-from ...values import Value
+from ...contract.tools import parallel_map
 from .batching import chunks, read_all
 from .client import WORKERS, Denied, Service, region_of
 
@@ -31,17 +28,16 @@ def parse_uri(uri: str) -> str | None:
     return found and (f"/{found[1]}" if found[1] else found[2])
 
 
-def check_keys(path: str, entry: Entry, report: Report) -> None:
+def check_key(path: str, key: str) -> None:
     form = rf"/?{_NAME}{_SELECTOR}|{_ARN}" if path in _TOP else _NAME + _SELECTOR
-    for key in entry.items:
-        if region_of(path) and key.partition(".")[0] != "value":
-            report.error(key.at, 'a parameter that its ARN names has the one key "value"')
-        elif not re.fullmatch(form, key, re.ASCII):
-            hint = (
-                "a key is the name below the uri's path, without a leading slash;\n"
-                "under the uri ssm:// it is a whole name or an ARN"
-            )
-            report.error(key.at, f"{quote(key)} is not an SSM parameter name", hint)
+    if region_of(path) and key.partition(".")[0] != "value":
+        raise Failure(Cause.INVALID, 'a parameter that its ARN names has the one key "value"')
+    if not re.fullmatch(form, key, re.ASCII):
+        hint = (
+            "a key is the name below the uri's path, without a leading slash;\n"
+            "under the uri ssm:// it is a whole name or an ARN"
+        )
+        raise Failure(Cause.INVALID, f"{quote(key)} is not an SSM parameter name", hint)
 
 
 def _full_name(path: str, key: str) -> str:
@@ -137,7 +133,7 @@ class Parameters:
             "get_parameters", "the SSM parameters", Names=names, WithDecryption=True
         )
         absent = dict.fromkeys(n for n in reply.get("InvalidParameters", ()) if not _respelled(n))
-        return absent | {each["Name"]: encoded(each["Value"]) for each in reply["Parameters"]}
+        return absent | {each["Name"]: text_value(each["Value"]) for each in reply["Parameters"]}
 
     def _single(self, name: str) -> Field | None:
         what = f"the SSM parameter {quote(name)}"
@@ -146,7 +142,7 @@ class Parameters:
                 reply = self._service.call(
                     "get_parameter", what, region_of(name), Name=spelling, WithDecryption=True
                 )
-                return encoded(reply["Parameter"]["Value"])
+                return text_value(reply["Parameter"]["Value"])
             except Failure as failure:
                 if failure.cause is not Cause.NOT_FOUND:
                     raise
@@ -165,7 +161,7 @@ class Parameters:
 
     def _list(self, path: str) -> dict[str, Field] | Failure:
         try:
-            return {key: encoded(text) for key, text in self._below(path, decrypt=True)}
+            return {key: text_value(text) for key, text in self._below(path, decrypt=True)}
         except Failure as failure:
             return failure
 

@@ -5,11 +5,8 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ...contract.answers import Cause, Failure, Fields, Request, encoded
-from ...contract.json_values import json_fields, with_paths
-from ...problems import quote
-from ...text.json_text import parse_json
-from ...values import Value
+from ...contract import Cause, Failure, Fields, Request, Value, quote
+from ...contract.json_values import stored_fields
 from .batching import chunks, read_all
 from .client import Denied, Service, from_code, region_of
 
@@ -85,8 +82,6 @@ def _content(secret: Mapping[str, Any]) -> Content:
 def answer(secret_id: SecretId, content: Content | Failure, request: Request) -> Fields | Failure:
     if isinstance(content, Failure):
         return content
-    document = parse_json(content) if isinstance(content, str) else None
-    if isinstance(document, dict):
-        return json_fields(secret_id.origin, document, request, str(content))
-    value = encoded(content) if isinstance(content, str) else Value(content)
-    return with_paths(Fields(secret_id.origin, {"value": value}, whole=value), document, request)
+    if isinstance(content, str):
+        return stored_fields(secret_id.origin, content, request)
+    return Fields(secret_id.origin, {"value": Value(content)}, whole=Value(content))

@@ -5,12 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...contract.answers import Answer, Request
-from ...contract.provider import Provider
-from ...text.files import read_text
-from ...text.models import Filled, Model, OneOf
-from ...text.tree import EMPTY, Text
-from ...values import Value
+from ...contract import Answer, Model, Provider, Request, Text, Value
+from ...contract.config import EMPTY, Filled, OneOf
 
 
 class EnvFileConfig(Model):
@@ -27,9 +23,8 @@ class EnvFile(Provider[EnvFileConfig]):
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .reading import Reading
 
-        file = self.run.root.beside(self.config.path)
-        # A named pipe gives its text once, however many providers name it.
-        text = self.run.once(file.path, lambda: read_text(file, self.run.timeout))
+        file = self.run.file(self.config.path)
+        text = self.run.read_text(file)
         reading = Reading(text, file.name, self.config.dialect)
         whole = Value(text.encode()) if any(request.whole for request in requests) else None
         return {request: reading.answer(request)._replace(whole=whole) for request in requests}

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from dotenv.parser import parse_stream
 
-from ...contract.answers import Cause, Failure
-from ...problems import Location, Problem, ProblemError, error
+from ...contract import Cause, Failure
+from ...contract.problems import Location, Problem, ProblemError, error
 
 MARK = "\ufeff"
 """A byte order mark, which `cat` leaves where the second of two files starts."""

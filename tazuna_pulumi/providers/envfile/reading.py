@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from ...contract.answers import Cause, Caution, Failure, Field, Fields, Request
-from ...problems import Location
-from ...values import Value
+from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value
+from ...contract.problems import Location
 from .dialects import MARK, SET_DIALECT, Line, ambiguity, read_lines
 
 _WIDTH = 60

@@ -7,12 +7,8 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from ...contract.answers import Answer, Request
-from ...contract.provider import Provider
-from ...model import Entry
-from ...problems import Report
-from ...text.models import Model
-from ...text.tree import EMPTY, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract.config import EMPTY
 
 _FORM = "op://<host>/<vault>/<item>"
 
@@ -53,14 +49,14 @@ def parse_uri(uri: str) -> ItemName:
 class OnePassword(Provider[OnePasswordConfig]):
     Config = OnePasswordConfig
 
-    def check_entry(self, entry: Entry, report: Report) -> None:
+    def check(self, request: Request) -> None:
         try:
-            parse_uri(entry.uri)
+            parse_uri(request.uri)
         except ValueError as reason:
             hint = f"write {_FORM}; the host is not used"
-            if not entry.uri.lower().startswith("op:"):
+            if not request.uri.lower().startswith("op:"):
                 hint += f'\nthe provider is "{self.name}"; spec.provider selects another'
-            report.error(entry.uri_at, f"the 1Password uri {reason}", hint)
+            raise Failure(Cause.INVALID, f"the 1Password uri {reason}", hint) from None
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .batching import get_items

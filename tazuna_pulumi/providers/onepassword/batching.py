@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
 
-from ...contract.answers import Failure
-from ...contract.threads import parallel_map
+from ...contract import Failure
+from ...contract.tools import parallel_map
 from . import ItemName
 from .client import MAX_CALLS, Item, Op
 from .errors import ID

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from ...contract.answers import Failure
-from ...contract.process import run_tool
-from ...text.tree import Text
+from ...contract import Failure, Text
+from ...contract.tools import run_tool
 from . import ItemName
 from .errors import CallFailure, PassingFailure, classify
 

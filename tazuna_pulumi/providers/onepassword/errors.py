@@ -4,8 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from ...contract.answers import Cause, Failure
-from ...problems import quote
+from ...contract import Cause, Failure, quote
 from . import ItemName
 
 ID = re.compile(r"\b[a-z0-9]{26}\b")

@@ -3,11 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from ...contract.answers import Answer, Cause, Caution, Failure, Field, Fields, Request, encoded
+from ...contract import (
+    Answer,
+    Cause,
+    Caution,
+    Failure,
+    Field,
+    Fields,
+    Request,
+    Value,
+    quote,
+    text_value,
+)
 from ...contract.json_values import json_object
-from ...contract.threads import parallel_map
-from ...problems import quote
-from ...values import Value
+from ...contract.tools import parallel_map
 from . import ItemName
 from .client import MAX_CALLS, Item, Op
 
@@ -132,14 +141,14 @@ class _Index:
             primary = [url for url in urls if url.get("primary")]
             first, *more = {url.get("href", "") for url in primary or urls}
             if label not in taken:
-                found[label] = several if more else encoded(first)
+                found[label] = several if more else text_value(first)
         return found
 
     def _agreed(self, fields: list[Item]) -> Value | Failure:
         """The one value of fields that share a name."""
         filled = [field for field in fields if field.get("value")]
         if len({field["value"] for field in filled}) < 2:
-            return encoded(filled[0]["value"] if filled else "")
+            return text_value(filled[0]["value"] if filled else "")
         places = "; ".join(
             f"section {quote(self._section(field))}, id {quote(field.get('id', ''))}"
             for field in filled

@@ -7,14 +7,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...contract.answers import Answer, Cause, Caution, Failure, Fields, Request
-from ...contract.process import run_tool
-from ...contract.provider import Provider
-from ...text.files import MAX_BYTES, File, read_bytes
-from ...text.json_text import parse_json
-from ...text.models import Filled, Model, OneOf
-from ...text.tree import EMPTY, Text
-from ...values import Value
+from ...contract import (
+    Answer,
+    Cause,
+    Caution,
+    Failure,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Text,
+    Value,
+)
+from ...contract.config import EMPTY, Filled, OneOf
+from ...contract.json_values import parse_json
+from ...contract.tools import File, run_tool
 from .documents import from_json, from_yaml, has_several_documents
 from .keys import Keys
 
@@ -34,8 +41,8 @@ class Sops(Provider[SopsConfig]):
     Config = SopsConfig
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        file = self.run.root.beside(self.config.path)
-        encrypted = read_bytes(file, MAX_BYTES, self.run.timeout)
+        file = self.run.file(self.config.path)
+        encrypted = self.run.read_bytes(file)
         by_name = (kind for suffix, kind in _BY_SUFFIX.items() if file.path.endswith(suffix))
         kind = self.config.format.reveal() or next(by_name, "binary")
         if kind == "binary":

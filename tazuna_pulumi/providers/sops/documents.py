@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from ...text.json_text import Number, parse_json
-from ...text.yaml_reader import LOADER
+from ...contract.json_values import Number, parse_json
 
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS = {"null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:e([-+][0-9]{2,3}))?")
 
@@ -30,7 +30,7 @@ def from_json(output: bytes) -> Any:
 
 def from_yaml(output: bytes) -> list[Any]:
     """Each document as sops would print it as JSON."""
-    return [_as_json(node) for node in yaml.compose_all(output, LOADER)]
+    return [_as_json(node) for node in yaml.compose_all(output, _LOADER)]
 
 
 def _as_json(node: yaml.Node) -> Any:

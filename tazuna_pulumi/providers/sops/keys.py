@@ -3,10 +3,8 @@
 from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
-from ...contract.answers import Cause, Caution, Failure, Field, Fields, Request
-from ...contract.json_values import json_value
-from ...text.json_text import compact_json
-from ...values import Value
+from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value
+from ...contract.json_values import compact_json, json_value
 from .documents import merged
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from ...problems import Location, error, quote
+from ...contract import Cause, Failure, quote
 
 # Terraform's names may hold the letters and marks of any script.
 _NAME = r"(?:[\w-]|[^\x00-\x7f\s])++"
@@ -89,9 +89,9 @@ def parse_address(text: str) -> Address:
     return Address(spell(steps[:position]), tuple(steps[position:]))
 
 
-def address_at(at: Location, text: str) -> Address:
-    """Like `parse_address`, with a located error."""
+def valid_address(text: str) -> Address:
+    """Like `parse_address`, but raises Failure."""
     try:
         return parse_address(text)
     except ValueError as reason:
-        raise error(at, f"the address {quote(text)} {reason}", _FORM) from None
+        raise Failure(Cause.INVALID, f"the address {quote(text)} {reason}", _FORM) from None

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from ...problems import Report, quote
-from ...text.models import Filled, Flag, HttpAddress, Model
-from ...text.tree import EMPTY, Text
+from ...contract import Model, Text, quote
+from ...contract.config import EMPTY, Filled, Flag, HttpAddress
+from ...contract.problems import Report, choices
 
 
 class LocalBackend(Model):
@@ -30,7 +30,7 @@ class Backend(Model):
     def check(self, report: Report) -> None:
         blocks = {"local": self.local, "s3": self.s3}
         if self.type not in blocks:
-            hint = report.choices(self.type, blocks, "backend types")
+            hint = choices(self.type, blocks, "backend types")
             report.error(self.type.at, f"unknown backend type {quote(self.type)}", hint)
         elif [name for name, block in blocks.items() if block] != [self.type]:
             kind = quote(self.type)

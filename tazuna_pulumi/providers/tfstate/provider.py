@@ -4,13 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field as ModelField
 
-from ...contract.answers import Answer, Field, Fields, Request, encoded
+from ...contract import Answer, Cause, Failure, Field, Fields, Model, Provider, Request, text_value
+from ...contract.config import Filled
 from ...contract.json_values import NullField
-from ...contract.provider import Provider
-from ...model import Entry
-from ...problems import Report
-from ...text.models import Filled, Model
-from .address import address_at, parse_address
+from .address import parse_address, valid_address
 from .backends import TfState
 from .state import Absent, as_text, cautions, load_state
 
@@ -24,13 +21,13 @@ class TerraformState(Provider[TfState]):
 
     Config = TerraformStateConfig
 
-    def check_entry(self, entry: Entry, report: Report) -> None:
-        if entry.all or entry.whole:
-            message = f'"{"all" if entry.all else "whole"}" cannot be used with Terraform state'
-            report.error(entry.at, message, "name each address under items")
-        for key in entry.items:
-            with report.collecting():
-                address_at(key.at, key)
+    def check(self, request: Request) -> None:
+        if request.all or request.whole:
+            message = f'"{"all" if request.all else "whole"}" cannot be used with Terraform state'
+            raise Failure(Cause.INVALID, message, "name each address under items")
+
+    def check_key(self, request: Request, key: str) -> None:
+        valid_address(key)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         state = load_state(self.config, self.run)
@@ -40,7 +37,7 @@ class TerraformState(Provider[TfState]):
             try:
                 node = state.find(address := parse_address(key))
                 warnings[key] = cautions(address, node)
-                values[key] = NullField() if node is None else encoded(as_text(node))
+                values[key] = NullField() if node is None else text_value(as_text(node))
             except Absent as absent:
                 hints[key] = str(absent)
         return dict.fromkeys(requests, Fields(state.origin, values, hints=hints, warnings=warnings))

@@ -4,11 +4,9 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from ...contract.answers import Cause, Caution, Failure
-from ...contract.run import Run
-from ...problems import choices, listing, quote
-from ...text.files import read_bytes
-from ...text.json_text import Number, compact_json, go_json, parse_json
+from ...contract import Cause, Caution, Failure, Run, quote
+from ...contract.json_values import Number, compact_json, go_json, parse_json
+from ...contract.problems import choices, listing
 from .address import Address, Name, Step, spell, split
 from .backends import S3Backend, TfState
 
@@ -107,8 +105,8 @@ def load_state(declared: TfState, run: Run) -> State:
         if backend.s3:
             return State(declared.name, _read_s3(backend.s3, run.timeout))
         if backend.local:
-            file = run.root.beside(backend.local.path)
-            return State(declared.name, read_bytes(file, _MAX_STATE_BYTES, run.timeout))
+            file = run.file(backend.local.path)
+            return State(declared.name, run.read_bytes(file, limit=_MAX_STATE_BYTES))
         raise Failure(Cause.UNAVAILABLE, f"the tfstate {quote(declared.name)} has no backend")
 
     return run.once((State, declared.name), read)

@@ -4,10 +4,8 @@ import threading
 from typing import Any
 from urllib.parse import quote as escape
 
-from ...contract.answers import Cause, Failure
-from ...contract.run import TIMEOUT_HINT
-from ...problems import quote
-from ...text.json_text import parse_json
+from ...contract import Cause, Failure, quote
+from ...contract.json_values import parse_json
 from .settings import Settings
 from .transport import Transport
 
@@ -68,9 +66,11 @@ class Client:
                 f"log in, or set {self._settings.variable('TOKEN')}; "
                 "the token needs a policy that reads it, and the mount must exist"
             )
-            raise Failure(Cause.NOT_SIGNED_IN, f"access to {what} is denied", hint)
+            raise Failure(Cause.DENIED, f"access to {what} is denied", hint)
         if status == 429:
-            hint = f"run again later, or wait longer: {TIMEOUT_HINT}"
+            hint = (
+                "run again later, or wait longer: TAZUNA_PULUMI_TIMEOUT sets the limit in seconds"
+            )
             self._fatal = Failure(Cause.RATE_LIMITED, "Vault's rate limit is reached", hint)
             raise self._fatal
         hint = "check that it is unsealed, and that the address is Vault's"

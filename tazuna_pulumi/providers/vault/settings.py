@@ -3,18 +3,14 @@
 import os
 import re
 import ssl
-from contextlib import suppress
 from pathlib import Path
 
-from ...contract.answers import Cause, Failure
-from ...contract.http import tls_context
-from ...contract.process import run_tool
-from ...contract.provider import import_sdk
-from ...problems import quote
-from ...text.json_text import parse_json
+from ...contract import Cause, Failure, quote
+from ...contract.http import tls_context, trust
+from ...contract.json_values import parse_json
+from ...contract.tools import run_tool
 
 _TRUE, _FALSE = ("1", "t", "true"), ("", "0", "f", "false")
-_BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 # The one setting of an HCL or JSON file. Strings and comments are matched to get past them.
 _HELPER = re.compile(rf'"?token_helper"?\s*[=:]\s*({_STRING})|{_STRING}|(?:#|//).*|/\*(?s:.*?)\*/')
@@ -58,7 +54,7 @@ class Settings:
         return self.text(name).lower() in _TRUE
 
     def invalid(self, name: str, reason: str) -> Failure:
-        return Failure(Cause.UNAVAILABLE, f"{self.variable(name)} {reason}")
+        return Failure(Cause.INVALID, f"{self.variable(name)} {reason}")
 
     def max_retries(self) -> int | None:
         if not re.fullmatch("[0-9]{0,9}", text := self.text("MAX_RETRIES")):
@@ -107,17 +103,15 @@ class Settings:
     def tls(self) -> ssl.SSLContext:
         tls = tls_context(verify=not self.flag("SKIP_VERIFY"))
         own = map(self.variable, ("CACERT", "CACERT_BYTES", "CAPATH"))
-        name = next(filter(os.environ.get, (*own, *_BUNDLES)), "")
-        try:
-            if name.endswith("_BYTES"):
-                pem = os.environ[name].encode("ascii", "ignore").decode()
+        name = next(filter(os.environ.get, own), "")
+        if name.endswith("_BYTES"):
+            pem = os.environ[name].encode("ascii", "ignore").decode()
+            try:
                 tls.load_verify_locations(cadata=pem)
-            else:
-                _trust(tls, os.environ[name] if name else import_sdk("certifi", "vault").where())
-        except (OSError, ValueError):
-            raise Failure(Cause.UNAVAILABLE, f"{name} gives no certificate in PEM form") from None
-        if name in ("", *_BUNDLES):
-            tls.load_default_certs()
+            except (OSError, ValueError):
+                raise self.invalid("CACERT_BYTES", "gives no certificate in PEM form") from None
+        else:
+            trust(tls, name)
         if certificate := self.text("CLIENT_CERT"):
             try:
                 tls.load_cert_chain(certificate, self.text("CLIENT_KEY") or None, password="")
@@ -153,13 +147,3 @@ def _read(file: str, what: str) -> str:
         return Path(file).read_text("utf-8-sig", "replace")
     except OSError as failure:
         raise Failure(Cause.NOT_SIGNED_IN, f"cannot read {what}: {failure.strerror}") from None
-
-
-def _trust(tls: ssl.SSLContext, place: str) -> None:
-    """A file, or each file below a folder: Go needs no hashed names there, as OpenSSL does."""
-    path = Path(place)
-    for file in filter(Path.is_file, path.rglob("*")):
-        with suppress(ssl.SSLError):
-            tls.load_verify_locations(file)
-    if not (path.is_dir() and tls.cert_store_stats()["x509"]):
-        tls.load_verify_locations(path)

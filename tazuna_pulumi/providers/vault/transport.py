@@ -1,23 +1,20 @@
 """Requests to Vault: retried, redirected only where the token stays safe, and limited in time."""
 
 import socket
-import time
-from contextlib import suppress
 from functools import cache
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import urllib3
 from urllib3.connection import HTTPConnection
-from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError, ProxyError, SSLError
+from urllib3.exceptions import HTTPError, ProxyError, SSLError
 
-from ...contract.answers import Cause, Failure
-from ...contract.http import pool_for
-from ...contract.threads import within
+from ...contract import Cause, Failure
+from ...contract.http import pool_for, retries_within
+from ...contract.tools import within
 from .settings import Settings
 
 WORKERS = 16
-BACKOFF_SECONDS = 0.25
 _RETRIES = 4
 _REDIRECTS = 5
 _PASSING = frozenset((412, 429, *range(500, 600))) - {501}
@@ -54,17 +51,12 @@ class Transport:
             raise self._unreachable(getattr(failure, "reason", None) or failure) from None
 
     def _follow(self, url: str) -> tuple[int, bytes]:
-        retries = _Retry(
-            total=_RETRIES if self._retries is None else self._retries,
-            other=1,
-            status_forcelist=_PASSING,
-            backoff_factor=BACKOFF_SECONDS,
-            backoff_jitter=BACKOFF_SECONDS,
-            backoff_max=16 * BACKOFF_SECONDS,
-            raise_on_status=False,
+        retries = retries_within(
+            self._timeout,
+            _RETRIES if self._retries is None else self._retries,
+            _PASSING,
+            outlast_quota=self._retries is None,
         )
-        retries.deadline = time.monotonic() + self._timeout
-        retries.outlasts_quota = self._retries is None
         for _ in range(1 + _REDIRECTS):
             pool = self._pool(_origin(url))
             reply = pool.request("GET", url, headers=self._headers, retries=retries, redirect=False)
@@ -113,34 +105,6 @@ class Transport:
 def _origin(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"
-
-
-class _Retry(urllib3.Retry):
-    """Never pauses past a deadline."""
-
-    deadline: float
-    outlasts_quota: bool
-    """A 429 does not count as a try."""
-
-    def new(self, **changes: Any) -> Self:
-        following = super().new(**changes)
-        following.deadline, following.outlasts_quota = self.deadline, self.outlasts_quota
-        return following
-
-    def increment(self, *arguments: Any, **options: Any) -> Self:
-        reply = options.get("response")
-        free = reply and reply.status == 429 and self.outlasts_quota
-        counted = self.new(total=(self.total or 0) + 1) if free else self
-        following = super(_Retry, counted).increment(*arguments, **options)
-        pause = (reply and self.get_retry_after(reply)) or following.get_backoff_time()
-        if time.monotonic() + pause + self.backoff_jitter >= self.deadline:
-            raise MaxRetryError(options["_pool"], "", options.get("error"))
-        return following
-
-    def parse_retry_after(self, retry_after: str) -> float:
-        with suppress(InvalidHeader):
-            return super().parse_retry_after(retry_after)
-        return 0
 
 
 class _SocketConnection(HTTPConnection):

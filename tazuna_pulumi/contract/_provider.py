@@ -2,16 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence, Set
-from importlib import import_module
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from ..model import Entry
-from ..problems import Report
 from ..text.models import Model
-from .answers import Answer, Cause, Failure, Request
-from .run import Run
+from ._answers import Answer, Request
+from ._run import Run
 
 C = TypeVar("C", bound=Model)
 
@@ -19,8 +16,8 @@ C = TypeVar("C", bound=Model)
 class Provider(ABC, Generic[C]):
     """One declared source. Constructing and checking it read nothing."""
 
-    Config: ClassVar[type[Model]]
-    """The model of the block that is named after the type."""
+    Config: ClassVar[type[Model]] = Model
+    """The model of the block that is named after the type. By default it has no fields."""
     local: ClassVar[bool] = False
     """Reading costs no quota and no prompt, so it is worth doing when files have errors."""
 
@@ -33,12 +30,15 @@ class Provider(ABC, Generic[C]):
         """Equal for providers that read the same source."""
         return type(self), _frozen(self.config)
 
-    def check_entry(self, entry: Entry, report: Report) -> None:
-        """Report a `uri` or key that can never work."""
+    def check(self, request: Request) -> None:
+        """Raise a Failure for a request that can never work, such as one with a wrong `uri`."""
+
+    def check_key(self, request: Request, key: str) -> None:
+        """The same for each key of a request that passed. NOT_FOUND spares an optional key."""
 
     @abstractmethod
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        """Answer all of a run's requests, reading each item once.
+        """Answer all of a run's requests that passed the checks, reading each item once.
 
         Every call to the source has a timeout. A Failure or ProblemError that is raised
         answers every request.
@@ -58,14 +58,3 @@ def _frozen(setting: object) -> Hashable:
         return tuple(map(_frozen, setting))
     # What cannot be compared is taken to differ, which costs a read and never a wrong value.
     return setting if isinstance(setting, Hashable) else id(setting)
-
-
-def import_sdk(module: str, extra: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        message = f'the package {module} is not installed; it comes with the extra "{extra}"'
-        hint = (
-            f'install tazuna-pulumi[{extra}], for example: pip install ".[{extra}]" in its folder'
-        )
-        raise Failure(Cause.UNAVAILABLE, message, hint) from None

@@ -4,11 +4,14 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from .answers import Cause, Failure
-from .run import TIMEOUT_HINT
+from .failure import Cause, Failure
+from .time_limit import TIMEOUT_HINT
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+WORKERS = 24
+"""Calls at a time to a server that sets no lower limit."""
 
 
 class Parallel(Generic[T, R]):
@@ -55,7 +58,8 @@ class Parallel(Generic[T, R]):
         return [self._results[index] for index in range(len(self._results))]
 
 
-def parallel_map(function: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
+def parallel_map(function: Callable[[T], R], items: Sequence[T], workers: int = WORKERS) -> list[R]:
+    """The results in order. The first exception ends the work, and is raised."""
     return Parallel(function, items, workers).results()
 
 

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from .answers import Cause, Failure
-from .run import TIMEOUT_HINT
+from .failure import Cause, Failure
+from .time_limit import TIMEOUT_HINT
 
 # A prompt from a background group gets all of it stopped for good, by TTIN or TTOU. Handing over
 # the terminal is no way out: Pulumi draws on it, and tools run side by side.

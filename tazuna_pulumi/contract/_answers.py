@@ -1,56 +1,53 @@
 """What a provider is asked, and what it can answer."""
 
 from collections.abc import Callable, Mapping, Sequence
-from enum import Enum
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
+from ..calls.failure import Cause, Failure
 from ..model import Entry
-from ..problems import NOWHERE, Location, ProblemError
+from ..problems import ProblemError
+from ..text.patterns import search
 from ..values import UNKNOWN, Unknown, Value
+
+if TYPE_CHECKING:
+    from regex import Pattern
 
 T = TypeVar("T")
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-class Cause(Enum):
-    NOT_FOUND = "not found"
-    AMBIGUOUS = "ambiguous"
-    NOT_SIGNED_IN = "not signed in"
-    RATE_LIMITED = "rate limited"
-    UNAVAILABLE = "unavailable"
-    UNREADABLE = "unreadable"
-
-
-class Failure(Exception):
-    """Why an item or a field cannot be had. Never holds a value or a source's own output."""
-
-    def __init__(self, cause: Cause, message: str, hint: str = "", at: Location = NOWHERE) -> None:
-        super().__init__(message)
-        self.cause = cause
-        self.message = message
-        self.hint = hint
-        self.at = at
-
-
 class Request(NamedTuple):
-    """What one entry asks for."""
+    """What one entry of a GenesisSecret asks for."""
 
     uri: str
+    """Empty if the entry has none."""
     keys: tuple[str, ...]
+    """The names under `items`."""
     prefer_label: bool = False
     all: bool = False
     whole: bool = False
+    match: "Pattern[str] | None" = None
+    """What `all` is narrowed by. A provider need not apply it."""
 
-    @classmethod
-    def of(cls, entry: Entry) -> "Request":
-        return cls(
-            entry.uri, tuple(entry.items), entry.prefer_label, bool(entry.all), bool(entry.whole)
-        )
+    def wants(self, name: str) -> bool:
+        """Whether the answer needs this field, for a source in which each costs a read."""
+        if self.whole or name in self.keys:
+            return True
+        try:
+            return self.all and (self.match is None or bool(search(self.match, name)))
+        except TimeoutError:
+            return True
+
+
+def request_of(entry: Entry) -> Request:
+    keys, match = tuple(entry.items), entry.all.match if entry.all else None
+    return Request(entry.uri, keys, entry.prefer_label, bool(entry.all), bool(entry.whole), match)
 
 
 Field: TypeAlias = Value | Unknown | Failure
+"""A Failure counts only if the field is used. It continues a sentence about the field."""
 
 
 class Caution(NamedTuple):
@@ -77,9 +74,12 @@ class Fields(NamedTuple):
     """Each continues a sentence that starts with `origin`."""
     whole: Field | None = None
     """The item as one value, if that is requested: its stored text, or else its compact JSON."""
+    uid: str = ""
+    """If the item is a Kubernetes Secret, its UID. The component will not write that Secret."""
 
     @classmethod
     def unknown(cls, request: Request) -> "Fields":
+        """For a `Later` that knows nothing yet."""
         return cls("", dict.fromkeys(request.keys, UNKNOWN), UNKNOWN, whole=UNKNOWN)
 
 
@@ -90,7 +90,7 @@ class Later(NamedTuple):
     """What is known already, with UNKNOWN for the rest. Its keys are checked at once."""
     awaited: Sequence[object]
     """Awaitables or Pulumi Inputs. The Secrets that use the answer depend on these."""
-    then: Callable[[Sequence[object]], Fields | Failure]
+    then: Callable[[Sequence[object]], Fields | Failure | ProblemError]
     """Takes their results in order, with UNKNOWN for each that a preview cannot know."""
 
 
@@ -105,7 +105,8 @@ def attempt(action: Callable[..., T], *arguments: Any) -> T | Failure | ProblemE
         return failure
 
 
-def encoded(text: str) -> Value | Failure:
+def text_value(text: str) -> Value | Failure:
+    """The text as UTF-8."""
     try:
         return Value(text.encode())
     except UnicodeEncodeError:

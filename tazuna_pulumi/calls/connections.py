@@ -1,0 +1,88 @@
+"""Connections that behave as those of the Go tools whose settings they follow."""
+
+import os
+import re
+import ssl
+import warnings
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import certifi
+import urllib3
+
+from .failure import Cause, Failure
+
+_BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def tls_context(*, verify: bool) -> ssl.SSLContext:
+    """It trusts nothing yet."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # Go trusts each certificate that it is given, also an intermediate one.
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not verify:
+        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    return tls
+
+
+def trust(tls: ssl.SSLContext, variable: str = "") -> None:
+    """Trust the file or folder that an environment variable names. Raises Failure.
+
+    Without one: the system's CAs, and the bundle that the requests library would use.
+    """
+    name = variable or next(filter(os.environ.get, _BUNDLES), "")
+    path = Path(os.environ[name] if name else certifi.where())
+    try:
+        # Go needs no hashed names in a folder, as OpenSSL does.
+        for file in filter(Path.is_file, path.rglob("*")):
+            with suppress(ssl.SSLError):
+                tls.load_verify_locations(file)
+        if not (path.is_dir() and tls.cert_store_stats()["x509"]):
+            tls.load_verify_locations(path)
+    except (OSError, ValueError):
+        raise Failure(Cause.INVALID, f"{name} gives no certificate in PEM form") from None
+    if not variable:
+        tls.load_default_certs()
+
+
+def pool_for(
+    server: str,
+    *,
+    tls: ssl.SSLContext | None,
+    server_name: str | None,
+    proxy: str | None,
+    **options: Any,
+) -> urllib3.PoolManager:
+    """Goes through `proxy`, or else the environment's. Raises urllib3's HTTPError."""
+    if tls:
+        options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
+        options["server_hostname"] = server_name or None
+    if tls and tls.verify_mode == ssl.CERT_NONE:
+        # The user has asked for it, and would see this in every run.
+        host = re.escape(urlsplit(server).hostname or "")
+        warnings.filterwarnings("ignore", f"Unverified HTTPS request .* host '{host}'")
+    if not (proxy := proxy or ambient_proxy(server)):
+        return urllib3.PoolManager(**options)
+    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
+    return urllib3.ProxyManager(address.url, proxy_headers=login, **options)
+
+
+def ambient_proxy(server: str) -> str | None:
+    """As in Go, never for loopback, and NO_PROXY may hold networks."""
+    parts = urlsplit(server)
+    host, variable = parts.hostname or "", f"{parts.scheme}_proxy"
+    proxy = os.environ.get(variable.upper()) or os.environ.get(variable)
+    if not proxy or host == "localhost":
+        return None
+    exempt = os.environ.get("NO_PROXY") or os.environ.get("no_proxy", "")
+    for network in ("127.0.0.0/8", "::1", *exempt.split(",")):
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(network.strip(), strict=False):
+                return None
+    from urllib.request import proxy_bypass
+
+    return None if proxy_bypass(parts.netloc) else proxy

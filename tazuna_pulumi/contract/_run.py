@@ -1,0 +1,59 @@
+"""What the providers of one run share."""
+
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from ..calls.failure import Failure
+from ..calls.time_limit import time_limit
+from ..problems import ProblemError
+from ..text.files import MAX_BYTES, File, read_bytes, read_text
+from ..text.tree import Text
+from ._answers import attempt
+
+T = TypeVar("T")
+
+
+class Run:
+    """One command, or one component's part in a Pulumi run. A provider is given it.
+
+    Its constructor, `root` and `offline` are not public.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, offline: bool = False) -> None:
+        """Raises ProblemError when the time limit that the environment sets is not valid."""
+        self.root = File.root(path)
+        """The file that relative paths start from."""
+        self.offline = offline
+        """No source is read."""
+        self.timeout = time_limit()
+        """Seconds for one call to a source."""
+        self._lock = threading.Lock()
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._results: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The result of `make`, or its failure, computed at most once for `key`."""
+        with self._lock:
+            lock = self._locks.setdefault(key, threading.Lock())
+        with lock:
+            if key not in self._results:
+                self._results[key] = attempt(make)
+        result: T = self._results[key]
+        if isinstance(result, Failure | ProblemError):
+            raise result
+        return result
+
+    def file(self, path: str) -> File:
+        """The file or folder that a setting names, from the folder of the root tazuna.yaml."""
+        return self.root.beside(path if isinstance(path, Text) else Text.of(path))
+
+    def read_text(self, file: File) -> str:
+        """Without a byte order mark, and with CRLF as LF. Raises ProblemError."""
+        # A named pipe gives its text once, however many providers name it.
+        return self.once((File, file.path), lambda: read_text(file, self.timeout))
+
+    def read_bytes(self, file: File, *, limit: int = MAX_BYTES) -> bytes:
+        """Raises ProblemError."""
+        return read_bytes(file, limit, self.timeout)

@@ -1,0 +1,43 @@
+"""Reading from a Kubernetes API server."""
+
+import os
+
+from ..calls.failure import Cause, Failure
+from ..cluster.credentials import KUBECTL_HINT, sign_in
+from ..cluster.kubeconfig import find_connection
+from ..problems import quote
+from ..text.files import File
+from .http import Api
+
+__all__ = ["connect"]
+
+
+def connect(kubeconfig: File | None, context: str, *, timeout: float) -> tuple[Api, str]:
+    """The API server, signed in to as by kubectl, and what messages may call its cluster.
+
+    What is not given is the ambient one, or in a pod its service account. Raises Failure or
+    ProblemError.
+    """
+    if kubeconfig and not os.path.isfile(kubeconfig.path):
+        hint = "its path is relative to the folder of the root tazuna.yaml"
+        raise Failure(Cause.NOT_SIGNED_IN, f"there is no kubeconfig at {kubeconfig.name}", hint)
+    files = [kubeconfig.path] if kubeconfig else []
+    connection = find_connection(None, context or None, None, files=files)
+    if not connection.server:
+        message = f"there is no cluster to read from: {connection.obstacle}"
+        hint = 'set "context" or "kubeconfig" on the provider, or KUBECONFIG'
+        raise Failure(Cause.NOT_SIGNED_IN, message, hint)
+    name = context or connection.context
+    cluster = f"the context {quote(name)}" if name else "this pod's cluster"
+    headers, tls = sign_in(connection, timeout)
+    api = Api(
+        f"the API server of {cluster}",
+        connection.server,
+        timeout=timeout,
+        hint=KUBECTL_HINT,
+        tls=tls,
+        server_name=connection.cluster.get("tls-server-name"),
+        proxy=connection.cluster.get("proxy-url"),
+    )
+    api.headers.extend(headers)
+    return api, cluster
