@@ -109,6 +109,7 @@ class ManifestSpec(TypedDict, total=False):
 
 class OnePasswordSpec(TypedDict, total=False):
     account: str
+    connect: str
 
 
 class EnvFileSpec(TypedDict, total=False):
@@ -129,6 +130,29 @@ class AwsSpec(TypedDict, total=False):
     region: str
     profile: str
     endpoint: str
+
+
+class GcpSpec(TypedDict, total=False):
+    project: Required[str]
+    location: str
+    endpoint: str
+
+
+class AzureSpec(TypedDict):
+    vaultUrl: str
+
+
+class KubernetesSpec(TypedDict, total=False):
+    context: str
+    kubeconfig: Path
+
+
+class EnvSpec(TypedDict):
+    pass
+
+
+class FileSpec(TypedDict):
+    path: Path
 
 
 class SopsSpec(TypedDict, total=False):
@@ -162,6 +186,11 @@ class ProviderSpec(TypedDict, total=False):
     tfstate: TfStateProviderSpec
     vault: VaultSpec
     aws: AwsSpec
+    gcp: GcpSpec
+    azure: AzureSpec
+    kubernetes: KubernetesSpec
+    env: EnvSpec
+    file: FileSpec
     sops: SopsSpec
     pulumi: PulumiSpec
     generated: GeneratedSpec

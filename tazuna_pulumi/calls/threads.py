@@ -4,9 +4,6 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from .failure import Cause, Failure
-from .time_limit import TIMEOUT_HINT
-
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -61,12 +58,3 @@ class Parallel(Generic[T, R]):
 def parallel_map(function: Callable[[T], R], items: Sequence[T], workers: int = WORKERS) -> list[R]:
     """The results in order. The first exception ends the work, and is raised."""
     return Parallel(function, items, workers).results()
-
-
-def within(seconds: float, source: str, call: Callable[[], R]) -> R:
-    """Limits a whole call, which a socket's timeout does not when a reply trickles in."""
-    running = Parallel(lambda each: each(), [call], 1)
-    if not running.wait(seconds):
-        message = f"{source} did not answer within {seconds:g} s"
-        raise Failure(Cause.UNAVAILABLE, message, f"check the network; {TIMEOUT_HINT}")
-    return running.results()[0]

@@ -1,6 +1,7 @@
 """The `tazuna-pulumi` command."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -61,6 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Values must come out as the same bytes in every locale and on every system.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    # Imports and files make many objects and little garbage, so frequent searches only cost time.
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
     try:
         code = _run(arguments)
         sys.stdout.flush()
@@ -69,6 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    finally:
+        gc.set_threshold(*usual)
     return code
 
 

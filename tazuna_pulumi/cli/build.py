@@ -13,6 +13,7 @@ from ..problems import NOWHERE, Report, quote
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from .dotenv import dotenv_lines
+from .loops import refuse_own_outputs
 
 # Not base64, so the API server refuses masked output.
 MASK = "<masked>"
@@ -39,6 +40,7 @@ def build(
     with report.collecting():
         run = Run(path)
         plan = read_plan(run, environment, tags, report, variables=variables)
+        refuse_own_outputs(plan, report)
         results = Resolution(plan, run, report).finish(_show_progress)
         for result in results:
             if result.waiting:

@@ -10,6 +10,7 @@ from ..model import Definition
 from ..problems import Report, count, unquoted
 from ..resolve.resolution import Resolution
 from ..text.files import File
+from .loops import refuse_own_outputs
 
 _MAX_ROWS = 30
 
@@ -30,6 +31,7 @@ def check(
         with report.collecting():
             run = Run(path, offline=True)
             plan = read_plan(run, name, tags, report, variables=variables)
+            refuse_own_outputs(plan, report)
             Resolution(plan, run, report).finish()
             tables.append(_table(plan.definitions, name))
 

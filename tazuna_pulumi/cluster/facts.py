@@ -76,6 +76,8 @@ class Wanted(TypedDict):
     retained: bool
     generated: NotRequired[dict[str, Use]]
     """The generated values that are declared."""
+    reads: NotRequired[dict[str, str]]
+    """The UIDs of the Secrets that providers have read, and where the files name them."""
 
 
 class Sighting(TypedDict, total=False):

@@ -75,6 +75,8 @@ class Ownership:
         """A refusal, if there is one."""
         wanted, seen, at = self._wanted, self._seen.get(secret), declared["at"]
         tracked, subject = secret in self.ours, f"the Secret {quote(secret)}"
+        if loop := self._also_read(secret, "writes"):
+            return loop
         if not tracked and (twin := self._twin(secret, seen)):
             return located(at, f"{subject} belongs to another stack or component", _in_stack(twin))
         if not tracked and declared["rival"]:
@@ -130,6 +132,8 @@ class Ownership:
     def _judge_deleted(self, secret: str) -> str | None:
         if (seen := self._seen.get(secret)) is None:
             return None
+        if loop := self._also_read(secret, "would delete"):
+            return loop
         objection = self._not_ours(secret, seen, tracked=True)
         # Under a cluster_id, only the marks can tell a new tunnel from another cluster.
         moved = self._remembered.get("server") != self._wanted["server"]
@@ -141,6 +145,14 @@ class Ownership:
         if not objection:
             return None
         return located("", f"{objection[0]}, and Pulumi would delete it", objection[1])
+
+    def _also_read(self, secret: str, verb: str) -> str | None:
+        """By UID, as two clusters may use one name, and one cluster have two addresses."""
+        uid = (self._seen.get(secret) or {}).get("uid", "")
+        if (at := self._wanted.get("reads", {}).get(uid)) is None:
+            return None
+        message = f"this reads the Secret {quote(secret)}, which the same component {verb}"
+        return located(at, message, "take the values from where that Secret gets them")
 
     def _twin(self, secret: str, seen: Sighting | None) -> Record | None:
         """The same Secret under another URN, which Pulumi deletes once the program drops it."""

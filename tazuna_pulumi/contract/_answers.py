@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..calls.failure import Cause, Failure
 from ..model import Entry
@@ -12,8 +12,6 @@ from ..values import UNKNOWN, Unknown, Value
 
 if TYPE_CHECKING:
     from regex import Pattern
-
-T = TypeVar("T")
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -96,13 +94,6 @@ class Later(NamedTuple):
 
 Answer: TypeAlias = Fields | Later | Failure | ProblemError
 """A ProblemError holds problems located in the source's own file."""
-
-
-def attempt(action: Callable[..., T], *arguments: Any) -> T | Failure | ProblemError:
-    try:
-        return action(*arguments)
-    except (Failure, ProblemError) as failure:
-        return failure
 
 
 def text_value(text: str) -> Value | Failure:

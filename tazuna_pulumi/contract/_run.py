@@ -10,7 +10,6 @@ from ..calls.time_limit import time_limit
 from ..problems import ProblemError
 from ..text.files import MAX_BYTES, File, read_bytes, read_text
 from ..text.tree import Text
-from ._answers import attempt
 
 T = TypeVar("T")
 
@@ -39,7 +38,10 @@ class Run:
             lock = self._locks.setdefault(key, threading.Lock())
         with lock:
             if key not in self._results:
-                self._results[key] = attempt(make)
+                try:
+                    self._results[key] = make()
+                except (Failure, ProblemError) as failure:
+                    self._results[key] = failure
         result: T = self._results[key]
         if isinstance(result, Failure | ProblemError):
             raise result

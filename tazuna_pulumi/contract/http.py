@@ -11,7 +11,8 @@ from urllib3.exceptions import HTTPError, ProxyError, SSLError
 from ..calls.connections import pool_for, tls_context, trust
 from ..calls.failure import Cause, Failure
 from ..calls.retries import retries_within
-from ..calls.threads import WORKERS, within
+from ..calls.threads import WORKERS
+from ..calls.within import Limit
 
 __all__ = ["Api", "Reply", "pool_for", "retries_within", "tls_context", "trust"]
 
@@ -61,6 +62,7 @@ class Api:
         self._name = name
         self._address = address.rstrip("/")
         self._timeout = timeout
+        self._limit = Limit(timeout, name)
         self._hint = hint
         self._fatal: Failure | None = None
         self._tls_hint = "check that the server speaks TLS, and that its CA is trusted"
@@ -89,7 +91,7 @@ class Api:
         if self._fatal:
             raise self._fatal
         try:
-            return within(self._timeout, self._name, lambda: self._send(path))
+            return self._limit.apply(lambda: self._send(path))
         except Failure as failure:
             self._fatal = failure
             raise

@@ -1,21 +1,35 @@
 """Ways to reach a source that keep to the time limit."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
 from ..calls.failure import Cause, Failure
 from ..calls.process import run_tool
-from ..calls.threads import WORKERS, parallel_map, within
-from ..problems import ProblemError
+from ..calls.threads import WORKERS, parallel_map
+from ..calls.within import within
 from ..text.files import File
-from ._answers import Answer, Request, attempt
+from ._answers import Answer, Request
 
-__all__ = ["File", "answer_each", "import_sdk", "parallel_map", "run_tool", "within"]
+__all__ = ["File", "answer_each", "import_sdk", "parallel_map", "read_each", "run_tool", "within"]
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
+
+
+def read_each(
+    read: Callable[[K], T], items: Iterable[K], *, workers: int = WORKERS
+) -> dict[K, T | Failure]:
+    """Reads each distinct item once, side by side. A Failure becomes that item's result."""
+
+    def attempt(item: K) -> T | Failure:
+        try:
+            return read(item)
+        except Failure as failure:
+            return failure
+
+    distinct = list(dict.fromkeys(items))
+    return dict(zip(distinct, parallel_map(attempt, distinct, workers), strict=True))
 
 
 def answer_each(
@@ -26,18 +40,11 @@ def answer_each(
     *,
     workers: int = WORKERS,
 ) -> dict[Request, Answer]:
-    """Reads the requests' items side by side, each once, and answers from what was read.
-
-    A Failure or ProblemError from `read` answers the requests for that item.
-    """
+    """All that most `fetch` methods do: name each request's item, `read_each`, and answer."""
     items = {request: item(request) for request in requests}
-    distinct = list(dict.fromkeys(items.values()))
-    read_all = parallel_map(partial(attempt, read), distinct, workers)
-    found: dict[K, T | Failure | ProblemError] = dict(zip(distinct, read_all, strict=True))
+    found = read_each(read, items.values(), workers=workers)
     return {
-        request: got
-        if isinstance(got := found[each], Failure | ProblemError)
-        else attempt(answer, got, request)
+        request: got if isinstance(got := found[each], Failure) else answer(got, request)
         for request, each in items.items()
     }
 

@@ -76,6 +76,7 @@ class Inspection(NamedTuple):
         wanted["generated"] = self.generation.uses()
         declared = await self._declared(history, settled=upsert)
         wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}
+        wanted["reads"] = {u: str(at) for c in self.contents for u, at in c.early.read.items()}
         wanted["doubts"] = [str(each) for each in self.report.problems("warning") if each.doubt]
         findings = Findings(history.remembered, wanted, Live(), None)
         if not wanted["server"]:

@@ -10,7 +10,7 @@ from ..values import UNKNOWN, Value
 def vetted(answers: object, requests: Sequence[Request]) -> dict[Request, Answer]:
     """Plain copies, in which no more of the provider's code runs. Raises Failure."""
     if not isinstance(answers, Mapping):
-        raise _breach(f"fetch gave {_kind(answers)}, not a mapping from requests to answers")
+        raise _breach(f"what fetch gave is {_kind(answers)}, not a mapping from requests")
     if not all(request in answers for request in requests):
         raise _breach("fetch left a request without an answer")
     # One answer often serves thousands of requests.
@@ -42,7 +42,7 @@ def _fields(fields: object, *, may_wait: bool) -> Fields:
 
     def field(name: str, found: object) -> Field:
         if isinstance(found, Value) and not isinstance(found.reveal(), bytes):
-            raise _breach(f"the Value of {quote(name)} holds {_kind(found.reveal())}, not bytes")
+            raise _breach(f"the data of {quote(name)} is {_kind(found.reveal())}, not bytes")
         if isinstance(found, Value | Failure) or (found is UNKNOWN and may_wait):
             return found
         raise _breach(f"{quote(name)} is {_kind(found)}, not a Value")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from traceback import walk_tb
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
@@ -22,10 +23,12 @@ from pydantic_core import ErrorDetails, core_schema
 from ..problems import NOWHERE, Location, Problem, Report, not_checked, quote
 from .tree import Map, Node, Null, Seq, Tainted, Text
 
+_PACKAGE = "tazuna_pulumi."
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "on"), True),
     **dict.fromkeys(("false", "no", "n", "off"), False),
 }
+_LOOPBACK = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?(/|$)")
 _EXPECTED = {
     "is_instance_of": "text",
     "string_type": "text",
@@ -86,12 +89,8 @@ def _http_address(text: Text) -> Text:
     return text
 
 
-def is_loopback(address: str) -> bool:
-    return bool(re.match(r"https?://(localhost|127(\.[0-9]+){3}|\[::1\])(:[0-9]+)?(/|$)", address))
-
-
 def _secure_address(text: Text) -> Text:
-    if text and not (text.startswith("https://") or is_loopback(text)):
+    if text and not (text.startswith("https://") or _LOOPBACK.match(text)):
         raise ValueError("must start with https://, as it is sent a token")
     return text
 
@@ -198,6 +197,7 @@ def validate(model: type[M], node: Node, report: Report) -> M | None:
             return model.model_validate(node, context=context)
         except ValidationError as failure:
             details = failure.errors(include_url=False)
+        _raise_foreign(model, details)
         trails = [list(_walk(node, detail["loc"])) for detail in details]
         if context:
             for detail, trail in zip(details, trails, strict=True):
@@ -206,6 +206,17 @@ def validate(model: type[M], node: Node, report: Report) -> M | None:
             return None
         _cut([trail[-1] for trail in trails])
         context = None  # What fails from here on follows from the cuts.
+
+
+def _raise_foreign(model: type[Model], details: list[ErrorDetails]) -> None:
+    """What another package's validator raised may quote a value, so it makes no message."""
+    if model.__module__.startswith(_PACKAGE):
+        return
+    for detail in details:
+        if isinstance(raised := detail.get("ctx", {}).get("error"), Exception):
+            frames = [frame for frame, _ in walk_tb(raised.__traceback__)]
+            if not frames or frames[-1].f_globals is not globals():
+                raise raised
 
 
 def _walk(node: Any, path: tuple[int | str, ...]) -> Iterator[tuple[Any, Any]]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ...contract import Failure
-from ...contract.tools import parallel_map
+from ...contract.tools import parallel_map, read_each
 from .client import WORKERS, Denied
 
 K = TypeVar("K")
@@ -31,12 +31,5 @@ def read_all(
         with suppress(Denied):
             found.update(batch(chunk))
 
-    def read_single(name: K) -> None:
-        try:
-            found[name] = single(name)
-        except Failure as failure:
-            found[name] = failure
-
     parallel_map(read_batch, batches, WORKERS)
-    parallel_map(read_single, [name for name in names if name not in found], WORKERS)
-    return found
+    return found | read_each(single, (name for name in names if name not in found), workers=WORKERS)

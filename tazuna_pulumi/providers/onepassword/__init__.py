@@ -1,20 +1,29 @@
-"""The `onepassword` provider: items of 1Password, through the `op` command."""
+"""The `onepassword` provider: items of 1Password, through the `op` command or Connect."""
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from pydantic import Field
 
 from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
-from ...contract.config import EMPTY
+from ...contract.config import EMPTY, HttpAddress
+from ...contract.problems import Report
+
+Item = dict[str, Any]
 
 _FORM = "op://<host>/<vault>/<item>"
 
 
 class OnePasswordConfig(Model):
     account: Text = Field(EMPTY, description="Passed to op as --account.")
+    connect: HttpAddress = Field(EMPTY, description="A Connect server, to read from without op.")
+
+    def check(self, report: Report) -> None:
+        if self.account and self.connect:
+            hint = 'remove "account": a Connect server belongs to one'
+            report.error(self.account.at, '"account" cannot stand beside "connect"', hint)
 
 
 class ItemName(NamedTuple):
@@ -59,11 +68,19 @@ class OnePassword(Provider[OnePasswordConfig]):
             raise Failure(Cause.INVALID, f"the 1Password uri {reason}", hint) from None
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        from .batching import get_items
-        from .client import Op, Traffic
         from .fields import answer
 
-        op = Op(self.config.account, self.run.timeout, self.run.once(Traffic, Traffic))
         names = {request: parse_uri(request.uri) for request in requests}
-        items = get_items(op, list(dict.fromkeys(names.values())))
-        return answer(op, {request: (name, items[name]) for request, name in names.items()})
+        distinct, timeout = list(dict.fromkeys(names.values())), self.run.timeout
+        if address := self.config.connect.reveal():
+            from .connect import Connect
+
+            connect = Connect(address, timeout)
+            items, read_file = connect.get_items(distinct), connect.read_file
+        else:
+            from .batching import get_items
+            from .client import Op, Traffic
+
+            op = Op(self.config.account, timeout, self.run.once(Traffic, Traffic))
+            items, read_file = get_items(op, distinct), op.read_file
+        return answer({request: (name, items[name]) for request, name in names.items()}, read_file)

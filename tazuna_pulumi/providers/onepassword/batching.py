@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from math import ceil
 
 from ...contract import Failure
-from ...contract.tools import parallel_map
-from . import ItemName
-from .client import MAX_CALLS, Item, Op
+from ...contract.tools import parallel_map, read_each
+from . import Item, ItemName
+from .client import MAX_CALLS, Op
 from .errors import ID
 
 
@@ -20,15 +20,8 @@ def get_items(op: Op, names: Sequence[ItemName]) -> dict[ItemName, Item | Failur
     items: dict[ItemName, Item | Failure] = {
         name: batched[found] for name, found in ids.items() if found in batched
     }
-
-    def single(name: ItemName) -> Item | Failure:
-        try:
-            return op.get(name)
-        except Failure as failure:
-            return failure
-
     rest = [name for name in names if name not in items]
-    return items | dict(zip(rest, parallel_map(single, rest, MAX_CALLS), strict=True))
+    return items | read_each(op.get, rest, workers=MAX_CALLS)
 
 
 def _find_ids(op: Op, names: Sequence[ItemName]) -> dict[ItemName, ItemName]:

@@ -6,15 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ...contract import Failure, Text
 from ...contract.tools import run_tool
-from . import ItemName
+from . import Item, ItemName
 from .errors import CallFailure, PassingFailure, classify
 
 T = TypeVar("T")
-Item = dict[str, Any]
 
 MAX_CALLS = 4
 """More parallel calls than this race on op's config file and time out."""

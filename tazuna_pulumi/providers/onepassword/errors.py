@@ -1,4 +1,4 @@
-"""What `op` says on stderr, as failures in our own words. Its own text is never passed on."""
+"""1Password's failures in our own words. What `op` says on stderr is never passed on."""
 
 import re
 import shlex
@@ -99,23 +99,34 @@ _GENERAL = [
 ]
 
 
+def no_item(name: ItemName) -> Failure:
+    message = f"there is no item {quote(name.item)} in the 1Password vault {quote(name.vault)}"
+    return CallFailure(Cause.NOT_FOUND, message, "check its title, and that it is not archived")
+
+
+def no_vault(vault: str, advice: str) -> Failure:
+    hint = "the uri is op://<host>/<vault>/<item>, not 1Password's own op://<vault>/<item>/<field>"
+    message = f"there is no 1Password vault {quote(vault)}"
+    return CallFailure(Cause.NOT_FOUND, message, f"{hint}\n{advice}")
+
+
+def several(name: ItemName, ids: Sequence[str]) -> Failure:
+    """About vaults, if `name` has no item."""
+    what = f"item matches {quote(name.item)} in the vault" if name.item else "vault matches"
+    hint = f"rename one, or put its id in the uri: {', '.join(filter(ID.fullmatch, ids))}"
+    return CallFailure(Cause.AMBIGUOUS, f"more than one 1Password {what} {quote(name.vault)}", hint)
+
+
 def classify(stderr: str, command: Sequence[str], name: ItemName) -> Failure:
     vault, item = quote(name.vault), quote(name.item)
     # These come first: they repeat the user's names, which could match any other pattern.
     if "isn't an item" in stderr:
-        message = f"there is no item {item} in the 1Password vault {vault}"
-        return CallFailure(Cause.NOT_FOUND, message, "check its title, and that it is not archived")
+        return no_item(name)
     if "isn't a vault" in stderr:
-        hint = (
-            "the uri is op://<host>/<vault>/<item>, not 1Password's own op://<vault>/<item>/<field>"
-            "\n`op vault list` shows the vaults that you can read"
-        )
-        return CallFailure(Cause.NOT_FOUND, f"there is no 1Password vault {vault}", hint)
-    if several := re.search("More than one (item|vault) matches", stderr):
-        ids = ", ".join(ID.findall(stderr.partition("\n")[2]))
-        what = f"item matches {item} in the vault" if several[1] == "item" else "vault matches"
-        hint = f"rename one, or put its id in the uri: {ids}"
-        return CallFailure(Cause.AMBIGUOUS, f"more than one 1Password {what} {vault}", hint)
+        return no_vault(name.vault, "`op vault list` shows the vaults that you can read")
+    if found := re.search("More than one (item|vault) matches", stderr):
+        ids = ID.findall(stderr.partition("\n")[2])
+        return several(name if found[1] == "item" else name._replace(item=""), ids)
     for pattern, kind, cause, message, hint in _GENERAL:
         if re.search(pattern, stderr, re.IGNORECASE):
             return kind(cause, message, hint)

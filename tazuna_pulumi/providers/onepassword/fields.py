@@ -1,7 +1,7 @@
 """From a 1Password item to the fields that a request names."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from ...contract import (
     Answer,
@@ -17,15 +17,15 @@ from ...contract import (
 )
 from ...contract.json_values import json_object
 from ...contract.tools import parallel_map
-from . import ItemName
-from .client import MAX_CALLS, Item, Op
+from . import Item, ItemName
 
 _OPENSSH = "?ssh-format=openssh"
 _ARCHIVED = Caution("is archived", "restore it, or point the uri at the item that replaces it")
 
 
 def answer(
-    op: Op, items: Mapping[Request, tuple[ItemName, Item | Failure]]
+    items: Mapping[Request, tuple[ItemName, Item | Failure]],
+    read_file: Callable[[ItemName, Item, Item], bytes],
 ) -> dict[Request, Answer]:
     indexes = {
         request: _Index(name, item, request)
@@ -40,13 +40,11 @@ def answer(
 
     def download(what: tuple[ItemName, Item, Item]) -> Value | Failure:
         try:
-            return Value(op.read_file(*what))
+            return Value(read_file(*what))
         except Failure as failure:
             return Failure(failure.cause, f"was not downloaded whole: {failure}", failure.hint)
 
-    contents = dict(
-        zip(downloads, parallel_map(download, list(downloads.values()), MAX_CALLS), strict=True)
-    )
+    contents = dict(zip(downloads, parallel_map(download, list(downloads.values())), strict=True))
     return {
         request: item if isinstance(item, Failure) else indexes[request].fields(contents)
         for request, (_, item) in items.items()

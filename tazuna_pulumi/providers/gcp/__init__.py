@@ -1,0 +1,60 @@
+"""The `gcp` provider: Google Cloud's Secret Manager."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from pydantic import Field
+
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract.config import EMPTY, Filled, SecureAddress
+from ...contract.json_values import stored_fields
+from ...contract.problems import Report
+from ...contract.tools import answer_each, import_sdk
+
+LATEST = "latest"
+_URI = re.compile(r"gcp://([\w-]{1,255})(?:\?version=([1-9][0-9]{0,17}|[A-Za-z][\w-]*))?", re.ASCII)
+
+
+class GcpConfig(Model):
+    project: Filled = Field(description="Its id or number.")
+    location: Text = Field(EMPTY, description="For regional secrets, such as europe-west1.")
+    endpoint: SecureAddress = Field(EMPTY, description="The REST API's address, if not Google's.")
+
+    def check(self, report: Report) -> None:
+        if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*:)?[a-z0-9][a-z0-9-]*", self.project):
+            hint = "`gcloud projects list` shows them"
+            report.error(self.project.at, '"project" must be a project\'s id or number', hint)
+        if not re.fullmatch("[a-z0-9-]*", self.location):
+            report.error(self.location.at, '"location" must be a region, such as europe-west1')
+
+
+class Version(NamedTuple):
+    secret: str
+    version: str
+    """A number, an alias or LATEST."""
+
+
+def _version(request: Request) -> Version:
+    if not (found := _URI.fullmatch(request.uri)):
+        hint = (
+            "write gcp://<secret>, with ?version=N for an older version;\n"
+            "the project and the location are set on the provider"
+        )
+        raise Failure(Cause.INVALID, "this is not a Google Secret Manager uri", hint)
+    return Version(found[1], found[2] or LATEST)
+
+
+class Gcp(Provider[GcpConfig]):
+    Config = GcpConfig
+
+    def check(self, request: Request) -> None:
+        _version(request)
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        for module in ("google.auth", "google_crc32c"):
+            import_sdk(module, "gcp")
+        from .client import Client
+
+        client = Client(self.config, self.run)
+        return answer_each(requests, _version, client.read, lambda got, r: stored_fields(*got, r))

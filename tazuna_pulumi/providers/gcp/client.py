@@ -1,0 +1,72 @@
+"""Reading versions of secrets from Secret Manager's REST API."""
+
+import base64
+
+import google_crc32c
+
+from ...contract import Cause, Failure, Run, quote
+from ...contract.http import Api, Reply
+from ...contract.tools import within
+from . import LATEST, GcpConfig, Version
+from .credentials import SIGN_IN, sign_in
+
+_PROJECT_FAULTS = {
+    b"SERVICE_DISABLED": (
+        "the Secret Manager API is turned off in the project or in the quota project",
+        "run `gcloud services enable secretmanager.googleapis.com`",
+    ),
+    b"USER_PROJECT_DENIED": (
+        "the credentials may not use their quota project",
+        "run `gcloud auth application-default set-quota-project` with one that they may use",
+    ),
+}
+
+
+class Client:
+    def __init__(self, config: GcpConfig, run: Run) -> None:
+        self._project = quote(config.project)
+        self._parent = f"/v1/projects/{config.project.reveal()}"
+        address = "https://secretmanager.googleapis.com"
+        if (location := config.location.reveal()) not in ("", "global"):
+            self._parent += f"/locations/{location}"
+            address = f"https://secretmanager.{location}.rep.googleapis.com"
+        address = config.endpoint.reveal().rstrip("/").removesuffix("/v1") or address
+        hint = 'check the network, and the provider\'s "location" and "endpoint"'
+        headers = run.once(sign_in, lambda: within(run.timeout, "Google's sign-in", sign_in))
+        self._api = Api("Google Secret Manager", address, timeout=run.timeout, hint=hint)
+        self._api.headers.update(headers)
+
+    def read(self, wanted: Version) -> tuple[str, bytes]:
+        """The secret in the user's words, and its bytes."""
+        secret, version = wanted
+        which = "" if version == LATEST else f" (version {version})"
+        origin = f"the Google secret {quote(secret)}{which} of the project {self._project}"
+        reply = self._api.get(f"{self._parent}/secrets/{secret}/versions/{version}:access")
+        if reply.status != 200:
+            raise self._refusal(reply, origin)
+        try:
+            payload = reply.json("payload")
+            data = base64.b64decode(payload.get("data", ""), validate=True)
+        except (AttributeError, TypeError, ValueError):
+            raise self._api.unusable(reply, origin) from None
+        if "dataCrc32c" in payload and str(payload["dataCrc32c"]) != str(google_crc32c.value(data)):
+            message = f"{origin} arrived damaged: its CRC32C checksum does not match"
+            raise Failure(Cause.UNREADABLE, message, "run again, and check any proxy on the way")
+        return origin, data
+
+    def _refusal(self, reply: Reply, origin: str) -> Failure:
+        if reply.status == 401:
+            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", SIGN_IN)
+        if reply.status == 403:
+            for reason, fault in _PROJECT_FAULTS.items():
+                if reason in reply.body:
+                    return Failure(Cause.DENIED, *fault)
+            hint = "grant roles/secretmanager.secretAccessor on it, and check its name and project"
+            return Failure(Cause.DENIED, f"access to {origin} is denied", hint)
+        if reply.status == 404 and reply.json("error"):
+            hint = 'check its name, and that it has a version; a regional secret needs "location"'
+            return Failure(Cause.NOT_FOUND, f"{origin} does not exist", hint)
+        if reply.json("error", "status") == "FAILED_PRECONDITION":
+            hint = "enable it, or name another with ?version=N: the newest counts, even if disabled"
+            return Failure(Cause.UNREADABLE, f"{origin} is disabled or destroyed", hint)
+        return self._api.unusable(reply, origin)
