@@ -9,7 +9,7 @@ import tomllib
 from .tools import FOLDER, ROOT
 
 WHEELS = FOLDER / "wheels"
-"""The locked dependencies, and what building this project and `pulumi install` ask for."""
+"""The locked dependencies, pytest, and what a build and `pulumi install` ask for."""
 LOWEST = FOLDER / "lowest"
 """The lowest declared dependencies, installed, to be put on PYTHONPATH."""
 # The lowest versions have no wheels for later Pythons.
@@ -25,10 +25,8 @@ def lowest_versions() -> dict[str, str]:
 def fetch() -> None:
     lock, lowest = ROOT / "requirements-dev.lock", lowest_versions()
     pins = [f"{name}=={version}" for name, version in lowest.items()]
-    builders = ["hatchling", "editables", "pip", "setuptools", "wheel"]
-    commands = {
-        WHEELS: ["wheel", f"--wheel-dir={WHEELS}", f"--constraint={lock}", *lowest, *builders]
-    }
+    tools = ["hatchling", "editables", "pip", "pytest", "setuptools", "wheel"]
+    commands = {WHEELS: ["wheel", f"--wheel-dir={WHEELS}", f"--constraint={lock}", *lowest, *tools]}
     if HAS_LOWEST:
         commands[LOWEST] = [
             "install",
@@ -37,7 +35,7 @@ def fetch() -> None:
             "--no-warn-conflicts",
             *pins,
         ]
-    wanted = "\n".join([*pins, lock.read_text()])
+    wanted = "\n".join([*pins, *tools, lock.read_text()])
     for folder, command in commands.items():
         stamp = folder / "installed.txt"
         if not (stamp.exists() and stamp.read_text() == wanted):

@@ -12,7 +12,10 @@ from pathlib import Path
 from . import tools
 from .cluster import Cluster
 
-_USERS_OWN = ("AWS_", "BAO_", "KUBE", "OP_", "PULUMI_", "SOPS_", "TAZUNA_", "TF_", "VAULT_", "XDG_")
+_USERS_OWN = (
+    *("BAO_", "KUBE", "OP_", "PULUMI_", "SOPS_", "TAZUNA_", "TF_", "VAULT_", "XDG_"),
+    *("AWS_", "AZURE_", "IDENTITY_", "IMDS_", "MSI_", "CLOUDSDK_", "GCE_", "GOOGLE_"),
+)
 
 
 def isolated_env(folder: Path) -> dict[str, str]:
@@ -39,7 +42,10 @@ def isolated_env(folder: Path) -> dict[str, str]:
         "PULUMI_SKIP_UPDATE_CHECK": "true",
         "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
         "PULUMI_IGNORE_AMBIENT_PLUGINS": "false",
+        # No cloud's library asks a metadata address.
         "AWS_EC2_METADATA_DISABLED": "true",
+        "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+        "NO_GCE_CHECK": "true",
         "CHECKPOINT_DISABLE": "1",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "SOPS_DISABLE_VERSION_CHECK": "1",

@@ -1,15 +1,23 @@
 import json
 import os
+import socket
 import subprocess
+import uuid
+from contextlib import ExitStack
 from functools import partial
 from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from devtools.cluster import Cluster
 from devtools.sandbox import isolated_env, plugin_note
 from devtools.servers import moto_server, vault_server
+from devtools.standins.azure import key_vault
+from devtools.standins.connect import connect_server
+from devtools.standins.gcp import secret_manager
 from tazuna_pulumi.cli import main
+from tests.e2e.harness import Namespace
 from tests.support import Files, Result, StandInOp, assert_no_canary, decoded
 
 settings.register_profile(
@@ -28,7 +36,7 @@ def pytest_addoption(parser):
 
 
 def pytest_report_header():
-    return [plugin_note(), "op: a stand-in; AWS: moto, a stand-in"]
+    return [plugin_note(), "Stand-ins: op, 1Password Connect, AWS (moto), Google Cloud, Azure"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -95,6 +103,56 @@ def op(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STANDIN_OP_DATA", str(stand_in.path))
     monkeypatch.setattr("tazuna_pulumi.providers.onepassword.client.RETRY_PAUSES", (0, 0))
     return stand_in
+
+
+@pytest.fixture(scope="session")
+def cluster(servers, tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("a") / "cluster", os.environ, "a").running() as running:
+        yield running
+
+
+@pytest.fixture
+def live(cluster):
+    return Namespace(cluster, f"test-{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def stand_in(servers, monkeypatch):
+    """Starts one, and points the environment at it. Its library may reach no other host."""
+    resolve, refused = socket.getaddrinfo, []
+
+    def loopback_only(host, *arguments, **options):
+        if host != "127.0.0.1":
+            refused.append(host)
+            raise socket.gaierror("tests stay on loopback")
+        return resolve(host, *arguments, **options)
+
+    def start(starting):
+        server = stack.enter_context(starting)
+        for name, value in server.variables.items():
+            monkeypatch.setenv(name, value)
+        return server
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr("tazuna_pulumi.calls.retries.BACKOFF_SECONDS", 0.001)
+    with ExitStack() as stack:
+        yield start
+    assert refused == []
+
+
+@pytest.fixture
+def gcp(stand_in, tmp_path_factory):
+    return stand_in(secret_manager(tmp_path_factory.mktemp("gcp")))
+
+
+@pytest.fixture
+def azure(stand_in, tmp_path_factory):
+    return stand_in(key_vault(tmp_path_factory.mktemp("azure")))
+
+
+@pytest.fixture
+def connect(stand_in):
+    return stand_in(connect_server())
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import yaml
 
 from devtools.standins.op import op_id, read_log
+from tazuna_pulumi.contract.testing import CANARY
 
 ROOT = Path(__file__).resolve().parent.parent
-CANARY = "Canary7fQx2ZpLw9Kd"
 
 
 def assert_no_canary(text, canary=CANARY):
@@ -145,6 +145,18 @@ def tofu_apply(folder, configuration):
     for command in (["init"], ["apply", "-auto-approve"]):
         subprocess.run(["tofu", *command], cwd=folder, check=True, capture_output=True)
     return (folder / "terraform.tfstate").read_bytes()
+
+
+def mount_secret(folder, files):
+    """Writes or updates a Secret's volume, with the links that the kubelet makes."""
+    version = folder / f"..{time.time_ns()}"
+    for name, data in files.items():
+        Files(version).write(name, data)
+    (folder / "..data_tmp").symlink_to(version.name)
+    (folder / "..data_tmp").replace(folder / "..data")
+    for top in {name.partition("/")[0] for name in files}:
+        if not (folder / top).is_symlink():
+            (folder / top).symlink_to(f"..data/{top}")
 
 
 def is_running(pid):

@@ -1,6 +1,5 @@
 import os
 import shutil
-import uuid
 
 import pytest
 
@@ -10,20 +9,9 @@ from tests.support import CANARY, ROOT, assert_no_canary
 
 
 @pytest.fixture(scope="session")
-def cluster(servers, tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("a") / "cluster", os.environ, "a").running() as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
 def second_cluster(servers, tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("b") / "cluster", os.environ, "b").running() as running:
         yield running
-
-
-@pytest.fixture
-def live(cluster):
-    return Namespace(cluster, f"test-{uuid.uuid4().hex[:8]}")
 
 
 @pytest.fixture

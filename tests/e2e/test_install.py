@@ -1,6 +1,8 @@
 """Installing into a clean environment outside the checkout, and the lowest dependencies."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,9 +68,36 @@ def test_a_clean_install_deploys_from_the_users_own_project(project, live, tmp_p
     assert live.data() == {"TOKEN": CANARY}
     assert set(project.learn(live, "db")) == {"db", "hash"}
 
+    installed = run(".venv/bin/pip", "freeze", cwd=folder)
+    assert "pulumi==" in installed
+    assert not re.search("^(azure|boto|google-|msal)", installed, re.M)
+
     run(".venv/bin/pip", "uninstall", "--yes", "tazuna-pulumi", cwd=folder)
     project.destroy()
     assert live.all() == {}
+
+
+def test_the_example_provider_is_installed_and_used(project, live, tmp_path):
+    folder, checkout = project.folder, copy_checkout(tmp_path / "checkout")
+    package = shutil.copytree(ROOT / "examples" / "provider", tmp_path / "package")
+    assert sum(path.read_text().count("\n") for path in package.glob("*.*")) < 100
+    (folder / ".venv").unlink()
+    run(sys.executable, "-m", "venv", ".venv", cwd=folder)
+    run(".venv/bin/pip", "install", checkout, package, "pytest", cwd=folder)
+    for name in ("tazuna.yaml", "example.toml", "test_tazuna_toml.py"):
+        project.write(name, (package / name).read_text().replace("default", live.name))
+    shutil.rmtree(checkout)
+    shutil.rmtree(package)
+
+    assert " passed in " in run(".venv/bin/pytest", "test_tazuna_toml.py", cwd=folder)
+    command = ".venv/bin/tazuna-pulumi"
+    assert "ok: 1 manifest" in run(command, "check", "--strict", cwd=folder)
+    assert "TomlConfig" in json.loads(run(command, "schema", "tazuna", cwd=folder))["$defs"]
+    assert "DB_PASSWORD: bWFkZS11cA==" in run(command, "build", "--show-secrets", cwd=folder)
+    project.write("example.toml", f"[database]\npassword = '{CANARY}'\n")
+    project.component()
+    project.up()
+    assert live.data("database") == {"DB_PASSWORD": CANARY}
 
 
 def test_the_ready_made_program_works_with_pulumi_install(project, live, tmp_path):
@@ -99,12 +128,14 @@ ON_THE_LOWEST = [
     "tests/unit/test_genesis_secret.py",  # pydantic
     "tests/unit/test_envfile.py",  # python-dotenv
     "tests/unit/test_environments.py",  # regex
-    "tests/sources/test_conformance.py::test_exact_bytes[VaultKv2]",
+    "tests/sources/test_conformance.py::TestVaultKv2::test_exact_bytes",
     "tests/sources/test_vault_requests.py::test_passing_errors_are_retried",  # urllib3
     "tests/unit/test_tls.py",  # cryptography
     "tests/unit/test_hashes.py",  # bcrypt
     "tests/unit/test_picking.py",  # pydantic, regex
-    "tests/sources/test_conformance.py::test_exact_bytes[SecretsManager]",  # boto3
+    "tests/sources/test_conformance.py::TestSecretsManager::test_exact_bytes",  # boto3
+    "tests/sources/test_conformance.py::TestGcp::test_exact_bytes",  # google-*, requests
+    "tests/sources/test_conformance.py::TestAzure::test_exact_bytes",  # azure-identity
 ]
 
 

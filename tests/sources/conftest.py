@@ -5,8 +5,8 @@ from unittest import mock
 
 import pytest
 
-from devtools.proxy import proxy_for
-from tests.support import wait_until
+from devtools.proxy import json_reply, proxy_for
+from tests.support import Files, wait_until
 
 
 @pytest.fixture
@@ -40,6 +40,18 @@ def aws_proxy(aws, moto_address, monkeypatch):
     with proxy_for(moto_address) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.address)
         monkeypatch.setattr("botocore.endpoint.time", mock.Mock())  # No pauses between retries.
+        yield proxy
+
+
+@pytest.fixture
+def kube_proxy(cluster, tmp_path_factory, monkeypatch):
+    """Stands between the product and the API server, as `kubectl proxy` does."""
+    api, config = cluster.api(), cluster.config()
+    with proxy_for(lambda seen: json_reply(*api.request("GET", seen.path))) as proxy:
+        config["clusters"][0]["cluster"] = {"server": proxy.address}
+        path = Files(tmp_path_factory.mktemp("kube")).write("config", config)
+        monkeypatch.setenv("KUBECONFIG", str(path))
+        monkeypatch.setattr("tazuna_pulumi.calls.retries.BACKOFF_SECONDS", 0.001)
         yield proxy
 
 

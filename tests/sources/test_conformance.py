@@ -1,165 +1,308 @@
-"""The provider contract. Every source runs every test."""
+"""Every built-in source runs the whole conformance suite. Here is only the set-up of each."""
 
+import base64
+import json
 import os
 import re
+import shutil
+import subprocess
+from collections.abc import Awaitable, Mapping
 from functools import partial
+from unittest import mock
 
 import pytest
 
-from tazuna_pulumi.contract import Run
-from tazuna_pulumi.formats.tazuna.plan import read_plan
-from tazuna_pulumi.problems import Report
+from tazuna_pulumi.contract.testing import CANARY, Conformance, FileConformance
 from tazuna_pulumi.providers.inputs import PulumiInputs
-from tazuna_pulumi.providers.registry import BUILT_IN as TYPES
-from tazuna_pulumi.resolve.resolution import Resolution
-from tests.sources.fixtures import FIXTURES
-from tests.support import CANARY, assert_no_canary
+from tazuna_pulumi.providers.registry import BUILT_IN
+from tests.support import Files, mount_secret, tofu_apply
 
-PAIR = {"PASSWORD": CANARY, "USER": f"{CANARY}-user"}
-AWKWARD = {
-    "LINES": f"-----BEGIN KEY-----\r\n{CANARY}\n-----END KEY-----\n\n",
-    "SPACES": " \tboth ends \t ",
-    "SIGNS": "$HOME ${HOME} `id` #1 = 'a' \"b\" \\n \\ %41 <&>",
-    "TEMPLATE": "{{ .USER }}",
-    "UNICODE": "合言葉 é 🔑",
-    "NUMBER": "0123.10",
-    "JSON": '{"b": 1.10,  "a": null}',
+# A failing server that repeats a value in its reply.
+BROKEN = 500, json.dumps({"errors": [CANARY], "message": CANARY}).encode()
+# By a word in the name of a test, what its errors must say.
+WORDING = {
+    "missing_item": "No such file|there is no|not exist|is not set|not in the env|cannot be used",
+    "stalls": r"Timeout|0\.2 s",
 }
 
 
-@pytest.fixture
-def opened(monkeypatch):
-    """The paths of the files that are opened from now on."""
-    paths, real = [], os.open
-    monkeypatch.setattr(os, "open", lambda path, *a, **k: paths.append(path) or real(path, *a, **k))
-    return paths
+class Ours(Conformance):
+    """`use` gives the pytest fixture of a name."""
+
+    @pytest.fixture(autouse=True)
+    def _fixtures(self, request, tmp_path):
+        self.use, self.write = request.getfixturevalue, Files(tmp_path).write
+        self.wording = next((w for word, w in WORDING.items() if word in request.node.name), "")
+
+    def _resolve(self, *entries, **options):
+        outcome = super()._resolve(*entries, **options)
+        assert all(re.search(self.wording, each.message) for each in outcome.errors)
+        return outcome
 
 
-@pytest.fixture(params=[kind for kinds in FIXTURES.values() for kind in kinds])
-def source(request, repo, opened):
-    return request.param(repo, request.getfixturevalue)
+class TestEnvFile(Ours, FileConformance):
+    type, path = "envfile", "values.env"
+
+    def store(self, values):
+        escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\r": "\\r"})
+        lines = (f'{key}="{text.translate(escapes)}"\n' for key, text in values.items())
+        self.write(self.path, "".join(lines).encode())
+        self.settings = {"path": self.path, "dialect": "dotenv"}
+
+    def whole(self, values):
+        return (self.folder / self.path).read_bytes()
 
 
-def ask(source, entry, *keys, name="app", **options):
-    wanted = {source.key(key): {"mapTo": key, **options} for key in keys}
-    source.repo.manifest(name, provider="source", secrets=[entry | {"items": wanted}])
+class TestTerraformState(Ours, FileConformance):
+    type, path, all = "tfstate", "infra/terraform.tfstate", False
+
+    def store(self, values):
+        self.write("infra/values.json", json.dumps(values, ensure_ascii=False))
+        outputs = (
+            f'output "{key}" {{ value = jsondecode(file("values.json"))["{key}"] }}\n'
+            for key in values
+        )
+        tofu_apply(self.folder / "infra", "".join(outputs))
+        backend = {"type": "local", "local": {"path": self.path}}
+        self._spec = {"tfstates": [{"name": "infra", "backend": backend}]}
+        self.settings = {"source": "infra"}
+
+    def key(self, name):
+        return f"output.{name}"
+
+    def whole(self, values):
+        return None
 
 
-def resolve(source):
-    """Each manifest's values, and the errors as text."""
-    run, report = Run("tazuna.yaml"), Report()
-    supplied = {"pulumi": partial(PulumiInputs, inputs=source.inputs)}
-    results = Resolution(read_plan(run, None, None, report), run, report, supplied).finish(print)
-    assert_no_canary(f"{report.problems()!r} {results!r}")
-    values = [{key: value.reveal() for key, value in r.values.items() if r.known} for r in results]
-    return values, [str(problem) for problem in report.problems("error")]
+class TestSops(Ours, FileConformance):
+    type, path = "sops", "values.json"
+
+    def store(self, values):
+        self.use("sops")(self.write(self.path, json.dumps(values).encode()))
+        self.settings, self.reads = {"path": self.path}, self.use("sops_calls")
+
+    def store_binary(self, data):
+        self.use("sops")(self.write("keystore.p12", data))
+        self.settings = {"path": "keystore.p12"}
+        return "data"
+
+    def whole(self, values):
+        return subprocess.check_output(["sops", "--decrypt", self.folder / self.path])
+
+    def stall(self):
+        self.path = os.environ["SOPS_AGE_KEY_FILE"]
+        super().stall()
 
 
-def test_every_provider_type_has_a_fixture():
+class TestFolder(Ours, FileConformance):
+    """A mounted Secret. The suite's one file is that of the field which most tests ask for."""
+
+    type, path = "file", "mounted/USER"
+
+    def store(self, values):
+        self.mount({key: text.encode() for key, text in values.items()})
+
+    def store_binary(self, data):
+        self.mount({"keystore.p12": data})
+        return "keystore.p12"
+
+    def mount(self, files):
+        mount_secret(self.folder / "mounted", files)
+        self.settings = {"path": "mounted"}
+
+    def lose_item(self):
+        shutil.rmtree(self.folder / "mounted")
+
+    def break_down(self):
+        (self.folder / "mounted" / "..data").unlink()
+
+
+class TestEnvironment(Ours):
+    type, infallible = "env", True
+
+    def store(self, values):
+        for name, text in values.items():
+            self.use("monkeypatch").setenv(name, text)
+        self.spy = mock.Mock(wraps=os.environ.items)
+        self.use("monkeypatch").setattr(os.environ, "items", self.spy)
+        self.all = {"match": f"^({'|'.join(values)})$"}
+
+    def whole(self, values):
+        return None
+
+    def lose_item(self):
+        self.use("monkeypatch").delenv("USER")
+
+    def reads(self):
+        return self.spy.call_count
+
+
+class TestOnePassword(Ours):
+    type, uri = "onepassword", "op://host/prod/app"
+
+    def store(self, values):
+        self.use("op").item("app", values)
+
+    def store_binary(self, data):
+        self.use("op").item("app", files={"keystore.p12": data})
+        return "keystore.p12"
+
+    def break_down(self):
+        self.use("op").fail(f"(500) (Internal Server Error), {CANARY}")
+
+    def stall(self):
+        self.use("op").fail(hang=True)
+
+    def reads(self):
+        return len(self.use("op").calls())
+
+
+class Proxied(Ours):
+    proxy = None
+    item_path = ""
+    """Is in the path of a request for the item."""
+
+    def break_down(self):
+        self.proxy.intercept = lambda _: BROKEN
+
+    def stall(self):
+        self.proxy.delay = 3
+
+    def reads(self):
+        return sum(self.item_path in seen.path for seen in self.proxy.seen)
+
+    def stand_in(self, fixture):
+        server = self.use(fixture)
+        self.proxy, self.settings = server.api, server.settings
+        return server
+
+
+class TestConnect(Proxied):
+    type, uri, item_path = "onepassword", "op://host/prod/app", "/items/"
+
+    def store(self, values):
+        self.stand_in("connect").add("app", values)
+
+    def store_binary(self, data):
+        self.stand_in("connect").add("app", {}, files={"keystore.p12": data})
+        return "keystore.p12"
+
+
+class TestVaultKv1(Proxied):
+    type, version = "vault", 1
+
+    def store(self, values):
+        self.proxy, mount = self.use("vault_proxy"), self.use("kv")(self.version)
+        engine = getattr(self.use("vault").secrets.kv, f"v{self.version}")
+        engine.create_or_update_secret("team/app", values, mount_point=mount)
+        self.uri = f"vault://{mount}/team/app"
+
+    def reads(self):
+        return sum("/sys/" not in seen.path for seen in self.proxy.seen)
+
+
+class TestVaultKv2(TestVaultKv1):
+    version = 2
+
+
+class StoredAsText(Proxied):
+    def store(self, values):
+        self.create(json.dumps(values))
+
+    def whole(self, values):
+        return json.dumps(values).encode()
+
+
+class TestSecretsManager(StoredAsText):
+    type, uri = "aws", "secretsmanager://team/app"
+
+    def store_binary(self, data):
+        self.create(data, "SecretBinary")
+        return "value"
+
+    def create(self, content, kind="SecretString"):
+        self.proxy = self.use("aws_proxy")
+        self.use("aws")("secretsmanager").create_secret(Name="team/app", **{kind: content})
+
+
+class TestParameterStore(Proxied):
+    type, uri, stores_empty = "aws", "ssm://team/app", False
+
+    def store(self, values):
+        self.proxy, ssm = self.use("aws_proxy"), self.use("aws")("ssm")
+        for key, text in values.items():
+            ssm.put_parameter(Name=f"/team/app/{key}", Value=text, Type="SecureString")
+
+
+class TestGcp(StoredAsText):
+    type, uri = "gcp", "gcp://app"
+
+    def store_binary(self, data):
+        self.stand_in("gcp").add("app", data)
+        return "value"
+
+    def create(self, text):
+        self.stand_in("gcp").add("app", text.encode())
+
+
+class TestAzure(StoredAsText):
+    type, uri = "azure", "azure://app"
+
+    def create(self, text):
+        self.stand_in("azure").add("app", text)
+
+    def reads(self):
+        return sum("authorization" in seen.headers for seen in self.proxy.seen)
+
+
+class TestKubernetes(Proxied):
+    type = "kubernetes"
+
+    def store(self, values):
+        self.create({key: text.encode() for key, text in values.items()})
+
+    def store_binary(self, data):
+        self.create({"keystore.p12": data})
+        return "keystore.p12"
+
+    def create(self, data):
+        self.proxy, live = self.use("kube_proxy"), self.use("live")
+        secret = {"metadata": {"name": "app"}}
+        secret["data"] = {key: base64.b64encode(each).decode() for key, each in data.items()}
+        live.api.request("POST", f"/api/v1/namespaces/{live.name}/secrets", secret)
+        self.uri = f"kubernetes://{live.name}/app"
+
+
+class TestPulumiInputs(Ours):
+    type = "pulumi"
+
+    def give(self, **inputs):
+        self._supplied = {"pulumi": partial(PulumiInputs, inputs=inputs)}
+
+    def store(self, values):
+        self.item = mock.MagicMock(wraps=values, spec=Mapping)
+        self.give(source=self.item)
+
+    def store_binary(self, data):
+        self.store({"B": data})
+        return "B"
+
+    def lose_item(self):
+        self.give(other=self.item)
+
+    def break_down(self):
+        self.give(source=CANARY)
+
+    def stall(self):
+        self.give(source=mock.NonCallableMock(spec=Awaitable))
+
+    def reads(self):
+        return self.item.items.call_count
+
+
+def test_every_type_is_here_and_none_replaces_a_test():
+    suites = [found for name, found in globals().items() if name.startswith("Test")]
     # Nothing can be stored in this one: tests/unit/test_generated.py covers it.
-    assert set(FIXTURES) == set(TYPES) - {"generated"}
-
-
-def test_exact_bytes(source):
-    ask(source, source.store(AWKWARD), *AWKWARD)
-    assert resolve(source) == ([{key: text.encode() for key, text in AWKWARD.items()}], [])
-
-
-def test_binary_bytes(source):
-    data = bytes(range(256)) + b"\r\n"
-    entry, key, options = source.store_binary(data)
-    ask(source, entry, key, **options)
-    assert resolve(source) == ([{key: data}], [])
-
-
-def test_an_empty_value_is_a_value(source):
-    if not source.stores_empty:
-        with pytest.raises(Exception, match="length greater than or equal to 1"):
-            source.store({"EMPTY": ""})
-        return
-    ask(source, source.store(PAIR | {"EMPTY": ""}), "EMPTY", optional=True)
-    assert resolve(source) == ([{"EMPTY": b""}], [])
-
-
-def test_all_takes_every_field_that_is_not_empty_or_is_refused(source):
-    entry = source.store(AWKWARD | ({"EMPTY": ""} if source.stores_empty else {}))
-    ask(source, entry | {"all": True})
-    values, problems = resolve(source)
-    if source.has_all:
-        assert (values, problems) == ([{key: text.encode() for key, text in AWKWARD.items()}], [])
-    else:
-        assert re.match(r'app\.yaml:\d+:\d+: error: "all" cannot be used', *problems)
-
-
-def test_whole_takes_the_item_as_one_value_or_is_refused(source):
-    stored = AWKWARD | ({"EMPTY": ""} if source.stores_empty else {})
-    ask(source, source.store(stored) | {"whole": "item"}, "LINES")
-    values, problems = resolve(source)
-    if (whole := source.whole(stored)) is None:
-        assert re.match(r'app\.yaml:\d+:\d+: error: "whole" cannot be used', *problems)
-    else:
-        assert (values, problems) == ([{"LINES": stored["LINES"].encode(), "item": whole}], [])
-
-
-def test_a_missing_item_cannot_be_taken_whole(source):
-    ask(source, source.lose_item(source.store(PAIR)) | {"whole": "item"})
-    values, (problem,) = resolve(source)
-    assert values == [{}]
-    assert re.search("No such file|there is no|does not exist|is not set|cannot be used", problem)
-
-
-def test_a_missing_key_is_located_and_names_the_nearest(source):
-    entry = source.store(PAIR)
-    ask(source, entry, "USER", "PASWORD")
-    _, (problem,) = resolve(source)
-    assert problem.startswith("app.yaml:")
-    assert f'error: "{source.key("PASWORD")}" is not in ' in problem
-    assert f'did you mean "{source.key("PASSWORD")}"' in problem
-
-    ask(source, entry, "USER", "PASWORD", optional=True)
-    assert resolve(source) == ([{"USER": PAIR["USER"].encode()}], [])
-
-
-def test_a_missing_item_is_an_error_even_for_optional_keys(source):
-    ask(source, source.lose_item(source.store(PAIR)), *PAIR, optional=True)
-    values, (problem,) = resolve(source)
-    assert values == [{}]
-    assert re.match(r"\w+\.yaml:\d+:\d+: error: ", problem)
-    assert re.search("No such file|there is no|does not exist|is not set", problem)
-
-
-def test_a_source_that_is_down_is_an_error_even_for_optional_keys(source):
-    ask(source, source.store(PAIR), *PAIR, optional=True)
-    source.break_down()
-    values, problems = resolve(source)
-    assert values == [{}]
-    assert re.match(r"\w+\.\w+:\d+(:\d+)?: error: ", problems[0])
-    assert "failed with" not in problems[0]  # The last resort, for what a provider did not foresee.
-
-
-def test_a_source_that_stalls_never_holds_up_the_run(source, monkeypatch):
-    ask(source, source.store(PAIR), *PAIR, optional=True)
-    source.stall()
-    monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.2")
-    values, problems = resolve(source)
-    assert values == [{}]
-    if source.answers_later:
-        assert problems == []
-    else:
-        assert re.match(r"\w+\.yaml:\d+:\d+: error: .*(Timeout|0\.2 s)", *problems)
-
-
-def test_each_item_is_fetched_once(source):
-    entry = source.store(PAIR)
-    ask(source, entry, "USER", name="one")
-    ask(source, entry, "PASSWORD", name="two")
-    ask(source, entry, *PAIR, name="both")
-    values, problems = resolve(source)
-    assert ([list(each) for each in values], problems) == ([["USER"], ["PASSWORD"], [*PAIR]], [])
-    assert source.reads() == 1
-
-
-def test_check_reads_nothing(source):
-    ask(source, source.store(PAIR), *PAIR)
-    assert source.repo.warnings() == ""
-    assert source.reads() == 0
+    assert {suite.type for suite in suites} == set(BUILT_IN) - {"generated"}
+    for name in (name for name in vars(Conformance) if name.startswith("test_")):
+        assert {getattr(suite, name) for suite in suites} == {getattr(Conformance, name)}

@@ -1,10 +1,9 @@
-"""Dotted paths into JSON, in Vault and in both of AWS's stores."""
+"""Dotted paths into JSON, in each source that stores it."""
 
 import json
 
 import pytest
 
-from tests.sources.fixtures import ParameterStore, SecretsManager, VaultKv2
 from tests.support import CANARY, items
 
 NESTED = {
@@ -14,12 +13,43 @@ NESTED = {
 }
 
 
-@pytest.fixture(params=[VaultKv2, SecretsManager, ParameterStore])
+def in_vault(use, document):
+    mount = use("kv")(2)
+    use("vault").secrets.kv.v2.create_or_update_secret("app", document, mount_point=mount)
+    use("repo").provider("source", "vault")
+    return {"uri": f"vault://{mount}/app"}
+
+
+def in_secrets_manager(use, document=None, **content):
+    content = content or {"SecretString": json.dumps(document)}
+    use("aws")("secretsmanager").create_secret(Name="app", **content)
+    use("repo").provider("source", "aws")
+    return {"uri": "secretsmanager://app"}
+
+
+def in_parameter_store(use, document):
+    for key, node in document.items():
+        text = node if isinstance(node, str) else json.dumps(node)
+        use("aws")("ssm").put_parameter(Name=f"/app/{key}", Value=text, Type="SecureString")
+    use("repo").provider("source", "aws")
+    return {"uri": "ssm://app"}
+
+
+def in_gcp(use, document):
+    use("gcp").add("app", json.dumps(document).encode())
+    use("repo").provider("source", "gcp", **use("gcp").settings)
+    return {"uri": "gcp://app"}
+
+
+def in_azure(use, document):
+    use("azure").add("app", json.dumps(document))
+    use("repo").provider("source", "azure", **use("azure").settings)
+    return {"uri": "azure://app"}
+
+
+@pytest.fixture(params=[in_vault, in_secrets_manager, in_parameter_store, in_gcp, in_azure])
 def ask(request, repo):
-    source, stored = request.param(repo, request.getfixturevalue), NESTED
-    if isinstance(source, ParameterStore):
-        stored = {k: v if isinstance(v, str) else json.dumps(v) for k, v in NESTED.items()}
-    entry = source.store(stored)
+    entry = request.param(request.getfixturevalue, NESTED)
     return lambda name="app", **more: repo.manifest(name, provider="source", secrets=[entry | more])
 
 
@@ -45,7 +75,7 @@ def test_a_path_that_leads_nowhere_is_an_absent_key(repo, ask, key):
 
 def test_the_nearest_path_is_suggested_unless_it_is_part_of_a_value(repo, request):
     stored = NESTED | {"text": json.dumps({CANARY: ""})}
-    entry = VaultKv2(repo, request.getfixturevalue).store(stored)
+    entry = in_vault(request.getfixturevalue, stored)
     wanted = items("db.pasword", f"text.{CANARY[:-1]}")
     repo.manifest("app", provider="source", secrets=[entry | {"items": wanted}])
     assert 'did you mean "db.password"' in repo.errors("build")
@@ -75,22 +105,20 @@ def test_all_takes_no_path_that_another_manifest_names(repo, ask):
     ],
 )
 def test_paths_into_a_list_and_into_text_that_is_json(repo, request, content, key, expected):
-    entry = SecretsManager(repo, request.getfixturevalue).create(**content)
+    entry = in_secrets_manager(request.getfixturevalue, **content)
     repo.manifest("app", provider="source", secrets=[entry | {"items": items(key)}])
     assert repo.data() == {key: expected}
 
 
 @pytest.mark.parametrize("content", [{"SecretString": " plain\n"}, {"SecretBinary": b"\xff\x00"}])
 def test_whole_gives_a_secret_that_is_no_json_as_it_is_stored(repo, request, content):
-    entry = SecretsManager(repo, request.getfixturevalue).create(**content)
+    entry = in_secrets_manager(request.getfixturevalue, **content)
     repo.manifest("app", provider="source", secrets=[entry | {"whole": "it"}])
     assert repo.data() == {"it": content.get("SecretBinary", b" plain\n")}
 
 
 def test_whole_sorts_a_vault_secret_at_every_level(repo, request):
-    entry = VaultKv2(repo, request.getfixturevalue).store(
-        {"z": {"b": None, "a": [1, "<é>"]}, "a": 2}
-    )
+    entry = in_vault(request.getfixturevalue, {"z": {"b": None, "a": [1, "<é>"]}, "a": 2})
     repo.manifest("app", provider="source", secrets=[entry | {"whole": "it"}])
     assert repo.data() == {"it": '{"a":2,"z":{"a":[1,"<é>"],"b":null}}'.encode()}
 

@@ -7,9 +7,9 @@ import time
 import hvac
 import pytest
 
+from devtools.certificates import self_signed
 from devtools.proxy import proxy_for
 from devtools.servers import vault_server
-from tests.certificates import self_signed
 from tests.support import CANARY, items
 
 EXPECTED = {"A": CANARY.encode()}

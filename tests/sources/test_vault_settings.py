@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import hvac
 import pytest
 
+from devtools.certificates import self_signed
 from devtools.proxy import proxy_for
 from devtools.servers import free_port, listens, server, vault_server
-from tests.certificates import self_signed
 from tests.support import CANARY
 
 

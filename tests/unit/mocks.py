@@ -6,7 +6,7 @@ import contextvars
 import pulumi
 import pytest
 
-from tests.certificates import self_signed
+from devtools.certificates import self_signed
 from tests.support import assert_no_canary
 
 PAIR = self_signed()

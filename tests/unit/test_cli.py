@@ -89,15 +89,25 @@ def test_a_slow_fetch_shows_progress_on_a_terminal(repo, op, monkeypatch):
 
 
 def test_check_loads_neither_pulumi_nor_an_sdk(repo):
-    for kind in ("vault", "aws", "pulumi"):
-        repo.provider(kind, kind)
+    sources = {
+        "vault": ("vault://secret/a", {}),
+        "aws": ("ssm://a", {}),
+        "gcp": ("gcp://a", {"project": "shop"}),
+        "azure": ("azure://a", {"vaultUrl": "https://a.example"}),
+        "kubernetes": ("kubernetes://a/b", {}),
+        "onepassword": ("op://h/v/i", {"connect": "https://a.example"}),
+        "pulumi": ("", {}),
+    }
+    for kind, (uri, block) in sources.items():
+        repo.provider(kind, kind, **block)
+        repo.manifest(kind, provider=kind, secrets=[{"uri": uri, "items": items("A")}])
     repo.values(A="1")
     command = [sys.executable, "-X", "importtime", "-m", "tazuna_pulumi", "check"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "pydantic" in loaded
     assert not loaded & {"pulumi", "pulumi_kubernetes", "kubernetes", "boto3", "urllib3", "dotenv"}
-    assert "cryptography" not in loaded
+    assert not loaded & {"cryptography", "google", "google_crc32c", "azure", "requests", "pytest"}
 
 
 @pytest.mark.parametrize(
@@ -109,6 +119,13 @@ def test_check_loads_neither_pulumi_nor_an_sdk(repo):
         ({"type": "sops", "sops": {"path": "a.yaml"}}, True),
         ({"type": "tfstate", "tfstate": {"source": "infra"}}, True),
         ({"type": "pulumi"}, True),
+        ({"type": "gcp", "gcp": {"project": "shop", "location": "europe-west1"}}, True),
+        ({"type": "azure", "azure": {"vaultUrl": "https://a.example"}}, True),
+        ({"type": "kubernetes", "kubernetes": {"context": "hub"}}, True),
+        ({"type": "onepassword", "onepassword": {"connect": "https://a.example"}}, True),
+        ({"type": "env"}, True),
+        ({"type": "file", "file": {"path": "/run/secrets"}}, True),
+        ({"type": "gcp"}, False),
         ({"type": "nope"}, False),
         ({"type": "envfile"}, False),
         ({"type": "envfile", "envfile": {"path": "a", "dialect": "bash"}}, False),

@@ -8,12 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from devtools.certificates import self_signed
 from tazuna_pulumi.calls.connections import ambient_proxy
 from tazuna_pulumi.cluster.client import SecretsApi
 from tazuna_pulumi.cluster.kubeconfig import Connection
 from tazuna_pulumi.cluster.survey import Survey
 from tazuna_pulumi.problems import ProblemError
-from tests.certificates import self_signed
 from tests.support import CANARY, assert_no_canary
 
 CERTIFICATE, KEY = self_signed()

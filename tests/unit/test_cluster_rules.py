@@ -46,6 +46,7 @@ MOVE = {"server": B, "moving": True, "overwrites": True}
 DOUBT = {"doubts": ["app.yaml:2:3: warning: a typo"]}
 OURS, THEIRS, ABSENT = seen(mark="us"), seen(mark="them"), {"secrets": {APP: None}}
 DOWN = {"obstacle": {"message": "no answer", "hint": "try again"}}
+READS = {"reads": {"1": "db.yaml:4:9"}}
 PART = {"unchecked": "partial"}
 NO_NAMESPACE = ABSENT | {"missingNamespaces": ["ns"]}
 
@@ -53,6 +54,7 @@ ALLOWED = {
     "nothing has changed": ({}, {}, OURS, None),
     "a first run goes anywhere": (NEW | {"server": None}, {"server": B}, ABSENT, None),
     "a preview without a cluster": ({}, PREVIEW | {"server": None}, {}, None),
+    "its namesake in another cluster is read": ({}, READS, seen(mark="us", uid="2"), None),
     "a Secret is removed": ({}, DROP, OURS, None),
     "an unmarked Secret is removed": ({}, DROP, seen(), None),
     "a stranger's Secret is retained": ({"retained": True}, DROP, THEIRS, None),
@@ -104,6 +106,9 @@ WARNED = {
     "labels that are not in the files": (NEW, ADOPT, seen(extraMetadata=["x"]), '"ns/app": "x"'),
 }
 REFUSED = {
+    "a Secret is read and written": ({}, READS, OURS, "db.yaml:4:9: error: this reads the Secret"),
+    "a Secret is read and dropped": ({}, READS | DROP, OURS, "the same component would delete"),
+    "a Secret is read and adopted": (NEW, READS | ADOPT, seen(), "the same component writes"),
     "another server": ({}, {"server": B}, {}, f"to {A}, but the kubeconfig now points at {B}"),
     "another server in a preview": ({}, PREVIEW | {"server": B}, {}, f'to "{B}"'),
     "another id at one address": ({"clusterId": "x"}, {"clusterId": "y"}, {}, f'"x" ({A})'),

@@ -6,7 +6,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.certificates import self_signed
+from devtools.certificates import self_signed
 from tests.support import output
 
 CERTIFICATE, KEY = self_signed()

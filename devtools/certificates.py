@@ -5,10 +5,12 @@ import ipaddress
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+
+_Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 
 
-def self_signed(days=90, key=None):
+def self_signed(days: float = 90, key: _Key | None = None) -> tuple[str, str]:
     """A certificate for 127.0.0.1 and api.example that ends in `days`, and its key, as PEM."""
     key, pem = key or ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM
     end = datetime.datetime.now(datetime.UTC) + datetime.timedelta(days=days)

@@ -1,0 +1,11 @@
+"""The conformance suite, for pytest (docs/contract.md)."""
+
+import pytest
+
+pytest.register_assert_rewrite(f"{__name__}._suite", f"{__name__}._trial")
+
+from ._files import FileConformance  # noqa: E402
+from ._suite import Conformance  # noqa: E402
+from ._trial import CANARY  # noqa: E402
+
+__all__ = ["CANARY", "Conformance", "FileConformance"]

@@ -1,0 +1,154 @@
+"""What must hold for every source."""
+
+import base64
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+import pytest
+
+from ._set_up import SetUp
+from ._trial import CANARY, Outcome, resolve, write_files
+
+_PAIR = {"PASSWORD": CANARY, "USER": f"{CANARY}-user"}
+_AWKWARD = {
+    "LINES": f"-----BEGIN KEY-----\r\n{CANARY}\n-----END KEY-----\n\n",
+    "SPACES": " \tboth ends \t ",
+    "SIGNS": "$HOME ${HOME} `id` #1 = 'a' \"b\" \\n \\ %41 <&>",
+    "TEMPLATE": "{{ .USER }}",
+    "UNICODE": "合言葉 é 🔑",
+    "NUMBER": "0123.10",
+    "JSON": '{"b": 1.10,  "a": null}',
+}
+
+
+class Conformance(SetUp):
+    """Subclass it under a name that starts with "Test", and supply the set-up.
+
+    Each test also holds that no value is shown, and that every error is foreseen and has a line.
+    """
+
+    # For the built-in types that need more than their block.
+    _spec: Mapping[str, object] = MappingProxyType({})
+    _supplied: Mapping[str, Callable[..., Any]] = MappingProxyType({})
+
+    def _entry(self, *names: str, **options: object) -> dict[str, object]:
+        items = {self.key(name): {"mapTo": name, **options} for name in names}
+        return {"uri": self.uri, "items": items}
+
+    def _resolve(self, *entries: dict[str, object], offline: bool = False) -> Outcome:
+        provider = {"name": "source", "type": self.type, self.type: dict(self.settings)}
+        path = write_files(self.folder, provider, list(entries), **self._spec)
+        return resolve(path, {} if offline else self._supplied, offline=offline)
+
+    def _values(self, entry: dict[str, object]) -> dict[str, bytes]:
+        outcome = self._resolve(entry)
+        assert outcome.errors == []
+        return outcome.values[0]
+
+    def _error(self, entry: dict[str, object], *, offline: bool = False) -> str:
+        outcome = self._resolve(entry, offline=offline)
+        assert outcome.values == [{}]
+        assert outcome.errors
+        return "\n".join(map(str, outcome.errors))
+
+    def _store_awkward(self) -> dict[str, str]:
+        self.store(stored := _AWKWARD | ({"EMPTY": ""} if self.stores_empty else {}))
+        return stored
+
+    def test_exact_bytes(self) -> None:
+        self.store(dict(_AWKWARD))
+        assert self._values(self._entry(*_AWKWARD)) == _encoded(_AWKWARD)
+
+    def test_binary_bytes(self) -> None:
+        data = bytes(range(256)) + b"\r\n"
+        if name := self.store_binary(data):
+            assert self._values(self._entry(name)) == {name: data}
+        else:
+            self.store({"B": base64.b64encode(data).decode()})
+            assert self._values(self._entry("B", decode="base64")) == {"B": data}
+
+    def test_an_empty_value_is_a_value(self) -> None:
+        if self.stores_empty:
+            self.store(_PAIR | {"EMPTY": ""})
+            assert self._values(self._entry("EMPTY", optional=True)) == {"EMPTY": b""}
+        else:
+            with pytest.raises(Exception, match=r"."):
+                self.store({"EMPTY": ""})
+
+    def test_all_takes_every_field_that_is_not_empty_or_is_refused(self) -> None:
+        self._store_awkward()
+        entry = self._entry() | {"all": self.all or True}
+        if self.all:
+            assert self._values(entry) == _encoded(_AWKWARD)
+        else:
+            assert '"all"' in self._error(entry, offline=True)
+
+    def test_whole_takes_the_item_as_one_value_or_is_refused(self) -> None:
+        whole = self.whole(self._store_awkward())
+        entry = self._entry("LINES") | {"whole": "item"}
+        if whole is None:
+            assert '"whole"' in self._error(entry, offline=True)
+        else:
+            assert self._values(entry) == {"LINES": _AWKWARD["LINES"].encode(), "item": whole}
+
+    def test_a_missing_key_is_an_error_that_names_the_nearest(self) -> None:
+        self.store(dict(_PAIR))
+        error = self._error(self._entry("USER", "PASWORD"))
+        assert f'error: "{self.key("PASWORD")}" is not in ' in error
+        assert f'did you mean "{self.key("PASSWORD")}"' in error
+
+    def test_a_missing_key_may_be_optional(self) -> None:
+        self.store(dict(_PAIR))
+        entry = self._entry("USER", "PASWORD", optional=True)
+        assert self._values(entry) == {"USER": _PAIR["USER"].encode()}
+
+    def test_a_missing_item_is_one_error_even_for_optional_keys(self) -> None:
+        self.store(dict(_PAIR))
+        self.lose_item()
+        error = self._error(self._entry("USER", optional=not self.infallible))
+        assert error.count(": error: ") == 1
+
+    def test_a_missing_item_cannot_be_taken_whole(self) -> None:
+        self.store(dict(_PAIR))
+        self.lose_item()
+        assert self._error(self._entry() | {"whole": "item"}).count(": error: ") == 1
+
+    def test_a_source_that_is_down_is_an_error_even_for_optional_keys(self) -> None:
+        self.store(dict(_PAIR))
+        entry = self._entry(*_PAIR, optional=True)
+        if self.infallible:
+            assert self._values(entry) == _encoded(_PAIR)
+        else:
+            self.break_down()
+            assert self._error(entry)
+
+    def test_a_source_that_stalls_never_holds_up_the_run(
+        self, monkeypatch: pytest.MonkeyPatch
+    ) -> None:
+        self.store(dict(_PAIR))
+        monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.2")
+        entry = self._entry(*_PAIR, optional=True)
+        if self.infallible:
+            assert self._values(entry) == _encoded(_PAIR)
+        else:
+            self.stall()
+            outcome = self._resolve(entry)
+            assert outcome.values == [{}]
+            assert outcome.errors or outcome.waiting
+
+    def test_each_item_is_fetched_once(self) -> None:
+        self.store(dict(_PAIR))
+        outcome = self._resolve(self._entry("USER"), self._entry("USER", "PASSWORD"))
+        assert outcome.errors == []
+        assert outcome.values == [{"USER": _PAIR["USER"].encode()}, _encoded(_PAIR)]
+        assert self.reads() == 1
+
+    def test_check_reads_nothing(self) -> None:
+        self.store(dict(_PAIR))
+        outcome = self._resolve(self._entry(*_PAIR), offline=True)
+        assert (outcome.errors, outcome.warnings, self.reads()) == ([], [], 0)
+
+
+def _encoded(values: Mapping[str, str]) -> dict[str, bytes]:
+    return {key: text.encode() for key, text in values.items()}

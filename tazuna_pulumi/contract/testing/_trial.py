@@ -1,0 +1,94 @@
+"""Runs GenesisSecrets against one provider as `build` does, and searches what it shows."""
+
+import base64
+import io
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+from ...calls.within import within
+from ...formats.tazuna.plan import read_plan
+from ...problems import Problem, Report
+from ...resolve.questions import Supplied
+from ...resolve.resolution import Resolution
+from ...resolve.resolved import Resolved
+from ...values import Value
+from .._run import Run
+
+CANARY = "Canary7fQx2ZpLw9Kd"
+"""Is in the stored values, and must show nowhere else."""
+
+_PATIENCE_SECONDS = 45
+_UNFORESEEN = (" failed with ", "breaks the contract")
+
+
+class Outcome(NamedTuple):
+    values: list[dict[str, bytes]]
+    """For each GenesisSecret; empty unless all of its values are known."""
+    errors: list[Problem]
+    warnings: list[Problem]
+    waiting: bool
+
+
+def write_files(
+    folder: Path, provider: Mapping[str, object], entries: list[dict[str, object]], **spec: object
+) -> Path:
+    """One GenesisSecret for each entry. Gives the tazuna.yaml."""
+
+    def write(name: str, **fields: object) -> Path:
+        text = json.dumps({"spec": fields}, indent=2, ensure_ascii=False, default=str)
+        (folder / name).write_text(text, encoding="utf-8")
+        return folder / name
+
+    manifests = []
+    for number, entry in enumerate(entries):
+        name = f"secret-{number}"
+        outputs = [{"kubernetesSecret": {"namespace": "default", "name": name}}]
+        secrets = [{"provider": provider["name"], **entry}]
+        write(f"{name}.yaml", secrets=secrets, outputs=outputs)
+        manifests.append({"name": name, "type": "genesissecret", "path": f"{name}.yaml"})
+    return write("tazuna.yaml", providers=[provider], manifests=manifests, **spec)
+
+
+def resolve(path: Path, supplied: Supplied, *, offline: bool) -> Outcome:
+    run, report = Run(path, offline=offline), Report()
+
+    def results() -> list[Resolved]:
+        plan = read_plan(run, None, None, report)
+        assert not report.problems("error"), "the type does not load, or its settings are wrong"
+        return Resolution(plan, run, report, supplied).finish()
+
+    with _captured() as printed:
+        found = within(_PATIENCE_SECONDS, "a provider that ignores run.timeout", results)
+    _assert_hidden(f"{printed.getvalue()} {report.problems()!r} {found!r}")
+    for problem in (errors := report.problems("error")):
+        assert problem.at.line, f"an error has no line: {problem}"
+        foreseen = not any(words in problem.message for words in _UNFORESEEN)
+        assert foreseen, f"the provider must raise or answer a Failure here: {problem}"
+    values = [
+        {key: v.reveal() for key, v in each.values.items() if each.known and isinstance(v, Value)}
+        for each in found
+    ]
+    return Outcome(values, errors, report.problems("warning"), any(r.waiting for r in found))
+
+
+@contextmanager
+def _captured() -> Iterator[io.StringIO]:
+    """What is printed, or logged at the levels that are turned on."""
+    handler = logging.StreamHandler(printed := io.StringIO())
+    logging.root.addHandler(handler)
+    try:
+        with redirect_stdout(printed), redirect_stderr(printed):
+            yield printed
+    finally:
+        logging.root.removeHandler(handler)
+
+
+def _assert_hidden(text: str) -> None:
+    # Base64 depends on where in a group of three bytes the canary starts.
+    encoded = (base64.b64encode(b"x" * n + CANARY.encode()).decode()[4:-4] for n in range(3))
+    shown = [line for form in (CANARY, *encoded) for line in text.splitlines() if form in line]
+    assert not shown, "a value is in a message, a log or the output"

@@ -1,0 +1,71 @@
+"""Sources in a real run: Secrets that are copied from a cluster, and those behind stand-ins."""
+
+from tests.support import CANARY, items, mount_secret
+
+
+def copy(project, name, to, **settings):
+    project.provider("cluster", "kubernetes", **settings)
+    entry = {"uri": f"kubernetes://{project.namespace}/{name}", "all": True}
+    project.manifest(to, provider="cluster", secrets=[entry])
+
+
+def test_six_sources_fill_one_secret(project, live, gcp, azure, connect):
+    gcp.add("db", f"{CANARY}-gcp".encode())
+    azure.add("db", f"{CANARY}-azure", exp=1)
+    connect.add("db", {"connect": f"{CANARY}-connect"})
+    live.create("db", {"kubernetes": f"{CANARY}-kubernetes"})
+    project.env["env"] = f"{CANARY}-env"
+    mount_secret(project.folder / "mounted", {"file": f"{CANARY}-file".encode()})
+    sources = {
+        "gcp": ("gcp", gcp.settings, {"uri": "gcp://db", "whole": "gcp"}),
+        "azure": ("azure", azure.settings, {"uri": "azure://db", "whole": "azure"}),
+        "connect": ("onepassword", connect.settings, {"uri": "op://h/prod/db", "all": True}),
+        "kubernetes": ("kubernetes", {}, {"uri": f"kubernetes://{live.name}/db", "all": True}),
+        "env": ("env", {}, {"items": items("env")}),
+        "file": ("file", {"path": "mounted"}, {"all": True}),
+    }
+    for name, (kind, settings, _) in sources.items():
+        project.provider(name, kind, **settings)
+    project.manifest("app", secrets=[{"provider": n} | s[2] for n, s in sources.items()])
+    assert 'the Key Vault secret "db" has expired' in project.up("--debug")
+    expected = {name: f"{CANARY}-{name}" for name in sources}
+    assert live.data() == expected
+
+    gcp.denied.add("db")
+    live.edit("db", kubernetes="rotated")
+    assert "is denied" in project.up(fails=True)
+    assert live.data() == expected
+    gcp.denied.clear()
+    project.up()
+    assert live.data() == expected | {"kubernetes": "rotated"}
+
+
+def test_a_component_may_not_read_a_secret_that_it_writes_or_deletes(project, live):
+    project.values("db", TOKEN=CANARY)
+    project.up()
+    # Naming the context must not hide that it is the same cluster.
+    copy(project, "db", "app", context="a")
+    refusal = f'app.yaml:8:10: error: this reads the Secret "{live.name}/db", which the same'
+    assert f"{refusal} component writes" in project.preview(fails=True)
+    assert f"{refusal} component writes" in project.up(fails=True)
+    project.remove("db")
+    assert f"{refusal} component would delete" in project.preview(fails=True)
+    assert f"{refusal} component would delete" in project.up(fails=True)
+    assert set(live.all()) == {"db"}
+
+
+def test_nor_adopt_the_secret_that_it_reads(project, live):
+    live.create("app", {"TOKEN": CANARY})
+    copy(project, "app", "app")
+    project.component("adopt=True")
+    assert "which the same component writes" in project.up(fails=True)
+    assert "annotations" not in live.get()["metadata"]
+
+
+def test_its_namesake_in_another_cluster_may_be_read(project, live, elsewhere):
+    elsewhere.create("app", {"TOKEN": CANARY})
+    project.kubeconfig(live.cluster.config(), elsewhere.cluster.config(), current="a")
+    copy(project, "app", "app", context="b")
+    project.up()
+    assert live.data() == {"TOKEN": CANARY}
+    assert project.plan()[0] == {}
