@@ -9,11 +9,17 @@ import hvac
 
 from devtools.proxy import proxy_for
 from devtools.servers import vault_server
+from devtools.standins.azure import KeyVault, key_vault
+from devtools.standins.connect import Connect, connect_server
+from devtools.standins.gcp import SecretManager, secret_manager
 from devtools.standins.op import op_id, read_log
 from devtools.tools import ROOT
 
 from .measure import Sample, Shell, compare
 from .workloads import numbered, values_of, write_repository
+
+_DELAY = 0.02
+_ITEMS = numbered(200)
 
 
 def _fetch(shell: Shell, way: str, uris: Mapping[str, str], requests: Callable[[], int]) -> Sample:
@@ -59,7 +65,7 @@ def vault(shell: Shell) -> None:
         client = hvac.Client(real["VAULT_ADDR"], real["VAULT_TOKEN"])
         for name in uris:
             client.secrets.kv.v2.create_or_update_secret(name, values_of(name))
-        proxy.delay = 0.02
+        proxy.delay = _DELAY
         shell = shell.within(".", **real | {"VAULT_ADDR": proxy.address})
         compare(
             "Vault, 500 paths, 20 ms added to each request",
@@ -69,3 +75,43 @@ def vault(shell: Shell) -> None:
             target="6x faster",
             unit="requests",
         )
+
+
+def gcp(shell: Shell) -> None:
+    with secret_manager(shell.folder) as server:
+        for name in _ITEMS:
+            server.add(name, json.dumps(values_of(name)).encode())
+        server.sign_in.delay = _DELAY
+        _over_http(shell, "Google Secret Manager", "gcp", "gcp://", server)
+
+
+def azure(shell: Shell) -> None:
+    with key_vault(shell.folder) as server:
+        for name in _ITEMS:
+            server.add(name, json.dumps(values_of(name)))
+        server.sign_in.delay = _DELAY
+        _over_http(shell, "Azure Key Vault", "azure", "azure://", server)
+
+
+def connect(shell: Shell) -> None:
+    with connect_server() as server:
+        for name in _ITEMS:
+            server.add(name, values_of(name))
+        _over_http(shell, "1Password Connect", "onepassword", "op://host/prod/", server)
+
+
+def _over_http(
+    shell: Shell, title: str, kind: str, prefix: str, server: SecretManager | KeyVault | Connect
+) -> None:
+    uris = {name: prefix + name for name in _ITEMS}
+    write_repository(shell.folder, f"type: {kind}, {kind}: {json.dumps(server.settings)}", uris)
+    server.api.delay = _DELAY
+    shell = shell.within(".", **server.variables)
+    compare(
+        f"{title}, {len(uris)} items, 20 ms added to each request; with a stand-in",
+        partial(_fetch, shell, "ours", uris, lambda: len(server.api.seen)),
+        partial(_fetch, shell, "singly", uris, lambda: len(server.api.seen)),
+        rounds=7,
+        target="8x faster",
+        unit="requests",
+    )
