@@ -13,7 +13,8 @@ import yaml
 from tests.support import ROOT
 from tests.unit.mocks import run
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+PROVIDER = ROOT / "examples" / "provider"
 
 
 def blocks(language):
@@ -58,7 +59,9 @@ def test_a_yaml_block(repo, text):
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_python_block(repo, text):
     shutil.copytree(ROOT / "examples" / "quickstart", repo.folder, dirs_exist_ok=True)
-    if "def test_" in text:
+    if "tazuna_pulumi.contract" in text:
+        assert text in [path.read_text() for path in PROVIDER.glob("*.py")]
+    elif "def test_" in text:
         subprocess.run([sys.executable, "-m", "pytest", repo.write("test_it.py", text)], check=True)
     else:
         _, registered = run(lambda: exec(text, {}))
@@ -70,7 +73,7 @@ def test_a_python_block(repo, text):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*")), ids=lambda path: path.name)
 def test_an_example_is_valid_and_has_an_end_to_end_test(repo, example):
-    if (example / "tazuna.yaml").exists():
+    if (example / "tazuna.yaml").exists() and example != PROVIDER:  # That one must be installed.
         repo.warnings("check", "--strict", "-f", str(example / "tazuna.yaml"))
     users = [*ROOT.glob("tests/e2e/test_*.py"), ROOT / "devtools" / "demo.py"]
     assert any(f'"examples" / "{example.name}"' in path.read_text() for path in users)

@@ -1,0 +1,107 @@
+"""The public contract: its names, that our providers keep to them, and that its suite can fail."""
+
+import ast
+import importlib.util
+import os
+import pkgutil
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+from tazuna_pulumi import contract
+from tests.support import ROOT, Files
+
+# Outside packages import these. Add names, and never take one away.
+PUBLIC = {
+    "": "UNKNOWN Answer Cause Caution Failure Field Fields Later Model Provider Request Run Text "
+    "Unknown Value quote text_value",
+    ".config": "EMPTY Count Filled Flag HttpAddress OneOf SecureAddress",
+    ".http": "Api Reply pool_for retries_within tls_context trust",
+    ".json_values": "NullField Number compact_json go_json json_fields json_object json_value "
+    "parse_json stored_fields with_paths",
+    ".kubernetes": "connect",
+    ".problems": "Location Problem ProblemError Report choices error listing not_public",
+    ".testing": "CANARY Conformance FileConformance",
+    ".tools": "File answer_each import_sdk parallel_map read_each run_tool within",
+}
+OFFERED = {contract.__name__ + module: set(names.split()) for module, names in PUBLIC.items()}
+PROVIDERS = ROOT / "tazuna_pulumi" / "providers"
+# These two run the providers.
+SOURCES = sorted(set(PROVIDERS.rglob("*.py")) - {PROVIDERS / "registry.py", PROVIDERS / "guard.py"})
+
+
+def test_the_public_names():
+    modules = [f".{each.name}" for each in pkgutil.iter_modules(contract.__path__)]
+    assert {"", *(name for name in modules if not name.startswith("._"))} == set(PUBLIC)
+    assert {name: set(import_module(name).__all__) for name in OFFERED} == OFFERED
+
+
+def test_the_manual_gives_each_name():
+    page = (ROOT / "docs" / "contract.md").read_text()
+    assert [name for name in set().union(*OFFERED.values()) if f"`{name}" not in page] == []
+
+
+def test_our_providers_use_only_the_contract():
+    used = set()
+    for path in SOURCES:
+        package = ".".join(path.relative_to(ROOT).parts[:-1])
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                module = importlib.util.resolve_name(
+                    "." * node.level + (node.module or ""), package
+                )
+                used |= {(module, each.name) for each in node.names}
+            elif isinstance(node, ast.Import):
+                used |= {(each.name, "") for each in node.names}
+    ours = {pair for pair in used if pair[0].startswith("tazuna_pulumi")}
+    beyond = {(m, name) for m, name in ours if not m.startswith("tazuna_pulumi.providers.")}
+    assert ("tazuna_pulumi.contract", "Provider") in beyond
+    assert [(m, name) for m, name in beyond if name not in OFFERED.get(m, ())] == []
+
+
+EXAMPLE = ROOT / "examples" / "provider"
+FETCH = "        file = self.run.file(self.config.path)\n"
+MISTAKES = {
+    "none": ("local", "local", None),
+    "strips": (
+        "(origin, table,",
+        "(origin, {k: v.strip() for k, v in table.items()},",
+        "exact_bytes",
+    ),
+    "prints": ("        def answer", "        print(tables)\n        def answer", "exact_bytes"),
+    "quotes": ("is not valid TOML", "is {self.run.read_text(file)}", "is_down"),
+    "lets through": ("except tomllib.TOMLDecodeError", "except KeyError", "is_down"),
+    "swallows": ("raise Failure(Cause.UNREADABLE,", "tables = {'app': {}}  #", "is_down"),
+    "reads twice": (FETCH, f"{FETCH}        self.run.read_bytes(file)\n", "fetched_once"),
+    "reads in check": (
+        "        if not request",
+        "        self.fetch([])\n        if not request",
+        "check",
+    ),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_the_suite_finds_a_mistake_in_the_example(tmp_path, mistake):
+    (old, new, failing), site = MISTAKES[mistake], Files(tmp_path)
+    source = (EXAMPLE / "tazuna_toml.py").read_text()
+    assert old in source
+    site.write("tazuna_toml.py", source.replace(old, new).removesuffix("\n"))
+    site.write("test_it.py", (EXAMPLE / "test_tazuna_toml.py").read_text())
+    site.write("x-1.dist-info/METADATA", "Name: x\n")
+    site.write("x-1.dist-info/entry_points.txt", "[tazuna_pulumi.providers]\ntoml=tazuna_toml:Toml")
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        f"-k={failing or 'test'}",
+        f"--basetemp={tmp_path}/t",
+    ]
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False
+    )
+    assert ("1 failed" if failing else "13 passed") in done.stdout
+    assert "AssertionError: the type does not load" not in done.stdout
