@@ -106,11 +106,11 @@ class Folder(Provider[FileConfig]):
 
 
 def _exists(path: Path) -> bool:
-    """Also a broken link, which must not pass for an optional file that is absent."""
+    """Also at or behind a broken link, which must not pass for an optional file that is absent."""
     try:
         path.lstat()
     except (FileNotFoundError, NotADirectoryError):
-        return False
+        return any(above.is_symlink() and not above.exists() for above in path.parents)
     return True
 
 

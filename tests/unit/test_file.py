@@ -65,6 +65,15 @@ def test_a_broken_link_or_a_folder_is_no_absent_file(repo, folder):
     assert "cannot read values/broken" in repo.errors("build")
 
 
+def test_nor_is_a_file_behind_a_broken_link_to_a_folder(repo, folder):
+    mount_secret(folder, {"tls/deep/key": CANARY})
+    ask(repo, items={"tls/deep/gone": {"mapTo": "A", "optional": True}})
+    assert repo.data() == {}
+    (folder / "..data").unlink()
+    ask(repo, items={"tls/deep/key": {"mapTo": "A", "optional": True}})
+    assert "error: cannot read values/tls/deep/key: " in repo.errors("build")
+
+
 def test_all_reads_only_what_matches_and_survives_a_loop(repo, folder):
     repo.write("values/a.pem", "1")
     (folder / "broken").symlink_to("nowhere")
