@@ -11,17 +11,10 @@ from typing import NamedTuple
 import yaml
 
 from devtools.standins.op import op_id, read_log
-from tazuna_pulumi.contract.testing import CANARY
+from tazuna_pulumi.contract.testing._trial import CANARY as CANARY
+from tazuna_pulumi.contract.testing._trial import assert_no_canary as assert_no_canary
 
 ROOT = Path(__file__).resolve().parent.parent
-
-
-def assert_no_canary(text, canary=CANARY):
-    """Neither the canary nor its base64, at any of the three alignments."""
-    assert canary not in text
-    for padding in range(3):
-        encoded = base64.b64encode(b"x" * padding + canary.encode()).decode()
-        assert encoded[4:-4] not in text
 
 
 def items(*keys, **mapped):

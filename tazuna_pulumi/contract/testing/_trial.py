@@ -63,7 +63,7 @@ def resolve(path: Path, supplied: Supplied, *, offline: bool) -> Outcome:
 
     with _captured() as printed:
         found = within(_PATIENCE_SECONDS, "a provider that ignores run.timeout", results)
-    _assert_hidden(f"{printed.getvalue()} {report.problems()!r} {found!r}")
+    assert_no_canary(f"{printed.getvalue()} {report.problems()!r} {found!r}")
     for problem in (errors := report.problems("error")):
         assert problem.at.line, f"an error has no line: {problem}"
         foreseen = not any(words in problem.message for words in _UNFORESEEN)
@@ -87,8 +87,8 @@ def _captured() -> Iterator[io.StringIO]:
         logging.root.removeHandler(handler)
 
 
-def _assert_hidden(text: str) -> None:
+def assert_no_canary(text: str, canary: str = CANARY) -> None:
     # Base64 depends on where in a group of three bytes the canary starts.
-    encoded = (base64.b64encode(b"x" * n + CANARY.encode()).decode()[4:-4] for n in range(3))
-    shown = [line for form in (CANARY, *encoded) for line in text.splitlines() if form in line]
-    assert not shown, "a value is in a message, a log or the output"
+    encoded = (base64.b64encode(b"x" * n + canary.encode()).decode()[4:-4] for n in range(3))
+    for form in (canary, *encoded):
+        assert form not in text, "a value is in a message, a log or the output"
