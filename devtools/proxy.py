@@ -82,7 +82,7 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(self.server.trickle)
         self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def _forward(self, seen: Seen) -> Reply:
         if callable(target := self.server.target):

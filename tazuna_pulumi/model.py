@@ -1,9 +1,9 @@
 """What a run is to do, in no file format's terms."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .problems import Location, error, listing, quote
+from .problems import NOWHERE, Location, Report, error, listing, quote
 from .text.models import Model
 from .text.tree import Text
 from .text.variables import Variables
@@ -46,8 +46,13 @@ class Selection(NamedTuple):
 
     match: "Pattern[str] | None"
     renames: tuple[Rename, ...]
+    sanitize: bool
+    """After the renames, "_" replaces each character that is no letter, digit, "-" or "."."""
+    decode: bool
     keep_empty: bool
     emit: bool
+    hidden: tuple[Text, ...]
+    """The keys that are not emitted, whatever `emit` says."""
     at: Location
 
 
@@ -167,7 +172,7 @@ class ContextGuard(NamedTuple):
             raise error(
                 at,
                 f"the context {quote(context)} does not match {listing(missed)} (context_matches)",
-                "choose the right context (kubernetes:context) or the right environment",
+                "choose the right context (kubernetes:context, --context) or the right environment",
             )
 
 
@@ -181,3 +186,12 @@ class Plan(NamedTuple):
     """False when definitions may be missing: a file was broken, or a source was not read."""
     providers: tuple[Declaration, ...] = ()
     """Also those that no definition uses."""
+
+    def named(self, names: Collection[str], by: str, report: Report) -> tuple[Definition, ...]:
+        """The definitions of these names, which the argument `by` gives."""
+        known = [each.name for each in self.definitions]
+        for name in names:
+            if self.complete and name not in known:
+                message = f"{by} names {quote(name)}, which is not among the selected manifests"
+                report.error(NOWHERE, message, report.choices(name, known, "manifests"))
+        return tuple(each for each in self.definitions if each.name in names)

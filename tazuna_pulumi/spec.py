@@ -24,8 +24,11 @@ RenameSpec = TypedDict("RenameSpec", {"from": str, "to": str})
 class AllSpec(TypedDict, total=False):
     match: str
     rename: Sequence[RenameSpec]
+    sanitize: bool
+    decode: Literal["base64"]
     keepEmpty: bool
     emit: bool
+    hide: Sequence[str]
 
 
 class WholeSpec(TypedDict, total=False):
@@ -110,6 +113,7 @@ class ManifestSpec(TypedDict, total=False):
 class OnePasswordSpec(TypedDict, total=False):
     account: str
     connect: str
+    dialect: Literal["external-secrets"]
 
 
 class EnvFileSpec(TypedDict, total=False):
@@ -124,27 +128,32 @@ class TfStateProviderSpec(TypedDict):
 class VaultSpec(TypedDict, total=False):
     address: str
     namespace: str
+    dialect: Literal["external-secrets"]
 
 
 class AwsSpec(TypedDict, total=False):
     region: str
     profile: str
     endpoint: str
+    dialect: Literal["external-secrets"]
 
 
 class GcpSpec(TypedDict, total=False):
     project: Required[str]
     location: str
     endpoint: str
+    dialect: Literal["external-secrets"]
 
 
-class AzureSpec(TypedDict):
-    vaultUrl: str
+class AzureSpec(TypedDict, total=False):
+    vaultUrl: Required[str]
+    dialect: Literal["external-secrets"]
 
 
 class KubernetesSpec(TypedDict, total=False):
     context: str
     kubeconfig: Path
+    dialect: Literal["external-secrets"]
 
 
 class EnvSpec(TypedDict):

@@ -5,8 +5,8 @@ STANDIN_OP_DATA names a JSON file, without which it is signed out:
     vaults    [{id, name, items: [item as `op item get` prints it]}]; a file entry has its
               bytes in `content`, as base64
     failures  [{when: text in the arguments, message, times?, exit?, after?, hang?, prompt?}];
-              `after` is how many items of a batch are printed first, `hang` never ends, and
-              `prompt` first reads a line from the terminal
+              `after` is how many items of a batch are printed first (a create takes effect first),
+              `hang` never ends, and `prompt` first reads a line from the terminal
     latency   1 for the latency model, 0 (default) for none
 
 Each call appends {args, requests, start, end, pid} to the file of that name plus ".log".
@@ -17,6 +17,7 @@ import hashlib
 import json
 import os
 import re
+import stat
 import sys
 import time
 from pathlib import Path
@@ -65,6 +66,8 @@ class _Call:
                 self._get_many(sys.stdin.read())
             case ["item", "get", name]:
                 self._get(self._flags.get("--vault", ""), name)
+            case ["item", "create", "-"]:
+                self._create()
             case ["read", *options, reference]:
                 self._read(reference, newline="-n" not in options)
             case _:
@@ -127,6 +130,21 @@ class _Call:
             if self._failure and done == self._failure["after"]:
                 self._fail(self._failure)
             self._get(each.get("vault", {}).get("id") or self._flags.get("--vault", ""), each["id"])
+
+    def _create(self) -> None:
+        """Like the real one, it takes a title that exists, and reads only from a pipe."""
+        if not stat.S_ISFIFO(os.fstat(0).st_mode):
+            raise _Error("provide the item category with '--category' flag")
+        self.requests += 3
+        vault, item = self._vault(self._flags.get("--vault", "")), json.load(sys.stdin)
+        item["id"] = op_id(f"{vault['id']}/{len(vault['items'])}")
+        notes = {"id": "notesPlain", "type": "STRING", "purpose": "NOTES", "label": "notesPlain"}
+        item["fields"] = [notes, *({k: v for k, v in f.items() if v} for f in item["fields"])]
+        vault["items"].append(item)
+        Path(os.environ["STANDIN_OP_DATA"]).write_text(json.dumps(self._data))
+        if self._failure:
+            self._fail(self._failure)
+        self.output = json.dumps(item, indent=2, ensure_ascii=False).encode()
 
     def _read(self, reference: str, *, newline: bool) -> None:
         vault, name, file_id = reference.removeprefix("op://").split("/")

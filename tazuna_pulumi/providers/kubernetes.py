@@ -14,6 +14,7 @@ from ..contract.config import EMPTY
 from ..contract.json_values import json_object
 from ..contract.problems import Report
 from ..contract.tools import answer_each
+from .external_secrets import Dialect, secret_fields
 
 if TYPE_CHECKING:
     from ..contract.http import Api
@@ -25,6 +26,7 @@ _URI = re.compile(rf"kubernetes://({_LABEL}/{_LABEL}(?:\.{_LABEL})*)")
 class KubernetesConfig(Model):
     context: Text = Field(EMPTY, description="By default, the kubeconfig's current context.")
     kubeconfig: Text = Field(EMPTY, description="A path. By default, the one that kubectl uses.")
+    dialect: Dialect = EMPTY
 
     def check(self, report: Report) -> None:
         if re.search(r"\n|^\s*\{|: ", self.kubeconfig):
@@ -52,7 +54,11 @@ class Kubernetes(Provider[KubernetesConfig]):
         if path := self.config.kubeconfig:
             kubeconfig = self.run.file(Text.of(os.path.expanduser(path.reveal()), path.at))
         api, cluster = connect(kubeconfig, self.config.context, timeout=self.run.timeout)
-        return answer_each(requests, _secret, partial(_read, api, cluster), _with_whole)
+        return answer_each(requests, _secret, partial(_read, api, cluster), self._answer)
+
+    def _answer(self, fields: Fields, request: Request) -> Fields:
+        fields = fields._replace(whole=json_object(fields.values)) if request.whole else fields
+        return secret_fields(fields, request) if self.config.dialect else fields
 
 
 def _read(api: "Api", cluster: str, secret: str) -> Fields:
@@ -78,7 +84,3 @@ def _read(api: "Api", cluster: str, secret: str) -> Fields:
         )
         raise Failure(Cause.NOT_FOUND, f"{origin} does not exist", hint)
     raise api.unusable(reply, f"the Secret {quote(secret)}")
-
-
-def _with_whole(fields: Fields, request: Request) -> Fields:
-    return fields._replace(whole=json_object(fields.values)) if request.whole else fields

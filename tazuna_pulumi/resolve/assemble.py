@@ -94,7 +94,8 @@ class Assembler:
             if field is None:
                 hint = fields.hints.get(key) or report.suggest(key, fields.values)
                 report.error(key.at, f"{quote(key)} is not in {fields.origin} ({_by(entry)})", hint)
-            value = self._value(item, key, UNKNOWN if field is None else field, fields.origin)
+            found = UNKNOWN if field is None else field
+            value = self._value(key, found, fields.origin, decode=item.decode)
             taken = None if item.decode else (entry, key)
             data.slots[item.key] = Slot(value, item.key.at, item.emit, "", taken)
 
@@ -102,12 +103,12 @@ class Assembler:
         whole = fields.whole
         if whole is None:
             whole = Failure(Cause.UNREADABLE, "cannot be taken whole", 'name its keys in "items"')
-        value = self._value(item, Text.of("whole", item.key.at), whole, fields.origin)
+        value = self._value(Text.of("whole", item.key.at), whole, fields.origin, decode=item.decode)
         data.slots[item.key] = Slot(value, item.key.at, item.emit)
 
-    def _value(self, item: Item, name: Text, field: Field, origin: str) -> Value | Unknown:
+    def _value(self, name: Text, field: Field, origin: str, *, decode: bool) -> Value | Unknown:
         value = self._usable(name, field, origin)
-        if item.decode and isinstance(value, Value):
+        if decode and isinstance(value, Value):
             return self._usable(name, _from_base64(value), origin)
         return value
 
@@ -139,8 +140,10 @@ class Assembler:
                 message = f"{quote(sources[key])} and {quote(name)} both become {quote(key)}"
                 report.error(selection.at, f"{message} ({origin})", 'change "rename" or "match"')
             sources[key] = name
-            value = self._usable(written, field, origin)
-            data.slots[key] = Slot(value, entry.at, selection.emit, origin, (entry, name))
+            value = self._value(written, field, origin, decode=selection.decode)
+            emit = selection.emit and key not in selection.hidden
+            taken = None if selection.decode else (entry, name)
+            data.slots[key] = Slot(value, entry.at, emit, origin, taken)
 
     def _warn(self, key: Text, field: Field | None, fields: Fields) -> None:
         cautions = list(fields.warnings.get(key, ()))

@@ -1,6 +1,7 @@
 """The fields that `all` takes, under the names that it gives them."""
 
 from collections.abc import Iterator, Mapping
+from unicodedata import category
 
 from ..contract import Field
 from ..contract.json_values import NullField
@@ -31,4 +32,9 @@ def _renamed(selection: Selection, name: str) -> str:
         if len(name) > _MAX_NAME:
             raise error(replacement.at, f"a name to rename has over {_MAX_NAME} characters")
         name = replace_all(pattern, replacement, name)
-    return name
+    return "".join(map(_sanitized, name)) if selection.sanitize else name
+
+
+def _sanitized(character: str) -> str:
+    """As in External Secrets, the letters and digits of every script stay."""
+    return character if character in "-." or category(character)[0] in "LN" else "_"

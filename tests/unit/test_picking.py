@@ -139,3 +139,12 @@ def test_the_schema_takes_each_form(repo):
     assert takes(all={"match": "a", "rename": renames(("a", "b"))}, whole={"mapTo": "a"})
     assert not takes(all={"matches": "a"})
     assert not takes(whole=["a"])
+
+
+def test_all_can_sanitize_decode_and_hide(repo, take):
+    repo.write("secrets.env", "a/b=MQ==\nc=Mg==\n")
+    take({"c": "<{{ .c }}>"}, all={"sanitize": True, "decode": "base64", "hide": ["c"]})
+    assert repo.data() == {"a_b": b"1", "c": b"<2>"}
+    repo.write("secrets.env", "a/b=1\na_b=2\n")
+    take(all={"sanitize": True})
+    assert '"a/b" and "a_b" both become "a_b"' in repo.errors("build")

@@ -28,8 +28,11 @@ class Rename(Model):
 class AllFields(Model):
     match: Text = Field(EMPTY, description="A regular expression, searched in the source's names.")
     rename: tuple[Rename, ...] = Field((), description="Applied in order, to every match.")
+    sanitize: Flag = Field(False, description='Then write "_" for what a key cannot hold.')
+    decode: Annotated[Text, OneOf("base64")] = EMPTY
     keep_empty: Flag = Field(False, description="Take empty fields too.")
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the keys.")
+    hide: tuple[Text, ...] = Field((), description="Like emit: false, for only these keys.")
 
 
 class Whole(Model):

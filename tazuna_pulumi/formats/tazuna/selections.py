@@ -20,4 +20,13 @@ def read_selection(written: AllFields, report: Report) -> Selection:
                 hint = "write ${1}_x where a letter, a digit or _ follows the group"
                 report.doubt(rule.to.at, message, hint)
     compiling.raise_errors()
-    return Selection(match, tuple(renames), written.keep_empty, written.emit, written.at)
+    return Selection(
+        match,
+        tuple(renames),
+        written.sanitize,
+        bool(written.decode),
+        written.keep_empty,
+        written.emit,
+        written.hide,
+        written.at,
+    )

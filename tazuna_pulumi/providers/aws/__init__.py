@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract import Answer, Cause, Failure, Fields, Model, Provider, Request, Text, Value
 from ...contract.config import EMPTY, HttpAddress
+from ...contract.json_values import stored_fields
+from ..external_secrets import Dialect, text_fields
 from . import parameters, secrets
 from .client import Service
 
 _FORMS = (
     "write secretsmanager://<name or ARN>, with ?stage=<label> or ?versionId=<id> for a version,\n"
-    "or ssm://<path or ARN>; a parameter's version goes on its key, as in password:3"
+    "or ssm://<path or ARN>; a parameter's version goes on its key, as in password:3;\n"
+    "or parameter://<name or ARN> for one parameter, with :<version> after it"
 )
 
 
@@ -17,13 +20,15 @@ class AwsConfig(Model):
     region: Text = EMPTY
     profile: Text = EMPTY
     endpoint: HttpAddress = EMPTY
+    dialect: Dialect = EMPTY
 
 
 class Aws(Provider[AwsConfig]):
     Config = AwsConfig
 
     def check(self, request: Request) -> None:
-        if parameters.parse_uri(request.uri) is None and not secrets.parse_uri(request.uri):
+        forms = (parameters.parse_uri, parameters.parse_lone, secrets.parse_uri)
+        if all(parse(request.uri) is None for parse in forms):
             raise Failure(Cause.INVALID, "this is not an AWS uri", _FORMS)
 
     def check_key(self, request: Request, key: str) -> None:
@@ -34,8 +39,22 @@ class Aws(Provider[AwsConfig]):
         ids = {r: found for r in requests if (found := secrets.parse_uri(r.uri))}
         paths = {r: path for r in requests if (path := parameters.parse_uri(r.uri)) is not None}
         read = secrets.read(self._service("secretsmanager"), set(ids.values()))
-        answers = parameters.Parameters(self._service("ssm")).answer(paths)
-        return answers | {r: secrets.answer(each, read[each], r) for r, each in ids.items()}
+        lone = {r: name for r in requests if (name := parameters.parse_lone(r.uri))}
+        store = parameters.Parameters(self._service("ssm"))
+        answers, texts = store.answer(paths), store.texts(lone.values())
+        answers |= {r: self._answer(each.origin, read[each], r) for r, each in ids.items()}
+        return answers | {
+            r: self._answer(parameters.origin_of(n), texts[n], r) for r, n in lone.items()
+        }
+
+    def _answer(self, origin: str, content: secrets.Content | Failure, request: Request) -> Answer:
+        if isinstance(content, Failure):
+            return content
+        if self.config.dialect:
+            return text_fields(origin, content, request)
+        if isinstance(content, str):
+            return stored_fields(origin, content, request)
+        return Fields(origin, {"value": Value(content)}, whole=Value(content))
 
     def _service(self, name: str) -> Service:
         config = self.config

@@ -2,10 +2,11 @@
 
 The top level has the path "" or "/", and takes whole names and ARNs as keys. An ARN in the place
 of a path is an item with the one key `value`. A name may go on as a dotted path into JSON.
+A parameter can also be an item by itself, as a secret is.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -20,12 +21,23 @@ _SELECTOR = r"(?::[\w.-]+)?"
 _VERSION = r":[\w.-]+\Z"
 _ARN = rf"arn:aws[\w-]*:ssm:[a-z0-9-]+:\d+:parameter/{_NAME}{_SELECTOR}"
 _URI = re.compile(rf"ssm://(?:/?({_NAME})/?|({_ARN}|/?))", re.ASCII)
+_LONE = re.compile(rf"parameter://(/?{_NAME}{_SELECTOR}|{_ARN})", re.ASCII)
 _TOP = ("", "/")
 
 
 def parse_uri(uri: str) -> str | None:
     found = _URI.fullmatch(uri)
     return found and (f"/{found[1]}" if found[1] else found[2])
+
+
+def parse_lone(uri: str) -> str | None:
+    """The whole name of the parameter that is the item."""
+    found = _LONE.fullmatch(uri)
+    return found and _full_name("", found[1])
+
+
+def origin_of(name: str) -> str:
+    return f"the SSM parameter {quote(name)}"
 
 
 def check_key(path: str, key: str) -> None:
@@ -84,6 +96,18 @@ class Parameters:
             r: self._with_whole(answers[p], p) if r.whole else answers[p] for r, p in paths.items()
         }
 
+    def texts(self, names: Collection[str]) -> dict[str, str | Failure]:
+        """Of parameters by their whole names."""
+
+        def text(name: str) -> str | Failure:
+            if isinstance(found := self._found[name], Value):
+                return found.reveal().decode()
+            absent = Failure(Cause.NOT_FOUND, f"{origin_of(name)} does not exist", "check its name")
+            return found if isinstance(found, Failure) else absent
+
+        self._read(names)
+        return {name: text(name) for name in names}
+
     def _read(self, wanted: Iterable[str]) -> None:
         names = sorted(set(wanted).difference(self._found))
         # A batch's reply does not repeat ARNs and selectors as they were sent.
@@ -136,7 +160,7 @@ class Parameters:
         return absent | {each["Name"]: text_value(each["Value"]) for each in reply["Parameters"]}
 
     def _single(self, name: str) -> Field | None:
-        what = f"the SSM parameter {quote(name)}"
+        what = origin_of(name)
         for spelling in filter(None, (name, _respelled(name))):
             try:
                 reply = self._service.call(

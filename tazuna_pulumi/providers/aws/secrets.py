@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ...contract import Cause, Failure, Fields, Request, Value, quote
-from ...contract.json_values import stored_fields
+from ...contract import Cause, Failure, quote
 from .batching import chunks, read_all
 from .client import Denied, Service, from_code, region_of
 
@@ -77,11 +76,3 @@ def read(service: Service, ids: Set[SecretId]) -> dict[SecretId, Content | Failu
 def _content(secret: Mapping[str, Any]) -> Content:
     content: Content = secret["SecretString" if "SecretString" in secret else "SecretBinary"]
     return content
-
-
-def answer(secret_id: SecretId, content: Content | Failure, request: Request) -> Fields | Failure:
-    if isinstance(content, Failure):
-        return content
-    if isinstance(content, str):
-        return stored_fields(secret_id.origin, content, request)
-    return Fields(secret_id.origin, {"value": Value(content)}, whole=Value(content))

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
 
 from ...contract import Answer, Cause, Failure, Model, Provider, Request
-from ...contract.config import SecureAddress
+from ...contract.config import EMPTY, SecureAddress
 from ...contract.problems import Report
 from ...contract.tools import answer_each, import_sdk
+from ..external_secrets import Dialect
 
 _URI = re.compile(r"azure://([A-Za-z0-9-]{1,127})(?:\?version=([A-Za-z0-9]{1,64}))?")
 
 
 class AzureConfig(Model):
     vault_url: SecureAddress = Field(description="Such as https://example.vault.azure.net.")
+    dialect: Dialect = EMPTY
 
     def check(self, report: Report) -> None:
         if self.vault_url.rstrip("/").count("/") != 2:
@@ -52,4 +55,4 @@ class Azure(Provider[AzureConfig]):
 
         client = Client(self.config.vault_url, self.run)
         client.sign_in(_version(requests[0]))
-        return answer_each(requests, _version, client.read, answer)
+        return answer_each(requests, _version, client.read, partial(answer, self.config.dialect))

@@ -8,6 +8,7 @@ from ...contract import Cause, Caution, Failure, Fields, Request, Run, Text, quo
 from ...contract.http import Api, Reply
 from ...contract.json_values import stored_fields
 from ...contract.tools import within
+from ..external_secrets import text_fields
 from . import Version
 from .credentials import SIGN_IN, parse_challenge, token_for
 
@@ -23,9 +24,9 @@ class Secret(NamedTuple):
         return f"Secret({self.origin!r})"
 
 
-def answer(secret: Secret, request: Request) -> Fields:
-    fields = stored_fields(secret.origin, secret.text, request)
-    return fields._replace(item_warnings=secret.warnings)
+def answer(dialect: str, secret: Secret, request: Request) -> Fields:
+    read = partial(text_fields, path_first=True) if dialect else stored_fields
+    return read(secret.origin, secret.text, request)._replace(item_warnings=secret.warnings)
 
 
 class Client:

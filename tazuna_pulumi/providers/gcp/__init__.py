@@ -11,6 +11,7 @@ from ...contract.config import EMPTY, Filled, SecureAddress
 from ...contract.json_values import stored_fields
 from ...contract.problems import Report
 from ...contract.tools import answer_each, import_sdk
+from ..external_secrets import Dialect, text_fields
 
 LATEST = "latest"
 _URI = re.compile(r"gcp://([\w-]{1,255})(?:\?version=([1-9][0-9]{0,17}|[A-Za-z][\w-]*))?", re.ASCII)
@@ -20,6 +21,7 @@ class GcpConfig(Model):
     project: Filled = Field(description="Its id or number.")
     location: Text = Field(EMPTY, description="For regional secrets, such as europe-west1.")
     endpoint: SecureAddress = Field(EMPTY, description="The REST API's address, if not Google's.")
+    dialect: Dialect = EMPTY
 
     def check(self, report: Report) -> None:
         if not re.fullmatch(r"([a-z0-9][a-z0-9.-]*:)?[a-z0-9][a-z0-9-]*", self.project):
@@ -57,4 +59,5 @@ class Gcp(Provider[GcpConfig]):
         from .client import Client
 
         client = Client(self.config, self.run)
-        return answer_each(requests, _version, client.read, lambda got, r: stored_fields(*got, r))
+        fields = text_fields if self.config.dialect else stored_fields
+        return answer_each(requests, _version, client.read, lambda got, r: fields(*got, r))

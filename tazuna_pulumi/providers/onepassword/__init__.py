@@ -10,6 +10,7 @@ from pydantic import Field
 from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.problems import Report
+from ..external_secrets import Dialect
 
 Item = dict[str, Any]
 
@@ -19,6 +20,7 @@ _FORM = "op://<host>/<vault>/<item>"
 class OnePasswordConfig(Model):
     account: Text = Field(EMPTY, description="Passed to op as --account.")
     connect: HttpAddress = Field(EMPTY, description="A Connect server, to read from without op.")
+    dialect: Dialect = EMPTY
 
     def check(self, report: Report) -> None:
         if self.account and self.connect:
@@ -83,4 +85,5 @@ class OnePassword(Provider[OnePasswordConfig]):
 
             op = Op(self.config.account, timeout, self.run.once(Traffic, Traffic))
             items, read_file = get_items(op, distinct), op.read_file
-        return answer({request: (name, items[name]) for request, name in names.items()}, read_file)
+        found = {request: (name, items[name]) for request, name in names.items()}
+        return answer(found, read_file, as_operator=bool(self.config.dialect))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from ...contract import Failure, Text
+from ...contract import Failure, Text, quote
 from ...contract.tools import run_tool
 from . import Item, ItemName
 from .errors import CallFailure, PassingFailure, classify
@@ -67,6 +67,23 @@ class Op:
     def overviews(self, vault: str) -> list[Item]:
         arguments = ["item", "list", f"--vault={vault}", "--format=json"]
         return self._call(arguments, ItemName(vault, ""), _overviews)
+
+    def create(self, name: ItemName, item: Item) -> None:
+        """Never retried: a call that seems to fail may have created it, and titles can repeat."""
+        try:
+            self._call(
+                ["item", "create", f"--vault={name.vault}", "--format=json"],
+                name,
+                lambda output, ok: _items(output) if ok and _items(output) else None,
+                operand="-",
+                stdin=json.dumps({"title": name.item, **item}).encode(),
+                pauses=(),
+            )
+        except Failure as failure:
+            reason = "" if isinstance(failure, CallFailure) else f": {failure.message}"
+            message = f'"op" did not confirm the new item {quote(name.item)}{reason}'
+            hint = "check that this account may create items in the vault, and run again"
+            raise Failure(failure.cause, message, hint) from None
 
     def read_file(self, name: ItemName, item: Item, file: Item) -> bytes:
         def whole(output: bytes, ok: bool) -> bytes | None:

@@ -26,9 +26,12 @@ _ARCHIVED = Caution("is archived", "restore it, or point the uri at the item tha
 def answer(
     items: Mapping[Request, tuple[ItemName, Item | Failure]],
     read_file: Callable[[ItemName, Item, Item], bytes],
+    *,
+    as_operator: bool,
 ) -> dict[Request, Answer]:
+    kind = _OperatorsIndex if as_operator else _Index
     indexes = {
-        request: _Index(name, item, request)
+        request: kind(name, item, request)
         for request, (name, item) in items.items()
         if not isinstance(item, Failure)
     }
@@ -156,6 +159,27 @@ class _Index:
             f"names several fields with different values: {places}",
             'write "<section>/<label>", use the id without preferLabel, or rename one of them',
         )
+
+
+class _OperatorsIndex(_Index):
+    """As External Secrets sees an item: a document has files in place of fields, and a field
+    without a label is not there."""
+
+    def __init__(self, name: ItemName, item: Item, request: Request) -> None:
+        self._is_document = item.get("category") == "DOCUMENT"
+        fields = [] if self._is_document else item.get("fields") or []
+        super().__init__(name, item | {"fields": [f for f in fields if f.get("label")]}, request)
+        if self._is_document:
+            wanted = (name for name, files in self._files.items() if len(files) == 1)
+            self.wanted_files = {name: self._files[name] for name in filter(request.wants, wanted)}
+            # The operator's default is the password, and of a document its first file.
+            if "password" in request.keys and self._files:
+                self.wanted_files.setdefault("password", item["files"][:1])
+
+    def fields(self, contents: Mapping[tuple[str, str], Value | Failure]) -> Fields:
+        fields = super().fields(contents)
+        files = {name: fields.values[name] for name in self._files}
+        return fields._replace(rest=files) if self._is_document else fields
 
 
 def _group(pairs: Iterable[tuple[str | None, Item]]) -> dict[str, list[Item]]:

@@ -25,6 +25,7 @@ from ...contract.tools import File, run_tool
 from .documents import from_json, from_yaml, has_several_documents
 from .keys import Keys
 
+INSTALL = "install sops: https://getsops.io"
 _BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".json": "json", ".env": "dotenv", ".ini": "ini"}
 _NO_KEY, _TAMPERED = 128, 51
 _SET_FORMAT = 'set "sops.format" on the provider to yaml, json, dotenv, ini or binary'
@@ -47,15 +48,15 @@ class Sops(Provider[SopsConfig]):
         kind = self.config.format.reveal() or next(by_name, "binary")
         if kind == "binary":
             return self._binary(file, encrypted, requests)
-        decrypt = cache(partial(self._decrypt, file))
-        whole = Value(decrypt(kind)) if any(r.whole for r in requests) else None
+        decrypted = cache(partial(self._decrypt, file))
+        whole = Value(decrypted(kind)) if any(r.whole for r in requests) else None
         if whole is not None and not any(request.keys or request.all for request in requests):
             documents = []
         # As JSON, sops prints only the first document.
         elif kind == "yaml" and has_several_documents(encrypted):
-            documents = from_yaml(decrypt("yaml"))
+            documents = from_yaml(decrypted("yaml"))
         else:
-            documents = [from_json(decrypt("json"))]
+            documents = [from_json(decrypted("json"))]
         keys = Keys(documents, kind, file.name, {key for each in requests for key in each.keys})
         return {request: keys.answer(request)._replace(whole=whole) for request in requests}
 
@@ -75,30 +76,34 @@ class Sops(Provider[SopsConfig]):
         return dict.fromkeys(requests, fields)
 
     def _decrypt(self, file: File, output_type: str) -> bytes:
-        given = self.config.format
-        typed = ["--input-type", given] if given else []
-        done = run_tool(
-            ["sops", "--decrypt", *typed, f"--output-type={output_type}", file.path],
-            timeout=self.run.timeout,
-            install_hint="install sops: https://getsops.io",
-        )
-        if done.returncode == 0:
-            return done.stdout
-        if done.returncode == _NO_KEY and b"/dev/tty" in done.stderr:
-            message = f"the key for {file.name} is locked, and sops has no terminal to prompt on"
-            hint = "unlock it beforehand, or give sops a key without a passphrase in SOPS_AGE_KEY"
-            raise Failure(Cause.NOT_SIGNED_IN, message, hint)
-        if done.returncode == _NO_KEY:
-            hint = "set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY, or sign in to the file's key service"
-            raise Failure(Cause.NOT_SIGNED_IN, f"sops has no key that decrypts {file.name}", hint)
-        if done.returncode == _TAMPERED:
-            message = f"{file.name} was changed outside sops: its MAC does not match"
-            raise Failure(Cause.UNREADABLE, message, "restore the file, and edit it with sops")
-        advice = f"if its name does not end as its format does, {_SET_FORMAT}"
-        shown = shlex.join(["sops", "--decrypt", *map(str, typed), file.name])
-        raise Failure(
-            Cause.UNREADABLE,
-            f"sops cannot decrypt {file.name} (exit code {done.returncode})",
-            ('check that it is encrypted, and in that "format"' if given else advice)
-            + f"\nits errors can quote the file, so they are not shown; run: {shown} >/dev/null",
-        )
+        return decrypt(file, self.config.format, output_type, self.run.timeout)
+
+
+def decrypt(file: File, given: Text, output_type: str, timeout: float) -> bytes:
+    """`given` is the format that the file was encrypted as, if its name does not say."""
+    typed = ["--input-type", given] if given else []
+    done = run_tool(
+        ["sops", "--decrypt", *typed, f"--output-type={output_type}", file.path],
+        timeout=timeout,
+        install_hint=INSTALL,
+    )
+    if done.returncode == 0:
+        return done.stdout
+    if done.returncode == _NO_KEY and b"/dev/tty" in done.stderr:
+        message = f"the key for {file.name} is locked, and sops has no terminal to prompt on"
+        hint = "unlock it beforehand, or give sops a key without a passphrase in SOPS_AGE_KEY"
+        raise Failure(Cause.NOT_SIGNED_IN, message, hint)
+    if done.returncode == _NO_KEY:
+        hint = "set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY, or sign in to the file's key service"
+        raise Failure(Cause.NOT_SIGNED_IN, f"sops has no key that decrypts {file.name}", hint)
+    if done.returncode == _TAMPERED:
+        message = f"{file.name} was changed outside sops: its MAC does not match"
+        raise Failure(Cause.UNREADABLE, message, "restore the file, and edit it with sops")
+    advice = f"if its name does not end as its format does, {_SET_FORMAT}"
+    shown = shlex.join(["sops", "--decrypt", *map(str, typed), file.name])
+    raise Failure(
+        Cause.UNREADABLE,
+        f"sops cannot decrypt {file.name} (exit code {done.returncode})",
+        ('check that it is encrypted, and in that "format"' if given else advice)
+        + f"\nits errors can quote the file, so they are not shown; run: {shown} >/dev/null",
+    )

@@ -9,6 +9,7 @@ from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
 from ...contract.tools import answer_each
+from ..external_secrets import Dialect, vault_fields
 
 _URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")
 
@@ -16,6 +17,7 @@ _URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")
 class VaultConfig(Model):
     address: HttpAddress = EMPTY
     namespace: Text = EMPTY
+    dialect: Dialect = EMPTY
 
 
 class _Path(NamedTuple):
@@ -24,7 +26,7 @@ class _Path(NamedTuple):
     version: str | None
 
 
-def _path(request: Request) -> _Path:
+def parse_path(request: Request) -> _Path:
     found = _URI.fullmatch(request.uri)
     if not found or {"", ".", ".."} & set(unquote(found[1]).split("/")):
         hint = "write vault://<mount>/<path>, with ?version=N for an older version"
@@ -36,7 +38,7 @@ class Vault(Provider[VaultConfig]):
     Config = VaultConfig
 
     def check(self, request: Request) -> None:
-        _path(request)
+        parse_path(request)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .client import Client
@@ -44,10 +46,11 @@ class Vault(Provider[VaultConfig]):
 
         config = self.config
         client = Client(config.address.reveal(), config.namespace.reveal(), self.run.timeout)
+        fields = vault_fields if config.dialect else json_fields
         return answer_each(
             requests,
-            _path,
+            parse_path,
             lambda path: client.read(*path),
-            lambda found, request: json_fields(*found, request),
+            lambda found, request: fields(*found, request),
             workers=WORKERS,
         )

@@ -1,6 +1,8 @@
-"""Reading from KV engines, whose version Vault is asked for."""
+"""Reading and creating secrets in KV engines, whose version Vault is asked for."""
 
+import json
 import threading
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote as escape
 
@@ -25,14 +27,35 @@ class Client:
         if version and not versioned:
             message = f"{quote(mount)} is a KV 1 mount, which has no versions"
             raise Failure(Cause.NOT_FOUND, message, "remove ?version from the uri")
-        below = path.removeprefix(mount)
-        data = self._get(f"{mount}data/{below}" if versioned else path, origin, version)
+        status, data = self._send(self._of_data(path), origin, version)
+        data = data if status == 200 else None
         if data is not None and versioned:
             data = data.get("data")
         if data is None:
             hint = 'check the path; it has no "data/" after the mount'
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         return origin, data
+
+    def find(self, path: str) -> dict[str, Any] | None:
+        """The secret's data. None if it can be created."""
+        origin = f"the Vault secret {quote(path)}"
+        status, data = self._send(self._of_data(path), origin)
+        if status == 404 and data:
+            hint = "`vault kv undelete` restores it, and `vault kv metadata delete` frees its path"
+            raise Failure(Cause.INVALID, f"{origin} exists, as a deleted version", hint)
+        found: dict[str, Any] | None = data["data"] if data and self._mount(path)[1] else data
+        return found
+
+    def create(self, path: str, data: Mapping[str, str]) -> None:
+        """On KV 2 it leaves a secret that exists as it is. KV 1 has no such write."""
+        body = {"options": {"cas": 0}, "data": data} if self._mount(path)[1] else data
+        what = f"creating the Vault secret {quote(path)}"
+        if self._send(self._of_data(path), what, body=body)[0] == 404:
+            raise Failure(Cause.NOT_FOUND, f"{what} failed: its mount is gone")
+
+    def _of_data(self, path: str) -> str:
+        mount, versioned = self._mount(path)
+        return f"{mount}data/{path.removeprefix(mount)}" if versioned else path
 
     def _mount(self, path: str) -> tuple[str, bool]:
         """The mount that holds `path`, with its trailing slash, and whether it is KV 2."""
@@ -41,30 +64,37 @@ class Client:
                 if path.startswith(mount):
                     return mount, versioned
             what = f"the Vault mount of {quote(path)}"
-            data = self._get(f"sys/internal/ui/mounts/{path}", what) or {}
+            data = self._send(f"sys/internal/ui/mounts/{path}", what)[1] or {}
             if data.get("type") not in ("kv", "generic"):
                 raise Failure(Cause.NOT_FOUND, f"{what} is not a KV engine")
             mount = _as_in(path, data["path"])
             self._mounts[mount] = (data.get("options") or {}).get("version") == "2"
             return mount, self._mounts[mount]
 
-    def _get(self, path: str, what: str, version: str | None = None) -> Any:
-        """The reply's `data`, or None when Vault has nothing there."""
+    def _send(
+        self, path: str, what: str, version: str | None = None, body: object = None
+    ) -> tuple[int, Any]:
+        """The reply's status and `data`."""
         if self._fatal:
             raise self._fatal
         url = f"/v1/{escape(path)}" + (f"?version={version}" if version else "")
         try:
-            status, body = self._transport.get(url)
+            payload = None if body is None else json.dumps(body).encode()
+            status, reply = self._transport.send(url, payload)
         except Failure as failure:
             self._fatal = failure
             raise
-        document = parse_json(body)
+        # A retry meets what the try before it has written. Reading back tells whose it is.
+        if body is not None and (status == 204 or b"check-and-set parameter did not" in reply):
+            return status, None
+        document = parse_json(reply)
         if isinstance(document, dict) and status in (200, 404):
-            return document.get("data") if status == 200 else None
+            return status, document.get("data")
         if status in (401, 403):
             hint = (
                 f"log in, or set {self._settings.variable('TOKEN')}; "
-                "the token needs a policy that reads it, and the mount must exist"
+                f"the token needs a policy that {'reads' if body is None else 'creates'} it, "
+                "and the mount must exist"
             )
             raise Failure(Cause.DENIED, f"access to {what} is denied", hint)
         if status == 429:

@@ -43,14 +43,14 @@ class Transport:
         self._pool = cache(self._connect)
         self._pool(_origin(self._base))
 
-    def get(self, path: str) -> tuple[int, bytes]:
-        """The status and body of the last reply."""
+    def send(self, path: str, body: bytes | None = None) -> tuple[int, bytes]:
+        """The status and body of the last reply. With a body it is a PUT, which is retried too."""
         try:
-            return within(self._timeout, "Vault", lambda: self._follow(self._base + path))
+            return within(self._timeout, "Vault", lambda: self._follow(self._base + path, body))
         except HTTPError as failure:
             raise self._unreachable(getattr(failure, "reason", None) or failure) from None
 
-    def _follow(self, url: str) -> tuple[int, bytes]:
+    def _follow(self, url: str, body: bytes | None) -> tuple[int, bytes]:
         retries = retries_within(
             self._timeout,
             _RETRIES if self._retries is None else self._retries,
@@ -59,7 +59,14 @@ class Transport:
         )
         for _ in range(1 + _REDIRECTS):
             pool = self._pool(_origin(url))
-            reply = pool.request("GET", url, headers=self._headers, retries=retries, redirect=False)
+            reply = pool.request(
+                "GET" if body is None else "PUT",
+                url,
+                body=body,
+                headers=self._headers,
+                retries=retries,
+                redirect=False,
+            )
             if not (self._follows and (location := reply.get_redirect_location())):
                 break
             target = urljoin(url, location)
