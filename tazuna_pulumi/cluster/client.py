@@ -65,10 +65,20 @@ class SecretsApi:
 
     def list_metadata(self, namespace: str) -> dict[str, Object] | None:
         """The namespace's Secrets by id. None when it may not be listed."""
+        return self._list(namespace, _METADATA.format("List"), {})
+
+    def list_whole(self, namespace: str, selector: str = "") -> dict[str, Object] | None:
+        """The same with their data, for those that have the labels."""
+        return self._list(namespace, "application/json", {"labelSelector": selector})
+
+    def _list(self, namespace: str, accept: str, query: dict[str, str]) -> dict[str, Object] | None:
         found: dict[str, Object] = {}
-        query = {"limit": str(_PAGE)}
+        query = {**query, "limit": str(_PAGE)}
         while True:
-            status, page = self._send("GET", _path(namespace), query, _METADATA.format("List"))
+            status, page = self._send("GET", _path(namespace), query, accept)
+            if status == 400 and query.get("labelSelector"):
+                hint = "write it as for kubectl, such as app=shop,tier!=test"
+                raise error(NOWHERE, "the API server refuses the label selector", hint)
             if status != 200:
                 return None
             found |= {f"{namespace}/{e['metadata']['name']}": e for e in page["items"] or ()}

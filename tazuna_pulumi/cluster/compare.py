@@ -13,6 +13,7 @@ Object = dict[str, Any]
 """A Kubernetes object, or a part of one, as the API server has it."""
 
 METADATA_MAPS = ("labels", "annotations")
+_IMMUTABLE = "it is immutable, so it could never be rotated"
 
 
 class Declared(NamedTuple):
@@ -59,7 +60,10 @@ def compare(declared: Declared, live: Object) -> Sighting:
     theirs, ours = live.get("data", {}), declared.target.metadata()
     return Sighting(
         sameData=theirs == declared.data,
-        differences=list(_differences(declared, live)),
+        differences=[
+            *data_differences(declared, live),
+            *[_IMMUTABLE] * live.get("immutable", False),
+        ],
         extraKeys=[key for key in theirs if declared.complete and key not in declared.data],
         extraMetadata=[
             name
@@ -70,7 +74,8 @@ def compare(declared: Declared, live: Object) -> Sighting:
     )
 
 
-def _differences(declared: Declared, live: Object) -> Iterator[str]:
+def data_differences(declared: Declared, live: Object) -> Iterator[str]:
+    """In the type and the known values. Keys that only the cluster has are not among them."""
     theirs, kind = live.get("data", {}), declared.target.type
     ours = {key: value for key, value in declared.data.items() if value is not UNKNOWN}
     groups = {
@@ -80,5 +85,3 @@ def _differences(declared: Declared, live: Object) -> Iterator[str]:
     yield from (f"{label}: {listing(keys)}" for label, keys in groups.items() if keys)
     if live.get("type") != kind:
         yield f"type: {quote(live.get('type', ''))} there, {quote(kind)} in the files"
-    if live.get("immutable"):
-        yield "it is immutable, so it could never be rotated"

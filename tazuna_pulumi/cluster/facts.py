@@ -74,6 +74,8 @@ class Wanted(TypedDict):
     """The Kubernetes plugin will write over whatever it finds."""
     guarded: bool
     retained: bool
+    only: NotRequired[bool]
+    """The run fetches only some manifests, and so must delete nothing."""
     generated: NotRequired[dict[str, Use]]
     """The generated values that are declared."""
     reads: NotRequired[dict[str, str]]

@@ -14,7 +14,7 @@ def kept_values(remembered: Remembered, wanted: Wanted) -> list[str]:
 
 
 def loss_warnings(remembered: Remembered, wanted: Wanted) -> Iterator[str]:
-    for name in _lost(remembered, wanted):
+    for name in lost_values(remembered, wanted):
         yield (
             f"the generated value {quote(name)} is no longer declared, so it will be lost\n"
             "  to keep it, restore its name and its provider's: a renamed value is a new one"
@@ -25,7 +25,7 @@ def value_losses(remembered: Remembered, wanted: Wanted) -> list[str]:
     """What the run would remove, in words."""
     rotated = [name for name, use in wanted.get("generated", {}).items() if use == "rotated"]
     return [
-        *(f"the generated value {quote(name)}" for name in _lost(remembered, wanted)),
+        *(f"the generated value {quote(name)}" for name in lost_values(remembered, wanted)),
         *(f'the present value of {quote(name)}, whose "rotation" changed' for name in rotated),
     ]
 
@@ -34,5 +34,5 @@ def _made(remembered: Remembered) -> set[str]:
     return {*remembered.get("generated", ()), *remembered.get("stored", ())}
 
 
-def _lost(remembered: Remembered, wanted: Wanted) -> list[str]:
+def lost_values(remembered: Remembered, wanted: Wanted) -> list[str]:
     return sorted(_made(remembered).difference(wanted.get("generated", ())))

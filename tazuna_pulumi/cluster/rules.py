@@ -9,7 +9,7 @@ from typing import Any
 
 from ..problems import count, listing, quote
 from .facts import Decision, Live, Patch, Remembered, Wanted, identity
-from .generated_values import kept_values, loss_warnings, value_losses
+from .generated_values import kept_values, loss_warnings, lost_values, value_losses
 from .ownership import Ownership, located
 
 _MAX_REFUSALS = 20
@@ -22,6 +22,7 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
         return Decision(wrong, [], [], {}, overwrite=False)
 
     refusals = [*_doubtful_removals(remembered, wanted, secrets), *secrets.refusals]
+    refusals += _removals_under_only(remembered, wanted, secrets)
     warnings = [*secrets.warnings(), *loss_warnings(remembered, wanted)]
     update = wanted["action"] != "preview"
     strict = wanted["overwrites"] or wanted["moving"] or wanted["guarded"]
@@ -60,6 +61,7 @@ def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
     return (
         bool(owner)
         and not wanted["doubts"]
+        and not wanted.get("only")
         # Keys that arrive late can still bring a doubt.
         and all(each["keys"] is not None for each in wanted["secrets"].values())
         and set(anchors.get("secrets", ())) == set(wanted["secrets"])
@@ -151,6 +153,18 @@ def _doubtful_removals(remembered: Remembered, wanted: Wanted, secrets: Ownershi
             "mend the cause of each warning; a removal that is meant then goes through",
         ]
         yield "\n".join(lines).replace("\n", "\n  ")
+
+
+def _removals_under_only(
+    remembered: Remembered, wanted: Wanted, secrets: Ownership
+) -> Iterator[str]:
+    losses = {"Secrets": secrets.dropped, "generated values": lost_values(remembered, wanted)}
+    for kind, names in losses.items():
+        if names and wanted.get("only"):
+            yield (
+                f'with "only", nothing is deleted, but the files no longer have the {kind} '
+                f'{listing(names)}\n  restore them, or run without "only"'
+            )
 
 
 def _blind_spots(wanted: Wanted, live: Live) -> Iterator[str]:

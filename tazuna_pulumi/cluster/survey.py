@@ -12,6 +12,9 @@ from .facts import Live, Obstacle, Patch, Sighting
 from .kubeconfig import Connection
 from .patches import claim, new_secret, shield
 
+# A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
+_WORTH_A_LIST = 50
+
 
 class Survey:
     """Of the Secrets that a component declares, and of `others`, which it may be about to drop."""
@@ -125,17 +128,23 @@ class Survey:
         return seen
 
 
-def read_data(connection: Connection, secrets: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Each Secret's data, in base64. One that does not exist has none. Raises ProblemError."""
-    api, names = SecretsApi(connection), sorted(set(secrets))
+def read_secrets(connection: Connection, secrets: Iterable[str]) -> dict[str, Object | None]:
+    """Each with its data, or None if it does not exist. Raises ProblemError."""
+    api, groups = SecretsApi(connection), _by_namespace(sorted(set(secrets)))
 
-    def read(secret: str) -> dict[str, str]:
+    def read(secret: str) -> Object | None:
         try:
-            return dict((api.read(secret, data=True) or {}).get("data", {}))
+            return api.read(secret, data=True)
         except Forbidden:
             raise error(NOWHERE, f"this user is forbidden to get {quote(secret)}") from None
 
-    return dict(zip(names, parallel_map(read, names, WORKERS), strict=True))
+    found: dict[str, Object | None] = {}
+    many = [namespace for namespace, group in groups.items() if len(group) > _WORTH_A_LIST]
+    for namespace, listed in zip(many, parallel_map(api.list_whole, many, WORKERS), strict=True):
+        if listed is not None:
+            found |= {secret: listed.get(secret) for secret in groups.pop(namespace)}
+    singles = [secret for group in groups.values() for secret in group]
+    return found | dict(zip(singles, parallel_map(read, singles, WORKERS), strict=True))
 
 
 def _by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:

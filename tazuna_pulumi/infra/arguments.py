@@ -7,7 +7,7 @@ from ..problems import NOWHERE, Report, error, quote
 
 
 def check_arguments(
-    path: object, spec: object, environment: object, tags: object, **flags: object
+    path: object, spec: object, environment: object, tags: object, only: object, **flags: object
 ) -> None:
     """Raises all of their problems together."""
     report = Report()
@@ -19,6 +19,9 @@ def check_arguments(
         if tags is not None and not plain_names(tags, "tags"):
             message = '"tags" is empty, which would select no manifest and delete every Secret'
             report.error(NOWHERE, message, "leave it out to select all")
+    with report.collecting():
+        if only is not None and not plain_names(only, "only"):
+            report.error(NOWHERE, '"only" is empty', "leave it out to fetch every manifest")
     for name, flag in flags.items():
         if not isinstance(flag, bool):
             report.error(NOWHERE, f"{quote(name)} must be True or False")

@@ -28,6 +28,7 @@ from .late import LateValues
 from .mappings import LazyOutputs
 from .mode import current_mode
 from .names import Names
+from .only import narrowed, with_the_rest
 from .stack_outputs import SECRETS, VALUES, export_once
 from .state import COMPONENT_TYPE, StackState
 
@@ -48,6 +49,7 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param vars: Variables for the GenesisSecrets, which win over the files'. They are not secret.
     :param environment: Required when the file declares environments; "" selects none.
     :param tags: The manifests that this component owns; default all. Narrowing it deletes Secrets.
+    :param only: Fetch only these manifests. The others stay as they are, and nothing is deleted.
     :param inputs: Values for providers of type pulumi, by provider name and key.
     :param kubeconfig: A path, text or mapping; default `kubernetes:kubeconfig`, then the ambient.
     :param context: Default `kubernetes:context`, then the kubeconfig's current context.
@@ -75,6 +77,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         vars: Mapping[str, str] | None = None,
         environment: str | None = None,
         tags: Sequence[str] | None = None,
+        only: Sequence[str] | None = None,
         inputs: pulumi.Input[Mapping[str, Any]] | None = None,
         kubeconfig: pulumi.Input[str | os.PathLike[str] | Mapping[str, Any]] | None = None,
         context: pulumi.Input[str] | None = None,
@@ -96,6 +99,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 spec,
                 environment,
                 tags,
+                only,
                 adopt=adopt,
                 fetch_in_preview=fetch_in_preview,
                 guard_deletes=guard_deletes,
@@ -104,7 +108,8 @@ class TazunaSecrets(pulumi.ComponentResource):
             root = ("tazuna.yaml" if spec is None else "spec") if path is None else path
             run = Run(root, offline=mode.preview and not fetch_in_preview)
             plan = read_plan(run, environment, tags, report, variables=vars, spec=spec)
-            generation = Generation(plan.providers, mode)
+            plan = narrowed(plan, only, report) if only else plan
+            generation = Generation(plan.providers, mode, hold_unused=bool(only))
             on_error.callback(generation.abandon)
             supplied: Supplied = {
                 "pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs),
@@ -122,11 +127,14 @@ class TazunaSecrets(pulumi.ComponentResource):
                 raise error(Location(os.fspath(root)), message, "turn fetch_in_preview on")
 
             super().__init__(COMPONENT_TYPE, name, None, opts)
+            names = Names.of(name, opts)
+            if only:
+                results = with_the_rest(results, only, state.deployed(self, names), report)
+                report.raise_errors()
             contents = [Contents(result, late, mode) for result in results]
             kubernetes = KubernetesProvider(self, kubeconfig, context, adopt=adopt)
             retained = bool(opts.retain_on_delete)
-            policy = Policy(adopt, cluster_id, move_to_cluster, guard_deletes, retained)
-            names = Names.of(name, opts)
+            policy = Policy(adopt, cluster_id, move_to_cluster, guard_deletes, retained, bool(only))
             inspection = Inspection(names, self, contents, generation, report, policy, state, mode)
             self._destination = Destination(inspection, kubernetes, plan.guard)
             self._contents = {each.definition.name.reveal(): each for each in contents}
@@ -204,7 +212,8 @@ class TazunaSecrets(pulumi.ComponentResource):
     def _revision_of(self, secret: str) -> pulumi.Output[str]:
         def with_key(key: str) -> pulumi.Input[str]:
             key = self._mode.revision_key(key)
-            return self._targets[secret][1].derive(lambda result: revision(key, secret, result))
+            contents = self._targets[secret][1]
+            return contents.derive(lambda result: revision(key, secret, result.of(secret).base64()))
 
         # Waiting for the URN keeps a failed update from publishing a revision it never wrote.
         revised: pulumi.Output[str] = self.secrets[secret].urn.apply(

@@ -50,8 +50,9 @@ class Contents:
 
     def data(self, secret: str) -> Any:
         """A Secret's `data`, which the Secret marks as secret. None if empty, as on the server."""
-        # Only a template's hashes can differ between the Secrets of one manifest.
-        return self._data(secret) if self.definition.templates else self._shared_data
+        # Of what comes late, only a template's hashes can differ between one manifest's Secrets.
+        may_differ = self.definition.templates or self.early.others
+        return self._data(secret) if may_differ else self._shared_data
 
     @cached_property
     def _shared_data(self) -> Any:
@@ -114,8 +115,7 @@ def explain_unknown_keys(contents: Sequence[Contents], component: pulumi.Resourc
     pulumi.Output.all(explain())
 
 
-def revision(key: str, secret: str, result: Resolved) -> str:
+def revision(key: str, secret: str, data: Mapping[str, str]) -> str:
     """A keyed digest of a Secret's data. Part of the stored format: a change restarts workloads."""
-    data = result.of(secret).base64()
     lines = [secret, *(f"{name}={value}" for name, value in sorted(data.items()))]
     return hmac.new(key.encode(), "\n".join(lines).encode(), "sha256").hexdigest()[:32]

@@ -14,9 +14,10 @@ from urllib.parse import quote as escape
 
 import pulumi
 
+from ..cluster.compare import Object
 from ..cluster.facts import Decision, Use
 from ..cluster.kubeconfig import Connection
-from ..cluster.survey import read_data
+from ..cluster.survey import read_secrets
 from ..model import Declaration
 from ..problems import NOWHERE, ProblemError, error, listing, quote
 from ..providers.generated import PREVIOUS, TYPE, GeneratedConfig, Kept, Recipe
@@ -36,6 +37,7 @@ class _Value(Promise):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.recipe = recipe
+        self.rotation = recipe.rotation.reveal()
         self.use: Use = "unused"
         self.start: Kept | None = None
         """What its resource keeps, unless that has something already."""
@@ -49,9 +51,10 @@ class _Value(Promise):
 class Generation:
     """A value is named "<provider>/<value>", which is part of its resource's URN."""
 
-    def __init__(self, providers: Sequence[Declaration], mode: Mode) -> None:
-        """Raises ProblemError."""
+    def __init__(self, providers: Sequence[Declaration], mode: Mode, *, hold_unused: bool) -> None:
+        """Under `hold_unused`, only what this run uses is rotated. Raises ProblemError."""
         self._mode = mode
+        self._hold_unused = hold_unused
         self._values: dict[str, _Value] = {}
         for provider, _, config, _ in providers:
             if isinstance(config, GeneratedConfig):
@@ -84,7 +87,7 @@ class Generation:
         live: Mapping[str, str] | None = {}
         if adopting and (places := list(_places(results, new))):
             try:
-                found = await asyncio.to_thread(read_data, adopting, [s for _, s, _ in places])
+                found = await asyncio.to_thread(read_secrets, adopting, [s for _, s, _ in places])
             except ProblemError:
                 if not self._mode.preview:
                     raise
@@ -98,7 +101,9 @@ class Generation:
                 if live and name in live:
                     kept["value"] = live[name]
                 kept["previous"] = (live or {}).get(name + PREVIOUS)
-            elif rotation != value.recipe.rotation:
+            elif self._hold_unused and value.use == "unused":
+                value.rotation = rotation
+            elif rotation != value.rotation:
                 kept = {**value.fresh, "previous": kept["value"]}
                 value.use = "rotated"
             value.start = kept
@@ -118,9 +123,8 @@ class Generation:
             return {"kept": value.start, "fresh": value.fresh}
 
         def resource(name: str, value: _Value) -> GeneratedValue:
-            rotation = value.recipe.rotation.reveal()
             child, own = names.child(opts, name)
-            made = GeneratedValue(child, rotation, start(value), own)
+            made = GeneratedValue(child, value.rotation, start(value), own)
             value.keep(made.kept.apply(lambda kept: self._mode.kept(kept, value.start)))
             return made
 
@@ -169,12 +173,12 @@ def _places(results: Sequence[Resolved], new: set[str]) -> Iterator[tuple[str, s
 
 
 def _agreed(
-    places: Sequence[tuple[str, str, str]], live: Mapping[str, Mapping[str, str]]
+    places: Sequence[tuple[str, str, str]], live: Mapping[str, Object | None]
 ) -> dict[str, str]:
     holders: dict[str, dict[str, str]] = {}
     for name, secret, key in places:
-        if key in live[secret]:
-            holders.setdefault(name, {}).setdefault(live[secret][key], secret)
+        if key in (data := (live[secret] or {}).get("data", {})):
+            holders.setdefault(name, {}).setdefault(data[key], secret)
     for name, secrets in holders.items():
         if len(secrets) > 1:
             message = (

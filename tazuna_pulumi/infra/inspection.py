@@ -35,6 +35,7 @@ class Policy(NamedTuple):
     move_to_cluster: pulumi.Input[str] | None
     guard_deletes: bool
     retained: bool
+    only: bool
 
 
 class Findings(NamedTuple):
@@ -110,6 +111,7 @@ class Inspection(NamedTuple):
             overwrites=upsert,
             guarded=self.policy.guard_deletes,
             retained=self.policy.retained,
+            only=self.policy.only,
         )
 
     async def _declared(self, history: History, *, settled: bool) -> list[Declared]:

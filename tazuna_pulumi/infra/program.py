@@ -29,6 +29,7 @@ def main() -> None:
         vars=variables,
         environment=config.get("environment"),
         tags=_names(config.get("tags")),
+        only=_names(config.get("only")),
         inputs=inputs,
         adopt=adopt,
         cluster_id=config.get("clusterId"),

@@ -6,7 +6,7 @@ tests/unit/test_sdk.py fails when an update of the SDK changes one of these.
 import asyncio
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ import pulumi
 from pulumi.runtime import rpc
 from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.settings import get_monitor
+from pulumi.runtime.sync_await import _sync_await
 
 from ..values import UNKNOWN
 
@@ -53,6 +54,12 @@ async def settle(value: object) -> Any:
     return await output.future() if await output.is_known() else UNKNOWN
 
 
+def wait_for(awaitable: Awaitable[T]) -> T:
+    """Its result, in code that is not async. The program's other tasks go on meanwhile."""
+    result: T = _sync_await(awaitable)
+    return result
+
+
 async def read_back(provider: pulumi.ProviderResource, setting: str) -> Any:
     """A setting of a provider resource: its value, None when it is unset, or UNKNOWN."""
     output = getattr(provider, setting, None)
@@ -86,8 +93,8 @@ def in_one_piece(mapping: Mapping[str, T]) -> Mapping[str, T]:
 def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
     """A function that starts to read this stack's state, given dotted paths by resource type.
 
-    Asking for one puts the engine's built-in provider into the stack, so that a run that does not
-    read has the same resources as one that does.
+    An empty path gives all outputs. Asking for such a function puts the engine's built-in provider
+    into the stack, so that a run that does not read has the same resources as one that does.
     """
     monitor: Any = get_monitor()
     if monitor is None or under_mocks():
@@ -135,7 +142,7 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
 
 def _at(struct: Any, path: str) -> Any:
     """Converts only that part of a message: a whole state would take seconds."""
-    for name in path.split("."):
+    for name in filter(None, path.split(".")):
         struct = _unwrapped(struct)
         if name not in struct:
             return None

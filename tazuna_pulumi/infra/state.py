@@ -5,6 +5,8 @@ from functools import cache, partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+import pulumi
+
 from ..cluster.compare import Object
 from ..cluster.facts import Record, Remembered
 from . import sdk
@@ -14,6 +16,7 @@ COMPONENT_TYPE = "tazuna:index:Secrets"
 _ANCHOR = "pulumi-python:dynamic/tazuna:Anchor"
 _SECRET = "kubernetes:core/v1:Secret"
 _VALUE = "pulumi-python:dynamic/tazuna:GeneratedValue"
+_STACK = "pulumi:pulumi:Stack"
 _OUTPUTS = {
     _VALUE: ("madeFor", "kept"),
     _ANCHOR: ("owner", "cluster"),
@@ -39,6 +42,19 @@ class History(NamedTuple):
 NO_HISTORY = History(Remembered(records=None), {})
 
 
+class Deployed(NamedTuple):
+    """What a component's last updates have left, for a run that is to keep it."""
+
+    inputs: Mapping[str, Object]
+    """As in History."""
+    key: str
+    """That of its revisions."""
+    stack_outputs: Mapping[str, Any]
+
+    def __repr__(self) -> str:
+        return f"Deployed({list(self.inputs)})"
+
+
 class StackState:
     """Read once for all components of a run: at once if `eager`, else when it is first needed."""
 
@@ -49,6 +65,22 @@ class StackState:
         self._read: Callable[[], sdk.StoredOutputs] = shared["state"]
         if eager:
             self._read()
+
+    def deployed(self, component: pulumi.Resource, names: Names) -> Deployed | None:
+        """Waits for it. None if the state is not shown, or lacks the component."""
+
+        async def read() -> Deployed | None:
+            urn = await sdk.settle(component.urn)
+            history = await self.history(urn, names, None)
+            if not (owner := history.remembered.get("owner")):
+                return None
+            # Apart, as no other run needs every exported value.
+            more = await sdk.state_reader()({_ANCHOR: ("owner", "key"), _STACK: ("",)}) or {}
+            key = next(each[1] for each in more.values() if each[0] == owner)
+            outputs = next(each[0] for urn, each in more.items() if f"::{_STACK}::" in urn)
+            return Deployed(history.inputs, key, outputs)
+
+        return sdk.wait_for(read())
 
     async def history(self, component_urn: str, names: Names, cluster: str | None) -> History:
         if (stored := await self._read()) is None:

@@ -47,6 +47,7 @@ DOUBT = {"doubts": ["app.yaml:2:3: warning: a typo"]}
 OURS, THEIRS, ABSENT = seen(mark="us"), seen(mark="them"), {"secrets": {APP: None}}
 DOWN = {"obstacle": {"message": "no answer", "hint": "try again"}}
 READS = {"reads": {"1": "db.yaml:4:9"}}
+ONLY = {"only": True}
 PART = {"unchecked": "partial"}
 NO_NAMESPACE = ABSENT | {"missingNamespaces": ["ns"]}
 
@@ -72,6 +73,7 @@ ALLOWED = {
         "shield",
     ),
     "a doubt that removes nothing": ({}, DOUBT | declared(keys=["K", "L"]), OURS, None),
+    "only, and a key is removed": ({}, ONLY | declared(keys=[]), OURS, None),
     "a removal without a doubt": ({}, declared(keys=[]), OURS, None),
     "the name is taken in another cluster": (
         record(owner="x", cluster=B, uid="2"),
@@ -106,6 +108,8 @@ WARNED = {
     "labels that are not in the files": (NEW, ADOPT, seen(extraMetadata=["x"]), '"ns/app": "x"'),
 }
 REFUSED = {
+    "only, and a Secret is dropped": ({}, ONLY | DROP, OURS, 'no longer have the Secrets "ns/app"'),
+    "only, and a value is lost": ({"generated": ["r/a"]}, ONLY, OURS, 'the generated values "r/a"'),
     "a Secret is read and written": ({}, READS, OURS, "db.yaml:4:9: error: this reads the Secret"),
     "a Secret is read and dropped": ({}, READS | DROP, OURS, "the same component would delete"),
     "a Secret is read and adopted": (NEW, READS | ADOPT, seen(), "the same component writes"),

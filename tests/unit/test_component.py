@@ -129,6 +129,10 @@ def test_the_own_provider_forwards_stack_config_but_keeps_its_safety_settings(re
     [
         (lambda: TazunaSecrets("a", tags=[]), '"tags" is empty'),
         (lambda: TazunaSecrets("a", tags="core"), '"tags" must be a list of names'),
+        (lambda: TazunaSecrets("a", only=[]), '"only" is empty'),
+        (lambda: TazunaSecrets("a", only="app"), '"only" must be a list of names'),
+        (lambda: TazunaSecrets("a", only=["ap"]), 'did you mean "app"?'),
+        (lambda: TazunaSecrets("a", only=["app"]), "needs this component in the stack's state"),
         (lambda: TazunaSecrets("a", adopt="false"), '"adopt" must be True or False'),
         (lambda: TazunaSecrets("a", guard_deletes="no"), '"guard_deletes" must be True or False'),
         (lambda: TazunaSecrets("a", environment=unknown()), "must be plain text"),
@@ -224,7 +228,7 @@ def test_a_reference_says_when_it_cannot_decrypt():
 def test_a_revision_depends_on_the_key_the_secret_and_the_data_alone():
     def of(key="key", secret="a/b", **data):
         values = {name: Value(text.encode()) for name, text in data.items()}
-        return revision(key, secret, Resolved(None, values, True))
+        return revision(key, secret, Resolved(None, values, True).base64())
 
     assert of(A="1", B="2") == of(B="2", A="1")
     others = [

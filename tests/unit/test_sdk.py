@@ -13,7 +13,7 @@ from tests.support import ROOT
 from tests.unit.mocks import run
 
 INTERNALS = re.compile(
-    r"get_monitor|get_root_resource|MockMonitor|pulumi\.runtime\.(settings|mocks|rpc)"
+    r"get_monitor|get_root_resource|MockMonitor|pulumi\.runtime\.(settings|mocks|rpc|sync_await)"
     r"|pulumi\.(UNKNOWN|Output\()|\.(future|is_known|is_secret|resources)\("
 )
 
@@ -63,6 +63,14 @@ def test_settling_gives_the_value_or_unknown():
         return [await sdk.settle(each) for each in inputs]
 
     assert result_of(settle, preview=True) == ["a", None, {"k": 1}, UNKNOWN, UNKNOWN]
+
+
+def test_code_that_is_not_async_can_wait_for_a_resource():
+    def program():
+        urn = sdk.wait_for(sdk.settle(k8s.core.v1.ConfigMap("source").urn))
+        return {"name": pulumi.Output.from_input(urn.rpartition("::")[2])}
+
+    assert run(program)[0] == {"name": ("source", "plain")}
 
 
 @pytest.mark.parametrize("preview", [False, True])

@@ -1,0 +1,152 @@
+"""A run with `only`: the other manifests are not fetched, and keep what the stack's state has."""
+
+import base64
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..cluster.annotations import OWNER_ANNOTATION
+from ..cluster.compare import Object
+from ..model import Definition, Plan, Target
+from ..problems import NOWHERE, Report, listing, quote
+from ..resolve.resolved import Resolved
+from ..text.tree import Text
+from ..values import Value
+from .contents import revision
+from .stack_outputs import SECRETS, VALUES
+from .state import Deployed
+
+_WAY_OUT = 'add it to "only", or run without "only"'
+
+
+def narrowed(plan: Plan, only: Sequence[str], report: Report) -> Plan:
+    """The plan with nothing to fetch or render for the other manifests."""
+    plan.named(only, '"only"', report)
+    message = f'"only" is on: this run fetches {listing(only)}, and no other manifest changes'
+    report.warning(NOWHERE, message, "remove it afterwards, or the others are never updated")
+    definitions = (
+        each
+        if each.name in only
+        else each._replace(entries=(), static={}, templates={}, docker_login=None, complete=False)
+        for each in plan.definitions
+    )
+    return plan._replace(definitions=tuple(definitions))
+
+
+def with_the_rest(
+    results: Sequence[Resolved], only: Sequence[str], deployed: Deployed | None, report: Report
+) -> list[Resolved]:
+    """The results of a narrowed plan, with the other manifests as they were deployed."""
+    if deployed is None:
+        hint = "deploy everything once; also, older CLIs hide it under PULUMI_SKIP_CHECKPOINTS"
+        report.error(NOWHERE, '"only" needs this component in the stack\'s state', hint)
+        return []
+    kept = _Kept(deployed, report)
+    for name in sorted(set(kept.values).difference(each.definition.name for each in results)):
+        message = f'with "only", nothing is deleted, but the manifest {quote(name)} is gone'
+        report.error(NOWHERE, message, 'restore it, or run without "only"')
+    for each in results:
+        if each.definition.name in only:
+            _refuse_replacements(each.definition, deployed, report)
+    return [each if each.definition.name in only else kept.of(each.definition) for each in results]
+
+
+def _refuse_replacements(definition: Definition, deployed: Deployed, report: Report) -> None:
+    for target in definition.targets:
+        if deployed.inputs.get(target.id, {}).get("type", target.type) != target.type:
+            message = (
+                f'with "only", nothing is deleted, but a new type would replace {quote(target.id)}'
+            )
+            report.error(target.at, message, 'restore its type, or run without "only"')
+
+
+class _Kept:
+    def __init__(self, deployed: Deployed, report: Report) -> None:
+        self._deployed = deployed
+        self._report = report
+        exports = list(_own_exports(deployed))
+        self._summaries: Mapping[str, Any] = exports[0][0] if exports else {}
+        self.values: dict[str, Mapping[str, str]] = {}
+        """What the stack last exported, by manifest."""
+        for _, values in exports:
+            self.values |= values
+
+    def of(self, definition: Definition) -> Resolved:
+        name, inputs = quote(definition.name), self._deployed.inputs
+        exported = self.values.get(definition.name)
+        if not definition.targets:
+            if exported is None:
+                message = f'"only" cannot keep {name}: it has no Secret and no exported values'
+                self._report.error(definition.at, message, _WAY_OUT)
+            texts = sorted((exported or {}).items())
+            return Resolved(definition, {key: Value(text.encode()) for key, text in texts}, True)
+        if absent := [target for target in definition.targets if target.id not in inputs]:
+            secrets = listing(target.id for target in absent)
+            message = f'"only" cannot keep {name}: the state has no Secret {secrets}'
+            self._report.error(absent[0].at, message, _WAY_OUT)
+            return Resolved(definition, {}, False)
+
+        targets = tuple(_as_deployed(target, inputs[target.id]) for target in definition.targets)
+        first, *rest = sorted(target.id for target in targets)
+        others = {s: _values(inputs[s]) for s in rest if _data(inputs[s]) != _data(inputs[first])}
+        result = Resolved(
+            definition._replace(targets=targets), _values(inputs[first]), True, others=others
+        )
+        listed = (secret for secret in (first, *rest) if secret in self._summaries)
+        if exported not in (None, result.texts()) or not all(
+            _has_revision(self._deployed, secret, self._summaries[secret]) for secret in listed
+        ):
+            message = f'"only" cannot keep {name}: its data in the state is not what was exported'
+            hint = f"a refresh, or an update that was partial or failed, does that\n{_WAY_OUT}"
+            self._report.error(definition.at, message, hint)
+        return result
+
+
+def _own_exports(deployed: Deployed) -> Iterator[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+    """The pairs of stack outputs that `export` gave this component, whatever their prefix."""
+    found = {
+        name.removesuffix(SECRETS): output
+        for name, output in deployed.stack_outputs.items()
+        if name.endswith(SECRETS) and _are_summaries(output, deployed)
+    }
+    # Components for two clusters may use the same names. A revision is one component's alone.
+    for prefix, summaries in found.items():
+        if len(found) == 1 or any(
+            _has_revision(deployed, secret, each)
+            for secret, each in summaries.items()
+            if secret in deployed.inputs
+        ):
+            yield summaries, deployed.stack_outputs.get(prefix + VALUES) or {}
+
+
+def _has_revision(deployed: Deployed, secret: str, summary: Mapping[str, Any]) -> bool:
+    return bool(
+        summary["revision"] == revision(deployed.key, secret, _data(deployed.inputs[secret]))
+    )
+
+
+def _are_summaries(output: object, deployed: Deployed) -> bool:
+    return (
+        isinstance(output, dict)
+        and not output.keys().isdisjoint(deployed.inputs)
+        and all(isinstance(each, dict) and "revision" in each for each in output.values())
+    )
+
+
+def _as_deployed(target: Target, inputs: Object) -> Target:
+    labels, annotations = (
+        {
+            Text.of(name): Text.of(text)
+            for name, text in inputs["metadata"].get(kind, {}).items()
+            if name != OWNER_ANNOTATION
+        }
+        for kind in ("labels", "annotations")
+    )
+    return target._replace(type=inputs["type"], labels=labels, annotations=annotations)
+
+
+def _data(inputs: Object) -> Mapping[str, str]:
+    return inputs.get("data") or {}
+
+
+def _values(inputs: Object) -> dict[str, Value]:
+    return {key: Value(base64.b64decode(text)) for key, text in sorted(_data(inputs).items())}
