@@ -28,7 +28,7 @@ lock: .venv/installed
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements-dev.lock
 
-.venv/installed: pyproject.toml requirements-dev.lock
+.venv/installed: pyproject.toml requirements-dev.lock tazuna_pulumi/__init__.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.lock pip
 	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements-dev.lock

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from argparse import Namespace
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
@@ -14,8 +15,9 @@ from ..providers.registry import BUILT_IN, provider_class, type_names
 from ..text.models import Model
 
 
-def schema(file: str) -> int:
-    print(json.dumps(_tazuna() if file == "tazuna" else _generate(GenesisSecret)[0], indent=2))
+def main(arguments: Namespace) -> int:
+    document = _tazuna() if arguments.file == "tazuna" else _generate(GenesisSecret)[0]
+    print(json.dumps(document, indent=2))
     return 0
 
 

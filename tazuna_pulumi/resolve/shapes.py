@@ -7,7 +7,7 @@ from ..problems import Location, Report, error, quote
 from ..text.json_text import compact_json
 from ..text.template import Evaluator
 from ..text.template_functions import FUNCTIONS, as_json, b64enc
-from ..text.template_syntax import parse_template
+from ..text.template_syntax import Part, parse_template
 from ..text.template_values import (
     Absent,
     Function,
@@ -23,6 +23,8 @@ from ..text.variables import VARS, Variables
 from ..values import UNKNOWN, Unknown, Value
 from .data import DOCKER_CONFIG_KEY, Data, Slot
 from .hashes import Hashes
+
+_FUNCTION_NAMES = (*FUNCTIONS, *Hashes("", "").functions(), "index")
 
 
 def add_shapes(definition: Definition, secret: str, data: Data, report: Report) -> bool:
@@ -92,9 +94,14 @@ class _Dot(Scope):
         return {str(name): self.get(name) for name in data.slots} if data.complete else UNKNOWN
 
 
+def parse(template: Template) -> list[Part]:
+    """Raises ProblemError."""
+    return parse_template(template.text, _FUNCTION_NAMES, template.locate)
+
+
 def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -> Value | Unknown:
     # Only the file's text is parsed, so a value that looks like a template stays as it is.
-    parts = parse_template(template.text, [*functions, "index"], template.locate)
+    parts = parse(template)
     output, known = bytearray(), True
     for piece in Evaluator(dot, functions, template.locate).render(parts):
         known = known and piece.text is not None

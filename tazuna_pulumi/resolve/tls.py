@@ -21,29 +21,36 @@ _HAS_KEY = re.compile(rb"^-----BEGIN (?!OPENSSH)[A-Z ]*PRIVATE KEY-----[ \t\r]*\
 
 def tls_cautions(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
     """Each with the key whose sentence it continues. An empty part is a placeholder."""
-    # The library's own warnings are about forms that it may stop reading.
-    warnings.filterwarnings("ignore", module=re.escape(__name__))
     in_place = _HAS_CERTIFICATE.search(chain) or _HAS_KEY.search(key)
     if not in_place and _HAS_KEY.search(chain) and _HAS_CERTIFICATE.search(key):
         yield _CERTIFICATE, Caution(f'and "{_KEY}" are swapped', "exchange their mapTo")
         return
-    certificates: list[x509.Certificate] = []
-    with suppress(ValueError, x509.InvalidVersion):
-        if _HAS_CERTIFICATE.search(chain):
-            certificates = x509.load_pem_x509_certificates(chain)
-    if certificates:
-        yield from _expiry(certificates[0].not_valid_after_utc)
-    elif chain:
+    certificates = _certificates(chain)
+    if caution := expiry(chain):
+        yield _CERTIFICATE, caution
+    if chain and not certificates:
         yield _CERTIFICATE, Caution("is not a certificate in PEM form", _why_not(chain))
     if key:
         yield from _fit(key, certificates)
 
 
-def _expiry(end: datetime) -> Iterator[tuple[str, Caution]]:
-    if (left := end - datetime.now(UTC)) < _NOTICE:
-        verb = "expires" if left > timedelta() else "expired"
-        message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
-        yield _CERTIFICATE, Caution(message, "renew it in its source")
+def expiry(chain: bytes) -> Caution | None:
+    """If the first certificate has expired, or soon will."""
+    for first in _certificates(chain)[:1]:
+        if (left := (end := first.not_valid_after_utc) - datetime.now(UTC)) < _NOTICE:
+            verb = "expires" if left > timedelta() else "expired"
+            message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
+            return Caution(message, "renew it in its source")
+    return None
+
+
+def _certificates(chain: bytes) -> list[x509.Certificate]:
+    # The library's own warnings are about forms that it may stop reading.
+    warnings.filterwarnings("ignore", module=re.escape(__name__))
+    with suppress(ValueError, x509.InvalidVersion):
+        if _HAS_CERTIFICATE.search(chain):
+            return x509.load_pem_x509_certificates(chain)
+    return []
 
 
 def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[tuple[str, Caution]]:

@@ -38,7 +38,10 @@ class File(NamedTuple):
 
 def read_text(file: File, timeout: float = _PIPE_SECONDS) -> str:
     """The file's text without a byte order mark and with CRLF as LF."""
-    data = read_bytes(file, MAX_BYTES, timeout)
+    return decode_text(read_bytes(file, MAX_BYTES, timeout), file.name)
+
+
+def decode_text(data: bytes, name: str) -> str:
     utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "utf-16" if utf16 else "utf-8"
     try:
@@ -46,14 +49,14 @@ def read_text(file: File, timeout: float = _PIPE_SECONDS) -> str:
     except UnicodeDecodeError as failure:
         line = data[: failure.start].decode(encoding, "replace").count("\n") + 1
         raise error(
-            Location(file.name, line),
+            Location(name, line),
             f"this line is not valid {encoding.upper()}: the file has another encoding, "
             "such as Shift_JIS or Windows-1252",
             _SAVE_AS_UTF8,
         ) from None
     if "\0" in text:
         raise error(
-            Location(file.name, text.count("\n", 0, text.index("\0")) + 1),
+            Location(name, text.count("\n", 0, text.index("\0")) + 1),
             "this line has NUL bytes: the file is binary, or has another encoding, "
             "such as UTF-16 without a byte order mark",
             _SAVE_AS_UTF8,

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from ..problems import Location, Problem, ProblemError, error, quote, suggest
@@ -79,6 +79,32 @@ def parse_template(
     Numbers are only for the arguments of `index` and its kin, so they come with that function.
     """
     return _Parser(text, [*functions, *BUILT_INS], locate).parse()
+
+
+def used_names(parts: Iterable[Part]) -> Iterator[str | None]:
+    """Each member of the dot that the parts name, and None where they may use any."""
+    for part in parts:
+        if isinstance(part, Action):
+            yield from _used_by(part.expression)
+        elif isinstance(part, If):
+            for condition, body in part.branches:
+                yield from used_names([condition, *body])
+
+
+def _used_by(expression: Expression) -> Iterator[str | None]:
+    match expression:
+        case Field(Dot(), name):
+            yield name
+        case Field(of, _):
+            yield from _used_by(of)
+        case Call("index", (Dot(), str(name), *more)):
+            yield name
+            yield from _used_by(Call("", tuple(more)))
+        case Call(_, arguments):
+            for argument in arguments:
+                yield from _used_by(argument)
+        case Dot():
+            yield None
 
 
 class _Parser:

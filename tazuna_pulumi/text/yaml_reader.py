@@ -35,11 +35,26 @@ _FOLDED_PEM = re.compile(r"-----BEGIN [A-Z0-9 ]{1,60}----- ")
 
 def parse_yaml(text: str, name: str, report: Report, locate: Locate | None = None) -> Node:
     """The one document in `text`. Raises if it has no tree; lesser problems go to `report`."""
-    locate = locate or (lambda start, _: Location(name, start[0] + 1, start[1] + 1))
+    locate = locate or _as_on_disk(name)
     try:
         return _Builder(yaml.parse(text, LOADER), locate, report).document(name)
     except yaml.YAMLError as failure:
         raise ProblemError(_explain(failure, text, locate)) from None
+
+
+def parse_documents(text: str, name: str) -> Iterator[tuple[Node, Report]]:
+    """Each document in `text`, with its lesser problems. Raises at one that has no tree."""
+    events, locate = yaml.parse(text, LOADER), _as_on_disk(name)
+    try:
+        for event in events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                yield _Builder(events, locate, report := Report()).root(), report
+    except yaml.YAMLError as failure:
+        raise ProblemError(_explain(failure, text, locate)) from None
+
+
+def _as_on_disk(name: str) -> Locate:
+    return lambda start, _: Location(name, start[0] + 1, start[1] + 1)
 
 
 class _Anchored(NamedTuple):
@@ -58,11 +73,13 @@ class _Builder:
         self._aliased = 0
         self._deepest = 0
 
+    def root(self) -> Node:
+        """Of the document that has just started."""
+        return self._node(next(self._events), 0)
+
     def document(self, name: str) -> Node:
         documents = (
-            self._node(next(self._events), 0)
-            for event in self._events
-            if isinstance(event, yaml.DocumentStartEvent)
+            self.root() for event in self._events if isinstance(event, yaml.DocumentStartEvent)
         )
         first = next(documents, Null(Location(name, 1, 1)))
         for extra in documents:

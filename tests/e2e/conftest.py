@@ -1,10 +1,11 @@
 import os
 import shutil
+from importlib.metadata import version
 
 import pytest
 
 from devtools.cluster import Cluster
-from tests.e2e.harness import Namespace, Project
+from tests.e2e.harness import OFFLINE, Namespace, Project
 from tests.support import CANARY, ROOT, assert_no_canary
 
 
@@ -54,6 +55,16 @@ def example(new_project):
 @pytest.fixture
 def project(new_project):
     return new_project("project").init()
+
+
+@pytest.fixture
+def offline_install(tmp_path_factory):
+    """Variables under which `pulumi install` has nothing to download."""
+    home, name = tmp_path_factory.mktemp("home"), "pulumi-resource-kubernetes"
+    plugin = home / "plugins" / f"resource-kubernetes-v{version('pulumi-kubernetes')}"
+    plugin.mkdir(parents=True)
+    (plugin / name).symlink_to(shutil.which(name))
+    return OFFLINE | {"PULUMI_HOME": str(home)}
 
 
 @pytest.fixture

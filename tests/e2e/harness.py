@@ -9,10 +9,12 @@ import uuid
 
 import pytest
 
+from devtools import packages
 from devtools.demo import copy_project
 from tests.support import ROOT, Files, assert_no_canary, decoded
 
 OWNER = "tazuna-pulumi/owner"
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(packages.WHEELS), "PIP_COMPILE": "0"}
 PRELUDE = """\
 import pulumi
 import pulumi_kubernetes as k8s

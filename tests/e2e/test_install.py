@@ -7,18 +7,12 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from importlib.metadata import version
 
 import pytest
 
 from devtools import packages
+from tests.e2e.harness import OFFLINE
 from tests.support import CANARY, ROOT, items
-
-OFFLINE = {
-    "PIP_NO_INDEX": "1",
-    "PIP_FIND_LINKS": str(packages.WHEELS),
-    "PIP_COMPILE": "0",
-}
 
 
 def run(*command, cwd, **variables):
@@ -100,15 +94,10 @@ def test_the_example_provider_is_installed_and_used(project, live, tmp_path):
     assert live.data("database") == {"DB_PASSWORD": CANARY}
 
 
-def test_the_ready_made_program_works_with_pulumi_install(project, live, tmp_path):
+def test_the_ready_made_program_works_with_pulumi_install(project, live, offline_install):
     (project.folder / ".venv").unlink()
     copy_checkout(project.folder)
-    # With the plugin in its place, Pulumi has nothing to download.
-    plugin = tmp_path / "home" / "plugins" / f"resource-kubernetes-v{version('pulumi-kubernetes')}"
-    plugin.mkdir(parents=True)
-    name = "pulumi-resource-kubernetes"
-    (plugin / name).symlink_to(shutil.which(name))
-    project.env |= OFFLINE | {"PULUMI_HOME": str(tmp_path / "home")}
+    project.env |= offline_install
 
     project.pulumi("install")
     project.pulumi("stack", "select", "test")

@@ -1,13 +1,17 @@
 """The command line's output, exit codes and imports."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 
 import jsonschema
 import pytest
 import yaml
 
+from tazuna_pulumi.cli.arguments import parse
 from tests.support import CANARY, items, output
 
 
@@ -31,6 +35,28 @@ def test_check_ends_with_a_table_and_reads_no_source(repo, op):
 def test_a_wrong_call_exits_with_2(repo, arguments):
     with pytest.raises(SystemExit, match="2"):
         repo.run(*arguments)
+
+
+COMMANDS = ["init", "import", "import secrets", "import external-secrets", "check", "build"]
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS, "diff", "list", "run", "schema"])
+def test_each_help_ends_with_examples_that_parse(capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        parse([*command.split(), "--help"])
+    examples = re.findall(
+        r"tazuna-pulumi ([^>\n]*)", capsys.readouterr().out.partition("\nexample")[2]
+    )
+    assert examples
+    for example in examples:
+        assert example.startswith(command)
+        assert parse(shlex.split(example)).module
+
+
+def test_the_version_is_the_installed_one(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        parse(["--version"])
+    assert capsys.readouterr().out == f"tazuna-pulumi {version('tazuna-pulumi')}\n"
 
 
 def test_a_missing_file_and_a_bad_timeout_are_problems(repo, monkeypatch):

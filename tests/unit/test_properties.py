@@ -12,8 +12,10 @@ from tazuna_pulumi.formats.tazuna.tazuna_file import TazunaFile
 from tazuna_pulumi.problems import Report
 from tazuna_pulumi.providers.envfile.reading import Reading
 from tazuna_pulumi.providers.tfstate.address import parse_address, spell
+from tazuna_pulumi.text.files import decode_text
 from tazuna_pulumi.text.models import Model, validate
 from tazuna_pulumi.text.yaml_reader import parse_yaml
+from tazuna_pulumi.text.yaml_writer import OneLine, dump_yaml
 from tazuna_pulumi.values import Value
 from tests.support import CANARY, assert_no_canary
 from tests.unit.documents import ADDRESSES, GENESIS_SECRETS, TAZUNA_FILES, TEMPLATES, damaged, soup
@@ -156,3 +158,13 @@ def test_a_valid_address_is_read_and_damage_is_refused_or_survives_being_spelt_a
 def test_a_value_never_prints_itself(data):
     value = Value(data)
     assert f"{value} {value!r} {[value]}" == "Value(<hidden>) Value(<hidden>) [Value(<hidden>)]"
+
+
+WRITTEN = soup(*YAML_PIECES, *"\r\x85\u2028\ufeff\0", "null", "-----BEGIN A----- ")
+
+
+@given(st.dictionaries(WRITTEN, WRITTEN))
+def test_written_yaml_is_read_back_exactly(texts):
+    document, report = {"block": texts, "flow": OneLine(texts)}, Report()
+    assert parse_yaml(decode_text(dump_yaml(document).encode(), "file"), "file", report) == document
+    assert report.problems() == []

@@ -1,0 +1,186 @@
+"""The commands, their flags and their help."""
+
+import argparse
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from .. import __version__
+
+_PROGRAM = "tazuna-pulumi"
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """`module` in the result names the one that has the command. A wrong call exits with 2."""
+    parser = argparse.ArgumentParser(
+        prog=_PROGRAM,
+        description="Start, check and inspect the Kubernetes Secrets that a tazuna.yaml describes.",
+        **_with_examples("init my-secrets", "diff -f my-secrets/tazuna.yaml"),
+    )
+    parser.add_argument("--version", action="version", version=f"{_PROGRAM} {__version__}")
+    commands = parser.add_subparsers(dest="module", required=True, metavar="COMMAND")
+    _add_ways_in(commands)
+    _add_readers(commands)
+    run = _add_run(commands)
+    if list(argv[:1]) != ["run"]:
+        return parser.parse_args(argv)
+    # argparse would take a further "--" out of the command's own arguments.
+    end = argv.index("--") if "--" in argv else len(argv)
+    arguments, stray = parser.parse_known_args(argv[:end])
+    arguments.command = list(argv[end + 1 :])
+    if stray or not arguments.command:
+        run.error('write the flags of "run", then "--", then the command')
+    return arguments
+
+
+def _with_examples(*examples: str) -> dict[str, Any]:
+    lines = (each if "|" in each else f"{_PROGRAM} {each}" for each in examples)
+    heading = "examples:" if len(examples) > 1 else "example:"
+    return {
+        "epilog": "\n  ".join([heading, *lines]),
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+    }
+
+
+def _command(commands: Any, name: str, text: str, *examples: str) -> argparse.ArgumentParser:
+    """The first sentence of `text` also stands in the list of commands."""
+    summary = text[0].lower() + text[1:].partition(". ")[0].removesuffix(".")
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=textwrap.fill(text, 79), **_with_examples(*examples)
+    )
+    return parser
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError("write NAME=VALUE")
+    return name, value
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
+        raise argparse.ArgumentTypeError('give one namespace: lower-case letters, digits and "-"')
+    return text
+
+
+def _takes_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-f", "--file-path", default="tazuna.yaml", help="default: tazuna.yaml")
+    parser.add_argument("-e", "--environment", help='one of spec.environments, or "" for none')
+    parser.add_argument(
+        "-t",
+        "--tags",
+        action="extend",
+        type=lambda text: [tag.strip() for tag in text.split(",")],
+        help="only manifests with any of these comma-separated tags",
+    )
+    parser.add_argument(
+        "--var",
+        action="append",
+        type=_variable,
+        default=[],
+        metavar="NAME=VALUE",
+        help="set {{ .Vars.NAME }}, over what the files say; may be repeated",
+    )
+
+
+def _takes_cluster(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--context", help="default: the kubeconfig's current context")
+    parser.add_argument("--kubeconfig", metavar="FILE", help="default: the one that kubectl uses")
+
+
+def _add_ways_in(commands: Any) -> None:
+    text = "Write a Pulumi project that deploys Secrets. It overwrites no file."
+    examples = "init my-secrets", "init --source vault", "init moved -f moved/tazuna.yaml"
+    init = _command(commands, "init", text, *examples)
+    init.add_argument("folder", nargs="?", default=".", metavar="DIR", help="default: this folder")
+    origin = init.add_mutually_exclusive_group()
+    origin.add_argument("--source", metavar="TYPE", help="a provider type; default: envfile")
+    origin.add_argument("-f", "--file-path", help="deploy this tazuna.yaml, and write none")
+
+    from_cluster = "import secrets --namespace shop --to vault://secret/kubernetes --out moved"
+    from_files = "import external-secrets apps/ --out moved --namespace shop"
+    text = "Write a tazuna.yaml from live Secrets, or from External Secrets."
+    importer = _command(commands, "import", text, from_cluster, from_files)
+    origins = importer.add_subparsers(required=True, metavar="ORIGIN")
+
+    text = (
+        "Store live Secrets in a source, and write the files that read them back. It only creates "
+        "items, and changes nothing in the cluster."
+    )
+    live = _command(origins, "secrets", text, from_cluster)
+    live.set_defaults(module="import_secrets")
+    live.add_argument(
+        "-n", "--namespace", action="append", type=_namespace, required=True, help="may be repeated"
+    )
+    forms = "op://<host>/<vault>, vault://<mount>/<folder> or sops://<file>"
+    live.add_argument("--to", required=True, metavar="URI", help=forms)
+    live.add_argument("-l", "--selector", default="", help="a label selector, as for kubectl")
+    live.add_argument("--name-regex", default="", metavar="REGEX", help="searched in each name")
+    _takes_cluster(live)
+    live.add_argument("--dry-run", action="store_true", help="check all, store and write nothing")
+
+    text = (
+        "Convert ExternalSecrets to files that give the same Secrets. It reads no source and no "
+        "cluster. What it cannot convert exactly is listed, and the exit code is then 1."
+    )
+    piped = (
+        "kubectl get externalsecrets,clusterexternalsecrets,secretstores,clustersecretstores \\\n"
+        f"    -A -o yaml | {_PROGRAM} import external-secrets - --out moved"
+    )
+    external = _command(origins, "external-secrets", text, from_files, piped)
+    external.set_defaults(module="import_external_secrets")
+    where = "files or folders with the ExternalSecrets and their stores; - for standard input"
+    external.add_argument("paths", nargs="+", metavar="PATH", help=where)
+    external.add_argument("-n", "--namespace", type=_namespace, help="for those that have none")
+    for each in (live, external):
+        each.add_argument("--out", required=True, metavar="DIR", help="the folder for the files")
+
+
+def _add_readers(commands: Any) -> None:
+    text = "Validate every file, in every environment unless -e is given. It reads no source."
+    check = _command(commands, "check", text, "check --strict")
+    _takes_files(check)
+    check.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+    text = "Fetch the values and print the Secrets, masked unless asked."
+    build = _command(commands, "build", text, "build -e staging --format json")
+    _takes_files(build)
+    build.add_argument("--format", choices=["yaml", "json", "dotenv"], default="yaml")
+    build.add_argument("--show-secrets", action="store_true", help="print the real values")
+
+    text = (
+        "Compare the files and their sources with the live Secrets. It shows no value, and needs "
+        "no Pulumi. The exit code is 0 when they are equal, 3 when not, and 1 on a problem."
+    )
+    diff = _command(commands, "diff", text, "diff -e production --context production-1")
+    _takes_files(diff)
+    _takes_cluster(diff)
+    notes = "exit with 3 also for a note on an owner or a certificate"
+    diff.add_argument("--strict", action="store_true", help=notes)
+
+    text = (
+        "Show which key of which Secret comes from where. It reads no source, and covers every "
+        "environment unless -e is given."
+    )
+    listing = _command(commands, "list", text, "list --uses Production/Database")
+    listing.set_defaults(module="listing")
+    _takes_files(listing)
+    uses = "only rows that have this text in their provider, uri or field, in any letter case"
+    listing.add_argument("--uses", default="", metavar="TEXT", help=uses)
+    listing.add_argument("--format", choices=["table", "json", "markdown"], default="table")
+
+    text = "Print a JSON Schema for editors."
+    schema = _command(commands, "schema", text, "schema tazuna > tazuna.schema.json")
+    schema.add_argument("file", choices=["tazuna", "genesissecret"])
+
+
+def _add_run(commands: Any) -> argparse.ArgumentParser:
+    text = "Run a command with the manifests' keys as variables. Its exit code passes through."
+    run = _command(commands, "run", text, "run --manifest app -- npm start")
+    run.usage = f"{_PROGRAM} run [flags] -- COMMAND [ARGUMENT ...]"
+    _takes_files(run)
+    chosen = "read only this manifest's sources; may be repeated; default: all"
+    run.add_argument("-m", "--manifest", action="append", metavar="NAME", help=chosen)
+    return run

@@ -1,0 +1,24 @@
+"""The cluster that a command's flags name."""
+
+import os
+from argparse import Namespace
+
+from ..cluster.kubeconfig import Connection, find_connection
+from ..problems import NOWHERE, error, quote
+
+
+def connect(arguments: Namespace) -> Connection:
+    """As kubectl finds it. Raises ProblemError."""
+    files = [arguments.kubeconfig] if arguments.kubeconfig else []
+    if files and not os.path.exists(files[0]):
+        raise error(NOWHERE, f"there is no kubeconfig at {quote(files[0])}")
+    connection = find_connection(None, arguments.context, None, files=files)
+    if not connection.server:
+        hint = "set KUBECONFIG, or give --kubeconfig or --context"
+        raise error(NOWHERE, f"there is no cluster to read from: {connection.obstacle}", hint)
+    return connection
+
+
+def describe(connection: Connection) -> str:
+    context = connection.context
+    return f"the context {quote(context)}" if context else "this pod's cluster"

@@ -1,0 +1,132 @@
+"""`diff`: the files and their sources beside the live Secrets, without Pulumi or its state."""
+
+import base64
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import partial
+from typing import NamedTuple
+
+from ..cluster.compare import METADATA_MAPS, Declared, Object, data_differences, sight
+from ..cluster.survey import read_secrets
+from ..contract import Run
+from ..problems import Report, count, listing, quote
+from ..providers.generated import Generated
+from ..providers.inputs import PulumiInputs
+from ..resolve.questions import Supplied
+from ..resolve.resolution import Resolution
+from ..resolve.resolved import Resolved
+from ..values import UNKNOWN
+from .connection import connect, describe
+from .files import selected_plan
+from .loops import refuse_own_outputs
+from .terminal import show_problems, show_progress
+
+_DIFFERENT = 3
+# These answer "later", as in a program, and the answer is never waited for.
+_WITHOUT_PULUMI: Supplied = {
+    "pulumi": partial(PulumiInputs, inputs=UNKNOWN),
+    "generated": partial(Generated, promise=lambda *_: UNKNOWN),
+}
+
+
+class _Finding(NamedTuple):
+    secret: str
+    state: str
+    differences: Sequence[str] = ()
+    unknown: str = ""
+    notes: Sequence[str] = ()
+
+
+def main(arguments: Namespace) -> int:
+    report = Report()
+    with report.collecting():
+        run = Run(arguments.file_path)
+        plan = selected_plan(arguments, run, report)
+        refuse_own_outputs(plan, report)
+        connection = connect(arguments)
+        plan.guard.check(connection.context)
+        resolution = Resolution(plan, run, report, _WITHOUT_PULUMI)
+        live: Mapping[str, Object | None] = {}
+        with report.collecting():
+            wanted = [t.id for each in plan.definitions for t in each.targets]
+            live = {} if report.failed else read_secrets(connection, wanted)
+        results = resolution.finish(show_progress)
+    show_problems(report)
+    if report.failed:
+        return 1
+
+    findings = sorted(_findings(results, live))
+    for secret, state, differences, unknown, notes in findings:
+        if lines := [*differences, *filter(None, [unknown]), *(f"note: {n}" for n in notes)]:
+            print("\n  ".join([f"{secret}: {state}", *lines]))
+        elif state != "equal":
+            print(f"{secret}: {state}")
+    states = Counter(each.state for each in findings)
+    totals = [f"{states[state]} {state}" for state in ("equal", "different", "missing")]
+    if partly := sum(bool(each.unknown) for each in findings):
+        totals.append(f"{partly} not compared in full")
+    print(f"{count(len(findings), 'Secret')} in {describe(connection)}: {', '.join(totals)}")
+    noted = arguments.strict and any(each.notes for each in findings)
+    return _DIFFERENT if noted or states["equal"] < len(findings) else 0
+
+
+def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) -> Iterator[_Finding]:
+    marks = Counter(sight(each)["mark"] for each in live.values() if each)
+    del marks[None]
+    for result in results:
+        entries = result.definition.entries
+        optional = {item.key for e in entries for item in e.items.values() if item.optional}
+        for target in result.definition.targets:
+            if (found := live[target.id]) is None:
+                yield _Finding(target.id, "missing")
+                continue
+            declared = Declared(target, result.of(target.id).data(), result.complete)
+            differences = list(_differences(declared, found, optional))
+            notes = [*_owner(found, marks), *_certificates(found)]
+            state = "different" if differences else "equal"
+            yield _Finding(target.id, state, differences, _unknown(declared), notes)
+
+
+def _differences(declared: Declared, live: Object, optional: Set[str]) -> Iterator[str]:
+    theirs, ours = live.get("data", {}), declared.target.metadata()
+    # A key whose value only Pulumi knows must still be there.
+    lacking = {k: "" for k, v in declared.data.items() if v is UNKNOWN and k not in theirs}
+    expected = {**declared.data, **{k: v for k, v in lacking.items() if k not in optional}}
+    yield from data_differences(declared._replace(data=expected), live)
+    if declared.complete and (extra := [key for key in theirs if key not in declared.data]):
+        yield f"keys only in the cluster: {listing(extra)}"
+    for kind in METADATA_MAPS:
+        there = live["metadata"].get(kind, {})
+        if names := [name for name, text in ours.get(kind, {}).items() if there.get(name) != text]:
+            yield f"{kind} that are missing or have another value: {listing(names)}"
+    if sight(live).get("deleting"):
+        yield "it is being deleted"
+
+
+def _unknown(declared: Declared) -> str:
+    if declared.known:
+        return ""
+    keys = [key for key, value in declared.data.items() if value is UNKNOWN]
+    what = f"the values of {listing(keys)}" if declared.complete else "its keys and values"
+    return f"not compared, as only Pulumi knows them: {what}"
+
+
+def _owner(live: Object, marks: Counter[str | None]) -> Iterator[str]:
+    """Only the state says which mark is the stack's. But the Secrets of one component share it."""
+    seen = sight(live)
+    if owners := seen.get("owners"):
+        yield f"it is owned by {listing(owners)}, and would be deleted with its owner"
+    if not (mark := seen["mark"]):
+        yield "it has no owner mark, so no stack has adopted it, or it has lost the mark"
+    elif any(other != mark and times >= marks[mark] for other, times in marks.items()):
+        yield f"its owner mark, {quote(mark)}, is not that of the other Secrets"
+
+
+def _certificates(live: Object) -> Iterator[str]:
+    for key, text in live.get("data", {}).items():
+        if b"-----BEGIN CERTIFICATE-----" in (data := base64.b64decode(text)):
+            from ..resolve.tls import expiry
+
+            if caution := expiry(data):
+                yield f"the live {quote(key)} {caution.message}"

@@ -1,0 +1,91 @@
+"""`list`: which key of which Secret comes from where."""
+
+import json
+import re
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ..model import Plan
+from ..problems import NOWHERE, Report, count, quote
+from ..resolve.origins import ANY, origins
+from .files import checked_plans
+from .terminal import show_problems, table
+
+
+class _Row(NamedTuple):
+    """What does not apply is empty. The names are those of the JSON output."""
+
+    environment: str
+    manifest: str
+    namespace: str
+    name: str
+    key: str
+    provider: str
+    uri: str
+    field: str
+
+    def uses(self, text: str) -> bool:
+        searched = (self.provider, self.uri, unquote(self.uri), self.field)
+        return any(text.casefold() in each.casefold() for each in searched)
+
+
+def main(arguments: Namespace) -> int:
+    report = Report()
+    plans = list(checked_plans(arguments, report))
+    if report.failed:
+        show_problems(report)
+        return 1
+    every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
+    rows = [row for row in every if row.uses(arguments.uses)]
+    if arguments.uses and not rows:
+        message = f"no provider, uri or field has {quote(arguments.uses)}"
+        if unnamed := {(row.provider, row.uri) for row in every if row.field == ANY}:
+            message += (
+                f"; but the files take fields from {count(len(unnamed), 'item')} without naming "
+                "them, so search for the item too"
+            )
+        report.notice(NOWHERE, message)
+    show_problems(report)
+    if arguments.format == "json":
+        print(json.dumps([row._asdict() for row in rows], indent=2, ensure_ascii=False))
+    else:
+        print("\n".join(_markdown(rows) if arguments.format == "markdown" else _table(rows)))
+    return 0
+
+
+def _rows(environment: str, plan: Plan) -> Iterator[_Row]:
+    for definition in plan.definitions:
+        secrets = [(t.namespace.reveal(), t.name.reveal()) for t in definition.targets]
+        for key, origin in origins(definition):
+            for secret in secrets or [("", "")]:
+                # `str` hides text from Terraform state.
+                yield _Row(*map(str, (environment, definition.name, *secret, key, *origin)))
+
+
+def _cells(rows: Sequence[_Row]) -> list[list[str]]:
+    """With a heading. No column comes or goes, so that two commits can be compared."""
+    heading = ["ENVIRONMENT", "MANIFEST", "SECRET", "KEY", "PROVIDER", "URI", "FIELD"]
+    body = (
+        (row.environment, row.manifest, row.name and f"{row.namespace}/{row.name}", *row[4:])
+        for row in rows
+    )
+    return [heading, *([_on_one_line(cell) or "-" for cell in row] for row in body)]
+
+
+def _on_one_line(text: str) -> str:
+    return text if text.isprintable() else json.dumps(text)
+
+
+def _table(rows: Sequence[_Row]) -> list[str]:
+    return table(_cells(rows))
+
+
+def _markdown(rows: Sequence[_Row]) -> list[str]:
+    heading, *body = _cells(rows)
+    # A "_" between letters starts no emphasis.
+    special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+    escaped = ([special.sub(r"\\\g<0>", cell) for cell in row] for row in body)
+    lines = [[name.capitalize() for name in heading], ["---"] * len(heading), *escaped]
+    return [f"| {' | '.join(line)} |" for line in lines]

@@ -1,0 +1,96 @@
+"""`run`: becomes a command that has the manifests' keys as variables."""
+
+import errno
+import os
+import re
+import shutil
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+from ..contract import Run
+from ..problems import NOWHERE, Report, quote
+from ..resolve.resolution import Resolution
+from ..resolve.resolved import Resolved
+from ..values import Value
+from .files import refuse_waiting, selected_plan
+from .terminal import show_problems, show_progress
+
+# As shells have them.
+_CANNOT_RUN, _NOT_FOUND = 126, 127
+# Linux's limit for "NAME=value" with its final NUL.
+_MAX_BYTES = 128 * 1024
+
+
+def main(arguments: Namespace) -> int:
+    name = arguments.command[0]
+    # Before a key called PATH can have a say, and before a source is asked in vain.
+    program = shutil.which(name) or (name if os.sep in name and os.path.exists(name) else None)
+    if program is None:
+        print(f"error: the command {quote(name)} is not found", file=sys.stderr)
+        return _NOT_FOUND
+
+    report = Report()
+    variables: dict[str, Value] = {}
+    with report.collecting():
+        run = Run(arguments.file_path)
+        plan = selected_plan(arguments, run, report)
+        if arguments.manifest:
+            plan = plan._replace(definitions=plan.named(arguments.manifest, "--manifest", report))
+        results = Resolution(plan, run, report).finish(show_progress)
+        refuse_waiting(results, report)
+        variables = _variables(results, report)
+    show_problems(report)
+    return 1 if report.failed else _become(program, arguments.command, variables)
+
+
+def _variables(results: Sequence[Resolved], report: Report) -> dict[str, Value]:
+    variables: dict[str, Value] = {}
+    owners: dict[str, str] = {}
+    for result in results:
+        manifest, at = result.definition.name, result.definition.at
+        for key, value in result.values.items():
+            if not isinstance(value, Value):
+                continue
+            owners.setdefault(key, manifest)
+            if variables.setdefault(key, value).reveal() != value.reveal():
+                both = f"{quote(owners[key])} and {quote(manifest)}"
+                message = f"{quote(key)} has different values in the manifests {both}"
+                report.error(at, message, "choose manifests with --manifest")
+            if reason := _unfit(key, value):
+                hint = "choose other manifests with --manifest, or move the key to one of its own"
+                report.error(at, f"{quote(key)} cannot be a variable: {reason}", hint)
+            elif not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
+                message = f"{quote(key)} is not the name of a shell variable"
+                report.warning(at, message, "the command gets it, but a shell may not pass it on")
+    return variables
+
+
+def _unfit(key: str, value: Value) -> str:
+    if not key or "=" in key or not key.isprintable():
+        return 'its name is empty, or has "=" or a control character'
+    if b"\0" in value.reveal():
+        return "its value has a NUL byte"
+    if len(key.encode()) + len(value.reveal()) + 2 > _MAX_BYTES:
+        return f"it is longer than {_MAX_BYTES >> 10} KiB"
+    return ""
+
+
+def _become(program: str, command: Sequence[str], variables: dict[str, Value]) -> int:
+    """Replaces this process, so that nothing stands between the command and its signals."""
+    given = {key.encode(): value.reveal() for key, value in variables.items()}
+    sys.stderr.flush()
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(program, list(command), {**os.environb, **given})
+    except OSError as failure:
+        reason, code = failure.strerror, _CANNOT_RUN
+        if failure.errno == errno.E2BIG:
+            reason, code = "the variables together pass the system's limit", 1
+    report = Report()
+    report.error(NOWHERE, f"cannot run {quote(command[0])}: {reason}")
+    show_problems(report)
+    return code

@@ -1,0 +1,107 @@
+"""Which fields each key of a definition comes from, as far as the files alone tell."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..model import Definition, Entry, Selection, Template
+from ..text.patterns import search
+from ..text.template_syntax import used_names
+from ..text.tree import Text
+from ..text.variables import ENVIRONMENT, VARS
+from .data import DOCKER_CONFIG_KEY
+from .shapes import parse
+
+ANY = "*"
+"""Stands for names that only the source knows."""
+_AFFIXES = re.compile(r"([^$]*)\$(?:1\b|\{1\})([^$]*)")
+
+
+class Origin(NamedTuple):
+    """All three are empty for text that the files hold themselves."""
+
+    provider: str = ""
+    uri: str = ""
+    field: str = ""
+
+
+def origins(definition: Definition) -> set[tuple[str, Origin]]:
+    """Each emitted key with each of its origins. Where the source decides, with all that can be."""
+    fetched = _Fetched(definition)
+    derived = {key: fetched.used_by(each) for key, each in definition.templates.items()}
+    if login := definition.docker_login:
+        parts = (login.username_key, login.password_key)
+        used = [derived[key] if key in derived else fetched.of(key) for key in parts]
+        derived[Text(DOCKER_CONFIG_KEY)] = set().union(*used)
+    found = {(ANY, _origin(e, ANY)) for e in definition.entries if e.all and e.all.emit}
+    found |= {(key, each) for key in fetched.names() for each in fetched.of(key, emitted=True)}
+    for key, used_origins in derived.items():
+        found |= {(key, each) for each in used_origins - {Origin()} or [Origin()]}
+    return found
+
+
+class _Fetched:
+    """The keys that templates see."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+
+    def names(self) -> set[str]:
+        named = (key for entry in self._definition.entries for key, *_ in _named(entry))
+        return {*named, *self._definition.static}
+
+    def of(self, key: str, *, emitted: bool = False) -> set[Origin]:
+        """Under `emitted`, without what `all` takes, which has a row of its own."""
+        if key in self._definition.static:
+            return {Origin()}
+        found = set()
+        for entry in reversed(self._definition.entries):
+            for name, field, emit, optional in _named(entry):
+                if name == key:
+                    found |= {_origin(entry, field)} if emit or not emitted else set()
+                    if not optional:
+                        return found
+            if entry.all and not emitted and (field := _field_for(key, entry, entry.all)):
+                found.add(_origin(entry, field))
+        return found
+
+    def used_by(self, template: Template) -> set[Origin]:
+        names = set(used_names(parse(template)))
+        own = self.names()
+        if None in names:
+            rest = {_origin(entry, ANY) for entry in self._definition.entries if entry.all}
+            return rest.union(*map(self.of, own))
+        keys = (name for name in names if name and (name in own or name not in (ENVIRONMENT, VARS)))
+        return set().union(*map(self.of, keys))
+
+
+def _named(entry: Entry) -> Iterator[tuple[str, str, bool, bool]]:
+    """Each key with its field, and whether it is emitted and optional."""
+    for field, item in entry.items.items():
+        yield item.key, field, item.emit, item.optional
+    if entry.whole:
+        yield entry.whole.key, ANY, entry.whole.emit, False
+
+
+def _field_for(key: str, entry: Entry, selection: Selection) -> str:
+    """The field that `all` would give this key. Empty if it can give none."""
+    for pattern, replacement in reversed(selection.renames):
+        # Of all renames, only a prefix or a suffix can be undone.
+        if not (
+            pattern.pattern.strip("^$") == "(.*)" and (ends := _AFFIXES.fullmatch(replacement))
+        ):
+            return ANY
+        before, after = ends.groups()
+        if not (inner := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", key)):
+            return ANY if selection.sanitize else ""
+        key = inner[1]
+    with suppress(TimeoutError):
+        unmatched = selection.match and not search(selection.match, key)
+        if key in entry.items or (unmatched and not selection.sanitize):
+            return ""
+    return key
+
+
+def _origin(entry: Entry, field: str) -> Origin:
+    return Origin(entry.provider.name if entry.provider else "", entry.uri, field)

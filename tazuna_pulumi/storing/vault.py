@@ -1,0 +1,47 @@
+"""A folder of a KV engine, with one secret at <namespace>/<name> for each Secret."""
+
+from collections.abc import Callable, Sequence
+
+from ..calls.threads import parallel_map
+from ..contract import Cause, Failure, Request, Run, quote
+from ..providers.vault import parse_path
+from ..providers.vault.client import Client
+from ..providers.vault.transport import WORKERS
+from .destination import Destination, Item, Stored
+
+
+class VaultFolder(Destination):
+    type = "vault"
+
+    def __init__(self, folder: str, run: Run) -> None:
+        self._folder = folder.rstrip("/")
+        try:
+            parse_path(Request(f"vault://{self._folder}/namespace/name", ()))
+        except Failure:
+            hint = "write vault://<mount>/<folder>"
+            raise Failure(Cause.INVALID, "--to is not a folder in Vault", hint) from None
+        self._client = Client("", "", run.timeout)
+
+    def _uri(self, item: Item) -> str:
+        return f"vault://{self._folder}/{item.secret}"
+
+    def _path(self, item: Item) -> str:
+        return parse_path(Request(self._uri(item), ())).path
+
+    def entry(self, item: Item) -> dict[str, object]:
+        return {"uri": self._uri(item)}
+
+    def describe(self, item: Item) -> str:
+        return f"the Vault secret {quote(self._path(item))}"
+
+    def examine(self, items: Sequence[Item]) -> dict[str, Stored]:
+        found = parallel_map(self._client.find, list(map(self._path, items)), WORKERS)
+        pairs = zip(items, found, strict=True)
+        return {item.secret: data for item, data in pairs if data is not None}
+
+    def create(self, items: Sequence[Item], created: Callable[[], None]) -> None:
+        def create(item: Item) -> None:
+            self._client.create(self._path(item), item.texts)
+            created()
+
+        parallel_map(create, items, WORKERS)

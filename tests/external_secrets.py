@@ -1,0 +1,58 @@
+"""Builds the resources of the External Secrets Operator."""
+
+import yaml
+
+API = "external-secrets.io/v1"
+VAULT = {"vault": {"server": "https://vault.example", "path": "secret"}}
+
+
+def store(provider=VAULT, name="store", namespace=None):
+    """A ClusterSecretStore, unless it has a namespace. That may be empty."""
+    kind = "ClusterSecretStore" if namespace is None else "SecretStore"
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": API, "kind": kind, "metadata": metadata, "spec": {"provider": provider}}
+
+
+def datum(secret_key, key, property=None, **more):
+    reference = {"key": key, **({"property": property} if property else {}), **more}
+    return {"secretKey": secret_key, "remoteRef": reference}
+
+
+def extract(key, *rewrites, **more):
+    steps = [{"regexp": {"source": source, "target": target}} for source, target in rewrites]
+    return {"extract": {"key": key, **more}} | ({"rewrite": steps} if steps else {})
+
+
+def spec_of(*entries, template=None, target=(), **more):
+    parts = {
+        "data": [each for each in entries if "secretKey" in each],
+        "dataFrom": [each for each in entries if "secretKey" not in each],
+        "target": dict(target) | ({} if template is None else {"template": template}),
+    }
+    reference = {"secretStoreRef": {"kind": "ClusterSecretStore", "name": "store"}}
+    return reference | {name: part for name, part in parts.items() if part} | more
+
+
+def external_secret(*entries, name="app", namespace="shop", metadata=(), **spec):
+    own = {"name": name} | ({"namespace": namespace} if namespace else {}) | dict(metadata)
+    document = {"apiVersion": API, "kind": "ExternalSecret", "metadata": own}
+    return document | {"spec": spec_of(*entries, **spec)}
+
+
+def cluster_external_secret(inner, name="wide", **spec):
+    document = {"apiVersion": API, "kind": "ClusterExternalSecret", "metadata": {"name": name}}
+    return document | {"spec": {"externalSecretSpec": inner, **spec}}
+
+
+def config_map(name, **data):
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+
+
+def as_yaml(*documents):
+    return yaml.safe_dump_all(documents, sort_keys=False).encode()
+
+
+def convert(repo, *documents, flags=()):
+    """Imports them into the repository's own folder."""
+    repo.write("eso.yaml", as_yaml(*documents))
+    return repo.run("import", "external-secrets", "eso.yaml", "--out", ".", *flags)

@@ -1,0 +1,123 @@
+"""`diff`, against a real API server."""
+
+import pytest
+
+from devtools.certificates import self_signed
+from tests.e2e.harness import OWNER
+from tests.support import CANARY, items, output
+
+MARKED = {"annotations": {OWNER: "ours"}}
+
+
+@pytest.fixture(autouse=True)
+def ambient(repo, live, monkeypatch):
+    repo.namespace = live.name
+    monkeypatch.setenv("KUBECONFIG", str(live.cluster.kubeconfig))
+
+
+def diff(repo, *flags):
+    result = repo.run("diff", *flags)
+    return result.code, result.out.replace(f"{repo.namespace}/", "").splitlines()
+
+
+def test_equal_secrets_give_one_line(repo, live):
+    repo.values(A=CANARY, EMPTY="")
+    live.create("app", {"A": CANARY, "EMPTY": ""}, labels={"theirs": "1"}, **MARKED)
+    summary = '1 Secret in the context "a": 1 equal, 0 different, 0 missing'
+    assert diff(repo, "--strict") == (0, [summary])
+
+
+def test_each_kind_of_difference_is_named_without_a_value(repo, live):
+    repo.write("secrets.env", f"A={CANARY}\nB=1\nC=1\n")
+    repo.manifest(
+        "app", secrets=[{"all": True}], outputs=[output("app", live.name, labels={"l": "1"})]
+    )
+    repo.manifest("absent", static={"A": "1"})
+    live.create("app", {"A": f"{CANARY}2", "C": "1", "D": CANARY}, kind="x.example/y", **MARKED)
+    assert diff(repo) == (
+        3,
+        [
+            "absent: missing",
+            "app: different",
+            '  keys with another value: "A"',
+            '  keys only in the files: "B"',
+            '  type: "x.example/y" there, "Opaque" in the files',
+            '  keys only in the cluster: "D"',
+            '  labels that are missing or have another value: "l"',
+            '2 Secrets in the context "a": 0 equal, 1 different, 1 missing',
+        ],
+    )
+
+
+def test_owners_and_certificates_are_notes_that_only_strict_counts(repo, live):
+    certificate = self_signed(days=5)[0]
+    owner = {"apiVersion": "v1", "kind": "Secret", "name": "a"}
+    secrets = {"a": MARKED, "b": MARKED, "stray": {"annotations": {OWNER: "theirs"}}, "owned": {}}
+    for name, metadata in secrets.items():
+        data = {"ca.crt": certificate if name == "b" else self_signed()[0]}
+        repo.manifest(name, static=data)
+        owners = [owner | {"uid": live.uid("a")}] if name == "owned" else []
+        live.create(name, data, ownerReferences=owners, **metadata)
+    code, lines = diff(repo)
+    assert (code, diff(repo, "--strict")[0]) == (0, 3)
+    assert [line[:52] for line in lines[:-1]] == [
+        "b: equal",
+        '  note: the live "ca.crt" is a certificate that expi',
+        "owned: equal",
+        '  note: it is owned by "Secret/a", and would be dele',
+        "  note: it has no owner mark, so no stack has adopte",
+        "stray: equal",
+        '  note: its owner mark, "theirs", is not that of the',
+    ]
+
+
+def test_what_only_pulumi_knows_is_not_compared(repo, live):
+    repo.provider("stack", "pulumi")
+    repo.provider("random", "generated", values={"db": {}})
+    previous = {"db.previous": {"mapTo": "old", "optional": True}}
+    entries = [{"provider": "random", "items": items("db") | previous}]
+    repo.manifest("app", secrets=entries, static={"A": "1"}, templates={"url": "x{{ .db }}"})
+    repo.manifest("open", provider="stack", secrets=[{"all": True}])
+    live.create("app", {"A": "1", "db": CANARY, "url": CANARY}, **MARKED)
+    live.create("open", {"any": CANARY}, **MARKED)
+    code, lines = diff(repo)
+    assert code == 0
+    assert lines[1].endswith('only Pulumi knows them: the values of "db", "old", "url"')
+    assert lines[3].endswith("only Pulumi knows them: its keys and values")
+    assert lines[4].endswith("2 not compared in full")
+
+    live.delete("app")
+    live.create("app", {"A": "2", "url": CANARY}, **MARKED)
+    code, lines = diff(repo)
+    assert code == 3
+    assert lines[1:3] == ['  keys with another value: "A"', '  keys only in the files: "db"']
+
+
+def test_context_matches_is_checked_before_any_source(repo, live, op):
+    repo.spec = {"context_matches": ["production"]}
+    repo.manifest("app", provider="", secrets=[{"uri": "op://h/prod/i", "items": items("A")}])
+    assert 'the context "a" does not match "production"' in repo.errors("diff")
+    assert op.calls() == []
+    op.item("i", {"A": "1"})
+    other = repo.write("other", live.cluster.config("production") | {"current-context": ""})
+    assert diff(repo, "--kubeconfig", str(other), "--context", "production")[0] == 3
+
+
+@pytest.mark.parametrize("verbs", [("get",), ("list",)])
+def test_many_secrets_are_listed_or_else_got(repo, live, verbs):
+    names = [f"s{number}" for number in range(60)]
+    repo.manifest("app", static={"A": "1"}, outputs=[output(name, live.name) for name in names])
+    for name in names[1:]:
+        live.create(name, {"A": "1"}, **MARKED)
+    code, lines = diff(repo, "--kubeconfig", str(repo.write("user", live.user(*verbs))))
+    assert (code, lines[0], len(lines)) == (3, "s0: missing", 2)
+
+
+def test_a_problem_is_no_difference(repo, live):
+    repo.values(A="1")
+    assert "there is no kubeconfig at" in repo.errors("diff", "--kubeconfig", "absent")
+    assert 'has no context "b"' in repo.errors("diff", "--context", "b")
+    user = str(repo.write("user", live.user("create")))
+    assert "is forbidden to get" in repo.errors("diff", "--kubeconfig", user)
+    (repo.folder / "secrets.env").unlink()
+    assert "cannot read secrets.env" in repo.errors("diff")
