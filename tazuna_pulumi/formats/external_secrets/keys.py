@@ -72,8 +72,9 @@ class Keys:
                 self._templates[key] = text
 
     def _store(self, source: SourceRef | None) -> Store:
-        if source:
-            refuse_fields(source, generator_ref="makes a value that no other tool can make again")
+        if source and source.generator_ref:
+            hint = "a provider of type generated can adopt a live password (docs/generated.md)"
+            raise error(source.at, '"generatorRef" makes a value that no source holds', hint)
         own = source and source.store_ref and source.store_ref.name and source.store_ref
         if not (reference := own or self._spec.secret_store_ref):
             raise error(self._spec.at, 'it has no "secretStoreRef", like a patch', RENDER)
@@ -81,8 +82,8 @@ class Keys:
         return self.stores[-1]
 
     def _extract(self, source: DataFrom) -> Fields:
-        refuse_fields(source, find="takes whichever items the store has, and a file must name each")
         store = self._store(source.source_ref)
+        refuse_fields(source, find="takes whichever items the store has, and a file must name each")
         if not (reference := source.extract):
             raise error(source.at, 'this has no "extract"')
         decode = _decoding(reference)
