@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devtools.sandbox import isolated_env, sandbox
 
-from . import engine, files, sources
+from . import engine, files, moving_in, sources
 from .measure import Shell
 
 _FEW = "no slower, no more requests"
@@ -16,6 +16,7 @@ _WITH_CLUSTER: dict[str, Callable[[Shell], None]] = {
     "preview-1000": partial(engine.preview, count=1000, rounds=5, target="at most 1.15x"),
     "preview-100": partial(engine.preview, count=100, rounds=9, target="at most 1.35x"),
     "up-300": engine.first_up,
+    "diff": moving_in.diff,
 }
 _WITHOUT: dict[str, Callable[[Shell], None]] = {
     "op-100": partial(sources.onepassword, count=100, vaults=2, target="8x faster, 110 requests"),
@@ -25,6 +26,7 @@ _WITHOUT: dict[str, Callable[[Shell], None]] = {
     "gcp": sources.gcp,
     "azure": sources.azure,
     "connect": sources.connect,
+    "import": moving_in.conversion,
     "start": files.start,
     "manifests": files.many_manifests,
     "large-files": files.large_files,

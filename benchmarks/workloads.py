@@ -39,5 +39,23 @@ def write_envfile_repository(
     (folder / "values.env").write_text("".join(pairs))
 
 
+def write_external_secrets(folder: Path, names: Sequence[str]) -> None:
+    """A store, and a file for each name, whose ExternalSecret names each key and has a template."""
+    head = "apiVersion: external-secrets.io/v1\nkind: {}\nmetadata: {{name: {}{}}}\nspec:\n"
+    vault = "  provider: {vault: {server: 'https://vault.example', path: secret}}\n"
+    (folder / "store.yaml").write_text(head.format("ClusterSecretStore", "vault", "") + vault)
+    for name in names:
+        data = "".join(
+            f"    - secretKey: {key}\n      remoteRef: {{key: {name}, property: {key}}}\n"
+            for key in KEYS
+        )
+        (folder / f"{name}.yaml").write_text(
+            head.format("ExternalSecret", name, ", namespace: default")
+            + f"  secretStoreRef: {{kind: ClusterSecretStore, name: vault}}\n  data:\n{data}"
+            "  target:\n    template:\n      mergePolicy: Merge\n"
+            "      data: {URL: 'postgres://{{ .KEY_0 }}:{{ .KEY_1 }}@db'}\n"
+        )
+
+
 def numbered(count: int) -> list[str]:
     return [f"s{number}" for number in range(count)]
