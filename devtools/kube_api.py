@@ -3,11 +3,16 @@
 import base64
 import http.client
 import json
+import re
 import ssl
 import threading
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
 
 
 class KubeApi:
@@ -29,7 +34,9 @@ class KubeApi:
         self, method: str, path: str, body: object = None, content_type: str = "application/json"
     ) -> tuple[int, Any]:
         """The status, and the reply as parsed JSON or as text. Raises OSError."""
-        payload = None if body is None else json.dumps(body)
+        # Escaped as Go does it: the server reads an apply as YAML, to which that matters.
+        text = re.sub("[\u2028\u2029]", _escaped, json.dumps(body, ensure_ascii=False))
+        payload = None if body is None else text.encode()
         headers = {**self._headers, "Content-Type": content_type}
         reused = getattr(self._local, "connection", None)
         connection = reused or http.client.HTTPSConnection(

@@ -26,7 +26,7 @@ ODD = {
 }
 METADATA = {
     "labels": {"app.kubernetes.io/name": "shop", "on": "1e3", "empty": ""},
-    "annotations": {"note": "two\n lines: {{ x }} #\x85", "null": "~"},
+    "annotations": {"note": "two\n lines: {{ x }} #\u2028", "null": "~"},
 }
 
 

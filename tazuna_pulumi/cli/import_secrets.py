@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..cluster.annotations import LAST_APPLIED
 from ..cluster.client import SecretsApi
 from ..cluster.compare import METADATA_MAPS, Object
-from ..cluster.importable import reason_to_skip, revealing
+from ..cluster.importable import reason_to_skip, unfit
 from ..cluster.kubeconfig import Connection
 from ..contract import Failure, Run
 from ..formats.tazuna.plan import read_plan
@@ -140,10 +140,11 @@ def _move(live: Object, destination: Destination, report: Report) -> _Move:
 
 
 def _public(live: Object, kind: str, secret: str, report: Report) -> dict[str, str]:
-    hidden = revealing(live, kind)
+    hidden = unfit(live, kind)
     if shown := [name for name in hidden if name != LAST_APPLIED]:
-        message = f"these {kind} of {quote(secret)} may hold a value: {listing(shown)}"
-        report.warning(NOWHERE, message, "they stay on the Secret, and out of the files")
+        message = f"these {kind} of {quote(secret)} stay out of the files: {listing(shown)}"
+        hint = "each may hold a value, or has a control character; the Secret keeps them"
+        report.warning(NOWHERE, message, hint)
     return {
         name: text for name, text in live["metadata"].get(kind, {}).items() if name not in hidden
     }

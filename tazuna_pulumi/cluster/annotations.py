@@ -1,4 +1,9 @@
 """Annotations with a meaning here. Apart, so that the anchor's process loads no models."""
 
+import re
+
 OWNER_ANNOTATION = "tazuna-pulumi/owner"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+UNWRITABLE = re.compile("[\x7f-\x9f\ufffe\uffff]")
+"""The plugin sends these unescaped, and the API server reads a server-side apply as YAML, which
+turns U+0085 into a space and refuses the others."""

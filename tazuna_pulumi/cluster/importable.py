@@ -3,7 +3,7 @@
 import base64
 
 from ..problems import listing, quote
-from .annotations import LAST_APPLIED
+from .annotations import LAST_APPLIED, UNWRITABLE
 from .compare import METADATA_MAPS, Object, sight
 
 _TYPES = {
@@ -44,8 +44,9 @@ def reason_to_skip(live: Object) -> str:
     return "it is immutable, so it could never be rotated" if live.get("immutable") else ""
 
 
-def revealing(live: Object, kind: str) -> list[str]:
-    """Those of its labels, or annotations, that hold one of its values or a copy of it."""
+def unfit(live: Object, kind: str) -> list[str]:
+    """Those of its labels, or annotations, that hold one of its values or a copy of it, or that
+    the plugin would change."""
     metadata = live["metadata"]
     public = f"{metadata['namespace']}/{metadata['name']}".encode()
     forms = [
@@ -57,5 +58,7 @@ def revealing(live: Object, kind: str) -> list[str]:
     return [
         name
         for name, text in metadata.get(kind, {}).items()
-        if name in _COPIES or any(form in text.encode() for form in forms)
+        if name in _COPIES
+        or UNWRITABLE.search(text)
+        or any(form in text.encode() for form in forms)
     ]

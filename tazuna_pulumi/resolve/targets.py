@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..cluster.annotations import OWNER_ANNOTATION
+from ..cluster.annotations import OWNER_ANNOTATION, UNWRITABLE
 from ..model import Target
 from ..problems import Report, quote
 from ..text.tree import Text
@@ -59,6 +59,9 @@ def _check_annotations(target: Target, report: Report) -> None:
         _check_key(key, key.lower(), "annotation", report)
         if key == OWNER_ANNOTATION:
             report.error(key.at, f"the annotation {quote(key)} is reserved", "remove it")
+        if UNWRITABLE.search(value):
+            message = f"the annotation {quote(key)} has a control character"
+            report.warning(value.at, message, "the Kubernetes plugin cannot write it exactly")
         size += len((key + value).encode(errors="replace"))
     if size > _MAX_ANNOTATION_BYTES:
         report.error(target.name.at, "the annotations pass Kubernetes' limit of 256 KiB")

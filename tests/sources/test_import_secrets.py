@@ -186,8 +186,9 @@ def test_selecting(repo, live, move, to):
 
 def test_metadata_that_holds_a_value_stays_out_of_the_files(repo, live, move, to):
     annotations = {"copy": f"x {CANARY}", "kapp.k14s.io/original": "{}", "user": "admin"}
+    annotations["odd"] = "\x85"
     live.create("app", {"A": f"{CANARY}\n", "user": "admin"}, annotations=annotations)
-    assert 'may hold a value: "copy", "kapp.k14s.io/original"' in move(to("vault2")).err
+    assert 'out of the files: "copy", "kapp.k14s.io/original", "odd"' in move(to("vault2")).err
     (secret,) = repo.secrets(*MOVED).values()
     assert secret["metadata"]["annotations"] == {"user": "admin"}
 

@@ -113,3 +113,9 @@ def test_the_largest_secret_is_accepted(repo):
     name, key = "a" * 253, "k" * 253
     repo.manifest("app", static={key: "x" * 1024 * 1024}, outputs=[output(name, "n" * 63)])
     assert repo.data() == {key: b"x" * 1024 * 1024}
+
+
+def test_an_annotation_that_the_plugin_would_change_gets_a_warning(repo):
+    annotated = '{kubernetesSecret: {namespace: a, name: a, annotations: {note: "a\\Nb"}}}'
+    repo.manifest("app", f"spec: {{static: {{A: b}}, outputs: [{annotated}]}}")
+    assert 'the annotation "note" has a control character' in repo.warnings()

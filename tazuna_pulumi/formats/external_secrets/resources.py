@@ -76,8 +76,9 @@ def read_resources(path: str, report: Report) -> Iterator[Resource]:
                 yield from _resources(document, found.problems("error"))
     except ProblemError as raised:
         for at, message, hint, *_ in raised.problems if relevant else ():
+            templated = message.startswith("invalid YAML") and re.search(r"\{\{|\$\{", text)
             message = f"the rest of this file is left out: {message}"
-            report.error(at, message, RENDER if re.search(r"\{\{|\$\{", text) else hint)
+            report.error(at, message, RENDER if templated else hint)
 
 
 def _standard_input() -> str:
