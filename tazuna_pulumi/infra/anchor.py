@@ -17,6 +17,7 @@ from ..cluster.generated_values import kept_values
 from ..cluster.kubeconfig import find_connection
 from ..cluster.rules import decide
 from .names import Names
+from .own_resources import OwnResource
 
 ACCEPTED: set[str] = set()
 """The owner ids whose update `check` has accepted. This process lasts for one run."""
@@ -94,7 +95,7 @@ class AnchorProvider(dynamic.ResourceProvider):
         return dynamic.UpdateResult({**kept, "cluster": identity(_news)})
 
 
-class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
+class Anchor(OwnResource, module="tazuna", name="Anchor"):
     owner: pulumi.Output[str]
     key: pulumi.Output[str]
     cluster: pulumi.Output[str]
@@ -123,13 +124,3 @@ class Anchor(dynamic.Resource, module="tazuna", name="Anchor"):
         )
         inputs = {"intent": intent, "owner": first_owner, "key": None, "cluster": None}
         super().__init__(AnchorProvider(), name, inputs, opts)
-
-
-def dynamic_provider(names: Names, component: pulumi.Resource) -> pulumi.ProviderResource | None:
-    """One for the anchor and its kin, if the stack forbids the default one."""
-    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
-    if not {"*", "pulumi-python"}.intersection(disabled):
-        return None
-    name, opts = names.child(pulumi.ResourceOptions(parent=component))
-    given = component.get_provider("pulumi-python:dynamic:Resource")
-    return given or pulumi.ProviderResource("pulumi-python", name, None, opts)

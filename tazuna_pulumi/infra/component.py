@@ -29,7 +29,7 @@ from .mappings import LazyOutputs
 from .mode import current_mode
 from .names import Names
 from .only import narrowed, with_the_rest
-from .stack_outputs import SECRETS, VALUES, export_once
+from .stack_outputs import SECRETS, VALUES, as_secret, export_once
 from .state import COMPONENT_TYPE, StackState
 
 if TYPE_CHECKING:
@@ -170,11 +170,15 @@ class TazunaSecrets(pulumi.ComponentResource):
                 if name not in self._contents:
                     hint = choices(name, self._contents, "manifests")
                     raise error(NOWHERE, f"cannot export {quote(name)}: no such manifest", hint)
-            summaries = {secret: self._summary(secret) for secret in self.secrets}
-            export_once(self._mode, prefix + SECRETS, summaries)
+            export_once(self._mode, prefix + SECRETS, self._summaries())
             if values is not False:
-                texts = {name: self._contents[name].texts() for name in chosen}
-                export_once(self._mode, prefix + VALUES, texts, secret=True)
+                export_once(self._mode, prefix + VALUES, self._values_of(chosen))
+
+    def _summaries(self) -> dict[str, Any]:
+        return {secret: self._summary(secret) for secret in self.secrets}
+
+    def _values_of(self, manifests: Sequence[str]) -> pulumi.Output[Any]:
+        return as_secret({name: self._contents[name].texts() for name in manifests})
 
     def _register_secrets(self, names: Names, opts: pulumi.ResourceOptions) -> dict[str, "Secret"]:
         from pulumi_kubernetes.core.v1 import Secret

@@ -17,6 +17,7 @@ from ..cluster.facts import Live, Remembered, Wanted
 from ..cluster.kubeconfig import find_connection
 from ..cluster.rules import decide
 from .anchor import ACCEPTED
+from .own_resources import OwnResource
 
 _WAY_OUT = (
     "nothing was deleted. To delete without this check, first take the DeleteGuard out of the "
@@ -61,7 +62,7 @@ class GuardProvider(dynamic.ResourceProvider):
             raise DeleteRefused("\n".join([*refusals, _WAY_OUT]))
 
 
-class DeleteGuard(dynamic.Resource, module="tazuna", name="DeleteGuard"):
+class DeleteGuard(OwnResource, module="tazuna", name="DeleteGuard"):
     def __init__(
         self, name: str, guarded: Mapping[str, pulumi.Input[Any]], opts: pulumi.ResourceOptions
     ) -> None:

@@ -16,12 +16,13 @@ from ..cluster.rules import decide, is_routine
 from ..model import ContextGuard
 from ..values import UNKNOWN
 from . import sdk
-from .anchor import Anchor, Intent, dynamic_provider
+from .anchor import Anchor, Intent
 from .delete_guard import DeleteGuard
 from .diagnostics import as_run_error
 from .inspection import Findings, Inspection
 from .kubernetes_provider import KubernetesProvider
 from .mode import Route
+from .own_resources import own_provider
 
 
 class Destination:
@@ -40,7 +41,7 @@ class Destination:
         self._receipt = Path(self._receipts.name, "decision.json")
 
         self._found = asyncio.ensure_future(self._find(guard))
-        self._dynamic = dynamic_provider(names, component)
+        self._dynamic = own_provider(names, component)
         self.anchor = Anchor(names, self._intend(), mode.first_owner(), component, self._dynamic)
         self._decision = asyncio.ensure_future(self._accept())
         own = pulumi.ResourceOptions(

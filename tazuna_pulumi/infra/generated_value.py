@@ -9,6 +9,8 @@ from typing import Any
 import pulumi
 from pulumi import dynamic
 
+from .own_resources import OwnResource
+
 
 class ValueProvider(dynamic.ResourceProvider):
     """`start` has what to keep if there is nothing yet, and a `fresh` value for a rotation.
@@ -35,7 +37,7 @@ class ValueProvider(dynamic.ResourceProvider):
         return dynamic.UpdateResult({"madeFor": _news["rotation"], "kept": kept})
 
 
-class GeneratedValue(dynamic.Resource, module="tazuna", name="GeneratedValue"):
+class GeneratedValue(OwnResource, module="tazuna", name="GeneratedValue"):
     kept: pulumi.Output[Any]
 
     def __init__(

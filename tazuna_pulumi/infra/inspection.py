@@ -130,7 +130,7 @@ class Inspection(NamedTuple):
         return declared
 
     def _describe(self, declared: Declared, wanted: Wanted) -> WantedSecret:
-        claims: dict[tuple[str, str], Inspection] = sdk.run_state().setdefault("claims", {})
+        claims: dict[tuple[str, str], Inspection] = self.mode.claims()
         server = wanted["server"]
         first = claims.setdefault((server, declared.target.id), self) if server else self
         return WantedSecret(

@@ -14,6 +14,7 @@ from ..model import ContextGuard
 from ..problems import NOWHERE, error
 from ..values import UNKNOWN, Unknown
 from . import sdk
+from .serving import Serving
 
 # Allocations between two runs of Python's cycle collector, in place of about a thousand.
 _COLLECT_EVERY = 100_000
@@ -57,7 +58,7 @@ class Mode:
     @property
     def inline(self) -> bool:
         """Whether the Automation API runs the program in its caller's process, as a thread."""
-        return threading.current_thread() is not threading.main_thread()
+        return not Serving.current() and threading.current_thread() is not threading.main_thread()
 
     def prepare_process(self) -> None:
         """The SDK keeps thousands of objects alive for each resource. With many Secrets, searching
@@ -81,6 +82,12 @@ class Mode:
         """The owner id of a component that has none yet."""
         return sdk.unknown() if self.preview else secrets.token_hex(16)
 
+    def claims(self) -> dict[tuple[str, str], Any]:
+        """Which component of this run was the first to declare a Secret, by server and Secret."""
+        shared = serving.shared if (serving := Serving.current()) else sdk.run_state()
+        claims: dict[tuple[str, str], Any] = shared.setdefault("claims", {})
+        return claims
+
     def revision_key(self, anchors: str) -> str:
         return anchors
 
@@ -101,7 +108,9 @@ class Mode:
         the rest. It registers nothing if one of them fails. That output also stops a program that
         catches the error from succeeding, whereupon the engine would delete the Secrets.
         """
-        if sdk.stack_outputs() is not None:
+        if serving := Serving.current():
+            serving.failed = failure
+        elif sdk.stack_outputs() is not None:
             pulumi.export("tazuna-pulumi-failure", failure)
 
 

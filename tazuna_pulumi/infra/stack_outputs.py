@@ -11,17 +11,17 @@ SECRETS = "secrets"
 VALUES = "values"
 
 
-def export_once(mode: Mode, name: str, value: dict[str, Any], *, secret: bool = False) -> None:
+def export_once(mode: Mode, name: str, value: pulumi.Input[Any]) -> None:
     """Pulumi would let a second export replace the first without a word."""
     taken = mode.exports()
     if name in taken:
         message = f"the stack output {quote(name)} is exported twice"
         raise error(NOWHERE, message, 'give each component its own "prefix"')
     taken[name] = None
-    pulumi.export(name, _as_secret(value) if secret else value)
+    pulumi.export(name, value)
 
 
-def _as_secret(parts: dict[str, Any]) -> pulumi.Output[Any]:
+def as_secret(parts: dict[str, Any]) -> pulumi.Output[Any]:
     # Output.secret(parts) would make an Output of each of thousands of values.
     pending = {name: part for name, part in parts.items() if isinstance(part, pulumi.Output)}
     return pulumi.Output.secret(pending).apply(lambda arrived: parts | arrived)

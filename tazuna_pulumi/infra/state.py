@@ -11,17 +11,19 @@ from ..cluster.compare import Object
 from ..cluster.facts import Record, Remembered
 from . import sdk
 from .names import Names
+from .own_resources import dynamic_type, served_type
 
 COMPONENT_TYPE = "tazuna:index:Secrets"
-_ANCHOR = "pulumi-python:dynamic/tazuna:Anchor"
+_ANCHOR = dynamic_type("Anchor")
 _SECRET = "kubernetes:core/v1:Secret"
-_VALUE = "pulumi-python:dynamic/tazuna:GeneratedValue"
+_VALUE = dynamic_type("GeneratedValue")
 _STACK = "pulumi:pulumi:Stack"
 _OUTPUTS = {
     _VALUE: ("madeFor", "kept"),
     _ANCHOR: ("owner", "cluster"),
     _SECRET: ("metadata.namespace", "metadata.name", "metadata.uid", "__inputs"),
 }
+_SERVED = {served_type("Anchor"): _ANCHOR, served_type("GeneratedValue"): _VALUE}
 
 
 class History(NamedTuple):
@@ -61,7 +63,7 @@ class StackState:
     def __init__(self, *, eager: bool) -> None:
         shared = sdk.run_state()
         if "state" not in shared:
-            shared["state"] = cache(partial(sdk.state_reader(), _OUTPUTS))
+            shared["state"] = cache(partial(sdk.state_reader(), _with_served(_OUTPUTS)))
         self._read: Callable[[], sdk.StoredOutputs] = shared["state"]
         if eager:
             self._read()
@@ -75,7 +77,8 @@ class StackState:
             if not (owner := history.remembered.get("owner")):
                 return None
             # Apart, as no other run needs every exported value.
-            more = await sdk.state_reader()({_ANCHOR: ("owner", "key"), _STACK: ("",)}) or {}
+            paths = _with_served({_ANCHOR: ("owner", "key"), _STACK: ("",)})
+            more = await sdk.state_reader()(paths) or {}
             key = next(each[1] for each in more.values() if each[0] == owner)
             outputs = next(each[0] for urn, each in more.items() if f"::{_STACK}::" in urn)
             return Deployed(history.inputs, key, outputs)
@@ -85,6 +88,7 @@ class StackState:
     async def history(self, component_urn: str, names: Names, cluster: str | None) -> History:
         if (stored := await self._read()) is None:
             return NO_HISTORY
+        stored = {_as_dynamic(urn): outputs for urn, outputs in stored.items()}
         before = _renamed(stored, component_urn, names)
         stored = {urn: stored[old] for urn, old in before.items()}
         own = stored.get(component_urn.replace(f"{COMPONENT_TYPE}::", _below(_ANCHOR), 1))
@@ -126,6 +130,17 @@ class StackState:
         if own:
             remembered["owner"], remembered["accepted"] = own
         return History(remembered, inputs, generated, foreign=bool(values) and not own)
+
+
+def _with_served(paths: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    return {**paths, **{served: paths[own] for served, own in _SERVED.items() if own in paths}}
+
+
+def _as_dynamic(urn: str) -> str:
+    """One spelling for a resource of ours, whether the class or the package registered it."""
+    for served, own in _SERVED.items():
+        urn = urn.replace(_below(served), _below(own), 1)
+    return urn
 
 
 def _renamed(urns: Collection[str], component_urn: str, names: Names) -> dict[str, str]:

@@ -24,7 +24,7 @@ def result_of(coroutine, **options):
 
 def test_no_other_module_uses_the_sdks_internals():
     sources = (ROOT / "tazuna_pulumi").rglob("*.py")
-    assert [path.name for path in sources if INTERNALS.search(path.read_text())] == ["sdk.py"]
+    assert {path.name for path in sources if INTERNALS.search(path.read_text())} == {"sdk.py"}
 
 
 def test_mocks_are_recognised():

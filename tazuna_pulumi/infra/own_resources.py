@@ -1,0 +1,53 @@
+"""The anchor and its kin: dynamic resources in a Python program, and else the package's.
+
+Part of the stored format, as both kinds of type are in URNs.
+"""
+
+from typing import Any
+
+import pulumi
+from pulumi import dynamic
+
+from .names import Names
+from .serving import Serving
+
+PACKAGE = "tazuna"
+
+
+def dynamic_type(kind: str) -> str:
+    return f"pulumi-python:dynamic/{PACKAGE}:{kind}"
+
+
+def served_type(kind: str) -> str:
+    return f"{PACKAGE}:index:{kind}"
+
+
+class OwnResource(dynamic.Resource):
+    """A subclass has the name of its kind."""
+
+    def __init__(
+        self,
+        provider: dynamic.ResourceProvider,
+        name: str,
+        inputs: dict[str, Any],
+        opts: pulumi.ResourceOptions,
+    ) -> None:
+        if not Serving.current():
+            super().__init__(provider, name, inputs, opts)
+            return
+        # A dynamic resource needs a Python program. One that had this stack before left such.
+        kind = type(self).__name__
+        former = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]
+        aliases = [pulumi.Alias(name=each, type_=dynamic_type(kind)) for each in (name, *former)]
+        opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(aliases=aliases))
+        pulumi.CustomResource.__init__(self, served_type(kind), name, inputs, opts)
+
+
+def own_provider(names: Names, component: pulumi.Resource) -> pulumi.ProviderResource | None:
+    """One for those resources, if the stack forbids the default one of dynamic resources."""
+    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
+    if Serving.current() or not {"*", "pulumi-python"}.intersection(disabled):
+        return None
+    name, opts = names.child(pulumi.ResourceOptions(parent=component))
+    given = component.get_provider("pulumi-python:dynamic:Resource")
+    return given or pulumi.ProviderResource("pulumi-python", name, None, opts)

@@ -1,0 +1,12 @@
+"""The Pulumi package `tazuna`: a plugin that serves the component to programs in any language."""
+
+import sys
+
+
+def main() -> None:
+    """Pulumi starts it, with the engine's address as the last argument."""
+    if len(sys.argv) < 2 or sys.argv[-1].startswith("-"):
+        sys.exit("This is a plugin, which Pulumi starts. See docs/package.md.")
+    from .server import serve
+
+    serve(sys.argv[-1])

@@ -1,0 +1,129 @@
+"""The plugin's gRPC server."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, NoReturn
+
+import grpc
+import pulumi
+from google.protobuf.empty_pb2 import Empty
+from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc, resource_pb2, resource_pb2_grpc
+from pulumi.runtime.proto import provider_pb2 as messages
+
+from .. import __version__
+from ..infra.delete_guard import DeleteRefused
+from ..infra.own_resources import PACKAGE
+from ..infra.serving import Serving
+from ..problems import quote
+from . import resources
+from .schema import SCHEMA
+from .sdk import run_construct
+
+# A construct holds its thread until the calls about its resources are answered, by other threads.
+_THREADS = 4096
+_MAX_MESSAGE_BYTES = 400 * 1024 * 1024
+
+
+class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
+    def __init__(self, engine: str) -> None:
+        self._engine = engine
+
+    def Construct(self, request: messages.ConstructRequest, context: Any) -> Any:
+        from .construct import construct
+
+        # It registers the class that a caller's Kubernetes provider is read back as.
+        import_module("pulumi_kubernetes")
+        serving = Serving(request.monitorEndpoint)
+
+        def build(inputs: Mapping[str, Any], options: pulumi.ResourceOptions) -> Any:
+            serving.begin()
+            return construct(request.type, request.name, inputs, options)
+
+        try:
+            return run_construct(request, self._engine, build, serving.failure)
+        except Exception as failure:
+            shown = _stop_the_update(request, str(failure))
+            brief = f"the component {quote(request.name)} failed"
+            context.abort(grpc.StatusCode.UNKNOWN, brief if shown else str(failure))
+
+    def Check(self, request: messages.CheckRequest, context: Any) -> Any:
+        return resources.check(request)
+
+    def Diff(self, request: messages.DiffRequest, context: Any) -> Any:
+        return resources.diff(request)
+
+    def Create(self, request: messages.CreateRequest, context: Any) -> Any:
+        return resources.create(request)
+
+    def Update(self, request: messages.UpdateRequest, context: Any) -> Any:
+        return resources.update(request)
+
+    def Read(self, request: messages.ReadRequest, context: Any) -> Any:
+        return resources.read(request)
+
+    def Delete(self, request: messages.DeleteRequest, context: Any) -> Any:
+        try:
+            resources.delete(request)
+        except DeleteRefused as refusal:
+            context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
+        return Empty()
+
+    def Configure(self, request: messages.ConfigureRequest, context: Any) -> Any:
+        return messages.ConfigureResponse(
+            acceptSecrets=True, acceptResources=True, acceptOutputs=True
+        )
+
+    def GetSchema(self, request: messages.GetSchemaRequest, context: Any) -> Any:
+        return messages.GetSchemaResponse(schema=json.dumps(SCHEMA))
+
+    def GetPluginInfo(self, request: Empty, context: Any) -> Any:
+        return plugin_pb2.PluginInfo(version=__version__)
+
+    def Cancel(self, request: Empty, context: Any) -> Any:
+        return Empty()
+
+
+def _stop_the_update(request: messages.ConstructRequest, reason: str) -> bool:
+    """Returns whether the engine has stopped, and so has shown a reason.
+
+    A program can catch a failed construct. Older engines then take it for a success, and delete
+    the Secrets. They cannot pass over a resource whose check fails.
+    """
+    failure = resource_pb2.RegisterResourceRequest(
+        type=resources.FAILURE_TYPE,
+        name=request.name,
+        parent=request.parent,
+        custom=True,
+        provider=request.providers.get(PACKAGE, ""),
+    )
+    failure.object["reason"] = reason
+    with grpc.insecure_channel(request.monitorEndpoint) as channel:
+        try:
+            resource_pb2_grpc.ResourceMonitorStub(channel).RegisterResource(failure)
+        except grpc.RpcError as refusal:
+            return refusal.code() == grpc.StatusCode.UNAVAILABLE
+    # As under --target, the engine has skipped the check.
+    return False
+
+
+def serve(engine: str) -> NoReturn:
+    """Until Pulumi ends this process, or dies."""
+    # gRPC logs each call that is not implemented, which is how a plugin declines one.
+    logging.getLogger("grpc").setLevel(logging.CRITICAL)
+    limit = [("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)]
+    server = grpc.server(ThreadPoolExecutor(_THREADS), options=limit)
+    provider_pb2_grpc.add_ResourceProviderServicer_to_server(_Plugin(engine), server)
+    port, parent = server.add_insecure_port("127.0.0.1:0"), os.getppid()
+    server.start()
+    print(port, flush=True)
+    with suppress(KeyboardInterrupt):
+        while os.getppid() == parent:
+            time.sleep(0.5)
+    # Threads may still wait for the engine, or for a source.
+    os._exit(0)
