@@ -1,5 +1,6 @@
-"""Python packages that the installation tests need, fetched ahead so that tests stay offline."""
+"""Python and npm packages that tests need, fetched ahead so that the tests stay offline."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ WHEELS = FOLDER / "wheels"
 """The locked dependencies, pytest, and what a build and `pulumi install` ask for."""
 LOWEST = FOLDER / "lowest"
 """The lowest declared dependencies, installed, to be put on PYTHONPATH."""
+NODE_MODULES = FOLDER / "npm" / "node_modules"
 # The lowest versions have no wheels for later Pythons.
 HAS_LOWEST = sys.version_info < (3, 14)
 
@@ -23,6 +25,11 @@ def lowest_versions() -> dict[str, str]:
 
 
 def fetch() -> None:
+    _fetch_python()
+    _fetch_npm()
+
+
+def _fetch_python() -> None:
     lock, lowest = ROOT / "requirements-dev.lock", lowest_versions()
     pins = [f"{name}=={version}" for name, version in lowest.items()]
     tools = ["hatchling", "editables", "pip", "pytest", "setuptools", "wheel"]
@@ -44,3 +51,16 @@ def fetch() -> None:
             pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
             subprocess.run([*pip, *command], check=True)
             stamp.write_text(wanted)
+
+
+def _fetch_npm() -> None:
+    source, folder = ROOT / "devtools" / "npm", NODE_MODULES.parent
+    stamp, wanted = folder / "installed.txt", (source / "package-lock.json").read_text()
+    if not (stamp.exists() and stamp.read_text() == wanted):
+        print(f"Fetching npm packages into {folder.relative_to(ROOT)}", file=sys.stderr)
+        shutil.copytree(source, folder, dirs_exist_ok=True)
+        path = os.pathsep.join([str(FOLDER / "node" / "bin"), os.environ["PATH"]])
+        quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
+        command = ["npm", "ci", "--ignore-scripts", *quiet]
+        subprocess.run(command, cwd=folder, env={**os.environ, "PATH": path}, check=True)
+        stamp.write_text(wanted)

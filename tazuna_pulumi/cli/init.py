@@ -43,6 +43,8 @@ secrets = TazunaSecrets(
     adopt=config.get_bool("adopt", False),
     # `pulumi config set only app` fetches just that manifest, while another's source is down.
     only=only.split(",") if only else None,
+    # With `--config fetchInPreview=false`, a preview needs no credentials for the sources.
+    fetch_in_preview=config.get_bool("fetchInPreview", True),
     # `pulumi destroy` first checks that the cluster and the Secrets are this stack's.
     guard_deletes=True,
 )

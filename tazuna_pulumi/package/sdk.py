@@ -2,8 +2,10 @@
 
 import asyncio
 import contextvars
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Any
 
 import pulumi
@@ -50,43 +52,55 @@ def _for_the_wire(node: Any) -> Any:
     return rpc.UNKNOWN if isinstance(node, type(pulumi.UNKNOWN)) else node
 
 
-def run_construct(
-    request: ConstructRequest,
-    engine: str,
-    build: Build,
-    after_a_failure: Callable[[], Awaitable[object]] | None = None,
-) -> ConstructResponse:
-    """As a program of its own, to its end. Several can run at once, each in its thread.
+class Constructor:
+    """Runs each construct as a program of its own.
 
-    `after_a_failure` may raise an error that says more.
+    They share one thread, as the components of a Python program do: the Kubernetes SDK loads its
+    modules on first use, and two threads would see them half loaded.
     """
 
-    class Adapter(Provider):
-        def construct(
-            self, name: str, resource_type: str, inputs: Any, options: Any = None
-        ) -> ConstructResult:
-            # The SDK reads these, and then drops them.
-            if (limits := request.customTimeouts).ByteSize():
-                given = (limits.create, limits.update, limits.delete)
-                options.custom_timeouts = pulumi.CustomTimeouts(*(each or None for each in given))
-            resource, outputs = build(inputs, options)
-            return ConstructResult(resource.urn, outputs)
-
-    async def run() -> ConstructResponse:
-        loop = asyncio.get_running_loop()
+    def __init__(self, engine: str) -> None:
+        self._engine = engine
+        self._loop = loop = asyncio.new_event_loop()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
         # A failure is raised once, and not again for each Output that it has spoilt.
         loop.set_exception_handler(lambda *_: None)
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    def run(
+        self, request: ConstructRequest, build: Build, explain: Callable[[], Awaitable[object]]
+    ) -> ConstructResponse:
+        """To its end. After a RunError, `explain` may raise one that says more."""
+        running = self._run(request, _Adapter(request, build), explain)
+        # The SDK keeps its settings in the context.
+        start = contextvars.Context().run
+        return start(lambda: asyncio.run_coroutine_threadsafe(running, self._loop)).result()
+
+    async def _run(
+        self, request: ConstructRequest, adapter: Provider, explain: Callable[[], Awaitable[object]]
+    ) -> ConstructResponse:
+        # It registers the class that a caller's Kubernetes provider is read back as.
+        import_module("pulumi_kubernetes")
         try:
-            response = await ProviderServicer(Adapter(""), [], engine).Construct(request, None)
+            response = await ProviderServicer(adapter, [], self._engine).Construct(request, None)
         except pulumi.RunError:
-            if after_a_failure:
-                await after_a_failure()
+            await explain()
             raise
         await wait_for_rpcs()
         return response
 
-    # Not `asyncio.run`, which would wait for calls that a failed update never answers.
-    loop = asyncio.new_event_loop()
-    asyncio.set_event_loop(loop)
-    return contextvars.Context().run(lambda: loop.run_until_complete(run()))
+
+class _Adapter(Provider):
+    def __init__(self, request: ConstructRequest, build: Build) -> None:
+        super().__init__("")
+        self._limits = request.customTimeouts
+        self._build = build
+
+    def construct(
+        self, name: str, resource_type: str, inputs: Any, options: Any = None
+    ) -> ConstructResult:
+        # The SDK reads these, and then drops them.
+        if any(given := (self._limits.create, self._limits.update, self._limits.delete)):
+            options.custom_timeouts = pulumi.CustomTimeouts(*(each or None for each in given))
+        resource, outputs = self._build(inputs, options)
+        return ConstructResult(resource.urn, outputs)

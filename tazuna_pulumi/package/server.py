@@ -7,7 +7,6 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
 from typing import Any, NoReturn
 
 import grpc
@@ -23,7 +22,7 @@ from ..infra.serving import Serving
 from ..problems import quote
 from . import resources
 from .schema import SCHEMA
-from .sdk import run_construct
+from .sdk import Constructor
 
 # A construct holds its thread until the calls about its resources are answered, by other threads.
 _THREADS = 4096
@@ -32,21 +31,20 @@ _MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
     def __init__(self, engine: str) -> None:
-        self._engine = engine
+        self._constructor = Constructor(engine)
 
     def Construct(self, request: messages.ConstructRequest, context: Any) -> Any:
-        from .construct import construct
-
-        # It registers the class that a caller's Kubernetes provider is read back as.
-        import_module("pulumi_kubernetes")
         serving = Serving(request.monitorEndpoint)
 
         def build(inputs: Mapping[str, Any], options: pulumi.ResourceOptions) -> Any:
+            # A process that only answers for the anchor and its kin need not load all this.
+            from .construct import construct
+
             serving.begin()
             return construct(request.type, request.name, inputs, options)
 
         try:
-            return run_construct(request, self._engine, build, serving.failure)
+            return self._constructor.run(request, build, serving.failure)
         except Exception as failure:
             shown = _stop_the_update(request, str(failure))
             brief = f"the component {quote(request.name)} failed"

@@ -6,6 +6,7 @@ import os
 import subprocess
 import textwrap
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -117,6 +118,7 @@ class Project(Files):
         }
 
     def init(self, stack="test"):
+        self.stack = stack
         self.pulumi("stack", "init", stack)
         return self
 
@@ -156,6 +158,28 @@ class Project(Files):
             assert_no_canary(out + err)
             self.printed.append(out + err)
         return out if "--json" in arguments or "export" in arguments else out + err
+
+    def node(self, code):
+        """For `in_node`. It sees `pulumi` and `Secrets`, and returns the stack outputs."""
+        self.write("program.js", f"module.exports = async (pulumi, Secrets) => {{{code}}};")
+
+    def in_node(self, command, *, fails=False, **options):
+        """Runs `up` or `preview` with those options of the Automation API."""
+        done = subprocess.run(
+            ["node", Path(__file__).with_name("inline_node.js"), command, json.dumps(options)],
+            cwd=self.folder,
+            env=os.environ
+            | self.env
+            | {"NODE_PATH": str(packages.NODE_MODULES), "STACK": self.stack},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        self.printed.append(done.stdout + done.stderr)
+        assert (done.returncode != 0) == fails, self.printed[-1]
+        return self.printed[-1]
 
     def learn(self, live, name="app"):
         """The data of a Secret, whose longer values become canaries."""

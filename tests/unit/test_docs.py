@@ -36,6 +36,8 @@ def test_a_yaml_block(repo, text):
     document, *_ = yaml.safe_load_all(text)
     if document.get("kind") == "Role":
         pytest.skip("tests/e2e/test_access.py deploys with these")
+    if "jobs" in document:
+        pytest.skip("tests/e2e/test_manual.py runs its commands")
     if "repos" in document:
         (used,) = document["repos"][0]["hooks"]
         (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
@@ -75,6 +77,8 @@ def test_a_python_block(repo, text):
 def test_an_example_is_valid_and_has_an_end_to_end_test(repo, example):
     if (example / "tazuna.yaml").exists() and example != PROVIDER:  # That one must be installed.
         repo.warnings("check", "--strict", "-f", str(example / "tazuna.yaml"))
+    if example.name in ("go", "typescript"):
+        pytest.skip("it needs a current CLI and downloads; test_package_schema.py checks its names")
     users = [*ROOT.glob("tests/e2e/test_*.py"), ROOT / "devtools" / "demo.py"]
     assert any(f'"examples" / "{example.name}"' in path.read_text() for path in users)
 

@@ -1,0 +1,3 @@
+module secrets-go
+
+go 1.25

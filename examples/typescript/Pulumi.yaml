@@ -1,0 +1,5 @@
+name: secrets-typescript
+description: Deploys examples/quickstart from TypeScript
+runtime: nodejs
+packages:
+  tazuna: ../../plugin
