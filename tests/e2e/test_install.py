@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -45,12 +46,34 @@ def as_git_url(checkout):
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_a_clean_install_deploys_from_the_users_own_project(project, live, tmp_path, package):
+def test_a_clean_install_deploys_from_the_users_own_project(
+    new_project, live, tmp_path, offline_install, package
+):
+    project = new_project("project")
     folder, checkout = project.folder, copy_checkout(tmp_path / "checkout")
     (folder / ".venv").unlink()
     run(sys.executable, "-m", "venv", ".venv", cwd=folder)
     run(".venv/bin/pip", "install", package(checkout), cwd=folder)
+    # Nothing may come from the environment that runs the tests.
+    ours = str(Path(sys.executable).parent)
+    project.env["PATH"] = os.environ["PATH"].replace(ours, str(folder / ".venv" / "bin"))
+    project.env |= offline_install
+
+    for name in ("Pulumi.yaml", "__main__.py"):
+        (folder / name).unlink()
+    run(".venv/bin/tazuna-pulumi", "init", cwd=folder)
+    assert f"file://{checkout}" in (folder / "requirements.txt").read_text()
+    project.write("tazuna.yaml", (folder / "tazuna.yaml").read_text().replace("default", live.name))
+    project.pulumi("install")
     shutil.rmtree(checkout)
+    project.init().up()
+    assert live.data() == {"password": "change-me"}
+
+    project.values(TOKEN="first")
+    project.node('new Secrets("secrets", { guardDeletes: false });')
+    assert str(folder / ".venv" / "bin" / "pulumi-resource-tazuna") in project.in_node("up")
+    assert live.data() == {"TOKEN": "first"}
+    project.destroy()
 
     project.values(TOKEN=CANARY)
     project.provider("random", "generated", values={"db": {}})

@@ -1,0 +1,16 @@
+spec:
+  provider: random
+  secrets:
+    - items:
+        db: {mapTo: PASSWORD}
+        db.previous: {mapTo: OLD, optional: true}
+  static:
+    TOKEN: made-up
+    tls.crt: "two\nlines"
+  templates:
+    auth: "{{ htpasswd .Vars.user .PASSWORD }}"
+  outputs:
+    - kubernetesSecret:
+        namespace: recorded
+        name: app
+        labels: {team: web}

@@ -1,0 +1,12 @@
+spec:
+  vars: {user: admin}
+  providers:
+    - name: random
+      type: generated
+      generated:
+        values:
+          db: {length: 32, rotation: "2"}
+  manifests:
+    - name: app
+      type: genesissecret
+      path: app.yaml
