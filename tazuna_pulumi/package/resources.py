@@ -1,7 +1,5 @@
 """The engine's calls about the anchor and its kin, answered by their dynamic providers."""
 
-from typing import Any
-
 from pulumi import dynamic
 from pulumi.runtime.proto import provider_pb2 as messages
 
@@ -9,23 +7,14 @@ from ..infra.anchor import AnchorProvider
 from ..infra.delete_guard import GuardProvider
 from ..infra.generated_value import ValueProvider
 from ..infra.own_resources import served_type
+from .failure import FAILURE_TYPE, FailureProvider
 from .sdk import Properties
-
-FAILURE_TYPE = served_type("Failure")
-
-
-class _FailureProvider(dynamic.ResourceProvider):
-    """Is never created: it is there to make the engine stop."""
-
-    def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
-        return dynamic.CheckResult({}, [dynamic.CheckFailure("", news["reason"])])
-
 
 _PROVIDERS = {
     served_type("Anchor"): AnchorProvider(),
     served_type("DeleteGuard"): GuardProvider(),
     served_type("GeneratedValue"): ValueProvider(),
-    FAILURE_TYPE: _FailureProvider(),
+    FAILURE_TYPE: FailureProvider(),
 }
 
 

@@ -12,15 +12,15 @@ from typing import Any, NoReturn
 import grpc
 import pulumi
 from google.protobuf.empty_pb2 import Empty
-from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc, resource_pb2, resource_pb2_grpc
+from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as messages
 
 from .. import __version__
 from ..infra.delete_guard import DeleteRefused
-from ..infra.own_resources import PACKAGE
 from ..infra.serving import Serving
 from ..problems import quote
 from . import resources
+from .failure import stop_the_update
 from .schema import SCHEMA
 from .sdk import Constructor
 
@@ -31,6 +31,7 @@ _MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
     def __init__(self, engine: str) -> None:
+        self._engine = engine
         self._constructor = Constructor(engine)
 
     def Construct(self, request: messages.ConstructRequest, context: Any) -> Any:
@@ -46,7 +47,7 @@ class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
         try:
             return self._constructor.run(request, build, serving.failure)
         except Exception as failure:
-            shown = _stop_the_update(request, str(failure))
+            shown = stop_the_update(request, self._engine, str(failure))
             brief = f"the component {quote(request.name)} failed"
             context.abort(grpc.StatusCode.UNKNOWN, brief if shown else str(failure))
 
@@ -85,29 +86,6 @@ class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
 
     def Cancel(self, request: Empty, context: Any) -> Any:
         return Empty()
-
-
-def _stop_the_update(request: messages.ConstructRequest, reason: str) -> bool:
-    """Returns whether the engine has stopped, and so has shown a reason.
-
-    A program can catch a failed construct. Older engines then take it for a success, and delete
-    the Secrets. They cannot pass over a resource whose check fails.
-    """
-    failure = resource_pb2.RegisterResourceRequest(
-        type=resources.FAILURE_TYPE,
-        name=request.name,
-        parent=request.parent,
-        custom=True,
-        provider=request.providers.get(PACKAGE, ""),
-    )
-    failure.object["reason"] = reason
-    with grpc.insecure_channel(request.monitorEndpoint) as channel:
-        try:
-            resource_pb2_grpc.ResourceMonitorStub(channel).RegisterResource(failure)
-        except grpc.RpcError as refusal:
-            return refusal.code() == grpc.StatusCode.UNAVAILABLE
-    # As under --target, the engine has skipped the check.
-    return False
 
 
 def serve(engine: str) -> NoReturn:

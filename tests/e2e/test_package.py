@@ -64,8 +64,10 @@ def test_a_program_that_catches_the_error_deletes_nothing(project, live):
     """)
     project.in_node("up")
     (project.folder / "secrets.env").unlink()
-    assert "cannot read secrets.env" in project.in_node("up", fails=True, continueOnError=True)
-    assert live.data() == {"TOKEN": CANARY}
+    target = project.urn("Secret", f"app/{live.name}/app")
+    for options in ({"continueOnError": True}, {"target": [target]}):
+        assert "cannot read secrets.env" in project.in_node("up", fails=True, **options)
+        assert live.data() == {"TOKEN": CANARY}
 
 
 def test_two_components_at_once(project, live):

@@ -1,0 +1,51 @@
+"""Makes the engine stop after a construct has failed.
+
+A program can catch that error. Older engines then take the run for a success, and delete the
+Secrets that were not registered.
+"""
+
+from typing import Any
+
+import grpc
+from pulumi import dynamic
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, resource_pb2, resource_pb2_grpc
+from pulumi.runtime.proto.provider_pb2 import ConstructRequest
+
+from ..infra.own_resources import PACKAGE, served_type
+
+FAILURE_TYPE = served_type("Failure")
+
+
+class FailureProvider(dynamic.ResourceProvider):
+    """Its resource is never created."""
+
+    def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
+        return dynamic.CheckResult({}, [dynamic.CheckFailure("", news["reason"])])
+
+
+def stop_the_update(request: ConstructRequest, engine: str, reason: str) -> bool:
+    """Returns whether the engine has stopped, and so has shown a reason."""
+    failure = resource_pb2.RegisterResourceRequest(
+        type=FAILURE_TYPE,
+        name=request.name,
+        parent=request.parent,
+        custom=True,
+        provider=request.providers.get(PACKAGE, ""),
+    )
+    failure.object["reason"] = reason
+    with grpc.insecure_channel(request.monitorEndpoint) as channel:
+        monitor = resource_pb2_grpc.ResourceMonitorStub(channel)
+        try:
+            monitor.RegisterResource(failure)
+            # Under --target, the engine skips the check. It never passes over a repeated URN.
+            _show(engine, f'{reason}\n  the "duplicate" that follows only stops this update')
+            monitor.RegisterResource(failure)
+        except grpc.RpcError as refusal:
+            return refusal.code() == grpc.StatusCode.UNAVAILABLE
+    return False
+
+
+def _show(engine: str, message: str) -> None:
+    with grpc.insecure_channel(engine) as channel:
+        entry = engine_pb2.LogRequest(severity=engine_pb2.ERROR, message=message)
+        engine_pb2_grpc.EngineStub(channel).Log(entry)
