@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Collection
-from importlib.metadata import distribution
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -17,7 +18,10 @@ _MEND = "in requirements.txt, name a wheel, a folder or a git URL that every mac
 def requirement(extras: Collection[str], report: Report) -> str:
     """From the record that installers keep of where a package came from (PEP 610)."""
     name = f"{_NAME}[{','.join(sorted(extras))}]" if extras else _NAME
-    origin = json.loads(distribution(_NAME).read_text("direct_url.json") or "{}")
+    try:
+        origin = json.loads(distribution(_NAME).read_text("direct_url.json") or "{}")
+    except PackageNotFoundError:
+        origin = {"url": Path(__file__).resolve().parents[2].as_uri()}
     if not (url := origin.get("url")):
         message = f"this copy came from a package index, and {_NAME} on PyPI is not this project"
         report.warning(NOWHERE, message, f"have pip use that index alone, or {_MEND}")

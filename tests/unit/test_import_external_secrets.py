@@ -184,6 +184,13 @@ LEFT_OUT = {
     ),
     "a selector": (cluster_external_secret(spec_of(KEY), "app", **SELECTOR), "only the cluster"),
     "two overlays": ([external_secret(KEY), external_secret(extract("b"))], "writes the Secret"),
+    "a Secret that another merges into": (
+        [
+            external_secret(KEY),
+            external_secret(KEY, name="more", target={"name": "app", "creationPolicy": "Merge"}),
+        ],
+        'writes the Secret "shop/app" too',
+    ),
     "a patched base": ([external_secret(KEY), external_secret()], "which may patch it"),
 }
 
@@ -230,6 +237,17 @@ def test_each_namespace_finds_its_own_store_and_equal_ones_share_a_provider(repo
         ("b/app", "store-2", "vault://kv/app"),
         ("c/app", "store", "vault://secret/app"),
     ]
+
+
+def test_stores_of_one_name_for_two_accounts_or_clusters_stay_apart(repo):
+    roles = [{"aws": {"service": "SecretsManager", "region": "r", "role": r}} for r in "xy"]
+    hubs = [{"kubernetes": {"server": {"url": f"https://{h}.example"}}} for h in "xy"]
+    documents = []
+    for namespace, provider in zip("abcd", [*roles, *hubs], strict=True):
+        own = external_secret(KEY, namespace=namespace, secretStoreRef={"name": "store"})
+        documents += [store(provider, namespace=namespace), own]
+    assert 'context "store-4" leads to "y.example"' in convert(repo, *documents).out
+    assert len({written(repo, f"{namespace}/app")["provider"] for namespace in "abcd"}) == 4
 
 
 def test_an_entry_can_name_another_store(repo):

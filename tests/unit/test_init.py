@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from importlib.metadata import PackageNotFoundError
 from unittest import mock
 
 import pytest
@@ -121,3 +122,9 @@ def test_the_requirement_names_where_this_copy_came_from(repo, origin, line, war
     assert read(repo, "requirements.txt") == f"tazuna-pulumi{line}\n"
     assert warning in result.err
     assert bool(warning) == bool(result.err)
+
+
+def test_a_copy_that_is_not_installed_names_its_folder(repo):
+    with mock.patch("tazuna_pulumi.cli.requirement.distribution", side_effect=PackageNotFoundError):
+        repo.run("init")
+    assert read(repo, "requirements.txt") == f"tazuna-pulumi @ {ROOT.as_uri()}\n"

@@ -23,7 +23,7 @@ class Catalogue:
             namespace = "" if each.kind == "ClusterSecretStore" else each.namespace
             self._resources.setdefault((each.kind, namespace, each.name), []).append(each)
         self._stores: dict[tuple[int, str], Store] = {}
-        self._providers: dict[str, Fields | None] = {DEFAULT_PROVIDER: None}
+        self._providers: dict[str, object] = {DEFAULT_PROVIDER: None}
 
     def _find(self, kind: str, namespace: str, name: str, at: Location) -> Sequence[Resource]:
         for scope in (namespace, ""):
@@ -53,13 +53,15 @@ class Catalogue:
         return self._stores[key]
 
     def provider(self, store: Store) -> Fields:
-        return provider_entry(store.name, store.type, {**store.block, "dialect": DIALECT})
+        return provider_entry(store.name, store.type, {**store.block(), "dialect": DIALECT})
 
     def _named(self, store: Store) -> Store:
         """Stores of one name share a provider if they can, and else get a number."""
         own = store.name
         for number in count(2):
-            if self._providers.setdefault(store.name, self.provider(store)) == self.provider(store):
+            # The advice tells apart what a block does not, such as the roles of two accounts.
+            reading = self.provider(store), list(store.advice())
+            if self._providers.setdefault(store.name, reading) == reading:
                 break
             store.name = f"{own}-{number}"
         return store

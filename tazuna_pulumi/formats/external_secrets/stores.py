@@ -40,7 +40,7 @@ class Store(ABC):
         self.name = name
         """That of its provider."""
         self._settings = settings
-        self.block = self._block()
+        self.block()
 
     @classmethod
     def settings_in(cls, node: Node) -> dict[str, Text]:
@@ -56,7 +56,8 @@ class Store(ABC):
         return self._settings[name]
 
     @abstractmethod
-    def _block(self) -> dict[str, str]: ...
+    def block(self) -> dict[str, str]:
+        """That of its provider."""
 
     @abstractmethod
     def advice(self) -> Iterator[str]:
@@ -82,7 +83,7 @@ class Store(ABC):
 
 
 def _host(address: str) -> str:
-    return re.split("[:/]", address.rpartition("://")[2])[0]
+    return re.split("[:/]", address.rpartition("://")[2].rpartition("@")[2])[0]
 
 
 def _inside_a_cluster(address: str) -> bool:
@@ -96,7 +97,7 @@ class Vault(Store):
     type = "vault"
     reads = ("server", "path", "version", "namespace")
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         return {"address": self._need("server").rstrip("/"), "namespace": self._get("namespace")}
 
     def advice(self) -> Iterator[str]:
@@ -125,7 +126,7 @@ class Aws(Store):
     type = "aws"
     reads = ("service", "region", "prefix", "role")
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         if self._need("service") not in ("SecretsManager", "ParameterStore"):
             raise Incomplete("service")
         return {"region": self._need("region")}
@@ -149,7 +150,7 @@ class Gcp(Store):
     type = "gcp"
     reads = ("projectID", "location")
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         return {"project": self._need("projectID"), "location": self._get("location")}
 
     def advice(self) -> Iterator[str]:
@@ -164,7 +165,7 @@ class Azure(Store):
     type = "azure"
     reads = ("vaultUrl",)
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         return {"vaultUrl": self._need("vaultUrl").rstrip("/")}
 
     def advice(self) -> Iterator[str]:
@@ -182,14 +183,15 @@ class Kubernetes(Store):
     reads = ("remoteNamespace", "server.url", "authRef.name")
     has_valid_keys = True
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         host = _host(self._get("server.url")) or "kubernetes.default"
         own = re.fullmatch(r"kubernetes(\.default(\.svc.*)?)?", host)
         return {"context": "" if own and not self._get("authRef.name") else self.name}
 
     def advice(self) -> Iterator[str]:
-        if context := self.block["context"]:
-            yield f"set KUBECONFIG to one whose context {quote(context)} is the store's cluster"
+        if context := self.block()["context"]:
+            cluster = quote(_host(self._get("server.url")) or "the store's cluster")
+            yield f"set KUBECONFIG to one whose context {quote(context)} leads to {cluster}"
         else:
             yield "it reads the kubeconfig's current context: set KUBECONFIG"
 
@@ -212,13 +214,13 @@ class OnePassword(Store):
                 settings |= {"vaults": first, "later": Text.of(listing(rest) * bool(rest))}
         return settings
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         self._vault = self._need("vaults")
         host = self._need("connectHost")
         return {"connect": "" if _inside_a_cluster(host) else host}
 
     def advice(self) -> Iterator[str]:
-        if self.block.get("connect"):
+        if self.block().get("connect"):
             yield "set OP_CONNECT_TOKEN"
         else:
             yield "it reads through `op`: set OP_SERVICE_ACCOUNT_TOKEN, or run `op signin`"
@@ -250,7 +252,7 @@ class OnePassword(Store):
 class OnePasswordSdk(OnePassword):
     reads = ("vault",)
 
-    def _block(self) -> dict[str, str]:
+    def block(self) -> dict[str, str]:
         self._vault = self._need("vault")
         return {}
 
