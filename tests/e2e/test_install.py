@@ -136,6 +136,7 @@ ON_THE_LOWEST = [
     "tests/e2e/test_ownership.py::test_adoption_then_rotation_then_removal_of_a_key[kubectl]",
     "tests/unit/test_client.py",
     "tests/unit/test_sdk.py",  # pulumi
+    "tests/e2e/test_package.py::test_a_stack_moves_from_the_class_to_the_package",  # pulumi
     "tests/unit/test_yaml.py",  # pyyaml
     "tests/unit/test_genesis_secret.py",  # pydantic
     "tests/unit/test_envfile.py",  # python-dotenv
