@@ -51,7 +51,8 @@ def main(arguments: Namespace) -> int:
     if arguments.format == "json":
         print(json.dumps([row._asdict() for row in rows], indent=2, ensure_ascii=False))
     else:
-        print("\n".join(_markdown(rows) if arguments.format == "markdown" else _table(rows)))
+        lines = _markdown(rows) if arguments.format == "markdown" else table(_cells(rows))
+        print("\n".join(lines))
     return 0
 
 
@@ -76,10 +77,6 @@ def _cells(rows: Sequence[_Row]) -> list[list[str]]:
 
 def _on_one_line(text: str) -> str:
     return text if text.isprintable() else json.dumps(text)
-
-
-def _table(rows: Sequence[_Row]) -> list[str]:
-    return table(_cells(rows))
 
 
 def _markdown(rows: Sequence[_Row]) -> list[str]:

@@ -13,7 +13,7 @@ Object = dict[str, Any]
 """A Kubernetes object, or a part of one, as the API server has it."""
 
 METADATA_MAPS = ("labels", "annotations")
-_IMMUTABLE = "it is immutable, so it could never be rotated"
+IMMUTABLE = "it is immutable, so it could never be rotated"
 
 
 class Declared(NamedTuple):
@@ -62,7 +62,7 @@ def compare(declared: Declared, live: Object) -> Sighting:
         sameData=theirs == declared.data,
         differences=[
             *data_differences(declared, live),
-            *[_IMMUTABLE] * live.get("immutable", False),
+            *[IMMUTABLE] * live.get("immutable", False),
         ],
         extraKeys=[key for key in theirs if declared.complete and key not in declared.data],
         extraMetadata=[

@@ -4,7 +4,7 @@ import base64
 
 from ..problems import listing, quote
 from .annotations import LAST_APPLIED, UNWRITABLE
-from .compare import METADATA_MAPS, Object, sight
+from .compare import IMMUTABLE, METADATA_MAPS, Object, sight
 
 _TYPES = {
     "kubernetes.io/service-account-token": "a service account's token",
@@ -41,7 +41,7 @@ def reason_to_skip(live: Object) -> str:
         return "a Pulumi stack has it already"
     if seen.get("deleting"):
         return "it is being deleted"
-    return "it is immutable, so it could never be rotated" if live.get("immutable") else ""
+    return IMMUTABLE if live.get("immutable") else ""
 
 
 def unfit(live: Object, kind: str) -> list[str]:

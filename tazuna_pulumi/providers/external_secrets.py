@@ -38,8 +38,9 @@ def text_fields(
     values = {name: _extracted(raw) for name, raw in members}
     rest, literal = dict(values), dict(reversed(members))
     for key in request.keys:
-        found = [literal.get(key), _follow(text, key)][:: -1 if path_first else 1]
-        if raw := found[0] or found[1]:
+        name, dot, path = key.partition(".")
+        exact, nested = literal.get(key), dot and _follow(literal.get(name, ""), path)
+        if raw := (nested or exact) if path_first else (exact or nested):
             values[key] = _named(raw)
     if request.all and not (text.lstrip().startswith("{") and parse_json(text) is not None):
         rest = {"value": Failure(Cause.UNREADABLE, "is no JSON object", 'take it with "whole"')}

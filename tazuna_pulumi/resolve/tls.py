@@ -26,7 +26,7 @@ def tls_cautions(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
         yield _CERTIFICATE, Caution(f'and "{_KEY}" are swapped', "exchange their mapTo")
         return
     certificates = _certificates(chain)
-    if caution := expiry(chain):
+    if caution := _expiry(certificates):
         yield _CERTIFICATE, caution
     if chain and not certificates:
         yield _CERTIFICATE, Caution("is not a certificate in PEM form", _why_not(chain))
@@ -36,7 +36,11 @@ def tls_cautions(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
 
 def expiry(chain: bytes) -> Caution | None:
     """If the first certificate has expired, or soon will."""
-    for first in _certificates(chain)[:1]:
+    return _expiry(_certificates(chain))
+
+
+def _expiry(certificates: list[x509.Certificate]) -> Caution | None:
+    for first in certificates[:1]:
         if (left := (end := first.not_valid_after_utc) - datetime.now(UTC)) < _NOTICE:
             verb = "expires" if left > timedelta() else "expired"
             message = f"is a certificate that {verb} on {end:%Y-%m-%d}"

@@ -1,12 +1,11 @@
 """A 1Password vault, with one item called <namespace>.<name> for each Secret."""
 
-import os
 from collections.abc import Callable, Sequence
 
 from ..contract import Cause, Failure, Run, quote
 from ..providers.onepassword import ItemName, parse_uri
 from ..providers.onepassword.batching import get_items
-from ..providers.onepassword.client import Op, Traffic
+from ..providers.onepassword.client import Op, Traffic, through_connect
 from ..text.tree import EMPTY
 from .destination import Destination, Item, Stored
 
@@ -36,7 +35,7 @@ class OnePasswordVault(Destination):
         return f"the 1Password item {quote(self._name(item).item)}"
 
     def examine(self, items: Sequence[Item]) -> dict[str, Stored]:
-        if os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN"):
+        if through_connect():
             hint = "unset OP_CONNECT_HOST, and use a service account or the desktop app"
             raise Failure(Cause.INVALID, 'through Connect, "op" cannot list the items', hint)
         # Titles may repeat, so creating an item would not tell that it is there.

@@ -10,6 +10,8 @@ from .json_text import Number
 
 MAX_DEPTH = 64
 BUILT_INS = ("eq", "ne", "and", "or", "not")
+ANY_STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`'
+"""For getting past a string, even one with an escape that the parser refuses."""
 
 _SPACE = " \t\r\n"
 _OPEN = re.compile(r"\{\{(-[ \t\r\n])?")

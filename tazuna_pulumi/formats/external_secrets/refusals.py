@@ -1,11 +1,9 @@
 """Ways to say that a part of an ExternalSecret cannot be converted exactly."""
 
-import re
-
 from ...problems import error, quote
 from ...text.models import Model
 from ...text.tree import Text
-from .resources import RENDER
+from .resources import PLACEHOLDER, RENDER
 
 
 def refuse_fields(model: Model, **reasons: str) -> None:
@@ -24,5 +22,5 @@ def require_usual(text: Text, name: str, *usual: str) -> None:
 
 def require_rendered(*texts: Text) -> None:
     for text in texts:
-        if re.search(r"\{\{|\$\{", text):
+        if PLACEHOLDER.search(text):
             raise error(text.at, "this has a placeholder that another tool fills in", RENDER)

@@ -13,6 +13,7 @@ from ...text.yaml_reader import parse_documents
 
 SECRET_KINDS = ("ExternalSecret", "ClusterExternalSecret")
 STORE_KINDS = ("SecretStore", "ClusterSecretStore")
+PLACEHOLDER = re.compile(r"\{\{|\$\{")
 RENDER = (
     "import what reaches the cluster: the output of `kubectl get`, `kustomize build`, "
     "`flux build` or `helm template`"
@@ -76,7 +77,7 @@ def read_resources(path: str, report: Report) -> Iterator[Resource]:
                 yield from _resources(document, found.problems("error"))
     except ProblemError as raised:
         for at, message, hint, *_ in raised.problems if relevant else ():
-            templated = message.startswith("invalid YAML") and re.search(r"\{\{|\$\{", text)
+            templated = message.startswith("invalid YAML") and PLACEHOLDER.search(text)
             message = f"the rest of this file is left out: {message}"
             report.error(at, message, RENDER if templated else hint)
 

@@ -6,20 +6,19 @@ from typing import NamedTuple
 
 from ...problems import ProblemError, error, quote
 from ...text.template_functions import FUNCTIONS
-from ...text.template_syntax import Action, Dot, Field, parse_template, used_names
+from ...text.template_syntax import ANY_STRING, Action, Dot, Field, parse_template, used_names
 from ...text.tree import Text
 from .catalogue import Catalogue
 from .models import Template
 from .refusals import refuse_fields, require_usual
 from .resources import RENDER
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`'
-_ACTION = re.compile(rf"\{{\{{(?:{_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+\}}\}}")
+_ACTION = re.compile(rf"\{{\{{(?:{ANY_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+\}}\}}")
 _ENDS = r"(?=\s*(?:[|)]|-?\}\}))"
 # Strings are matched to get past them.
 _DIFFERENT = re.compile(
-    rf"\bindex\s+\.\s+(?P<key>{_STRING}){_ENDS}(?!\s*\|\s*default\b)"
-    rf"|(?P<query>\|\s*urlquery){_ENDS}|(?<![.\w])(?P<salted>bcrypt|htpasswd)\b|{_STRING}"
+    rf"\bindex\s+\.\s+(?P<key>{ANY_STRING}){_ENDS}(?!\s*\|\s*default\b)"
+    rf"|(?P<query>\|\s*urlquery){_ENDS}|(?<![.\w])(?P<salted>bcrypt|htpasswd)\b|{ANY_STRING}"
 )
 
 

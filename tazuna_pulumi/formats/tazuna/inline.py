@@ -8,16 +8,16 @@ import re
 from collections.abc import Iterator
 
 from ...problems import ProblemError, Report
+from ...text.template_syntax import ANY_STRING
 from ...text.tree import Map, Node, Seq, Text
 
 # Unicode keeps these for a program's own use. They are as long as braces, so no column moves.
 _OPEN, _CLOSE = "\ufdd0\ufdd1", "\ufdd1\ufdd0"
-_STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`'
 _ACTION = re.compile(
-    rf"\{{\{{-?\s*+(/\*(?s:.*?)\*/\s*-?|(?:\\(?s:.)|{_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+)\}}\}}"
+    rf"\{{\{{-?\s*+(/\*(?s:.*?)\*/\s*-?|(?:\\(?s:.)|{ANY_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+)\}}\}}"
 )
 _OWN = re.compile(
-    rf"/\*(?s:.*)|(?:[\s()|-]|{_STRING}|\.Environment\b"
+    rf"/\*(?s:.*)|(?:[\s()|-]|{ANY_STRING}|\.Environment\b"
     r"|(?:if|else|end|eq|ne|and|or|not|true|false|tfstate|tfstateJSON)\b)*+"
 )
 _KEYWORD = re.compile(r"(?:(if|range|with|define|block)|(else)|(end))\b")

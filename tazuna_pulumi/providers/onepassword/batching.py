@@ -1,6 +1,5 @@
 """Getting many items with few requests, and with the results that single gets would give."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
@@ -8,14 +7,13 @@ from math import ceil
 from ...contract import Failure
 from ...contract.tools import parallel_map, read_each
 from . import Item, ItemName
-from .client import MAX_CALLS, Op
+from .client import MAX_CALLS, Op, through_connect
 from .errors import ID
 
 
 def get_items(op: Op, names: Sequence[ItemName]) -> dict[ItemName, Item | Failure]:
     """A get by name costs 3 requests. A list costs 3, and makes each get by id cost 1."""
-    connect = os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN")
-    ids = {} if connect or len(names) < 2 else _find_ids(op, names)
+    ids = {} if through_connect() or len(names) < 2 else _find_ids(op, names)
     batched = _get_by_id(op, list(dict.fromkeys(ids.values())))
     items: dict[ItemName, Item | Failure] = {
         name: batched[found] for name, found in ids.items() if found in batched

@@ -1,6 +1,7 @@
 """Calls to `op`: paced, limited in time, and retried when the error is a passing one."""
 
 import json
+import os
 import re
 import threading
 import time
@@ -19,6 +20,10 @@ MAX_CALLS = 4
 """More parallel calls than this race on op's config file and time out."""
 RETRY_PAUSES = (0.5, 1.5)
 _INSTALL = "install the 1Password CLI: https://developer.1password.com/docs/cli/get-started/"
+
+
+def through_connect() -> bool:
+    return bool(os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN"))
 
 
 class Traffic:
@@ -74,7 +79,7 @@ class Op:
             self._call(
                 ["item", "create", f"--vault={name.vault}", "--format=json"],
                 name,
-                lambda output, ok: _items(output) if ok and _items(output) else None,
+                lambda output, ok: (_items(output) or None) if ok else None,
                 operand="-",
                 stdin=json.dumps({"title": name.item, **item}).encode(),
                 pauses=(),
