@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test quick lint bench lock
+.PHONY: setup demo test test-all quick lint bench lock
 
 setup: .venv/installed
 	$(BIN)/python -m devtools setup
@@ -10,7 +10,10 @@ demo: .venv/installed
 	$(BIN)/python -m devtools demo
 
 test: setup lint
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal -m "not matrix"
+
+test-all: test
+	$(BIN)/pytest -n auto --dist worksteal -m matrix
 
 quick: setup lint
 	$(BIN)/pytest -n auto --dist worksteal --no-servers

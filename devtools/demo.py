@@ -62,12 +62,12 @@ def demo() -> int:
     return 0
 
 
-def copy_project(source: Path, target: Path) -> Path:
-    """A copy of a Pulumi project that runs in this Python environment."""
+def copy_project(source: Path, target: Path, environment: Path = Path(sys.prefix)) -> Path:
+    """A copy of a Pulumi project that runs in that Python environment, by default this one."""
     target.mkdir(parents=True, exist_ok=True)
     for name in ("Pulumi.yaml", "__main__.py"):
         shutil.copy(source / name, target)
-    (target / ".venv").symlink_to(sys.prefix)
+    (target / ".venv").symlink_to(environment)
     return target
 
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 from . import tools
@@ -25,11 +26,19 @@ def isolated_env(folder: Path) -> dict[str, str]:
         each.mkdir(parents=True)
     for program in tools.programs():
         (bin_folder / program.name).symlink_to(program)
+    # It is installed, because Pulumi warns of a plugin that it finds on PATH.
+    installed = (
+        home / ".pulumi" / "plugins" / f"resource-kubernetes-v{version('pulumi-kubernetes')}"
+    )
+    installed.mkdir(parents=True)
     if plugin := tools.real_plugin():
-        (bin_folder / plugin.name).symlink_to(plugin)
+        (installed / tools.PLUGIN).symlink_to(plugin)
     else:
-        _launcher(bin_folder / "pulumi-resource-kubernetes", "kubernetes_plugin")
-    _launcher(bin_folder / "op", "op")
+        # The end-to-end tests have a Python that starts faster.
+        python = f"${{STANDIN_PYTHON:-{shlex.quote(sys.executable)}}}"
+        _launcher(installed / tools.PLUGIN, "kubernetes_plugin", python)
+        (installed / tools.STAND_IN_MARK).touch()
+    _launcher(bin_folder / "op", "op", shlex.quote(sys.executable))
     path = [str(bin_folder), str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
     return {
         **{name: value for name, value in os.environ.items() if not name.startswith(_USERS_OWN)},
@@ -56,10 +65,11 @@ def isolated_env(folder: Path) -> dict[str, str]:
     }
 
 
-def _launcher(path: Path, module: str) -> None:
+def _launcher(path: Path, module: str, python: str) -> None:
+    """Write a script that starts a stand-in. `python` is a word for the shell."""
     start = f"import sys; sys.path.insert(0, {str(tools.ROOT)!r}); "
     start += f"from devtools.standins.{module} import main; sys.exit(main())"
-    path.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", start])} "$@"\n')
+    path.write_text(f'#!/bin/sh\npython={python}\nexec "$python" -c {shlex.quote(start)} "$@"\n')
     path.chmod(0o755)
 
 

@@ -8,6 +8,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / ".tools"
+PLUGIN = "pulumi-resource-kubernetes"
+STAND_IN_MARK = "this-is-a-stand-in"
+"""A file beside an installed plugin."""
 
 # Each group is an environment of its own, so that the demo installs only what it needs.
 GROUPS = {
@@ -78,14 +81,14 @@ def programs() -> list[Path]:
 
 def real_plugin() -> Path | None:
     """The real Kubernetes plugin, if it is on PATH or installed."""
-    name = "pulumi-resource-kubernetes"
-    if found := shutil.which(name):
+    if found := shutil.which(PLUGIN):
         return Path(found)
     homes = [FOLDER / "plugin", Path(os.environ.get("PULUMI_HOME") or Path.home() / ".pulumi")]
     installed = {
         tuple(map(int, version)): plugin
         for home in homes
-        for plugin in home.glob(f"plugins/resource-kubernetes-v*/{name}")
+        for plugin in home.glob(f"plugins/resource-kubernetes-v*/{PLUGIN}")
+        if not plugin.with_name(STAND_IN_MARK).exists()
         if all(map(str.isdigit, version := plugin.parent.name.rpartition("-v")[2].split(".")))
     }
     newest = max(installed, default=(0,))

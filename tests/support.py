@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 import textwrap
 import time
@@ -28,6 +29,11 @@ def output(name, namespace="default", **more):
 
 def decoded(secret):
     return {key: base64.b64decode(value) for key, value in secret.get("data", {}).items()}
+
+
+def assert_no_warning(printed):
+    """Pulumi's own warning about a plugin on PATH is a matter of the machine, not of the files."""
+    assert re.findall(r"(?i)warning:(?! using pulumi-\S+ from \$PATH).*", printed) == []
 
 
 class Result(NamedTuple):

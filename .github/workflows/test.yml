@@ -1,4 +1,4 @@
-# The same suite as `make test`, with the current Pulumi CLI and the released Kubernetes plugin.
+# The same suite as `make test-all`, with the current Pulumi CLI and the released Kubernetes plugin.
 name: test
 
 on:
@@ -30,4 +30,4 @@ jobs:
           version=$(sed -n 's/^pulumi-kubernetes==//p' requirements-dev.lock)
           pulumi plugin install resource kubernetes "$version"
           .venv/bin/python -c 'from devtools.tools import real_plugin; assert real_plugin()'
-      - run: make test
+      - run: make test-all

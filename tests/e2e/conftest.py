@@ -1,11 +1,17 @@
 import os
+import shlex
 import shutil
-from importlib.metadata import version
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from devtools.cluster import Cluster
-from tests.e2e.harness import OFFLINE, Namespace, Project
+from devtools.servers import server
+from tests.e2e import warm_python
+from tests.e2e.harness import Namespace, Project
 from tests.support import CANARY, ROOT, assert_no_canary
 
 
@@ -21,15 +27,46 @@ def elsewhere(second_cluster, live):
     return Namespace(second_cluster, live.name)
 
 
+@pytest.fixture(scope="session")
+def warm_environment(servers):
+    """A folder that Pulumi takes for a virtual environment, whose Python is `warm_python`."""
+    # The path of a socket must be short.
+    with tempfile.TemporaryDirectory() as name:
+        folder, script = Path(name), warm_python.__file__
+        address, packages, python = folder / "socket", folder / "packages", folder / "bin/python"
+        listing = [sys.executable, "-m", "pip", "list", "-v", "--format", "json"]
+        packages.write_bytes(subprocess.check_output(listing))
+        words = {
+            "python": sys.executable,
+            "script": script,
+            "address": address,
+            "packages": packages,
+        }
+        python.parent.mkdir()
+        python.write_text(
+            warm_python.LAUNCHER.format(**{key: shlex.quote(str(w)) for key, w in words.items()})
+        )
+        python.chmod(0o755)
+        command = [sys.executable, "-u", script, "serve", str(address)]
+        with server(command, os.environ, folder / "log", address.exists):
+            yield folder
+
+
 @pytest.fixture
-def new_project(tmp_path, live):
+def environment(warm_environment):
+    """The Python environment of a test's projects."""
+    return warm_environment
+
+
+@pytest.fixture
+def new_project(tmp_path, live, environment):
     """Makes projects that share one backend."""
     backend = tmp_path / "backend"
     backend.mkdir()
     projects = []
 
     def make(name, source=ROOT):
-        projects.append(Project(tmp_path / name, backend, live, source))
+        projects.append(Project(tmp_path / name, backend, live, source, environment))
         return projects[-1]
 
     yield make
@@ -55,16 +92,6 @@ def example(new_project):
 @pytest.fixture
 def project(new_project):
     return new_project("project").init()
-
-
-@pytest.fixture
-def offline_install(tmp_path_factory):
-    """Variables under which `pulumi install` has nothing to download."""
-    home, name = tmp_path_factory.mktemp("home"), "pulumi-resource-kubernetes"
-    plugin = home / "plugins" / f"resource-kubernetes-v{version('pulumi-kubernetes')}"
-    plugin.mkdir(parents=True)
-    (plugin / name).symlink_to(shutil.which(name))
-    return OFFLINE | {"PULUMI_HOME": str(home)}
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 
 from devtools import packages
 from devtools.demo import copy_project
-from tests.support import ROOT, Files, assert_no_canary, decoded
+from tests.support import Files, assert_no_canary, decoded
 
 OWNER = "tazuna-pulumi/owner"
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(packages.WHEELS), "PIP_COMPILE": "0"}
@@ -106,8 +106,8 @@ class Project(Files):
     Whatever Pulumi prints is searched for the canary, as is the state when the test ends.
     """
 
-    def __init__(self, folder, backend, live, source=ROOT):
-        super().__init__(copy_project(source, folder), live.name)
+    def __init__(self, folder, backend, live, source, environment):
+        super().__init__(copy_project(source, folder, environment), live.name)
         self.live = live
         self.printed = []
         self.canaries = set()
@@ -115,6 +115,7 @@ class Project(Files):
         self.env = {
             "PULUMI_BACKEND_URL": backend.as_uri(),
             "KUBECONFIG": str(live.cluster.kubeconfig),
+            "STANDIN_PYTHON": str(environment / "bin" / "python"),
         }
 
     def init(self, stack="test"):

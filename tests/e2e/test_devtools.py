@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, assert_no_warning
 
 pytestmark = pytest.mark.usefixtures("servers")
 
@@ -32,6 +32,7 @@ def test_the_demo_deploys_the_quickstart_and_shows_no_value():
     assert "1 to update" in done.stdout
     assert 'secretName : "app-config"' in done.stdout
     assert "made-up" not in done.stdout + done.stderr
+    assert_no_warning(done.stdout + done.stderr)
 
 
 def test_ctrl_c_stops_everything_that_the_demo_started(tmp_path, monkeypatch):

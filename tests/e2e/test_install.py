@@ -13,7 +13,9 @@ import pytest
 
 from devtools import packages
 from tests.e2e.harness import OFFLINE
-from tests.support import CANARY, ROOT, items
+from tests.support import CANARY, ROOT, assert_no_warning, items
+
+pytestmark = pytest.mark.matrix
 
 
 def run(*command, cwd, **variables):
@@ -46,9 +48,7 @@ def as_git_url(checkout):
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_a_clean_install_deploys_from_the_users_own_project(
-    new_project, live, tmp_path, offline_install, package
-):
+def test_a_clean_install_deploys_from_the_users_own_project(new_project, live, tmp_path, package):
     project = new_project("project")
     folder, checkout = project.folder, copy_checkout(tmp_path / "checkout")
     (folder / ".venv").unlink()
@@ -57,7 +57,7 @@ def test_a_clean_install_deploys_from_the_users_own_project(
     # Nothing may come from the environment that runs the tests.
     ours = str(Path(sys.executable).parent)
     project.env["PATH"] = os.environ["PATH"].replace(ours, str(folder / ".venv" / "bin"))
-    project.env |= offline_install
+    project.env |= OFFLINE
 
     for name in ("Pulumi.yaml", "__main__.py"):
         (folder / name).unlink()
@@ -113,14 +113,14 @@ def test_the_example_provider_is_installed_and_used(project, live, tmp_path):
     assert "DB_PASSWORD: bWFkZS11cA==" in run(command, "build", "--show-secrets", cwd=folder)
     project.write("example.toml", f"[database]\npassword = '{CANARY}'\n")
     project.component()
-    project.up()
+    assert_no_warning(project.up())
     assert live.data("database") == {"DB_PASSWORD": CANARY}
 
 
-def test_the_ready_made_program_works_with_pulumi_install(project, live, offline_install):
+def test_the_ready_made_program_works_with_pulumi_install(project, live):
     (project.folder / ".venv").unlink()
     copy_checkout(project.folder)
-    project.env |= offline_install
+    project.env |= OFFLINE
 
     project.pulumi("install")
     project.pulumi("stack", "select", "test")
@@ -140,7 +140,8 @@ ON_THE_LOWEST = [
     "tests/unit/test_yaml.py",  # pyyaml
     "tests/unit/test_genesis_secret.py",  # pydantic
     "tests/unit/test_envfile.py",  # python-dotenv
-    "tests/unit/test_environments.py",  # regex
+    "tests/unit/test_patterns.py",  # regex
+    "tests/sources/test_reply_limits.py",  # urllib3, boto3, requests
     "tests/sources/test_conformance.py::TestVaultKv2::test_exact_bytes",
     "tests/sources/test_vault_requests.py::test_passing_errors_are_retried",  # urllib3
     "tests/unit/test_tls.py",  # cryptography

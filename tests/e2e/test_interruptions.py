@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,12 @@ import pytest
 from devtools.cluster import Cluster
 from tests.e2e.harness import Namespace
 from tests.support import CANARY, is_running, items, wait_until
+
+
+@pytest.fixture
+def environment():
+    """The ordinary one, in which a program is a descendant of the CLI."""
+    return Path(sys.prefix)
 
 
 def kill_with_descendants(pid, *, spare=()):

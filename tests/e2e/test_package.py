@@ -9,7 +9,9 @@ import pytest
 
 from tazuna_pulumi import __version__
 from tests.e2e.harness import OWNER, Namespace
-from tests.support import CANARY, ROOT, items, output
+from tests.support import CANARY, ROOT, assert_no_warning, items, output
+
+pytestmark = pytest.mark.matrix
 
 SECRET = "kubernetes:core/v1:Secret"
 EXPORTING = """
@@ -193,7 +195,7 @@ def test_the_yaml_example(project, cluster):
     text = (ROOT / "examples" / "yaml" / "Pulumi.yaml").read_text()
     # The plugin on PATH, in place of one that has to be installed.
     project.write("Pulumi.yaml", text.replace("packages:\n  tazuna: ../../plugin\n", ""))
-    project.init("yaml").up()
+    assert_no_warning(project.init("yaml").up())
     default = Namespace(cluster, "default", create=False)
     assert project.outputs()["values"] == {"app-config": default.data("app-config")}
     project.destroy()

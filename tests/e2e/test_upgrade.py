@@ -9,6 +9,8 @@ import pytest
 
 from tests.e2e.harness import Namespace
 
+pytestmark = pytest.mark.matrix
+
 RECORDINGS = sorted(Path(__file__).with_name("recorded").iterdir())
 OF_THE_PACKAGE = {"0.4.0"}
 # The oldest and the newest of the ready-made program's stacks also move to the package.
