@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .infra.reference import TazunaSecretsReference
     from .spec import GenesisSecretSpec, ManifestSpec, ProviderSpec, TazunaSpec
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "GenesisSecretSpec",

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .problems import NOWHERE, Location, Report, error, listing, quote
 from .text.models import Model
-from .text.tree import Text
+from .text.patterns import matches_whole
+from .text.tree import EMPTY, Text
 from .text.variables import Variables
 
 if TYPE_CHECKING:
@@ -34,11 +35,15 @@ class Item(NamedTuple):
     optional: bool
     emit: bool
     """False when only derived keys use it."""
+    verbatim: bool
+    """It is taken as it is, even if it looks like an accident."""
 
 
 class Rename(NamedTuple):
     pattern: "Pattern[str]"
     replacement: Text
+    written: Text
+    """The pattern as the file has it."""
 
 
 class Selection(NamedTuple):
@@ -53,6 +58,7 @@ class Selection(NamedTuple):
     emit: bool
     hidden: tuple[Text, ...]
     """The keys that are not emitted, whatever `emit` says."""
+    verbatim: bool
     at: Location
 
 
@@ -74,6 +80,11 @@ class Entry(NamedTuple):
     def uri_at(self) -> Location:
         """Where to report a problem with the item: at its uri, if it has one."""
         return self.uri.at if self.uri else self.at
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether everything that it takes is taken as it is."""
+        return all(part.verbatim for part in (*self.items.values(), self.all, self.whole) if part)
 
 
 class Template(NamedTuple):
@@ -104,6 +115,8 @@ class Target(NamedTuple):
     labels: Mapping[Text, Text]
     annotations: Mapping[Text, Text]
     at: Location
+    context: Text = EMPTY
+    """The kubeconfig context that the files name for it, if any."""
 
     @property
     def id(self) -> str:
@@ -155,9 +168,20 @@ class ContextGuard(NamedTuple):
 
     patterns: "tuple[tuple[Text, Pattern[str]], ...]" = ()
     match_all: bool = False
+    named: tuple[Text, ...] = ()
+    """The contexts that single Secrets name. Each must be the one that they all go to."""
 
     def check(self, context: str | None) -> None:
         """Raise unless `context` is allowed. None stands for a connection without a name."""
+        for named in self.named:
+            if named != context:
+                actual = quote(context) if context else "a connection without a context"
+                raise error(
+                    named.at,
+                    f"this Secret is for the context {quote(named)}, but would go to {actual}",
+                    "all Secrets of a component go to one context: deploy to this one, or remove "
+                    '"context"',
+                )
         if not self.patterns:
             return
         at = self.patterns[0][0].at
@@ -167,7 +191,9 @@ class ContextGuard(NamedTuple):
                 "context_matches is set, but there is no kubeconfig context name to check",
                 "use a kubeconfig with a named context, or select an environment without patterns",
             )
-        missed = [text for text, pattern in self.patterns if not pattern.fullmatch(context)]
+        missed = [
+            text for text, pattern in self.patterns if not matches_whole(pattern, context, text.at)
+        ]
         if missed and (self.match_all or len(missed) == len(self.patterns)):
             raise error(
                 at,

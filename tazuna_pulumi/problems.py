@@ -38,8 +38,6 @@ class Problem(NamedTuple):
     message: str
     hint: str = ""
     severity: Severity = "error"
-    doubt: bool = False
-    """A warning that keys or Secrets may be missing which the author meant to have."""
 
     def __str__(self) -> str:
         place = f"{self.at}: " if self.at.file else ""
@@ -91,11 +89,8 @@ class Report:
         self.add(Problem(at, message, hint))
 
     def warning(self, at: Location, message: str, hint: str = "") -> None:
+        """Add a warning: the result is right today, but needs attention later."""
         self.add(Problem(at, message, hint, "warning"))
-
-    def doubt(self, at: Location, message: str, hint: str = "") -> None:
-        """A warning under which nothing may be removed from a cluster."""
-        self.add(Problem(at, message, hint, "warning", doubt=True))
 
     def notice(self, at: Location, message: str) -> None:
         self.add(Problem(at, message, "", "notice"))

@@ -16,6 +16,7 @@ class ItemSpec(TypedDict, total=False):
     decode: Literal["base64"]
     optional: bool
     emit: bool
+    verbatim: bool
 
 
 RenameSpec = TypedDict("RenameSpec", {"from": str, "to": str})
@@ -29,12 +30,14 @@ class AllSpec(TypedDict, total=False):
     keepEmpty: bool
     emit: bool
     hide: Sequence[str]
+    verbatim: bool
 
 
 class WholeSpec(TypedDict, total=False):
     mapTo: Required[str]
     decode: Literal["base64"]
     emit: bool
+    verbatim: bool
 
 
 class EntrySpec(TypedDict, total=False):
@@ -46,6 +49,7 @@ class EntrySpec(TypedDict, total=False):
     items: Mapping[str, ItemSpec]
     all: bool | AllSpec
     whole: str | WholeSpec
+    verbatim: bool
 
 
 class DockerRegistrySpec(TypedDict):

@@ -8,6 +8,7 @@ from functools import partial
 from unittest import mock
 
 import pytest
+import yaml
 from hypothesis import HealthCheck, settings
 
 from devtools.cluster import Cluster
@@ -84,6 +85,20 @@ class Repo(Files):
         result = self.run(command, *arguments)
         assert (result.code, result.out) == (1, "")
         return result.err
+
+    def doubted(self, name="app"):
+        """The errors of `build`, and the data that it gives once every entry says `verbatim`."""
+        errors, path = self.errors("build"), self.folder / f"{name}.yaml"
+        assert 'set "verbatim: true"' in errors
+        written = path.read_bytes()
+        document = yaml.safe_load(written)
+        for entry in document["spec"]["secrets"]:
+            entry["verbatim"] = True
+        self.write(path.name, document)
+        assert self.warnings("build", "--show-secrets") == ""
+        data = self.data()
+        path.write_bytes(written)
+        return errors, data
 
     def warnings(self, command="check", *arguments):
         result = self.run(command, *arguments)

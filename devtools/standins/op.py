@@ -4,6 +4,8 @@ STANDIN_OP_DATA names a JSON file, without which it is signed out:
 
     vaults    [{id, name, items: [item as `op item get` prints it]}]; a file entry has its
               bytes in `content`, as base64
+    accounts  [{url, user_uuid, vaults?}], the first being the default; one without `vaults` has
+              those above
     failures  [{when: text in the arguments, message, times?, exit?, after?, hang?, prompt?}];
               `after` is how many items of a batch are printed first (a create takes effect first),
               `hang` never ends, and `prompt` first reads a line from the terminal
@@ -60,6 +62,8 @@ class _Call:
         if self._failure and "after" not in self._failure:
             self._fail(self._failure)
         match self._words:
+            case ["account", "list"]:
+                self._accounts()
             case ["item", "list"]:
                 self._list()
             case ["item", "get", "-"]:
@@ -84,7 +88,10 @@ class _Call:
         raise _Error(failure["message"], failure.get("exit", 1))
 
     def _vault(self, name: str) -> Object:
-        for vault in self._data["vaults"]:
+        accounts = self._data.get("accounts") or [{}]
+        chosen = self._flags.get("--account") or os.environ.get("OP_ACCOUNT")
+        account = next((each for each in accounts if chosen in each.values()), accounts[0])
+        for vault in account.get("vaults", self._data["vaults"]):
             if name.casefold() in (vault["id"], vault["name"].casefold()):
                 return dict(vault)
         raise _Error(
@@ -104,6 +111,12 @@ class _Call:
             lines = "".join(f'\n\t* for the item "{i["title"]}": {i["id"]}' for i in found)
             raise _Error(f'More than one item matches "{name}". Specify the item by its ID:{lines}')
         return {**found[0], "vault": {"id": vault["id"], "name": vault["name"]}}
+
+    def _accounts(self) -> None:
+        self.seconds = 0
+        accounts = self._data.get("accounts", ())
+        listed = [{name: each[name] for name in ("url", "user_uuid")} for each in accounts]
+        self.output = json.dumps(listed, indent=2).encode()
 
     def _list(self) -> None:
         if os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN"):

@@ -5,7 +5,6 @@ import re
 import ssl
 import warnings
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -14,6 +13,8 @@ import certifi
 import urllib3
 
 from .failure import Cause, Failure
+from .proxies import ambient_proxy
+from .replies import limit_replies
 
 _BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -56,7 +57,10 @@ def pool_for(
     proxy: str | None,
     **options: Any,
 ) -> urllib3.PoolManager:
-    """Goes through `proxy`, or else the environment's. Raises urllib3's HTTPError."""
+    """Goes through `proxy`, or else the environment's. Raises urllib3's HTTPError.
+
+    Its requests raise a Failure for a reply that is too large.
+    """
     if tls:
         options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
         options["server_hostname"] = server_name or None
@@ -65,24 +69,7 @@ def pool_for(
         host = re.escape(urlsplit(server).hostname or "")
         warnings.filterwarnings("ignore", f"Unverified HTTPS request .* host '{host}'")
     if not (proxy := proxy or ambient_proxy(server)):
-        return urllib3.PoolManager(**options)
+        return limit_replies(urllib3.PoolManager(**options))
     address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
     login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
-    return urllib3.ProxyManager(address.url, proxy_headers=login, **options)
-
-
-def ambient_proxy(server: str) -> str | None:
-    """As in Go, never for loopback, and NO_PROXY may hold networks."""
-    parts = urlsplit(server)
-    host, variable = parts.hostname or "", f"{parts.scheme}_proxy"
-    proxy = os.environ.get(variable.upper()) or os.environ.get(variable)
-    if not proxy or host == "localhost":
-        return None
-    exempt = os.environ.get("NO_PROXY") or os.environ.get("no_proxy", "")
-    for network in ("127.0.0.0/8", "::1", *exempt.split(",")):
-        with suppress(ValueError):
-            if ip_address(host) in ip_network(network.strip(), strict=False):
-                return None
-    from urllib.request import proxy_bypass
-
-    return None if proxy_bypass(parts.netloc) else proxy
+    return limit_replies(urllib3.ProxyManager(address.url, proxy_headers=login, **options))

@@ -2,15 +2,21 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import IO
 
 from .failure import Cause, Failure
+from .size_limit import CHUNK_BYTES, read_within
+from .threads import Parallel
 from .time_limit import TIMEOUT_HINT
 
 # A prompt from a background group gets all of it stopped for good, by TTIN or TTOU. Handing over
 # the terminal is no way out: Pulumi draws on it, and tools run side by side.
 _LEADER = "trap 'echo prompt; kill -s KILL 0' TTIN TTOU; echo ready; read line; kill -s KILL 0"
+_MAX_OUTPUT_BYTES = 64 * 1024 * 1024
 
 
 def run_tool(
@@ -24,18 +30,24 @@ def run_tool(
     """The tool's result. Its output can hold values, so it must not be shown."""
     tool = command[0]
     try:
-        with _process_group(tool) as group:
-            return subprocess.run(
+        with (
+            _process_group(tool) as group,
+            subprocess.Popen(
                 command,
-                input=stdin,
+                bufsize=0,
                 # A tool that inherits an open pipe may wait on it for good.
-                stdin=subprocess.DEVNULL if stdin is None else None,
-                capture_output=True,
+                stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 env={**os.environ, **variables} if variables else None,
-                timeout=timeout,
                 process_group=group,
-                check=False,
-            )
+            ) as process,
+        ):
+            try:
+                out, err = _communicate(process, tool, stdin or b"", timeout)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
     except FileNotFoundError:
         message = f'the command "{tool}" is not on PATH'
         raise Failure(Cause.UNAVAILABLE, message, install_hint) from None
@@ -45,6 +57,35 @@ def run_tool(
         message = f'"{tool}" timed out after {timeout:g} s and was stopped'
         hint = f"answer its prompt or check the network; {TIMEOUT_HINT}"
         raise Failure(Cause.UNAVAILABLE, message, hint) from None
+
+
+def _communicate(
+    process: "subprocess.Popen[bytes]", tool: str, given: bytes, timeout: float
+) -> list[bytes]:
+    """Return its stdout and stderr. Unlike `Popen.communicate`, this limits their size."""
+
+    def serve(pipe: IO[bytes] | None) -> bytes:
+        if pipe is None:
+            return b""
+        with pipe:
+            if pipe is not process.stdin:
+                chunks = iter(partial(pipe.read, CHUNK_BYTES), b"")
+                return read_within(chunks, _MAX_OUTPUT_BYTES, f'the output of "{tool}"')
+            with suppress(BrokenPipeError):
+                rest = memoryview(given)
+                while rest:
+                    rest = rest[pipe.write(rest) :]
+        return b""
+
+    deadline = time.monotonic() + timeout
+    pipes = Parallel(serve, [process.stdout, process.stderr, process.stdin], 3)
+    while not pipes.wait(0.05):
+        pipes.raise_failure()
+        if time.monotonic() > deadline:
+            raise subprocess.TimeoutExpired(tool, timeout)
+    outputs = pipes.results()[:2]
+    process.wait(max(deadline - time.monotonic(), 0))
+    return outputs
 
 
 @contextmanager

@@ -47,11 +47,15 @@ class Parallel(Generic[T, R]):
                 return False
         return True
 
+    def raise_failure(self) -> None:
+        """Raise what the first call has raised, if any has so far."""
+        if self._errors:
+            raise self._errors[0]
+
     def results(self) -> list[R]:
         for thread in self._threads:
             thread.join()
-        if self._errors:
-            raise self._errors[0]
+        self.raise_failure()
         return [self._results[index] for index in range(len(self._results))]
 
 

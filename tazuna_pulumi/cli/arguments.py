@@ -118,6 +118,13 @@ def _add_ways_in(commands: Any) -> None:
     live.add_argument("--to", required=True, metavar="URI", help=forms)
     live.add_argument("-l", "--selector", default="", help="a label selector, as for kubectl")
     live.add_argument("--name-regex", default="", metavar="REGEX", help="searched in each name")
+    live.add_argument(
+        "--keep-annotation",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="copy this annotation into the files too; may be repeated",
+    )
     _takes_cluster(live)
     live.add_argument("--dry-run", action="store_true", help="check all, store and write nothing")
 
@@ -126,8 +133,9 @@ def _add_ways_in(commands: Any) -> None:
         "cluster. What it cannot convert exactly is listed, and the exit code is then 1."
     )
     piped = (
-        "kubectl get externalsecrets,clusterexternalsecrets,secretstores,clustersecretstores \\\n"
-        f"    -A -o yaml | {_PROGRAM} import external-secrets - --out moved"
+        "kubectl get -A -o yaml \\\n"
+        "    externalsecrets,clusterexternalsecrets,secretstores,clustersecretstores,namespaces |\n"
+        f"    {_PROGRAM} import external-secrets - --out moved"
     )
     external = _command(origins, "external-secrets", text, from_files, piped)
     external.set_defaults(module="import_external_secrets")
@@ -147,7 +155,12 @@ def _add_readers(commands: Any) -> None:
     text = "Fetch the values and print the Secrets, masked unless asked."
     build = _command(commands, "build", text, "build -e staging --format json")
     _takes_files(build)
-    build.add_argument("--format", choices=["yaml", "json", "dotenv"], default="yaml")
+    build.add_argument(
+        "--format",
+        choices=["yaml", "json", "dotenv", "env-file"],
+        default="yaml",
+        help="dotenv is for shells, and env-file for kubectl and Docker",
+    )
     build.add_argument("--show-secrets", action="store_true", help="print the real values")
 
     text = (

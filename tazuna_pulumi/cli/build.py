@@ -9,16 +9,17 @@ import yaml
 
 from ..contract import Run
 from ..problems import NOWHERE, Report
+from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..text.yaml_writer import Dumper
-from .dotenv import dotenv_lines
+from .dotenv import dotenv_lines, env_file_lines
 from .files import refuse_waiting, selected_plan
-from .loops import refuse_own_outputs
 from .terminal import show_problems, show_progress
 
 # Not base64, so the API server refuses masked output.
 MASK = "<masked>"
+_LINE_FORMATS = {"dotenv": dotenv_lines, "env-file": env_file_lines}
 
 
 def main(arguments: Namespace) -> int:
@@ -30,8 +31,10 @@ def main(arguments: Namespace) -> int:
         refuse_own_outputs(plan, report)
         results = Resolution(plan, run, report).finish(show_progress)
         refuse_waiting(results, report)
-        if output_format == "dotenv":
-            output = "".join(dotenv_lines(results, None if show else MASK, report))
+        if lines := _LINE_FORMATS.get(output_format):
+            output = "".join(lines(results, None if show else MASK, report))
+        elif report.failed:
+            output = ""
         elif output_format == "json":
             items = list(_secrets(results, show))
             output = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2)

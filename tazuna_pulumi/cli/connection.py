@@ -17,8 +17,3 @@ def connect(arguments: Namespace) -> Connection:
         hint = "set KUBECONFIG, or give --kubeconfig or --context"
         raise error(NOWHERE, f"there is no cluster to read from: {connection.obstacle}", hint)
     return connection
-
-
-def describe(connection: Connection) -> str:
-    context = connection.context
-    return f"the context {quote(context)}" if context else "this pod's cluster"

@@ -14,8 +14,8 @@ from ..formats.tazuna.plan import read_plan
 from ..formats.tazuna.writing import Draft, Fields, as_spec
 from ..model import Plan
 from ..problems import Problem, ProblemError, Report, error, quote
+from ..resolve.cluster_sources import own_outputs
 from ..resolve.resolution import Resolution
-from .loops import own_outputs
 from .terminal import with_progress
 
 
@@ -63,9 +63,8 @@ class Converter:
         spec = as_spec(providers_of([conversion], self._catalogue), conversion.drafts)
         plan = read_plan(self._run, None, None, report, spec=spec)
         Resolution(plan, self._run, report).finish()
-        for problem in report.problems():
-            if problem.severity == "error" or problem.doubt:
-                raise error(conversion.resource.node.at, problem.message)
+        for problem in report.problems("error"):
+            raise error(conversion.resource.node.at, problem.message)
         return plan
 
     def _clashes(self, conversion: Conversion, plan: Plan, outputs: set[str]) -> Iterator[Problem]:

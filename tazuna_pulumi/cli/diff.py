@@ -13,13 +13,13 @@ from ..contract import Run
 from ..problems import Report, count, listing, quote
 from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
+from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
 from ..resolve.questions import Supplied
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..values import UNKNOWN
-from .connection import connect, describe
+from .connection import connect
 from .files import selected_plan
-from .loops import refuse_own_outputs
 from .terminal import show_problems, show_progress
 
 _DIFFERENT = 3
@@ -46,6 +46,7 @@ def main(arguments: Namespace) -> int:
         refuse_own_outputs(plan, report)
         connection = connect(arguments)
         plan.guard.check(connection.context)
+        refuse_other_cluster(plan, connection)
         resolution = Resolution(plan, run, report, _WITHOUT_PULUMI)
         live: Mapping[str, Object | None] = {}
         with report.collecting():
@@ -66,14 +67,13 @@ def main(arguments: Namespace) -> int:
     totals = [f"{states[state]} {state}" for state in ("equal", "different", "missing")]
     if partly := sum(bool(each.unknown) for each in findings):
         totals.append(f"{partly} not compared in full")
-    print(f"{count(len(findings), 'Secret')} in {describe(connection)}: {', '.join(totals)}")
+    print(f"{count(len(findings), 'Secret')} in {connection.describe()}: {', '.join(totals)}")
     noted = arguments.strict and any(each.notes for each in findings)
     return _DIFFERENT if noted or states["equal"] < len(findings) else 0
 
 
 def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) -> Iterator[_Finding]:
-    marks = Counter(sight(each)["mark"] for each in live.values() if each)
-    del marks[None]
+    usual = _usual_mark(live)
     for result in results:
         entries = result.definition.entries
         optional = {item.key for e in entries for item in e.items.values() if item.optional}
@@ -83,7 +83,7 @@ def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) ->
                 continue
             declared = Declared(target, result.of(target.id).data(), result.complete)
             differences = list(_differences(declared, found, optional))
-            notes = [*_owner(found, marks), *_certificates(found)]
+            notes = [*_owner(found, usual), *_certificates(found)]
             state = "different" if differences else "equal"
             yield _Finding(target.id, state, differences, _unknown(declared), notes)
 
@@ -112,14 +112,24 @@ def _unknown(declared: Declared) -> str:
     return f"not compared, as only Pulumi knows them: {what}"
 
 
-def _owner(live: Object, marks: Counter[str | None]) -> Iterator[str]:
-    """Only the state says which mark is the stack's. But the Secrets of one component share it."""
+def _usual_mark(live: Mapping[str, Object | None]) -> str | None:
+    """Return the owner mark that more Secrets have than any other, if there is one.
+
+    Only the state says which mark is the stack's. But the Secrets of one component share it.
+    """
+    marks = Counter(mark for each in live.values() if each and (mark := sight(each)["mark"]))
+    leaders = marks.most_common(2)
+    tied = len(leaders) == 2 and leaders[0][1] == leaders[1][1]
+    return leaders[0][0] if leaders and not tied else None
+
+
+def _owner(live: Object, usual: str | None) -> Iterator[str]:
     seen = sight(live)
     if owners := seen.get("owners"):
         yield f"it is owned by {listing(owners)}, and would be deleted with its owner"
     if not (mark := seen["mark"]):
         yield "it has no owner mark, so no stack has adopted it, or it has lost the mark"
-    elif any(other != mark and times >= marks[mark] for other, times in marks.items()):
+    elif mark != usual:
         yield f"its owner mark, {quote(mark)}, is not that of the other Secrets"
 
 

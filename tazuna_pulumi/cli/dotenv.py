@@ -1,45 +1,76 @@
-"""`build --format dotenv`: lines that a shell can source and a dotenv loader can read."""
+"""`build --format dotenv` and `env-file`: one assignment for each key."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from ..problems import Report, quote, unquoted
+from ..problems import Location, Report, quote
 from ..resolve.resolved import Resolved
+from ..values import Value
+from .shell_variables import is_shell_name
 
 # In double quotes, shells leave a "$" alone before these.
 _EXPANDS = re.compile(r"`|\$(?![\s%&'),./:;<>\]|}\"\\]|\Z)")
 _SHELL_ONLY = 'a shell gets the exact value; for another reader, use "--format json"'
+_ENV_FILE_NAME = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z][-._a-zA-Z0-9]*")
+# kubectl and Docker read a line, with its end, into a buffer of this size.
+_MAX_LINE_BYTES = 64 * 1024
+_USE_JSON = "use --format json"
 
 
 def dotenv_lines(results: Sequence[Resolved], mask: str | None, report: Report) -> Iterator[str]:
-    """The manifests with a stdout output, as Tazuna prints them; all, if none has one."""
-    printed = [r for r in results if r.definition.printed]
-    owners: dict[str, str] = {}
+    """Yield lines for a POSIX shell to source, quoted so that most dotenv loaders agree."""
+    for key, text, at in _assignments(results, report):
+        if not is_shell_name(key):
+            hint = "a shell that sources its line would fail, and show the value: rename it"
+            report.error(at, f"{quote(key)} is not the name of a shell variable", hint)
+        elif mask:
+            yield f"# {key}={mask}\n"
+        else:
+            spelling, trouble = dotenv_value(text)
+            if trouble:
+                report.warning(at, f"{quote(key)} {trouble}", _SHELL_ONLY)
+            yield f"{key}={spelling}\n"
+
+
+def env_file_lines(results: Sequence[Resolved], mask: str | None, report: Report) -> Iterator[str]:
+    """Yield lines for kubectl and Docker, which take all that follows the "=" as it is."""
+    for key, text, at in _assignments(results, report):
+        line = f"{key}={text}\n"
+        if not _ENV_FILE_NAME.fullmatch(key):
+            hint = 'use letters, digits, "-", "_" and ".", with no digit first'
+            report.error(at, f"{quote(key)} cannot be a key in an env file", hint)
+        elif "\n" in text or "\r" in text:
+            message = f"{quote(key)} has a line break, which an env file cannot hold"
+            report.error(at, message, _USE_JSON)
+        elif len(line.encode()) > _MAX_LINE_BYTES:
+            message = f"{quote(key)} passes the {_MAX_LINE_BYTES >> 10} KiB of an env file's line"
+            report.error(at, message, _USE_JSON)
+        else:
+            yield f"# {key}={mask}\n" if mask else line
+
+
+def _assignments(
+    results: Sequence[Resolved], report: Report
+) -> Iterator[tuple[str, str, Location]]:
+    """Yield each key once, of the manifests with a stdout output, or of all if none has one."""
+    printed = [result for result in results if result.definition.printed]
+    earlier: dict[str, tuple[str, Value]] = {}
     for result in printed or results:
         name, at = result.definition.name, result.definition.at
-        texts = result.texts()
-        for key in result.values if result.known else ():
-            text = texts.get(key)
-            if (first := owners.setdefault(key, name)) != name:
-                message = f"{quote(key)} is also printed for the manifest {quote(first)}"
-                report.warning(at, message, "select one of them with --tags")
-            if not re.fullmatch(r"[^\s=#'\ufeff][^\s=#']*", key):
-                report.error(at, f"{quote(key)} cannot be a key in a dotenv file", "rename it")
-            elif mask:
-                yield f"# {unquoted(key)}={mask}\n"
-            elif text is None or "\0" in text:
-                message = f"{quote(key)} is binary, which a dotenv file cannot hold"
-                report.error(at, message, "use --format json")
+        for key, value in result.values.items() if result.known else ():
+            assert isinstance(value, Value)
+            if key in earlier:
+                other, theirs = earlier[key]
+                if theirs.reveal() != value.reveal():
+                    message = f"{quote(key)} has another value in the manifest {quote(other)}"
+                    report.error(at, message, "select one of them with --tags")
+            elif (text := value.text()) is None or "\0" in text:
+                report.error(
+                    at, f"{quote(key)} is binary, which this format cannot hold", _USE_JSON
+                )
             else:
-                if not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
-                    hint = "a shell that sources its line fails, and shows the value: rename it"
-                    report.warning(at, f"{quote(key)} is not the name of a shell variable", hint)
-                spelling, trouble = dotenv_value(text)
-                if trouble:
-                    report.warning(at, f"{quote(key)} {trouble}", _SHELL_ONLY)
-                # A source may choose the key, which must not become a command.
-                left = key if re.fullmatch(r"[\w.-]+", key) else f"'{key}'"
-                yield f"{left}={spelling}\n"
+                yield key, text, at
+            earlier.setdefault(key, (name, value))
 
 
 def dotenv_value(text: str) -> tuple[str, str]:

@@ -8,10 +8,10 @@ from ..formats.tazuna.plan import read_plan
 from ..formats.tazuna.repository import declared_environments
 from ..model import Plan
 from ..problems import Report, quote
+from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..text.files import File
-from .loops import refuse_own_outputs
 
 
 def selected_plan(arguments: Namespace, run: Run, report: Report) -> Plan:

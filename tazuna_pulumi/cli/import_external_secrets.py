@@ -14,7 +14,7 @@ from ..formats.external_secrets.resources import (
     read_resources,
 )
 from ..formats.tazuna.writing import ROOT, as_files
-from ..problems import NOWHERE, Report, count, error, listing
+from ..problems import NOWHERE, Report, count, error, quote
 from ..text.new_files import write_new
 from .converter import Converter, providers_of
 from .next_steps import adoption, comparison, numbered
@@ -23,6 +23,10 @@ from .terminal import show_problems, with_progress
 _STOP = (
     "Stop Argo CD, Flux or Helm from applying or pruning these ExternalSecrets and their Secrets.\n"
     "Take them out of Git only after the next step: deleting one normally deletes its Secret."
+)
+_VERBATIM = (
+    'Each entry has "verbatim: true", as the operator checks no value. Remove it where no value\n'
+    "needs it, so that one that is still encrypted or unresolved stops the run."
 )
 
 
@@ -54,12 +58,13 @@ def main(arguments: Namespace) -> int:
 
 
 def _warn(conversions: Sequence[Conversion], report: Report) -> None:
-    by_caution: dict[str, list[str]] = {}
+    by_caution: dict[str, dict[str, None]] = {}
     for each in conversions:
         for caution in each.cautions:
-            by_caution.setdefault(caution, []).append(each.resource.name)
+            name = "/".join(filter(None, (each.resource.namespace, each.resource.name)))
+            by_caution.setdefault(caution, {})[name] = None
     for caution, names in by_caution.items():
-        report.warning(NOWHERE, f"each of these {caution}", listing(dict.fromkeys(names)))
+        report.warning(NOWHERE, f"each of these {caution}", ", ".join(map(quote, names)))
 
 
 def _steps(conversions: Sequence[Conversion], folder: Path) -> list[tuple[str, list[str]]]:
@@ -72,4 +77,5 @@ def _steps(conversions: Sequence[Conversion], folder: Path) -> list[tuple[str, l
         (_STOP, []),
         ("Take the Secrets from the operator. Stop if a command fails.", hand_over(conversions)),
         adoption(folder),
+        (_VERBATIM, []),
     ]

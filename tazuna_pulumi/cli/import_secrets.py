@@ -2,22 +2,24 @@
 
 import base64
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cluster.annotations import LAST_APPLIED
 from ..cluster.client import SecretsApi
 from ..cluster.compare import METADATA_MAPS, Object
-from ..cluster.importable import reason_to_skip, unfit
+from ..cluster.importable import reason_to_skip, sort_metadata
 from ..cluster.kubeconfig import Connection
 from ..contract import Failure, Run
 from ..formats.tazuna.plan import read_plan
 from ..formats.tazuna.writing import ROOT, Draft, Fields, as_files, as_spec, filled, provider_entry
 from ..problems import NOWHERE, Report, count, error, listing, quote
 from ..providers.guard import report_failure
+from ..resolve.data import TLS_TYPE
+from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
+from ..resolve.tls import tls_cautions
 from ..storing import destination_for
 from ..storing.destination import Destination, Item
 from ..text.new_files import in_the_way, write_new
@@ -25,7 +27,7 @@ from ..text.patterns import compile_pattern, search
 from ..text.tree import Text
 from ..text.yaml_writer import OneLine
 from ..values import Value
-from .connection import connect, describe
+from .connection import connect
 from .next_steps import Step, adoption, cluster_settings, numbered
 from .terminal import Progress, log_progress, show_problems, table, with_progress
 
@@ -40,6 +42,7 @@ class _Move(NamedTuple):
     item: Item
     data: Mapping[str, str]
     """As the cluster has it."""
+    from_helm: bool
 
     def __repr__(self) -> str:
         return f"Move({self.item.secret!r})"
@@ -64,10 +67,11 @@ def _import(arguments: Namespace, folder: Path, report: Report) -> str:
     run = Run(folder / ROOT)
     destination = destination_for(arguments.to, run, folder)
     connection = connect(arguments)
-    moves = [_move(each, destination, report) for each in _live(arguments, connection, report)]
+    secrets, kept = _live(arguments, connection, report), arguments.keep_annotation
+    moves = [_move(each, destination, kept, report) for each in secrets]
     if not moves:
         hint = "check the namespaces, --selector and --name-regex"
-        raise error(NOWHERE, f"{describe(connection)} has no such Secret to import", hint)
+        raise error(NOWHERE, f"{connection.describe()} has no such Secret to import", hint)
     providers = [provider_entry(destination.type, destination.type, destination.block())]
     files = as_files(folder, providers, [each.draft for each in moves])
     report.add(*in_the_way(files))
@@ -92,7 +96,9 @@ def _import(arguments: Namespace, folder: Path, report: Report) -> str:
             report.error(NOWHERE, message, "no file was written; delete that item")
     report.raise_errors()
     write_new(files)
-    done = f"Imported {count(len(moves), 'Secret')} from {describe(connection)} to {folder / ROOT}."
+    done = (
+        f"Imported {count(len(moves), 'Secret')} from {connection.describe()} to {folder / ROOT}."
+    )
     return "\n".join([*table(rows), done, numbered(_steps(arguments, moves, folder))])
 
 
@@ -116,7 +122,7 @@ def _live(arguments: Namespace, connection: Connection, report: Report) -> Itera
                 yield live
 
 
-def _move(live: Object, destination: Destination, report: Report) -> _Move:
+def _move(live: Object, destination: Destination, kept: Collection[str], report: Report) -> _Move:
     namespace, name, data = (
         live["metadata"]["namespace"],
         live["metadata"]["name"],
@@ -127,27 +133,50 @@ def _move(live: Object, destination: Destination, report: Report) -> _Move:
     item = Item.of(namespace, name, values)
     keys: Fields = {"static": dict.fromkeys(empty, "")}
     if item.texts:
-        fields = {
-            destination.field(item, key): OneLine(
-                filled({"mapTo": key, "decode": "base64" * (key in item.encoded)})
-            )
-            for key in item.texts
-        }
+        fields, doubted = {}, _doubted(values, live["type"])
+        for key in item.texts:
+            fields[destination.field(item, key)] = options = OneLine(mapTo=key)
+            if key in item.encoded:
+                options["decode"] = "base64"
+            if key in doubted:
+                options["verbatim"] = True
+        if doubted:
+            message = f"{listing(sorted(doubted))} of {quote(item.secret)} may be an accident"
+            report.notice(NOWHERE, f'{message}; the files keep that, with "verbatim: true"')
         entry = {**destination.entry(item), "items": fields}
         keys = {"provider": destination.type, "secrets": [entry], **filled(keys)}
-    labels, annotations = (_public(live, kind, item.secret, report) for kind in METADATA_MAPS)
-    return _Move(Draft(name, [namespace], keys, live["type"], labels, annotations), item, data)
+    labels, annotations = (_public(live, kind, item.secret, kept, report) for kind in METADATA_MAPS)
+    draft = Draft(name, [namespace], keys, live["type"], labels, annotations)
+    from_helm = "meta.helm.sh/release-name" in live["metadata"].get("annotations", ())
+    return _Move(draft, item, data, from_helm)
 
 
-def _public(live: Object, kind: str, secret: str, report: Report) -> dict[str, str]:
-    hidden = unfit(live, kind)
-    if shown := [name for name in hidden if name != LAST_APPLIED]:
-        message = f"these {kind} of {quote(secret)} stay out of the files: {listing(shown)}"
-        hint = "each may hold a value, or has a control character; the Secret keeps them"
-        report.warning(NOWHERE, message, hint)
-    return {
-        name: text for name, text in live["metadata"].get(kind, {}).items() if name not in hidden
-    }
+def _doubted(values: Mapping[str, Value], kind: str) -> set[str]:
+    """Return the keys that a run would refuse without `verbatim`."""
+    data = {key: value.reveal() for key, value in values.items()}
+    doubted = {key for key in data if doubt_about(data[key])}
+    if kind == TLS_TYPE:
+        doubted |= {keys[0] for keys, caution in tls_cautions(data) if not caution.advisory}
+    return doubted
+
+
+def _public(
+    live: Object, kind: str, secret: str, kept: Collection[str], report: Report
+) -> dict[str, str]:
+    """Return the labels or annotations for the files, and name those that stay out."""
+    copied, unknown, unfit, claims = sort_metadata(live, kind, kept)
+    start = f"these {kind} of {quote(secret)}"
+    if unknown:
+        hint = "the Secret keeps them; --keep-annotation copies one that holds nothing secret"
+        report.warning(NOWHERE, f"{start} stay out of the files: {listing(unknown)}", hint)
+    if unfit:
+        hint = "each may hold a value, or cannot be written back exactly; the Secret keeps them"
+        report.warning(NOWHERE, f"{start} stay out of the files: {listing(unfit)}", hint)
+    if claims:
+        tools = " and ".join(dict.fromkeys(claims.values()))
+        hint = "stop that tool from managing it, and take them off the Secret, before you adopt it"
+        report.warning(NOWHERE, f"{start} let {tools} write or prune it: {listing(claims)}", hint)
+    return copied
 
 
 def _resolve(
@@ -184,7 +213,7 @@ def _differing(ours: Mapping[str, str], theirs: Mapping[str, object]) -> list[st
 def _rows(moves: Sequence[_Move], new: Sequence[Item], destination: Destination) -> list[list[str]]:
     created = {item.secret for item in new}
     rows = [["SECRET", "KEYS", "ITEM"]]
-    for _, item, data in moves:
+    for _, item, data, _ in moves:
         state = "new" if item.secret in created else "reused"
         place = f"{destination.describe(item)} ({state})" if item.texts else "-"
         rows.append([item.secret, str(len(data)), place])
@@ -192,5 +221,5 @@ def _rows(moves: Sequence[_Move], new: Sequence[Item], destination: Destination)
 
 
 def _steps(arguments: Namespace, moves: Sequence[_Move], folder: Path) -> list[Step]:
-    helm = any("meta.helm.sh/release-name" in each.draft.annotations for each in moves)
-    return [(_STOP + _HELM * helm, []), adoption(folder, cluster_settings(arguments))]
+    stop = _STOP + _HELM if any(each.from_helm for each in moves) else _STOP
+    return [(stop, []), adoption(folder, cluster_settings(arguments))]

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import shutil
 import signal
 import sys
@@ -15,6 +14,7 @@ from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..values import Value
 from .files import refuse_waiting, selected_plan
+from .shell_variables import controls_the_command, is_shell_name
 from .terminal import show_problems, show_progress
 
 # As shells have them.
@@ -61,7 +61,10 @@ def _variables(results: Sequence[Resolved], report: Report) -> dict[str, Value]:
             if reason := _unfit(key, value):
                 hint = "choose other manifests with --manifest, or move the key to one of its own"
                 report.error(at, f"{quote(key)} cannot be a variable: {reason}", hint)
-            elif not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
+            elif key in result.unnamed and controls_the_command(key, value):
+                message = f'"all" brings {quote(key)}, with which the source controls the command'
+                report.error(at, message, 'name it under "items", or leave it out with "all.match"')
+            elif not is_shell_name(key):
                 message = f"{quote(key)} is not the name of a shell variable"
                 report.warning(at, message, "the command gets it, but a shell may not pass it on")
     return variables

@@ -12,7 +12,7 @@ from ..formats.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile
 from ..problems import quote
 from ..providers.guard import guarded
 from ..providers.registry import BUILT_IN, provider_class, type_names
-from ..text.models import Model
+from ..text.models import FREE_PREFIX, Model
 
 
 def main(arguments: Namespace) -> int:
@@ -26,8 +26,8 @@ def _generate(root: type[Model], *others: type[Model]) -> tuple[dict[str, Any], 
     references, document = models_json_schema([(m, "validation") for m in (root, *others)])
     names = {model: each["$ref"].rpartition("/")[2] for (model, _), each in references.items()}
     for model in (each for each in document["$defs"].values() if "properties" in each):
-        # An unknown field only gets a warning from `check`, but an editor should point at it.
         model["additionalProperties"] = False
+        model["patternProperties"] = {f"^{FREE_PREFIX}": {}}
         for name, field in model["properties"].items():
             field.pop("title", None)
             field.pop("default", None)

@@ -6,15 +6,21 @@ from typing import Any, NamedTuple
 import urllib3
 
 from ..calls.connections import pool_for
+from ..calls.replies import MAX_REPLY_BYTES
+from ..calls.size_limit import TooLarge
 from ..calls.time_limit import time_limit
-from ..problems import NOWHERE, ProblemError, error, quote
+from ..problems import NOWHERE, Problem, ProblemError, error, quote
 from .compare import Object
 from .credentials import KUBECTL_HINT, sign_in
 from .kubeconfig import Connection
 from .patches import FIELD_MANAGER
 
 WORKERS = 8
-_PAGE = 500
+# Secrets in one reply. The last fits the limit of a reply, however large they are.
+_PAGE_SIZES = (500, 50, 5)
+_MAX_LIST_BYTES = 256 * 1024 * 1024
+# What a page counts for at least, so that a list of empty pages ends too.
+_MIN_PAGE_BYTES = 64 * 1024
 _TIMEOUT = urllib3.Timeout(connect=10, read=30)
 _RETRY = urllib3.Retry(
     total=4,
@@ -33,9 +39,14 @@ class Forbidden(Exception):
     """The user lacks the right to do this."""
 
 
+class _ReplyTooLarge(ProblemError):
+    """A list can ask again for a smaller page."""
+
+
 class _Reply(NamedTuple):
     status: int
     body: Any
+    size: int
 
     def denies(self, verb: str) -> bool:
         """By the user's rights, and not by a policy about what was sent."""
@@ -73,9 +84,16 @@ class SecretsApi:
 
     def _list(self, namespace: str, accept: str, query: dict[str, str]) -> dict[str, Object] | None:
         found: dict[str, Object] = {}
-        query = {**query, "limit": str(_PAGE)}
-        while True:
-            status, page = self._send("GET", _path(namespace), query, accept)
+        query, sizes, total = dict(query), list(_PAGE_SIZES), 0
+        while total <= _MAX_LIST_BYTES:
+            query["limit"] = str(sizes[0])
+            try:
+                status, page, size = self._send("GET", _path(namespace), query, accept)
+            except _ReplyTooLarge:
+                if not (sizes := sizes[1:]):
+                    raise
+                continue
+            total += max(size, _MIN_PAGE_BYTES)
             if status == 400 and query.get("labelSelector"):
                 hint = "write it as for kubectl, such as app=shop,tier!=test"
                 raise error(NOWHERE, "the API server refuses the label selector", hint)
@@ -85,6 +103,8 @@ class SecretsApi:
             if not page["metadata"].get("continue"):
                 return found
             query["continue"] = page["metadata"]["continue"]
+        limit = f"the limit of {_MAX_LIST_BYTES >> 20} MiB"
+        raise error(NOWHERE, f"the list of the Secrets in {quote(namespace)} passes {limit}")
 
     def read(self, secret: str, *, data: bool) -> Object | None:
         """Raises Forbidden."""
@@ -138,12 +158,15 @@ class SecretsApi:
             )
             is_json = "json" in reply.headers.get("Content-Type", "")
             parsed = reply.json() if is_json or reply.status < 300 else {}
-        except (urllib3.exceptions.HTTPError, ValueError) as failure:
+        except TooLarge:
+            message = TooLarge(f"a reply of {self._server}", MAX_REPLY_BYTES).message
+            raise _ReplyTooLarge(Problem(NOWHERE, message, KUBECTL_HINT)) from None
+        except (urllib3.exceptions.HTTPError, ValueError, RecursionError) as failure:
             raise self._unreachable(failure) from None
         if reply.status == 401 or (reply.status == 403 and "system:anonymous" in str(parsed)):
             message = f"cannot sign in to {self._server}: HTTP status {reply.status}"
             raise error(NOWHERE, message, KUBECTL_HINT)
-        return _Reply(reply.status, parsed)
+        return _Reply(reply.status, parsed, len(reply.data))
 
     def _unreachable(self, failure: Exception) -> ProblemError:
         cause = type(getattr(failure, "reason", None) or failure).__name__

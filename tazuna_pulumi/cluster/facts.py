@@ -43,17 +43,15 @@ class Remembered(TypedDict, total=False):
 
 class WantedSecret(TypedDict):
     at: str
-    keys: list[str] | None
-    """None while they are not all known."""
     known: bool
-    """Whether all of its values are."""
+    """Whether all of its keys and values are known."""
     changes: bool | None
     """Whether it differs from the state. None when that cannot be told yet."""
     rival: str
     """Another component of this program that declares it for the same cluster."""
 
 
-Use = Literal["used", "unused", "rotated"]
+Use = Literal["used", "unused"]
 
 
 class Wanted(TypedDict):
@@ -64,8 +62,6 @@ class Wanted(TypedDict):
     clusterId: str | None
     ownProvider: bool
     secrets: dict[str, WantedSecret]
-    doubts: list[str]
-    """The warnings that keys or Secrets may be missing from `secrets` by mistake."""
     action: Literal["preview", "update", "destroy"]
     adopt: bool
     moving: bool

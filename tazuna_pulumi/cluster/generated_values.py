@@ -21,15 +21,6 @@ def loss_warnings(remembered: Remembered, wanted: Wanted) -> Iterator[str]:
         )
 
 
-def value_losses(remembered: Remembered, wanted: Wanted) -> list[str]:
-    """What the run would remove, in words."""
-    rotated = [name for name, use in wanted.get("generated", {}).items() if use == "rotated"]
-    return [
-        *(f"the generated value {quote(name)}" for name in lost_values(remembered, wanted)),
-        *(f'the present value of {quote(name)}, whose "rotation" changed' for name in rotated),
-    ]
-
-
 def _made(remembered: Remembered) -> set[str]:
     return {*remembered.get("generated", ()), *remembered.get("stored", ())}
 

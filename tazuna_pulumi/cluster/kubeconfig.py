@@ -29,6 +29,10 @@ class Connection(NamedTuple):
     def __repr__(self) -> str:
         return f"Connection({self.context!r}, {self.server!r})"
 
+    def describe(self) -> str:
+        """Name the cluster for a message."""
+        return f"the context {quote(self.context)}" if self.context else "this pod's cluster"
+
 
 def is_path(kubeconfig: str) -> bool:
     """As opposed to the text of a kubeconfig, which holds credentials."""

@@ -47,6 +47,7 @@ class Ownership:
         verdicts = [
             *(self._judge_declared(secret, each) for secret, each in wanted["secrets"].items()),
             *map(self._judge_deleted, self.deleted),
+            *(self._judge_read(record) for each in self._others.values() for record in each),
         ]
         self.refusals = [verdict for verdict in verdicts if verdict]
 
@@ -145,6 +146,17 @@ class Ownership:
         if not objection:
             return None
         return located("", f"{objection[0]}, and Pulumi would delete it", objection[1])
+
+    def _judge_read(self, record: Record) -> str | None:
+        """Refuse to read a Secret that this stack writes elsewhere, as it would be one run old."""
+        at = self._wanted.get("reads", {}).get(record["uid"])
+        # A hand-written Secret without data is filled by the cluster, as with a token.
+        if at is None or not (record["owner"] or record["keys"]):
+            return None
+        writer = "another component" if record["owner"] else "another resource"
+        message = f"this reads the Secret {quote(record['secret'])}, which {writer} of this stack"
+        hint = 'it would be one run old: pass its values in "inputs", to a provider of type pulumi'
+        return located(at, f"{message} writes", hint)
 
     def _also_read(self, secret: str, verb: str) -> str | None:
         """By UID, as two clusters may use one name, and one cluster have two addresses."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..problems import count, listing, quote
 from .facts import Decision, Live, Patch, Remembered, Wanted, identity
-from .generated_values import kept_values, loss_warnings, lost_values, value_losses
+from .generated_values import kept_values, loss_warnings, lost_values
 from .ownership import Ownership, located
 
 _MAX_REFUSALS = 20
@@ -21,8 +21,7 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
     if wrong := list(_wrong_cluster(remembered, wanted, live, secrets)):
         return Decision(wrong, [], [], {}, overwrite=False)
 
-    refusals = [*_doubtful_removals(remembered, wanted, secrets), *secrets.refusals]
-    refusals += _removals_under_only(remembered, wanted, secrets)
+    refusals = [*secrets.refusals, *_removals_under_only(remembered, wanted, secrets)]
     warnings = [*secrets.warnings(), *loss_warnings(remembered, wanted)]
     update = wanted["action"] != "preview"
     strict = wanted["overwrites"] or wanted["moving"] or wanted["guarded"]
@@ -60,10 +59,9 @@ def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
     owner, seen = anchors.get("owner"), live.get("secrets", {}).values()
     return (
         bool(owner)
-        and not wanted["doubts"]
         and not wanted.get("only")
-        # Keys that arrive late can still bring a doubt.
-        and all(each["keys"] is not None for each in wanted["secrets"].values())
+        # Only the records tell whether this stack also writes a Secret that it reads.
+        and not wanted.get("reads")
         and set(anchors.get("secrets", ())) == set(wanted["secrets"])
         and all(each and each.get("mark") == owner for each in seen)
     )
@@ -134,25 +132,6 @@ def _left_behind(remembered: Remembered, wanted: Wanted) -> str | None:
 def _describe(cluster: Mapping[str, Any]) -> str:
     name = cluster.get("clusterId")
     return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
-
-
-def _doubtful_removals(remembered: Remembered, wanted: Wanted, secrets: Ownership) -> Iterator[str]:
-    if not wanted["doubts"]:
-        return
-    losses = [f"the Secret {quote(secret)}" for secret in secrets.deleted]
-    losses += value_losses(remembered, wanted)
-    for secret, declared in wanted["secrets"].items():
-        record, keys = secrets.ours.get(secret), declared["keys"]
-        if record and keys is not None and (lost := sorted(set(record["keys"]).difference(keys))):
-            losses.append(f"{listing(lost)} from the Secret {quote(secret)}")
-    if losses:
-        lines = [
-            "this update would remove something while a warning says that the files may be misread",
-            *(f"it would remove {loss}" for loss in losses[:_MAX_REFUSALS]),
-            *wanted["doubts"][:_MAX_REFUSALS],
-            "mend the cause of each warning; a removal that is meant then goes through",
-        ]
-        yield "\n".join(lines).replace("\n", "\n  ")
 
 
 def _removals_under_only(

@@ -1,7 +1,7 @@
 """What a provider implements, is asked and may answer (docs/contract.md).
 
-Public, and kept compatible, is what `__all__` lists here and in each module of this package whose
-name has no leading underscore.
+Its public names are those that `__all__` lists, here and in each module of this package whose name
+has no leading underscore.
 """
 
 from ..calls.failure import Cause, Failure

@@ -49,10 +49,15 @@ Field: TypeAlias = Value | Unknown | Failure
 
 
 class Caution(NamedTuple):
-    """A warning about what was read. Like a Failure, it never holds a value."""
+    """A doubt about what was read: an error, unless the files say `verbatim: true`.
+
+    Like a Failure, it never holds a value.
+    """
 
     message: str
     hint: str = ""
+    advisory: bool = False
+    """The value is right today and needs attention later, so this is only a warning."""
 
 
 class Fields(NamedTuple):
@@ -62,8 +67,11 @@ class Fields(NamedTuple):
     """The item in the user's words, to follow "is not in"."""
     values: Mapping[str, Field]
     """At least the requested keys that exist. The other names feed suggestions."""
-    rest: Mapping[str, Field] | Unknown | None = None
-    """What `all` adds to the requested keys; by default, the other `values`."""
+    rest: Mapping[str, Field] | Unknown | Failure | None = None
+    """What `all` adds to the requested keys; by default, the other `values`.
+
+    A Failure says why the item has no keys to offer, in a sentence that starts with `origin`.
+    """
     hints: Mapping[str, str] = _NOTHING
     """For absent keys, where the provider knows better than the nearest names."""
     warnings: Mapping[str, Sequence[Caution]] = _NOTHING

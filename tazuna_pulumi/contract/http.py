@@ -3,22 +3,47 @@
 import json
 import ssl
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from urllib3 import HTTPHeaderDict
 from urllib3.exceptions import HTTPError, ProxyError, SSLError
 
 from ..calls.connections import pool_for, tls_context, trust
 from ..calls.failure import Cause, Failure
+from ..calls.proxies import bypasses_proxy
+from ..calls.replies import MAX_REPLY_BYTES, LimitedConnection
 from ..calls.retries import retries_within
+from ..calls.size_limit import TooLarge, read_within
 from ..calls.threads import WORKERS
 from ..calls.within import Limit
 
-__all__ = ["Api", "Reply", "pool_for", "retries_within", "tls_context", "trust"]
+if TYPE_CHECKING:
+    import requests
+
+__all__ = [
+    "MAX_REPLY_BYTES",
+    "Api",
+    "LimitedConnection",
+    "Reply",
+    "bypasses_proxy",
+    "pool_for",
+    "read_within",
+    "requests_session",
+    "retries_within",
+    "tls_context",
+    "trust",
+]
 
 # Their pauses outlast a quota that is counted over ten seconds, as Key Vault's is.
 _RETRIES = 6
 _PASSING = frozenset((408, 429, 500, 502, 503, 504))
+
+
+def requests_session() -> "requests.Session":
+    """Make a session for a sign-in library, with our size limit and our reading of NO_PROXY."""
+    from ..calls.sessions import new_session
+
+    return new_session()
 
 
 class Reply(NamedTuple):
@@ -110,6 +135,8 @@ class Api:
             reply = self._pool.request(
                 "GET", self._address + path, headers=self.headers, retries=retries, redirect=False
             )
+        except TooLarge:
+            raise TooLarge(f"a reply of {self._name}", MAX_REPLY_BYTES) from None
         except HTTPError as failure:
             reason = getattr(failure, "reason", None) or failure
             hint = self._tls_hint if isinstance(reason, SSLError) else self._hint

@@ -1,5 +1,6 @@
 """Turning parts of a source's JSON into values."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from ._answers import Field, Fields, Request, text_value
 __all__ = [
     "NullField",
     "Number",
+    "broken_json",
     "compact_json",
     "go_json",
     "json_fields",
@@ -21,6 +23,28 @@ __all__ = [
     "stored_fields",
     "with_paths",
 ]
+
+# Text that a person would take for a JSON object, and that a random password or key is not.
+_LIKE_AN_OBJECT = re.compile(
+    r"(?!.*[\0-\x08\x0e-\x1f])"
+    r"""\{(?:\s|["'\u201c][\w ./-]*["'\u201d]\s*[:=]\s*["'\u201c{\[\s]|"\w+":\w+[,}]"""
+    r"""|".*"[\s,]*+\}\s*\Z|[A-Za-z_]\w*:[^,]*+,[^:]*+:.*\}\s*\Z)""",
+    re.DOTALL,
+)
+
+
+def broken_json(stored: str | bytes, *, surely: bool = False) -> Failure | None:
+    """The failure for text that starts as a JSON object does, and is not JSON.
+
+    Where no key of it is named, the text may be a password, so it must `surely` be meant as JSON.
+    """
+    text = stored if isinstance(stored, str) else stored.decode(errors="replace")
+    start = text.removeprefix("\ufeff").lstrip()
+    meant = _LIKE_AN_OBJECT.match(start) if surely else start.startswith("{")
+    if not meant or parse_json(stored) is not None:
+        return None
+    hint = 'mend it, as by removing a last comma, or take the text as it is with "whole"'
+    return Failure(Cause.UNREADABLE, "cannot be read, because its JSON is broken", hint)
 
 
 def json_value(node: object, *, sort: bool = False) -> Value | Failure:
@@ -66,7 +90,11 @@ def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
         fields = json_fields(origin, document, request._replace(whole=False))
         hints = {"value": 'it is a JSON object: name its keys, or take it as it is with "whole"'}
     else:
-        fields = with_paths(Fields(origin, {"value": whole}), document, request)
+        broken = broken_json(stored)
+        values: dict[str, Field] = dict.fromkeys(request.keys, broken) if broken else {}
+        fields = with_paths(Fields(origin, {**values, "value": whole}), document, request)
+        if broken:
+            fields = fields._replace(rest=broken_json(stored, surely=True) or {"value": whole})
         hints = dict.fromkeys(request.keys, 'it is no JSON object, so it has the one key "value"')
     return fields._replace(whole=whole, hints={**fields.hints, **hints})
 
@@ -78,7 +106,7 @@ def with_paths(fields: Fields, document: object, request: Request) -> Fields:
         if key not in values:
             passed: list[str] = []
             for node in _follow(document, key.split("."), "", passed):
-                values[key] = json_value(node)
+                values[key] = node if isinstance(node, Failure) else json_value(node)
                 break
             else:
                 hints[key] = suggest(key, passed) if "." in key else ""
@@ -91,6 +119,8 @@ def _follow(node: object, steps: list[str], above: str, passed: list[str]) -> It
         yield node
         return
     if isinstance(node, str):
+        if broken := broken_json(node):
+            yield broken
         # `vault kv put` and SSM store JSON as text. It is a value, so its keys are not noted.
         node, passed = parse_json(node), []
     if isinstance(node, list):

@@ -135,8 +135,10 @@ class TazunaSecrets(pulumi.ComponentResource):
             kubernetes = KubernetesProvider(self, kubeconfig, context, adopt=adopt)
             retained = bool(opts.retain_on_delete)
             policy = Policy(adopt, cluster_id, move_to_cluster, guard_deletes, retained, bool(only))
-            inspection = Inspection(names, self, contents, generation, report, policy, state, mode)
-            self._destination = Destination(inspection, kubernetes, plan.guard)
+            inspection = Inspection(
+                names, self, contents, generation, policy, state, mode, opts.depends_on
+            )
+            self._destination = Destination(inspection, kubernetes, plan)
             self._contents = {each.definition.name.reveal(): each for each in contents}
             self._targets = {t.id: (t, each) for each in contents for t in each.definition.targets}
             self.secrets = self._register_secrets(names, opts)

@@ -92,7 +92,6 @@ def _refusals(guarded: Guarded) -> list[str]:
         clusterId=guarded.get("clusterId"),
         ownProvider=True,
         secrets={},
-        doubts=[],
         action="destroy",
         adopt=False,
         moving=False,

@@ -13,7 +13,8 @@ import pulumi
 from ..cluster.facts import Decision, Live, Remembered
 from ..cluster.kubeconfig import is_path
 from ..cluster.rules import decide, is_routine
-from ..model import ContextGuard
+from ..model import Plan
+from ..resolve.cluster_sources import refuse_other_cluster
 from ..values import UNKNOWN
 from . import sdk
 from .anchor import Anchor, Intent
@@ -26,9 +27,7 @@ from .own_resources import own_provider
 
 
 class Destination:
-    def __init__(
-        self, inspection: Inspection, kubernetes: KubernetesProvider, guard: ContextGuard
-    ) -> None:
+    def __init__(self, inspection: Inspection, kubernetes: KubernetesProvider, plan: Plan) -> None:
         self._inspection = inspection
         self._kubernetes = kubernetes
         self._component = component = inspection.component
@@ -40,7 +39,7 @@ class Destination:
         self._receipts = tempfile.TemporaryDirectory(prefix="tazuna-pulumi-")
         self._receipt = Path(self._receipts.name, "decision.json")
 
-        self._found = asyncio.ensure_future(self._find(guard))
+        self._found = asyncio.ensure_future(self._find(plan))
         self._dynamic = own_provider(names, component)
         self.anchor = Anchor(names, self._intend(), mode.first_owner(), component, self._dynamic)
         self._decision = asyncio.ensure_future(self._accept())
@@ -88,11 +87,12 @@ class Destination:
         name, opts = self._inspection.names.child(pulumi.ResourceOptions.merge(opts, own))
         DeleteGuard(name, guarded, opts)
 
-    async def _find(self, guard: ContextGuard) -> tuple[Route, Findings]:
+    async def _find(self, plan: Plan) -> tuple[Route, Findings]:
         """The route is the one that the Kubernetes plugin is to take."""
         route, own = await self._kubernetes.route(), self.own_provider
         with as_run_error():
-            connection = self._mode.connect(route, guard, self._component)
+            connection = self._mode.connect(route, plan.guard, self._component)
+            refuse_other_cluster(plan, connection)
         self._inspect = partial(
             self._inspection.run, connection, own_provider=own, upsert=self._upsert
         )

@@ -105,7 +105,6 @@ class Generation:
                 value.rotation = rotation
             elif rotation != value.rotation:
                 kept = {**value.fresh, "previous": kept["value"]}
-                value.use = "rotated"
             value.start = kept
             # An alias may give it a value that the state has under another name.
             unsure = name in new and (live is None or (history.foreign and not upsert))

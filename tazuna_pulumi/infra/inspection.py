@@ -12,7 +12,7 @@ from ..cluster.facts import Live, Obstacle, Remembered, Wanted, WantedSecret, id
 from ..cluster.kubeconfig import Connection, normal_address
 from ..cluster.rules import decide
 from ..cluster.survey import Survey
-from ..problems import Report, listing
+from ..problems import listing
 from ..values import UNKNOWN
 from . import sdk
 from .contents import Contents
@@ -50,10 +50,11 @@ class Inspection(NamedTuple):
     component: pulumi.Resource
     contents: Sequence[Contents]
     generation: Generation
-    report: Report
     policy: Policy
     state: StackState
     mode: Mode
+    depends_on: object
+    """The option of the component, as the caller gave it."""
 
     async def run(
         self,
@@ -78,7 +79,6 @@ class Inspection(NamedTuple):
         declared = await self._declared(history, settled=upsert)
         wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}
         wanted["reads"] = {u: str(at) for c in self.contents for u, at in c.early.read.items()}
-        wanted["doubts"] = [str(each) for each in self.report.problems("warning") if each.doubt]
         findings = Findings(history.remembered, wanted, Live(), None)
         if not wanted["server"]:
             return findings
@@ -91,7 +91,18 @@ class Inspection(NamedTuple):
         findings = findings._replace(live=await asyncio.to_thread(look), survey=survey)
         if writing and await self._namespaces_appear(findings, survey):
             findings = findings._replace(live=await asyncio.to_thread(look))
+        if not writing and (missing := findings.live.get("missingNamespaces")):
+            coming = await self._namespaces_depended_on()
+            findings.live["missingNamespaces"] = [name for name in missing if name not in coming]
         return findings
+
+    async def _namespaces_depended_on(self) -> list[object]:
+        """Name those that the update will create before the Secrets, so that a preview is quiet."""
+        from pulumi_kubernetes.core.v1 import Namespace
+
+        resources = self.depends_on if isinstance(self.depends_on, Sequence) else [self.depends_on]
+        namespaces = [each for each in resources if isinstance(each, Namespace)]
+        return [await sdk.settle(each.metadata.name) for each in namespaces]
 
     async def _aim(self, connection: Connection, *, own_provider: bool, upsert: bool) -> Wanted:
         """Still without the Secrets."""
@@ -103,7 +114,6 @@ class Inspection(NamedTuple):
             clusterId=cluster_id if server else None,
             ownProvider=own_provider,
             secrets={},
-            doubts=[],
             action="preview" if self.mode.preview else "update",
             adopt=self.policy.adopt,
             moving=bool(server and move_to)
@@ -135,7 +145,6 @@ class Inspection(NamedTuple):
         first = claims.setdefault((server, declared.target.id), self) if server else self
         return WantedSecret(
             at=str(declared.target.at),
-            keys=list(declared.data) if declared.complete else None,
             known=declared.known,
             changes=declared.changes(),
             rival="" if first is self else first.names.present,

@@ -1,7 +1,6 @@
 """The `env` provider: variables of the process, as CI systems give them."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 
 from ..contract import Answer, Cause, Caution, Failure, Fields, Model, Provider, Request, Value
@@ -9,9 +8,6 @@ from ..contract import Answer, Cause, Caution, Failure, Fields, Model, Provider,
 _ORIGIN = "the environment"
 _EMPTY = Caution(
     f"is empty in {_ORIGIN}", "CI systems give that for a secret that is not set or not shared"
-)
-_UNEXPANDED = Caution(
-    "holds a macro that was not replaced", "define the pipeline's variable that it names"
 )
 
 
@@ -32,12 +28,5 @@ class Environment(Provider[Model]):
         values = {name: Value(os.fsencode(text)) for name, text in os.environ.items()}
         # They hold the stack's passphrase and its decrypted config, and differ between commands.
         rest = {name: value for name, value in values.items() if not name.startswith("PULUMI_")}
-        warnings = {name: _accidents(value.reveal()) for name, value in values.items()}
+        warnings = {name: [_EMPTY] for name, value in values.items() if not value}
         return dict.fromkeys(requests, Fields(_ORIGIN, values, rest, warnings=warnings))
-
-
-def _accidents(data: bytes) -> list[Caution]:
-    # Azure Pipelines leaves $(name) as it is when there is no such variable.
-    if re.fullmatch(rb"\$\([\w.-]+\)", data):
-        return [_UNEXPANDED]
-    return [] if data else [_EMPTY]

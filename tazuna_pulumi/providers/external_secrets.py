@@ -15,7 +15,7 @@ from pydantic import Field as ModelField
 
 from ..contract import Cause, Failure, Field, Fields, Request, Text, Value, text_value
 from ..contract.config import OneOf
-from ..contract.json_values import Number, go_json, parse_json
+from ..contract.json_values import Number, broken_json, go_json, parse_json
 
 DIALECT = "external-secrets"
 Dialect = Annotated[
@@ -34,16 +34,20 @@ def text_fields(
     """For a source that holds text. A nested value keeps the spelling that it has there."""
     whole = text_value(stored) if isinstance(stored, str) else Value(stored)
     text = (whole.text() if isinstance(whole, Value) else None) or ""
+    text = text.removeprefix("\ufeff")
     members = _members(text)
     values = {name: _extracted(raw) for name, raw in members}
-    rest, literal = dict(values), dict(reversed(members))
+    rest: dict[str, Field] | Failure = dict(values)
+    literal, broken = dict(reversed(members)), broken_json(text)
     for key in request.keys:
         name, dot, path = key.partition(".")
         exact, nested = literal.get(key), dot and _follow(literal.get(name, ""), path)
         if raw := (nested or exact) if path_first else (exact or nested):
             values[key] = _named(raw)
+        elif broken:
+            values[key] = broken
     if request.all and not (text.lstrip().startswith("{") and parse_json(text) is not None):
-        rest = {"value": Failure(Cause.UNREADABLE, "is no JSON object", 'take it with "whole"')}
+        rest = broken or Failure(Cause.UNREADABLE, "is no JSON object", 'take it with "whole"')
     hint = "" if members else 'it is no JSON object: take it as it is with "whole"'
     return Fields(origin, values, rest, dict.fromkeys(request.keys, hint), whole=whole)
 
@@ -71,6 +75,8 @@ def secret_fields(fields: Fields, request: Request) -> Fields:
         text = holder.text() if key not in values and isinstance(holder, Value) else None
         if text and (raw := _follow(text, path)):
             values[key] = _named(raw)
+        elif text and (broken := broken_json(text)):
+            values[key] = broken
     whole = fields.whole
     if isinstance(whole, Value):
         escaped = whole.reveal().replace("\u2028".encode(), rb"\u2028")
@@ -82,7 +88,7 @@ def _members(text: str) -> list[tuple[str, str]]:
     """Of an object, or by position of a list, each as it is written. Nothing for other text."""
     if not isinstance(node := parse_json(text), dict | list):
         return []
-    pieces = list(_pieces(text.strip()[1:-1]))
+    pieces = list(_pieces(text.removeprefix("\ufeff").strip()[1:-1]))
     if isinstance(node, list):
         return [(str(index), raw) for index, raw in enumerate(pieces)]
     return list(zip(map(json.loads, pieces[::2]), pieces[1::2], strict=True))

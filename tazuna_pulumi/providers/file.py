@@ -23,13 +23,13 @@ from ..contract import (
 )
 from ..contract.config import Filled
 from ..contract.json_values import json_object
-from ..contract.problems import ProblemError
+from ..contract.problems import ProblemError, listing
 from ..contract.tools import File
 
 # The kubelet keeps a volume's files in a folder "..<time>", and swaps this link to update them.
 _CURRENT = "..data"
 _TRIES = 3
-_LITTER = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|\.gitignore|\..*\.swp)")
+_LITTER = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|\.gitignore|\..*\.sw[a-p]|.*~|#.*#|\.#.*)")
 _STRAY = Caution("looks like a file that another tool left", 'remove it, or narrow "all.match"')
 _UNREAD = Failure(Cause.UNAVAILABLE, "was not read")
 
@@ -96,7 +96,9 @@ class Folder(Provider[FileConfig]):
                     values = dict.fromkeys(beside(parent), _UNREAD) | values
             stray = {n: [_STRAY] for n in rest if _LITTER.fullmatch(n) and n not in request.keys}
             whole = json_object(rest) if request.whole else None
-            return Fields(origin, values, rest, warnings=stray, whole=whole)
+            message = f"has {listing(stray)}, which another tool seems to have left"
+            in_whole = [Caution(message, "remove it")] if stray and request.whole else []
+            return Fields(origin, values, rest, {}, stray, in_whole, whole)
 
         try:
             return {request: answer(request) for request in requests}

@@ -40,6 +40,7 @@ _NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*", re.ASCII)
 _WAITS = Caution(
     "was made with other settings, and stays as it is",
     'change its "rotation" to have a new one made with these',
+    advisory=True,
 )
 
 

@@ -1,26 +1,24 @@
 """From a definition and its providers' answers to the data of its Secrets."""
 
 import base64
-import re
+from collections.abc import Mapping
 
 from ..contract import Cause, Caution, Failure, Field, Fields, Later, text_value
 from ..contract._answers import request_of
 from ..model import Definition, Entry, Item, Selection
-from ..problems import NOWHERE, ProblemError, Report, quote, unquoted
+from ..problems import NOWHERE, Location, ProblemError, Report, quote, unquoted
 from ..providers.guard import report_failure
 from ..text.tree import Text
 from ..values import UNKNOWN, Unknown, Value
 from .data import Data, Slot, check_data
+from .doubts import doubt_about, report_caution
 from .fetch import Answers
 from .resolved import Resolved
 from .selection import select
-from .shapes import add_shapes
+from .shapes import Budget, add_shapes
 
-_PEM_ON_ONE_LINE = re.compile(rb"-----BEGIN [A-Z0-9 ]{1,60}----- +[\w+/=:,-]{8}")
-_LOST_BREAKS = Caution(
-    "holds a PEM block that has spaces in place of its line breaks",
-    "a one-line field does that; store it again in a field of several lines, or as a file",
-)
+# Its values are random and already stored, so one that looks odd is no accident.
+_NEVER_IN_DOUBT = "generated"
 
 
 class Assembler:
@@ -30,6 +28,7 @@ class Assembler:
         self._report = report
         self._reported: set[tuple[str, str]] = set()
         self._placed: set[ProblemError] = set()
+        self._budget = Budget()
 
     def assemble(self, definition: Definition, answers: Answers) -> tuple[Resolved, Data]:
         """A request without an answer counts as unknown."""
@@ -39,19 +38,31 @@ class Assembler:
             fields = self._fields(entry, answers)
             if fields.uid:
                 read[fields.uid] = entry.uri_at
-            for message, hint in fields.item_warnings:
-                self._report.warning(entry.uri_at, f"{fields.origin} {message}", hint)
+            for caution in fields.item_warnings:
+                self._caution(caution, fields.origin, entry.uri_at, entry.verbatim)
             self._take_named(entry, fields, data)
             if entry.whole:
-                self._take_whole(entry.whole, fields, data)
+                self._take_whole(entry, entry.whole, fields, data)
             if entry.all:
                 self._take_rest(entry, entry.all, fields, data)
         for key, text in definition.static.items():
             value = UNKNOWN if text.at.unread else self._usable(key, text_value(text), "static")
             data.slots[key] = Slot(value, key.at)
+        self._check_hidden(definition, data)
         others = self._shape(definition, data)
         check_data(data, definition.targets, self._report)
-        return Resolved(definition, _values(data), data.complete, None, others, read), data
+        unnamed = frozenset(key for key, slot in data.slots.items() if slot.origin)
+        return Resolved(definition, _values(data), data.complete, None, others, read, unnamed), data
+
+    def _check_hidden(self, definition: Definition, data: Data) -> None:
+        """Report a misspelt name under `all.hide`, which would let its value into the Secret."""
+        for entry in definition.entries if data.complete else ():
+            for name in entry.all.hidden if entry.all else ():
+                if not any(
+                    name in known for known in (data.slots, data.empty, definition.templates)
+                ):
+                    message = f'"hide" names {quote(name)}, which is not a key after any renames'
+                    self._report.error(name.at, message, self._report.suggest(name, data.slots))
 
     def _shape(self, definition: Definition, data: Data) -> dict[str, dict[str, Value | Unknown]]:
         """Adds the derived keys. Gives the values of each Secret that differs from `data`."""
@@ -59,9 +70,9 @@ class Assembler:
             return {}
         first, *rest = sorted(t.id for t in definition.targets) or [definition.name.reveal()]
         fetched, others = data.copy(), {}
-        if add_shapes(definition, first, data, self._report):
+        if add_shapes(definition, first, data, self._budget, self._report):
             for secret in rest:
-                add_shapes(definition, secret, own := fetched.copy(), self._report)
+                add_shapes(definition, secret, own := fetched.copy(), self._budget, self._report)
                 others[secret] = _values(own)
         return others
 
@@ -87,8 +98,8 @@ class Assembler:
         report = self._report
         for key, item in entry.items.items():
             field = fields.values.get(key)
-            self._warn(key, field, fields)
             if field is None and item.optional:
+                self._examine(entry, key, None, fields, item.verbatim)
                 data.absent.add(item.key)
                 continue
             if field is None:
@@ -96,15 +107,22 @@ class Assembler:
                 report.error(key.at, f"{quote(key)} is not in {fields.origin} ({_by(entry)})", hint)
             found = UNKNOWN if field is None else field
             value = self._value(key, found, fields.origin, decode=item.decode)
+            self._examine(entry, key, value, fields, item.verbatim)
             taken = None if item.decode else (entry, key)
-            data.slots[item.key] = Slot(value, item.key.at, item.emit, "", taken)
+            data.slots[item.key] = Slot(value, item.key.at, item.emit, "", taken, item.verbatim)
 
-    def _take_whole(self, item: Item, fields: Fields, data: Data) -> None:
+    def _take_whole(self, entry: Entry, item: Item, fields: Fields, data: Data) -> None:
         whole = fields.whole
         if whole is None:
             whole = Failure(Cause.UNREADABLE, "cannot be taken whole", 'name its keys in "items"')
-        value = self._value(Text.of("whole", item.key.at), whole, fields.origin, decode=item.decode)
-        data.slots[item.key] = Slot(value, item.key.at, item.emit)
+        name = Text.of("whole", item.key.at)
+        value = self._value(name, whole, fields.origin, decode=item.decode)
+        # What a provider doubts about single keys is no part of the stored text.
+        bare = Fields(fields.origin, {})
+        if not self._examine(entry, name, value, bare, item.verbatim) and not item.decode:
+            for member, field in _offered(fields).items():
+                self._examine(entry, Text.of(member, name.at), field, bare, item.verbatim)
+        data.slots[item.key] = Slot(value, item.key.at, item.emit, verbatim=item.verbatim)
 
     def _value(self, name: Text, field: Field, origin: str, *, decode: bool) -> Value | Unknown:
         value = self._usable(name, field, origin)
@@ -114,25 +132,28 @@ class Assembler:
 
     def _take_rest(self, entry: Entry, selection: Selection, fields: Fields, data: Data) -> None:
         report, origin = self._report, fields.origin
-        rest = None
-        if fields.rest is not UNKNOWN:
-            offered = fields.values if fields.rest is None else fields.rest
+        selected = None
+        if isinstance(fields.rest, Failure):
+            report.error(entry.uri_at, f"{origin} {fields.rest.message}", fields.rest.hint)
+        elif fields.rest is not UNKNOWN:
             with report.collecting():
-                unnamed = {name: f for name, f in offered.items() if name not in entry.items}
-                rest = list(select(selection, unnamed))
-        if rest is None:
+                unnamed = {n: f for n, f in _offered(fields).items() if n not in entry.items}
+                selected = list(select(selection, unnamed))
+        if selected is None:
             data.complete = False
             return
+        rest = [each for each in selected if each[2] or selection.keep_empty]
+        data.empty |= {key: origin for _, key, field in selected if not field}
         if not rest and all(i.optional and k not in fields.values for k, i in entry.items.items()):
             matching = " that matches" if selection.match else ""
-            report.doubt(entry.at, f'"all" finds no field with a value{matching} in {origin}')
+            nothing = Caution(f"finds no field with a value{matching} in {origin}")
+            self._caution(nothing, '"all"', entry.at, selection.verbatim)
         named = {item.key for item in entry.items.values()}
         sources: dict[str, str] = {item.key: name for name, item in entry.items.items()}
         if entry.whole:
             sources[entry.whole.key] = "whole"
         for name, key, field in rest:
             written = Text.of(name, entry.at)
-            self._warn(written, field, fields)
             # A key that items maps onto this name is the user's own choice, and wins.
             if key == name and key in named:
                 continue
@@ -141,16 +162,30 @@ class Assembler:
                 report.error(selection.at, f"{message} ({origin})", 'change "rename" or "match"')
             sources[key] = name
             value = self._value(written, field, origin, decode=selection.decode)
+            # An empty field is here only because "keepEmpty" asks for it.
+            if field:
+                self._examine(entry, written, value, fields, selection.verbatim)
             emit = selection.emit and key not in selection.hidden
             taken = None if selection.decode else (entry, name)
-            data.slots[key] = Slot(value, entry.at, emit, origin, taken)
+            data.slots[key] = Slot(value, entry.at, emit, origin, taken, selection.verbatim)
 
-    def _warn(self, key: Text, field: Field | None, fields: Fields) -> None:
-        cautions = list(fields.warnings.get(key, ()))
-        if isinstance(field, Value) and _PEM_ON_ONE_LINE.search(field.reveal()):
-            cautions.append(_LOST_BREAKS)
-        for message, hint in cautions:
-            self._report.warning(key.at, f"{quote(key)} {message}", hint)
+    def _examine(
+        self, entry: Entry, key: Text, field: Field | None, fields: Fields, verbatim: bool
+    ) -> bool:
+        """Report the provider's doubts about a key, or else ours. Returns whether there are any."""
+        cautions = fields.warnings.get(key, ())
+        for caution in cautions:
+            self._caution(caution, quote(key), key.at, verbatim)
+        if any(not caution.advisory for caution in cautions):
+            return True
+        exempt = verbatim or (entry.provider and entry.provider.type == _NEVER_IN_DOUBT)
+        if exempt or not isinstance(field, Value) or not (doubt := doubt_about(field.reveal())):
+            return False
+        self._caution(doubt, f"{quote(key)} in {fields.origin}", key.at, verbatim)
+        return True
+
+    def _caution(self, caution: Caution, subject: str, at: Location, verbatim: bool) -> None:
+        report_caution(caution, subject, at, self._report, verbatim=verbatim)
 
     def _usable(self, key: Text, field: Field, origin: str) -> Value | Unknown:
         if not isinstance(field, Failure):
@@ -160,6 +195,13 @@ class Assembler:
         else:
             self._report.error(field.at, f"the value of {quote(key)} {field.message}", field.hint)
         return UNKNOWN
+
+
+def _offered(fields: Fields) -> Mapping[str, Field]:
+    """Return the fields that make up the item, without other names for them."""
+    if fields.rest is None:
+        return fields.values
+    return fields.rest if isinstance(fields.rest, Mapping) else {}
 
 
 def _provider(entry: Entry) -> str:

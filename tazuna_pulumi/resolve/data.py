@@ -10,16 +10,17 @@ from ..problems import Location, Report, quote
 from ..text.json_text import parse_json
 from ..text.tree import Text
 from ..values import Unknown, Value
+from .doubts import report_caution
 
 DOCKER_CONFIG_KEY = ".dockerconfigjson"
 
 _MAX_BYTES = 1024 * 1024
 _KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
 _KEY_RULE = 'a key has at most 253 letters, digits, "-", "_" and ".", and does not start with ".."'
-_TLS_TYPE = "kubernetes.io/tls"
+TLS_TYPE = "kubernetes.io/tls"
 # For each built-in type, groups of keys; the Secret needs one key from every group.
 _REQUIRED = {
-    _TLS_TYPE: [["tls.crt"], ["tls.key"]],
+    TLS_TYPE: [["tls.crt"], ["tls.key"]],
     "kubernetes.io/basic-auth": [["username", "password"]],
     "kubernetes.io/ssh-auth": [["ssh-privatekey"]],
     "kubernetes.io/dockercfg": [[".dockercfg"]],
@@ -38,6 +39,8 @@ class Slot(NamedTuple):
     """Set when the source chose the key's name, through `all`."""
     taken: tuple[Entry, str] | None = None
     """The entry and the name of the field whose value this is, unchanged."""
+    verbatim: bool = False
+    """The files take it, or a value that it is built from, as it is."""
 
 
 class Data:
@@ -45,12 +48,14 @@ class Data:
         self.slots: dict[str, Slot] = {}
         self.absent: set[str] = set()
         """Optional keys that their source lacks."""
+        self.empty: dict[str, str] = {}
+        """The origin of each key that `all` found empty."""
         self.complete = complete
         """False when there may be keys that are not in `slots`."""
 
     def copy(self) -> "Data":
         other = Data(complete=self.complete)
-        other.slots, other.absent = dict(self.slots), self.absent
+        other.slots, other.absent, other.empty = dict(self.slots), self.absent, self.empty
         return other
 
     def emitted(self) -> dict[str, Slot]:
@@ -78,18 +83,18 @@ def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
             report.error(target.at, message, "split it over several Secrets")
         for need in _unmet(target, slots, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
-    if data.complete and any(target.type == _TLS_TYPE for target in targets):
+    if data.complete and any(target.type == TLS_TYPE for target in targets):
         _check_tls(slots, report)
 
 
 def _check_tls(slots: dict[str, Slot], report: Report) -> None:
-    values = (slots[key].value if key in slots else None for key in ("tls.crt", "tls.key"))
-    chain, private = (each.reveal() if isinstance(each, Value) else b"" for each in values)
-    if chain or private:
+    known = {key: s.value.reveal() for key, s in slots.items() if isinstance(s.value, Value)}
+    if any(known.values()):
         from .tls import tls_cautions
 
-        for key, (message, hint) in tls_cautions(chain, private):
-            report.warning(slots[key].at, f"{quote(key)} {message}", hint)
+        for keys, caution in tls_cautions(known):
+            verbatim = any(slots[key].verbatim for key in keys)
+            report_caution(caution, quote(keys[0]), slots[keys[0]].at, report, verbatim=verbatim)
 
 
 def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:

@@ -35,7 +35,7 @@ def origins(definition: Definition) -> set[tuple[str, Origin]]:
         used = [derived[key] if key in derived else fetched.of(key) for key in parts]
         derived[Text(DOCKER_CONFIG_KEY)] = set().union(*used)
     found = {(ANY, _origin(e, ANY)) for e in definition.entries if e.all and e.all.emit}
-    found |= {(key, each) for key in fetched.names() for each in fetched.of(key, emitted=True)}
+    found |= {(key, each) for key in fetched.names for each in fetched.of(key, emitted=True)}
     for key, used_origins in derived.items():
         found |= {(key, each) for each in used_origins - {Origin()} or [Origin()]}
     return found
@@ -46,29 +46,35 @@ class _Fetched:
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-
-    def names(self) -> set[str]:
-        named = (key for entry in self._definition.entries for key, *_ in _named(entry))
-        return {*named, *self._definition.static}
+        self._named: dict[str, dict[int, tuple[str, bool, bool]]] = {}
+        """By key and by the position of its entry, what `_named` gives."""
+        for position, entry in enumerate(definition.entries):
+            for key, field, emit, optional in _named(entry):
+                self._named.setdefault(key, {})[position] = field, emit, optional
+        self._taking_all = [n for n, entry in enumerate(definition.entries) if entry.all]
+        self.names = {*self._named, *definition.static}
 
     def of(self, key: str, *, emitted: bool = False) -> set[Origin]:
         """Under `emitted`, without what `all` takes, which has a row of its own."""
         if key in self._definition.static:
             return {Origin()}
         found = set()
-        for entry in reversed(self._definition.entries):
-            for name, field, emit, optional in _named(entry):
-                if name == key:
-                    found |= {_origin(entry, field)} if emit or not emitted else set()
-                    if not optional:
-                        return found
+        named = self._named.get(key, {})
+        for position in sorted({*named, *(() if emitted else self._taking_all)}, reverse=True):
+            entry = self._definition.entries[position]
+            if position in named:
+                field, emit, optional = named[position]
+                if emit or not emitted:
+                    found.add(_origin(entry, field))
+                if not optional:
+                    return found
             if entry.all and not emitted and (field := _field_for(key, entry, entry.all)):
                 found.add(_origin(entry, field))
         return found
 
     def used_by(self, template: Template) -> set[Origin]:
         names = set(used_names(parse(template)))
-        own = self.names()
+        own = self.names
         if None in names:
             rest = {_origin(entry, ANY) for entry in self._definition.entries if entry.all}
             return rest.union(*map(self.of, own))
@@ -86,11 +92,9 @@ def _named(entry: Entry) -> Iterator[tuple[str, str, bool, bool]]:
 
 def _field_for(key: str, entry: Entry, selection: Selection) -> str:
     """The field that `all` would give this key. Empty if it can give none."""
-    for pattern, replacement in reversed(selection.renames):
+    for _, replacement, written in reversed(selection.renames):
         # Of all renames, only a prefix or a suffix can be undone.
-        if not (
-            pattern.pattern.strip("^$") == "(.*)" and (ends := _AFFIXES.fullmatch(replacement))
-        ):
+        if not (written.strip("^$") == "(.*)" and (ends := _AFFIXES.fullmatch(replacement))):
             return ANY
         before, after = ends.groups()
         if not (inner := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", key)):

@@ -31,6 +31,8 @@ class Resolved(NamedTuple):
     """The values of the other Secrets, by id, if they differ: each has its own salts."""
     read: Mapping[str, Location] = MappingProxyType({})
     """The UIDs of the Kubernetes Secrets that it was read from, and the entries that name them."""
+    unnamed: frozenset[str] = frozenset()
+    """The keys whose names the source chose, through `all`."""
 
     def of(self, secret: str) -> "Resolved":
         return self._replace(values=self.others[secret]) if secret in self.others else self

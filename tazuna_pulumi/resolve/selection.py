@@ -1,40 +1,32 @@
 """The fields that `all` takes, under the names that it gives them."""
 
 from collections.abc import Iterator, Mapping
-from unicodedata import category
 
 from ..contract import Field
 from ..contract.json_values import NullField
 from ..model import Selection
 from ..problems import error
-from ..text.patterns import replace_all, search
+from ..text.patterns import SIMPLIFY, replace_all, sanitized, search
 from ..values import Value
 
 _MAX_NAME = 4096
 
 
 def select(selection: Selection, fields: Mapping[str, Field]) -> Iterator[tuple[str, str, Field]]:
-    """Each with its name in the source, then its key. Raises ProblemError."""
+    """Yield each that matches, after its name in the source and its key. Raises ProblemError."""
     for name, field in fields.items():
         field = Value(b"") if isinstance(field, NullField) else field
         try:
-            if (field or selection.keep_empty) and (
-                selection.match is None or search(selection.match, name)
-            ):
+            if selection.match is None or search(selection.match, name):
                 yield name, _renamed(selection, name), field
         except TimeoutError:
             message = 'a regular expression of "all" takes too long'
-            raise error(selection.at, message, "remove repeats that hold repeats") from None
+            raise error(selection.at, message, SIMPLIFY) from None
 
 
 def _renamed(selection: Selection, name: str) -> str:
-    for pattern, replacement in selection.renames:
+    for pattern, replacement, _ in selection.renames:
         if len(name) > _MAX_NAME:
             raise error(replacement.at, f"a name to rename has over {_MAX_NAME} characters")
         name = replace_all(pattern, replacement, name)
-    return "".join(map(_sanitized, name)) if selection.sanitize else name
-
-
-def _sanitized(character: str) -> str:
-    """As in External Secrets, the letters and digits of every script stay."""
-    return character if character in "-." or category(character)[0] in "LN" else "_"
+    return sanitized(name) if selection.sanitize else name

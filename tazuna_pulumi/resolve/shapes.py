@@ -19,35 +19,64 @@ from ..text.template_values import (
     within_limit,
 )
 from ..text.tree import Text
-from ..text.variables import VARS, Variables
+from ..text.variables import Variables
 from ..values import UNKNOWN, Unknown, Value
 from .data import DOCKER_CONFIG_KEY, Data, Slot
 from .hashes import Hashes
 
 _FUNCTION_NAMES = (*FUNCTIONS, *Hashes("", "").functions(), "index")
+_MAX_RENDERED = 128 * 1024 * 1024
 
 
-def add_shapes(definition: Definition, secret: str, data: Data, report: Report) -> bool:
+class Budget:
+    """Limits what all the templates of a run give together, as the run holds it in memory."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[tuple[str, str], int] = {}
+        self._total = 0
+
+    @property
+    def spent(self) -> bool:
+        return self._total > _MAX_RENDERED
+
+    def count(self, secret: str, key: Text, value: Value | Unknown) -> None:
+        """A template that is rendered again, for late values, counts once. Raises ProblemError."""
+        size = len(value.reveal()) if isinstance(value, Value) else 0
+        self._total += size - self._sizes.get((secret, key), 0)
+        self._sizes[secret, key] = size
+        if self.spent:
+            message = f"all templates together pass the limit of {_MAX_RENDERED >> 20} MiB here"
+            raise error(key.at, message)
+
+
+def add_shapes(
+    definition: Definition, secret: str, data: Data, budget: Budget, report: Report
+) -> bool:
     """Templates see the fetched and static keys; dockerRegistry sees the templates too.
 
     Returns whether the keys would differ in a Secret of another name than `secret`.
     """
 
-    def add(key: str, at: Location, value: Value | Unknown) -> None:
+    def add(key: str, at: Location, value: Value | Unknown, verbatim: bool = False) -> None:
         if key in data.slots and data.slots[key].emit:
             hint = 'rename one of them, or set "emit: false" on the item'
             report.error(at, f"{quote(key)} is already set at {data.slots[key].at}", hint)
-        data.slots[key] = Slot(value, at)
+        data.slots[key] = Slot(value, at, verbatim=verbatim)
 
     rendered: dict[Text, Value | Unknown] = dict.fromkeys(definition.templates, UNKNOWN)
-    dot, salted = _Dot(data, report, definition.variables), False
+    verbatim, salted = set(), False
     for key, template in definition.templates.items():
-        hashes = Hashes(secret, key)
+        if budget.spent:
+            break
+        dot, hashes = _Dot(data, report, definition.variables), Hashes(secret, key)
         with report.collecting():
             rendered[key] = _render(template, dot, {**FUNCTIONS, **hashes.functions()})
+            budget.count(secret, key, rendered[key])
         salted |= hashes.made > 0
+        if dot.gave_verbatim:
+            verbatim.add(key)
     for key, value in rendered.items():
-        add(key, key.at, value)
+        add(key, key.at, value, key in verbatim)
     if login := definition.docker_login:
         config: Value | Unknown = UNKNOWN
         with report.collecting():
@@ -57,27 +86,41 @@ def add_shapes(definition: Definition, secret: str, data: Data, report: Report) 
 
 
 class _Dot(Scope):
-    """The keys, and the variables where no key has their name."""
+    """The keys and the variables. The function `index` sees only the keys."""
 
     def __init__(self, data: Data, report: Report, variables: Variables | None = None) -> None:
         self._data = data
         self._report = report
         self._variables = variables
+        self.gave_verbatim = False
+        """Whether it has given a value that the files take as it is."""
 
     def get(self, name: str) -> Operand:
-        data = self._data
-        if name in data.slots:
-            value = data.slots[name].value
-            return from_bytes(value.reveal()) if isinstance(value, Value) else UNKNOWN
         variable = self._variables.named(name) if self._variables else None
-        if variable is not None and name not in data.absent:
-            return variable
+        if variable is None:
+            return self.index(name)
+        if name in self._data.slots or name in self._data.absent:
+            raise Misuse(
+                f"{quote('.' + name)} may mean the variable, or the key of that name",
+                f"write (index . {quote(name)}) for the key; rename the key to use the variable",
+            )
+        return variable
+
+    def index(self, name: str) -> Operand:
+        data = self._data
+        if slot := data.slots.get(name):
+            self.gave_verbatim |= slot.verbatim
+            return from_bytes(slot.value.reveal()) if isinstance(slot.value, Value) else UNKNOWN
         if not data.complete:
             return UNKNOWN
         if name in data.absent:
             message = "the template cannot print an optional key that the source lacks"
             hint = 'use "default", or wrap it in {{ if .KEY }} ... {{ end }}'
             return Absent(lambda: Misuse(message, hint), optional=True)
+        if name in data.empty:
+            message = f'{quote(name)} is empty in {data.empty[name]}, so "all" leaves it out'
+            hint = 'give it a value, or set "keepEmpty: true" under "all"'
+            return Absent(lambda: Misuse(message, hint))
         return Absent(
             lambda: Misuse(
                 f"{quote(name)} is not a key of this GenesisSecret",
@@ -85,13 +128,9 @@ class _Dot(Scope):
             )
         )
 
-    def alone(self, name: str) -> Operand:
-        # A key called Vars may yet arrive, and could be printed.
-        return UNKNOWN if name == VARS and not self._data.complete else self.get(name)
-
     def members(self) -> dict[str, Operand] | Unknown:
         data = self._data
-        return {str(name): self.get(name) for name in data.slots} if data.complete else UNKNOWN
+        return {str(name): self.index(name) for name in data.slots} if data.complete else UNKNOWN
 
 
 def parse(template: Template) -> list[Part]:

@@ -61,7 +61,8 @@ def _check_annotations(target: Target, report: Report) -> None:
             report.error(key.at, f"the annotation {quote(key)} is reserved", "remove it")
         if UNWRITABLE.search(value):
             message = f"the annotation {quote(key)} has a control character"
-            report.warning(value.at, message, "the Kubernetes plugin cannot write it exactly")
+            hint = "remove it: the Kubernetes plugin cannot write it exactly"
+            report.error(value.at, message, hint)
         size += len((key + value).encode(errors="replace"))
     if size > _MAX_ANNOTATION_BYTES:
         report.error(target.name.at, "the annotations pass Kubernetes' limit of 256 KiB")

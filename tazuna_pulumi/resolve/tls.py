@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -17,19 +17,32 @@ _NOTICE = timedelta(days=30)
 # As in Go, a block starts a line and has lines of its own.
 _HAS_CERTIFICATE = re.compile(rb"^-----BEGIN CERTIFICATE-----[ \t\r]*\n", re.MULTILINE)
 _HAS_KEY = re.compile(rb"^-----BEGIN (?!OPENSSH)[A-Z ]*PRIVATE KEY-----[ \t\r]*\n", re.MULTILINE)
+_ANY_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----")
+_JOINED = re.compile(rb"-----END [A-Z0-9 ]{1,60}-----(?: *|\\n)-----BEGIN ")
+
+Doubt = tuple[tuple[str, ...], Caution]
+"""The keys that a caution is about. It continues a sentence that starts with the first."""
 
 
-def tls_cautions(chain: bytes, key: bytes) -> Iterator[tuple[str, Caution]]:
-    """Each with the key whose sentence it continues. An empty part is a placeholder."""
+def tls_cautions(data: Mapping[str, bytes]) -> Iterator[Doubt]:
+    """Examine the known values of a TLS Secret. An empty one is a placeholder."""
+    chain, key = data.get(_CERTIFICATE, b""), data.get(_KEY, b"")
     in_place = _HAS_CERTIFICATE.search(chain) or _HAS_KEY.search(key)
     if not in_place and _HAS_KEY.search(chain) and _HAS_CERTIFICATE.search(key):
-        yield _CERTIFICATE, Caution(f'and "{_KEY}" are swapped', "exchange their mapTo")
+        yield (_CERTIFICATE, _KEY), Caution(f'and "{_KEY}" are swapped', "exchange their mapTo")
         return
+    for name, value in data.items():
+        if _JOINED.search(value):
+            message = "has two PEM blocks with no line break between them, so Go reads neither"
+            yield (name,), Caution(message, "end each part with a line break before joining them")
+        if name in (_CERTIFICATE, "ca.crt") and _ANY_KEY.search(value):
+            message = "holds a private key, and tools show and copy certificates freely"
+            yield (name,), Caution(message, f'keep the key in "{_KEY}" alone')
     certificates = _certificates(chain)
     if caution := _expiry(certificates):
-        yield _CERTIFICATE, caution
+        yield (_CERTIFICATE,), caution
     if chain and not certificates:
-        yield _CERTIFICATE, Caution("is not a certificate in PEM form", _why_not(chain))
+        yield (_CERTIFICATE,), Caution("is not a certificate in PEM form", _why_not(chain))
     if key:
         yield from _fit(key, certificates)
 
@@ -44,7 +57,7 @@ def _expiry(certificates: list[x509.Certificate]) -> Caution | None:
         if (left := (end := first.not_valid_after_utc) - datetime.now(UTC)) < _NOTICE:
             verb = "expires" if left > timedelta() else "expired"
             message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
-            return Caution(message, "renew it in its source")
+            return Caution(message, "renew it in its source", advisory=True)
     return None
 
 
@@ -57,10 +70,10 @@ def _certificates(chain: bytes) -> list[x509.Certificate]:
     return []
 
 
-def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[tuple[str, Caution]]:
+def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[Doubt]:
     unreadable = Caution("is not a private key in PEM form", _why_not(key))
     if not _HAS_KEY.search(key):
-        yield _KEY, unreadable
+        yield (_KEY,), unreadable
         return
     try:
         # Nothing is signed with it, and validating an RSA key takes up to half a second.
@@ -69,13 +82,14 @@ def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[tuple[str
     except UnsupportedAlgorithm:
         return
     except TypeError:
-        yield _KEY, Caution("is locked with a passphrase", "store it without one")
+        yield (_KEY,), Caution("is locked with a passphrase", "store it without one")
     except ValueError:
-        yield _KEY, unreadable
+        yield (_KEY,), unreadable
     else:
         if fits and not fits[0]:
             hint = "put the key's certificate first" if any(fits) else "take both from one pair"
-            yield _KEY, Caution(f'does not match the first certificate in "{_CERTIFICATE}"', hint)
+            message = f'does not match the first certificate in "{_CERTIFICATE}"'
+            yield (_KEY, _CERTIFICATE), Caution(message, hint)
 
 
 def _why_not(data: bytes) -> str:

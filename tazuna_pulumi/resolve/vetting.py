@@ -58,7 +58,7 @@ def _fields(fields: object, *, may_wait: bool) -> Fields:
     return Fields(
         fields.origin,
         named(fields.values),
-        rest if rest is None or (rest is UNKNOWN and may_wait) else named(rest),
+        rest if isinstance(rest, Failure | None) or (rest is UNKNOWN and may_wait) else named(rest),
         dict(fields.hints),
         {name: _cautions(each) for name, each in fields.warnings.items()},
         _cautions(fields.item_warnings),

@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 
 from ..contract import Cause, Failure, Run, quote
 from ..providers.onepassword import ItemName, parse_uri
+from ..providers.onepassword.accounts import op_for
 from ..providers.onepassword.batching import get_items
-from ..providers.onepassword.client import Op, Traffic, through_connect
+from ..providers.onepassword.client import Op, through_connect
 from ..text.tree import EMPTY
 from .destination import Destination, Item, Stored
 
 
 class OnePasswordVault(Destination):
     type = "onepassword"
-    # To 1Password an empty field is one that is not filled in, and reading it gives a warning.
+    # To 1Password an empty field is one that is not filled in, which is a doubt to its reader.
     holds_empty_values = False
 
     def __init__(self, vault: str, run: Run) -> None:
@@ -22,7 +23,11 @@ class OnePasswordVault(Destination):
         except ValueError:
             hint = 'write op://<host>/<vault>, with percent escapes for "/", "?", "#" and "%"'
             raise Failure(Cause.INVALID, "--to is not a 1Password vault", hint) from None
-        self._op = Op(EMPTY, run.timeout, Traffic())
+        self._run = run
+
+    @property
+    def _op(self) -> Op:
+        return op_for(self._uri, EMPTY, self._run)
 
     def _name(self, item: Item) -> ItemName:
         # A namespace has no dot, so no two Secrets get one title.

@@ -9,6 +9,9 @@ from ..providers.vault.client import Client
 from ..providers.vault.transport import WORKERS
 from .destination import Destination, Item, Stored
 
+# Vault's default max_json_string_value_length.
+_MAX_VALUE_BYTES = 1024 * 1024
+
 
 class VaultFolder(Destination):
     type = "vault"
@@ -35,7 +38,14 @@ class VaultFolder(Destination):
         return f"the Vault secret {quote(self._path(item))}"
 
     def examine(self, items: Sequence[Item]) -> dict[str, Stored]:
-        found = parallel_map(self._client.find, list(map(self._path, items)), WORKERS)
+        def find(item: Item) -> Stored | None:
+            if (stored := self._client.find(self._path(item))) is None:
+                self._client.require_lasting(self._path(item))
+            return stored
+
+        for item in items:
+            _require_storable(item)
+        found = parallel_map(find, items, WORKERS)
         pairs = zip(items, found, strict=True)
         return {item.secret: data for item, data in pairs if data is not None}
 
@@ -44,4 +54,17 @@ class VaultFolder(Destination):
             self._client.create(self._path(item), item.texts)
             created()
 
-        parallel_map(create, items, WORKERS)
+        # A token that may not read the mount's settings learns from the first whether it expires.
+        create(items[0])
+        parallel_map(create, items[1:], WORKERS)
+
+
+def _require_storable(item: Item) -> None:
+    for key, text in item.texts.items():
+        if len(text.encode()) > _MAX_VALUE_BYTES:
+            message = (
+                f"{quote(key)} of {quote(item.secret)} is binary and larger than 768 KiB, so its "
+                "base64 passes Vault's limit of 1 MiB for one value"
+            )
+            hint = "nothing was stored; leave that Secret out, or import it to a sops file"
+            raise Failure(Cause.INVALID, message, hint)

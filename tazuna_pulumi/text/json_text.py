@@ -12,6 +12,8 @@ class Number(str):
 def parse_json(data: str | bytes) -> Any:
     """The parsed document, or None when it is not JSON."""
     try:
+        # From bytes, the library takes off a byte order mark by itself.
+        data = data.removeprefix("\ufeff") if isinstance(data, str) else data
         return json.loads(data, parse_int=Number, parse_float=Number)
     except (ValueError, RecursionError):
         return None

@@ -23,6 +23,8 @@ from pydantic_core import ErrorDetails, core_schema
 from ..problems import NOWHERE, Location, Problem, Report, not_checked, quote
 from .tree import Map, Node, Null, Seq, Tainted, Text
 
+FREE_PREFIX = "x-"
+"""Fields whose names start with this are not read, so they can hold YAML anchors."""
 _PACKAGE = "tazuna_pulumi."
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "on"), True),
@@ -95,8 +97,8 @@ def _secure_address(text: Text) -> Text:
     return text
 
 
-def _nulls_as_empty(node: object, info: ValidationInfo) -> object:
-    # Go decodes a null in a map of strings as "", so the key stays.
+def _without_nulls(node: object, info: ValidationInfo) -> object:
+    """Report each null. Its key stays, so that nothing else is reported as missing it."""
     if not isinstance(node, Map):
         return node
     filled = dict(node)
@@ -104,8 +106,11 @@ def _nulls_as_empty(node: object, info: ValidationInfo) -> object:
         if isinstance(value, Null):
             filled[key] = Text.of("", value.at)
             if info.context:
-                hint = 'write "" for an empty value, and put any other value in single quotes'
-                info.context.warning(key.at, f"{quote(key)} is null, which is read as empty", hint)
+                hint = (
+                    'write "" for an empty value, and put any other in single quotes: '
+                    'YAML takes "#" for the start of a comment'
+                )
+                info.context.error(key.at, f"{quote(key)} is null", hint)
     return filled
 
 
@@ -115,7 +120,7 @@ Filled = Annotated[Text, AfterValidator(_not_empty)]
 HttpAddress = Annotated[Text, AfterValidator(_http_address)]
 SecureAddress = Annotated[Text, AfterValidator(_secure_address), AfterValidator(_http_address)]
 """An HttpAddress that is https, or on this machine."""
-TextMap = Annotated[dict[Text, Text], BeforeValidator(_nulls_as_empty)]
+TextMap = Annotated[dict[Text, Text], BeforeValidator(_without_nulls)]
 Ignored = Annotated[Any, Field(repr=False)]
 
 
@@ -129,7 +134,7 @@ class Model(BaseModel):
     at: SkipJsonSchema[Annotated[Location, _Unvalidated]] = Field(NOWHERE, repr=False)
 
     _collects_unknown: ClassVar[str] = ""
-    """The field that receives unknown keys. Without one, they get a warning."""
+    """The field that receives unknown keys. Without one, they are errors."""
 
     def check(self, report: Report) -> None:
         """Report what field types alone cannot say."""
@@ -148,7 +153,8 @@ class Model(BaseModel):
         for key, value in node.items():
             name = names.get(key.lower())
             if name is None:
-                unknown[key] = value
+                if not key.lower().startswith(FREE_PREFIX):
+                    unknown[key] = value
             elif name in fields:
                 report.error(key.at, f"{quote(name)} is set twice, in different letter case")
             elif not isinstance(value, Null):
@@ -160,7 +166,7 @@ class Model(BaseModel):
             fields[cls._collects_unknown] = unknown
         else:
             for key in unknown:
-                warn_unknown(key, list(names.values()), report)
+                report_unknown(key, list(names.values()), report)
         return fields
 
     @model_validator(mode="after")
@@ -181,8 +187,9 @@ def field_names(model: type[Model]) -> dict[str, str]:
     return {name.lower(): name for name in names if name not in hidden}
 
 
-def warn_unknown(key: Text, known: list[str], report: Report) -> None:
-    report.doubt(key.at, f"unknown field {quote(key)} is ignored", report.suggest(key, known))
+def report_unknown(key: Text, known: list[str], report: Report) -> None:
+    hint = report.suggest(key, known) or f'remove it, or start its name with "{FREE_PREFIX}"'
+    report.error(key.at, f"unknown field {quote(key)}", hint)
 
 
 def validate(model: type[M], node: Node, report: Report) -> M | None:

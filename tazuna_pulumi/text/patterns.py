@@ -3,29 +3,40 @@
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
+from unicodedata import category
 
-from ..problems import error, quote
+from ..problems import Location, error, quote
 from .tree import Text
 
 if TYPE_CHECKING:
     from regex import Match, Pattern
 
-# A "{" outside an escape or a count is text in Go. `regex` would read "{e}" as fuzzy matching.
-_BRACE = r"(\\[pPN]\{|\\.|\{[0-9]*,?[0-9]*\})|\{"
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 # Unlike Go's, these patterns can backtrack for hours.
 _SECONDS = 2.0
+SIMPLIFY = "remove repeats that hold repeats"
 
 
 def compile_pattern(text: Text) -> "Pattern[str]":
-    # `re` lacks Go's spellings, and RE2 would refuse look-arounds, which users' files may hold.
+    """Raises ProblemError."""
     import regex
 
-    pattern = regex.sub(_BRACE, lambda found: found[1] or r"\{", text.reveal())
+    from .pattern_syntax import Unsupported, translate
+
     try:
-        return regex.compile(pattern, regex.ASCII | regex.VERSION0)
-    except (regex.error, KeyError, ValueError, OverflowError, RecursionError):
-        raise error(text.at, f"{quote(text)} is not a supported regular expression") from None
+        return regex.compile(translate(text.reveal()), regex.VERSION1)
+    except (Unsupported, regex.error) as failure:
+        reason = str(failure) if isinstance(failure, Unsupported) else "it names an unknown class"
+        message = f"{quote(text)} is not a supported regular expression: {reason}"
+        raise error(text.at, message) from None
+
+
+def matches_whole(pattern: "Pattern[str]", text: str, at: Location) -> bool:
+    """Raises ProblemError, at the pattern's place, if the search takes too long."""
+    try:
+        return bool(pattern.fullmatch(text, timeout=_SECONDS))
+    except TimeoutError:
+        raise error(at, "this regular expression takes too long", SIMPLIFY) from None
 
 
 def search(pattern: "Pattern[str]", text: str, start: int = 0) -> "Match[str] | None":
@@ -44,8 +55,13 @@ def replace_all(pattern: "Pattern[str]", replacement: str, text: str) -> str:
     return "".join(pieces) + text[end:]
 
 
+def sanitized(name: str) -> str:
+    """Write "_" for what a key cannot hold. As in External Secrets, letters of any script stay."""
+    return "".join(each if each in "-." or category(each)[0] in "LN" else "_" for each in name)
+
+
 def unknown_references(pattern: "Pattern[str]", replacement: str) -> Iterator[str]:
-    """The parts of `replacement` that name no group, and so give nothing."""
+    """The parts of `replacement` that name no group."""
     for found in _REFERENCE.finditer(replacement):
         if found[0] != "$$" and _group(pattern, found) is None:
             yield found[0]

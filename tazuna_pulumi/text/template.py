@@ -82,16 +82,14 @@ class Evaluator:
                 raise
             return UNKNOWN
 
-    def _evaluate(self, expression: Expression, held: int, *, alone: bool = True) -> Operand:
-        """`held` is the size of the arguments that outer calls have gathered so far.
-
-        An expression stands `alone` unless one of its members is taken next.
-        """
+    def _evaluate(self, expression: Expression, held: int) -> Operand:
+        """`held` is the size of the arguments that outer calls have gathered so far."""
         if isinstance(expression, Dot):
             return self._dot
         if isinstance(expression, Field):
-            of = self._evaluate(expression.of, held, alone=False)
-            value = _member(of, expression.name, written=True, alone=alone)
+            of = self._evaluate(expression.of, held)
+            name = expression.name
+            value = of.get(name) if isinstance(of, Scope) else _member(of, name, written=True)
             if isinstance(value, Absent) and not value.optional:
                 raise value.explain()
             return value
@@ -107,16 +105,15 @@ class Evaluator:
             return value
         if name == "index":
             _require(expression, 2, open_ended=True)
-            return self._index(arguments, held, alone)
+            return self._index(arguments, held)
         return self._call(expression, held)
 
-    def _index(self, arguments: tuple[Expression, ...], held: int, alone: bool) -> Operand:
-        value = self._evaluate(arguments[0], held, alone=False)
-        for position, argument in enumerate(arguments[1:], 2):
+    def _index(self, arguments: tuple[Expression, ...], held: int) -> Operand:
+        value = self._evaluate(arguments[0], held)
+        for argument in arguments[1:]:
             if (key := self._evaluate(argument, held + size(value))) is UNKNOWN:
                 return UNKNOWN
-            last = alone and position == len(arguments)
-            value = _member(value, as_text(key), written=isinstance(argument, str), alone=last)
+            value = _member(value, as_text(key), written=isinstance(argument, str))
         return value
 
     def _call(self, call: Call, held: int) -> Operand:
@@ -147,7 +144,7 @@ def _require(call: Call, least: int, *, open_ended: bool) -> None:
         raise Misuse(f"{quote(call.function)} takes {amount} argument(s), not {given}")
 
 
-def _member(value: Operand, key: str, *, written: bool, alone: bool) -> Operand:
+def _member(value: Operand, key: str, *, written: bool) -> Operand:
     """A key that is not `written` in the template may be a secret, so no message shows it."""
     if value is UNKNOWN or isinstance(value, Absent):
         return value
@@ -155,7 +152,7 @@ def _member(value: Operand, key: str, *, written: bool, alone: bool) -> Operand:
         value = {str(index): item for index, item in enumerate(value)}
     found: Operand
     if isinstance(value, Scope):
-        found = value.alone(key) if alone else value.get(key)
+        found = value.index(key)
     elif isinstance(value, dict):
         # Its keys are parts of a value, so none is suggested.
         message = f"{quote(key)} is not in the mapping or list"

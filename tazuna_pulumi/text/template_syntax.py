@@ -9,6 +9,7 @@ from ..problems import Location, Problem, ProblemError, error, quote, suggest
 from .json_text import Number
 
 MAX_DEPTH = 64
+MAX_WORDS = 500_000
 BUILT_INS = ("eq", "ne", "and", "or", "not")
 ANY_STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`'
 """For getting past a string, even one with an escape that the parser refuses."""
@@ -83,30 +84,39 @@ def parse_template(
     return _Parser(text, [*functions, *BUILT_INS], locate).parse()
 
 
-def used_names(parts: Iterable[Part]) -> Iterator[str | None]:
-    """Each member of the dot that the parts name, and None where they may use any."""
+def used_names(parts: Iterable[Part], below: str = "") -> Iterator[str | None]:
+    """Yield each member of the dot that the parts name, and None where they may use any.
+
+    With `below`, yield the members of that field of the dot instead.
+    """
     for part in parts:
         if isinstance(part, Action):
-            yield from _used_by(part.expression)
+            yield from _used_by(part.expression, below)
         elif isinstance(part, If):
             for condition, body in part.branches:
-                yield from used_names([condition, *body])
+                yield from used_names([condition, *body], below)
 
 
-def _used_by(expression: Expression) -> Iterator[str | None]:
+def _used_by(expression: Expression, below: str) -> Iterator[str | None]:
+    def is_holder(candidate: Expression) -> bool:
+        match candidate:
+            case Field(Dot(), name):
+                return name == below
+        return isinstance(candidate, Dot) and not below
+
     match expression:
-        case Field(Dot(), name):
+        case _ if is_holder(expression):
+            yield None
+        case Field(of, name) if is_holder(of):
             yield name
         case Field(of, _):
-            yield from _used_by(of)
-        case Call("index", (Dot(), str(name), *more)):
+            yield from _used_by(of, below)
+        case Call("index", (of, str(name), *more)) if is_holder(of):
             yield name
-            yield from _used_by(Call("", tuple(more)))
+            yield from _used_by(Call("", tuple(more)), below)
         case Call(_, arguments):
             for argument in arguments:
-                yield from _used_by(argument)
-        case Dot():
-            yield None
+                yield from _used_by(argument, below)
 
 
 class _Parser:
@@ -118,6 +128,7 @@ class _Parser:
         self._root: list[Part] = []
         self._open: list[If] = []
         self._tokens: list[_Token] = []
+        self._words = 0
         self._unsupported: list[Problem] = []
 
     def parse(self) -> list[Part]:
@@ -164,6 +175,9 @@ class _Parser:
             kind = match.lastgroup or ""
             if kind == "number" and "index" not in self._functions:
                 raise self._error("numbers are not supported in templates", "put it in quotes")
+            self._words += 1
+            if self._words > MAX_WORDS:
+                raise self._error(f"the template has more than the limit of {MAX_WORDS:,} words")
             tokens.append(_Token(kind, match[kind]))
             position = match.end()
         if tokens and tokens[0].text in _UNSUPPORTED_KEYWORDS:

@@ -40,8 +40,8 @@ class Scope(ABC):
     @abstractmethod
     def get(self, name: str) -> "Operand": ...
 
-    def alone(self, name: str) -> "Operand":
-        """Like `get`, for a member whose own members are not asked for."""
+    def index(self, name: str) -> "Operand":
+        """Look up a member for the function `index`, which by default sees what `.name` does."""
         return self.get(name)
 
     def members(self) -> "dict[str, Operand] | Unknown":

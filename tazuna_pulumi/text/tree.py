@@ -74,13 +74,17 @@ Node: TypeAlias = Text | Null | Map | Seq
 EMPTY = Text.of("")
 
 
-def tainted_texts(node: Node) -> Iterator[Text]:
-    """Keys too."""
+def texts_in(node: Node | None) -> Iterator[Text]:
+    """Yield every scalar below `node`, keys included."""
     if isinstance(node, Map | Seq):
         for each in chain.from_iterable(node.items()) if isinstance(node, Map) else node:
-            yield from tainted_texts(each)
-    elif isinstance(node, Tainted):
+            yield from texts_in(each)
+    elif isinstance(node, Text):
         yield node
+
+
+def tainted_texts(node: Node) -> Iterator[Text]:
+    return (text for text in texts_in(node) if isinstance(text, Tainted))
 
 
 def field(node: Node | None, *path: str) -> Node | None:
@@ -89,3 +93,12 @@ def field(node: Node | None, *path: str) -> Node | None:
         fields = node.items() if isinstance(node, Map) else ()
         node = next((value for key, value in fields if key.lower() == step), None)
     return node
+
+
+def plain(node: Node | None) -> object:
+    """Return the content without its places, so that two nodes can be compared."""
+    if isinstance(node, Map):
+        return {key: plain(item) for key, item in node.items()}
+    if isinstance(node, Seq):
+        return list(map(plain, node))
+    return None if isinstance(node, Null) else node

@@ -1,7 +1,7 @@
 """`.Environment` and `.Vars`, and filling them into the text of a field."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from ..problems import Problem, Report, choices, error, quote, suggest
@@ -9,15 +9,16 @@ from ..values import UNKNOWN, Unknown
 from .template import Evaluator
 from .template_functions import FUNCTIONS
 from .template_syntax import parse_template
-from .template_values import Absent, Misuse, Operand, Scope, Undefined, within_limit
+from .template_values import Absent, Misuse, Operand, Scope, Undefined
 from .tree import Text
 
 ENVIRONMENT, VARS = "Environment", "Vars"
 FORMS = "{{ .Environment }} and {{ .Vars.<name> }}"
 
+_MAX_FILLED = 4096
 _ACTION = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*+)\}\}", re.DOTALL)
-_FIELD = re.compile(r"(?<![\w)])\.(\w+)")
-_OURS = re.compile(r"\{\{-?\s*\.(?:Environment|Vars\.[\w-]+)\s*-?\}\}")
+# Other tools have such names too, as in helmfile's .Environment.Name or Helm's .Values.Vars.
+_OUR_VARIABLE = re.compile(r"(?<![\w)$])\.(?:Environment(?![\w.])|Vars\b)")
 _NOT_PUBLIC = (
     "text from Terraform state may be secret, and this place is shown or stored in clear",
     "it can go only into static values and dockerRegistry.server, and through a variable into "
@@ -33,6 +34,8 @@ class Variables(NamedTuple):
     values: Mapping[Text, Text]
     complete: bool = True
     """False when Terraform state, which is not read, may set more."""
+    choices: Callable[[str, Collection[str], str], str] = choices
+    """Makes the hint for a variable that is not set."""
 
     def named(self, name: str, *, public: bool = False) -> Operand:
         """`.Environment` or `.Vars`. None for any other name."""
@@ -40,13 +43,9 @@ class Variables(NamedTuple):
             return _Vars(self, public)
         return self.environment if name == ENVIRONMENT else None
 
-    def fill(self, text: Text, report: Report, *, public: bool = True) -> Text:
+    def fill(self, text: Text, *, public: bool = True) -> Text:
         """Raises ProblemError. Text that is not `public` goes into a value and nowhere else."""
         if "{{" not in text or text.at.tainted:
-            return text
-        names = {name for action in _ACTION.findall(text) for name in _FIELD.findall(action)}
-        if not any(name in (ENVIRONMENT, VARS) or _meant(name) for name in names):
-            report.warning(text.at, "these braces are taken as text", f"only {FORMS} work here")
             return text
         parts = parse_template(text, [*FUNCTIONS, "index"], lambda _: text.at)
         filled = ""
@@ -57,29 +56,30 @@ class Variables(NamedTuple):
                     raise error(unread, "this needs Terraform state")
                 return Text.of(text, unread)
             filled += piece.text
-            try:
-                within_limit(len(filled))
-                piece.text.encode()
-            except (Misuse, UnicodeEncodeError):
-                raise error(text.at, "this comes to text that is too long, or not UTF-8") from None
+            if len(filled) > _MAX_FILLED:
+                message = f"this comes to more than the limit of {_MAX_FILLED:,} characters"
+                raise error(text.at, message)
+        if re.search("[\ud800-\udfff]", filled):
+            raise error(text.at, "this comes to text that is not UTF-8")
         return Text.of(filled, text.at)
 
 
-def stays_literal(texts: Mapping[Text, Text], field: str, report: Report) -> None:
+def has_variable(text: str) -> bool:
+    return "{{" in text and any(map(_OUR_VARIABLE.search, _ACTION.findall(text)))
+
+
+def refuse_variables(texts: Mapping[Text, Text], field: str, hint: str, report: Report) -> None:
+    """Report our own variables in a field that is not a template. Other tools' braces are text."""
     for key, text in texts.items():
-        if "{{" in text and not text.at.tainted and _OURS.search(text):
-            hint = {"static": 'to have it filled in, move the key to "templates"'}.get(field, "")
-            message = f"{quote(key)} holds a variable, which stays as it is in {quote(field)}"
-            report.warning(text.at, message, hint)
+        if not text.at.tainted and has_variable(text):
+            message = f"{quote(key)} holds a variable, which is not filled in under {quote(field)}"
+            meant = 'if the braces are for another tool, write "$.Vars" or "$.Environment" in them'
+            report.error(text.at, message, f"{hint}\n{meant}")
 
 
 def not_public(text: Text) -> Problem:
     """For tainted text. It is wrong whether or not the state is read."""
     return Problem(text.at._replace(unread=False), *_NOT_PUBLIC)
-
-
-def _meant(name: str) -> str:
-    return suggest(name, (ENVIRONMENT, VARS))
 
 
 class _Dot(Scope):
@@ -89,7 +89,7 @@ class _Dot(Scope):
 
     def get(self, name: str) -> Operand:
         if (found := self._variables.named(name, public=self._public)) is None:
-            hint = f"{_meant(name)}\nonly {FORMS} work here".strip()
+            hint = f"{suggest(name, (ENVIRONMENT, VARS))}\nonly {FORMS} work here".strip()
             raise Undefined(f"unknown template variable {quote('.' + name)}", hint)
         return found
 
@@ -113,9 +113,9 @@ class _Vars(Scope):
         return {name.reveal(): self.get(name.reveal()) for name in self._variables.values}
 
     def _undefined(self, name: str) -> Misuse:
-        manifest, environment, values, _ = self._variables
+        manifest, environment, values, _, hint_for = self._variables
         where = f" in the environment {quote(environment)}" if environment else ""
         return Undefined(
             f"the variable {quote(name)} is not set for the manifest {quote(manifest)}{where}",
-            f'{choices(name, values, "variables")}\nset it under "vars", or with --var',
+            f'{hint_for(name, values, "variables")}\nset it under "vars", or with --var',
         )

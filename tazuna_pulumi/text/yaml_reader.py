@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from ..problems import Location, Problem, ProblemError, Report, error, quote
-from .tree import Map, Node, Null, Seq, Text
+from .tree import Map, Node, Null, Seq, Text, plain
 
 MAX_DEPTH = 64
+MAX_NODES = 1_000_000
 MAX_ALIAS_BYTES = 16 * 1024 * 1024
 _NODE_BYTES = 32
 
@@ -27,6 +28,7 @@ _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _TAG = "tag:yaml.org,2002:"
 _HARMLESS_TAGS = frozenset(_TAG + name for name in ("str", "int", "float", "bool", "map", "seq"))
 _QUOTE_IT = "if this is a value, put it in single quotes"
+_NO_TAGS = '"!" starts a YAML tag, and tags are not supported'
 _TOO_DEEP = f"the YAML is nested deeper than the limit of {MAX_DEPTH} levels"
 _PEM_HINT = 'write "|" after the key, and indent every line of the PEM block below it'
 _ODD_SPACE = re.compile(r"[ -]*+(?:[\w.-]++:)?[\xa0\u3000]")
@@ -37,20 +39,38 @@ def parse_yaml(text: str, name: str, report: Report, locate: Locate | None = Non
     """The one document in `text`. Raises if it has no tree; lesser problems go to `report`."""
     locate = locate or _as_on_disk(name)
     try:
-        return _Builder(yaml.parse(text, LOADER), locate, report).document(name)
+        return _Builder(parse_events(text, locate), locate, report).document(name)
     except yaml.YAMLError as failure:
         raise ProblemError(_explain(failure, text, locate)) from None
 
 
 def parse_documents(text: str, name: str) -> Iterator[tuple[Node, Report]]:
     """Each document in `text`, with its lesser problems. Raises at one that has no tree."""
-    events, locate = yaml.parse(text, LOADER), _as_on_disk(name)
+    locate = _as_on_disk(name)
+    events = parse_events(text, locate)
     try:
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
                 yield _Builder(events, locate, report := Report()).root(), report
     except yaml.YAMLError as failure:
         raise ProblemError(_explain(failure, text, locate)) from None
+
+
+def parse_events(text: str, locate: Locate) -> Iterator[Any]:
+    """Yield the parser's events, and raise ProblemError at the first node past the limit."""
+    nodes = 0
+    for event in yaml.parse(text, LOADER):
+        nodes += isinstance(event, yaml.NodeEvent)
+        if nodes > MAX_NODES and event.start_mark:
+            position = event.start_mark.line, event.start_mark.column
+            message = f"the YAML has more than the limit of {MAX_NODES:,} keys and values"
+            raise error(locate(position, position), message, "split it into several files")
+        yield event
+
+
+def line_starts(text: str) -> list[int]:
+    """Return the offset of each line, as the parser counts lines."""
+    return [0, *(found.end() for found in re.finditer("\r\n|[\n\r\x85\u2028\u2029]", text))]
 
 
 def _as_on_disk(name: str) -> Locate:
@@ -113,6 +133,8 @@ class _Builder:
             self._size += len(event.value)
             return self._scalar(event, at, is_key)
         self._descend(depth + 1, at)
+        if event.tag is not None and event.tag not in _HARMLESS_TAGS:
+            self._report.error(at, _NO_TAGS, _QUOTE_IT)
         node = self._map(depth + 1) if isinstance(event, yaml.MappingStartEvent) else Seq()
         if isinstance(node, Seq):
             while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
@@ -149,7 +171,7 @@ class _Builder:
             except ValueError:
                 self._report.error(at, "!!binary must hold the base64 of UTF-8 text")
         elif event.tag not in _HARMLESS_TAGS:
-            self._report.error(at, '"!" starts a YAML tag, and tags are not supported', _QUOTE_IT)
+            self._report.error(at, _NO_TAGS, _QUOTE_IT)
         several_lines = event.start_mark.line != event.end_mark.line
         if several_lines and event.style != "|" and _FOLDED_PEM.search(value):
             self._report.error(at, "YAML joins the lines of this PEM block with spaces", _PEM_HINT)
@@ -183,20 +205,10 @@ class _Builder:
                 added.setdefault(key, item)
         for key, item in added.items():
             kept = own.get(key, merged.setdefault(key, item))
-            if kept is not item and _plain(kept) != _plain(item):
-                message = (
-                    f'{quote(key)} keeps its earlier value here, but Tazuna lets this "<<" win'
-                )
-                self._report.warning(at, message, 'put one "<<" first in the mapping')
-
-
-def _plain(node: Node) -> object:
-    """Equal for equal content, wherever it stands."""
-    if isinstance(node, Map):
-        return {key: _plain(item) for key, item in node.items()}
-    if isinstance(node, Seq):
-        return list(map(_plain, node))
-    return None if isinstance(node, Null) else node
+            if kept is not item and plain(kept) != plain(item):
+                message = f'{quote(key)} is set before this "<<" too, and YAML readers differ on '
+                hint = 'put one "<<" first in the mapping, so that the keys after it win'
+                self._report.error(at, f"{message}which wins", hint)
 
 
 def _explain(failure: yaml.YAMLError, text: str, locate: Locate) -> Problem:

@@ -3,7 +3,7 @@
 import json
 
 from tests.e2e.harness import Namespace
-from tests.support import CANARY, ROOT, items, output
+from tests.support import CANARY, ROOT, assert_no_warning, items, output
 
 
 def test_a_changed_value_is_updated_in_place(project, live):
@@ -74,7 +74,7 @@ def test_the_rollout_example_restarts_a_workload_exactly_when_the_data_changes(e
         ]
 
     project.preview()
-    project.up()
+    assert_no_warning(project.up())
     first = annotation(deployment())
 
     manifest = project.folder / "app-config.yaml"

@@ -5,7 +5,7 @@ import os
 
 from devtools.cluster import Cluster
 from tests.e2e.harness import Namespace
-from tests.support import CANARY
+from tests.support import CANARY, assert_no_warning, output
 
 
 def guarded(project, *patterns):
@@ -47,6 +47,17 @@ def test_the_guard_checks_the_context_that_the_secrets_go_to(project, live, clus
     project.env["KUBECONFIG"] = os.pathsep.join(map(str, files[::-1]))
     project.up()
     assert live.data() == {"TOKEN": CANARY}
+
+
+def test_a_secret_that_names_a_context_goes_to_no_other(project, live, cluster):
+    project.manifest("app", static={"A": "1"}, outputs=[output("app", live.name, context="prod")])
+    project.kubeconfig(cluster.config("dev"), cluster.config("prod"), current="dev")
+    refusal = 'app.yaml:7:16: error: this Secret is for the context "prod", but would go to "dev"'
+    assert refusal in project.up(fails=True)
+    assert live.all() == {}
+    project.config("kubernetes:context", "prod")
+    assert_no_warning(project.up())
+    assert live.data() == {"A": "1"}
 
 
 def test_without_a_kubeconfig_a_preview_warns_and_an_update_fails_closed(project, live):

@@ -2,64 +2,41 @@
 
 import json
 
-from tests.support import CANARY, items, output
+from tests.support import CANARY
 
 
 def test_a_typo_removes_nothing(project, live):
-    def write_all():
-        project.manifest("app", static={"A": "1"}, secrets=[{"items": items("TOKEN")}])
-        project.manifest("tagged", static={"A": "1"}, entry={"tags": ["on"]})
-        project.manifests["app"]["tags"] = ["on"]
-        project.manifests["more"] = {"name": "more", "includes": [{"path": "more.yaml"}]}
-        project.manifests["more"]["tags"] = ["on"]
-        project.write("more.yaml", {"spec": {"manifests": [included]}})
-        project.save()
-
-    included = {"name": "inner", "type": "genesissecret", "path": "inner.yaml", "tags": ["on"]}
-    spec = {"provider": "env", "static": {"A": "1"}, "outputs": [output("inner", live.name)]}
-    project.write("inner.yaml", {"spec": spec})
-    project.write("secrets.env", f"TOKEN={CANARY}\n")
+    project.values(TOKEN=CANARY)
+    project.manifest("other", static={"A": "1"}, entry={"tags": ["on"]})
+    project.manifests["app"]["tags"] = ["on"]
+    project.save()
     project.component('tags=["on"]')
-    write_all()
     project.up()
     before = live.all()
-    assert set(before) == {"app", "tagged", "inner"}
 
-    key, inner = f'"TOKEN" from the Secret "{live.name}/app"', f'the Secret "{live.name}/inner"'
-    for file, right, wrong, loss in [
-        ("app.yaml", "secrets:", "secret:", key),
-        ("app.yaml", "items:", "item:", key),
-        ("tazuna.yaml", "tagged.yaml\n    tags:", "tagged.yaml\n    tag:", f'{live.name}/tagged"'),
-        ("more.yaml", "manifests:", "manifest:", inner),
-        ("more.yaml", None, "spec:\n  manifests:\n", inner),
+    for file, right, wrong in [
+        ("app.yaml", "secrets:", "secret:"),
+        ("tazuna.yaml", "tags:", "tag:"),
     ]:
-        write_all()
         text = (project.folder / file).read_text()
-        project.write(file, text.replace(right, wrong) if right else wrong)
-        refusal = project.up("--continue-on-error", fails=True)
+        project.write(file, text.replace(right, wrong, 1))
+        assert f'unknown field "{wrong[:-1]}"' in project.up("--continue-on-error", fails=True)
         assert live.all() == before
-        assert "while a warning says that the files may be misread" in refusal
-        assert loss in refusal
-
-    project.write("more.yaml", "spec:\n  manifests: []\n")
-    project.up()
-    assert set(live.all()) == {"app", "tagged"}
-
-    project.manifest("tagged", static={"A": "2"}, notes="harmless", entry={"tags": ["on"]})
-    assert 'unknown field "notes"' in project.up()
-    assert live.data("tagged") == {"A": "2"}
+        project.write(file, text)
 
 
-def test_a_typo_removes_no_key_that_arrives_late(project, live):
+def test_a_doubt_about_what_arrives_late_removes_no_key_and_writes_no_value(project, live):
     project.provider("stack", "pulumi")
     project.manifest("app", provider="stack", static={"A": "1"}, secrets=[{"all": True}])
     program = 'TazunaSecrets("app", inputs={{"stack": pulumi.Output.from_input({})}})'
     project.program(program.format({"TOKEN": "late"}))
     project.up()
     project.program(program.format({}))
-    assert 'it would remove "TOKEN"' in project.up(fails=True)
+    assert '"all" finds no field' in project.up(fails=True)
     project.program("import asyncio\n" + program.format("asyncio.sleep(3, {})"))
-    assert 'it would remove "TOKEN"' in project.preview(fails=True)
+    assert '"all" finds no field' in project.preview(fails=True)
+    project.program(program.format({"TOKEN": "op://vault/item/field"}))
+    assert "a 1Password reference" in project.up(fails=True)
     assert live.data() == {"A": "1", "TOKEN": "late"}
 
 

@@ -55,7 +55,7 @@ def test_only_a_change_of_rotation_makes_a_new_value(project, live):
     assert (len(second["PASSWORD"]), second["OLD"]) == (20, first["PASSWORD"])
 
     declare(project, db={"length": 20, "rotaton": "2"})
-    assert 'the present value of "random/db", whose "rotation" changed' in project.up(fails=True)
+    assert 'unknown field "rotaton"' in project.up(fails=True)
     declare(project, db={"length": 20, "rotation": "2"})
     project.up("--replace", project.urn(":GeneratedValue", "app/random/db"))
     assert live.data() == live.data("copy") == second

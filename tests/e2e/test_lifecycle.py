@@ -21,7 +21,13 @@ def test_preview_up_reference_and_destroy(project, new_project, live, op, provid
     project.manifest(
         "app-config",
         provider="env" if provider == "envfile" else "",
-        secrets=[{"uri": "op://example.1password.com/prod/app", "items": items(*VALUES)}],
+        secrets=[
+            {
+                "uri": "op://example.1password.com/prod/app",
+                "items": items(*VALUES),
+                "verbatim": provider == "onepassword",
+            }
+        ],
         outputs=[
             output("app", live.name, type="example.com/x", labels=labels, annotations=annotations)
         ],
@@ -151,8 +157,8 @@ def test_a_reference_names_what_exists(project, new_project):
 def test_warnings_and_slow_fetches_show_in_a_preview(project, op):
     op.data["latency"] = 2.5
     op.item("db", {"password": CANARY})
-    entry = {"uri": "op://h/prod/db", "items": items("password"), "preferLable": True}
-    project.manifest("db", provider="", secrets=[entry])
+    entry = {"uri": "op://h/prod/db", "items": items("password")}
+    project.manifest("db", provider="", secrets=[entry], entry={"name": None})
     text = project.pulumi("preview")
-    assert 'warning: db.yaml:12:5: unknown field "preferLable" is ignored' in text
+    assert "warning: tazuna.yaml:8:5: this manifest has no name" in text
     assert 'fetching from "default-op"' in text

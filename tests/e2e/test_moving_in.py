@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.e2e.harness import OWNER, Namespace
+from tests.e2e.harness import OFFLINE, OWNER, Namespace
 from tests.external_secrets import (
     as_yaml,
     cluster_external_secret,
@@ -51,9 +51,9 @@ def follow(repo, live, tmp_path_factory, monkeypatch):
     assert_no_canary("".join(path.read_text(errors="replace") for path in files))
 
 
-def test_from_an_empty_folder(repo, cluster, follow, offline_install, monkeypatch):
+def test_from_an_empty_folder(repo, cluster, follow, monkeypatch):
     default = Namespace(cluster, "default", create=False)
-    for name, value in offline_install.items():
+    for name, value in OFFLINE.items():
         monkeypatch.setenv(name, value)
     follow(repo.run("init", "my secrets").out, install=True)
     assert default.data() == {"password": "change-me"}
@@ -78,7 +78,8 @@ def identities(live):
 def test_from_live_secrets(repo, live, follow, request, kind):
     create_odd_secrets(live)
     before, uri = identities(live), empty_destination(kind, request, repo)
-    follow(repo.run("import", "secrets", "-n", live.name, "--to", uri, "--out", "moved").out)
+    flags = "--to", uri, "--out", "moved", "--keep-annotation", "note"
+    follow(repo.run("import", "secrets", "-n", live.name, *flags).out)
 
     assert identities(live) == before
     for secret in live.all().values():

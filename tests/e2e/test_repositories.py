@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.e2e.harness import Namespace
-from tests.support import CANARY, ROOT, decoded, items, output
+from tests.support import CANARY, ROOT, assert_no_warning, decoded, items, output
 
 
 def test_the_example_repository_in_both_environments(project, live, elsewhere):
@@ -26,7 +26,9 @@ def test_the_example_repository_in_both_environments(project, live, elsewhere):
     assert staging.all() == production.all() == {}
 
     project.config("kubernetes:context", "production-1")
-    assert "skipped 2 manifests of other types (helmfile, kustomize)" in project.up()
+    said = project.up()
+    assert "skipped 2 manifests of other types (helmfile, kustomize)" in said
+    assert_no_warning(said)
     database = {"username": "shop", "password": "made-up-database-password", "port": "5432"}
     assert {name: production.data(name) for name in production.all()} == {
         "database": database,

@@ -69,3 +69,40 @@ def test_its_namesake_in_another_cluster_may_be_read(project, live, elsewhere):
     project.up()
     assert live.data() == {"TOKEN": CANARY}
     assert project.plan()[0] == {}
+
+
+def test_a_source_without_a_context_must_be_the_cluster_that_is_deployed_to(
+    project, live, elsewhere
+):
+    live.create("db", {"TOKEN": "staging's"})
+    elsewhere.create("db", {"TOKEN": CANARY})
+    configs = live.cluster.config("staging"), elsewhere.cluster.config("prod")
+    project.kubeconfig(*configs, current="staging")
+    copy(project, "db", "app")
+    project.component('context="prod"')
+    for refusal in project.preview(fails=True), project.up(fails=True):
+        assert 'app.yaml:8:10: error: this reads from the context "staging"' in refusal
+        assert 'set "context" on the provider' in refusal
+    assert set(elsewhere.all()) == {"db"}
+
+    copy(project, "db", "app", context="prod")
+    project.up()
+    assert elsewhere.data() == {"TOKEN": CANARY}
+
+
+def test_nor_may_it_read_what_another_component_of_the_stack_writes(project, live):
+    project.values("db", TOKEN=CANARY)
+    project.manifests["db"]["tags"] = ["writer"]
+    project.manifest("app", static={"A": "1"}, entry={"tags": ["reader"]})
+    project.program('for tag in ("reader", "writer"): TazunaSecrets(tag, tags=[tag])')
+    project.up()
+
+    copy(project, "db", "app", context="a")
+    project.manifests["app"]["tags"] = ["reader"]
+    project.save()
+    refusal = (
+        f'this reads the Secret "{live.name}/db", which another component of this stack writes'
+    )
+    assert refusal in project.preview(fails=True)
+    assert refusal in project.up(fails=True)
+    assert live.data() == {"A": "1"}

@@ -6,14 +6,14 @@ import bcrypt
 import yaml
 
 from tests.e2e.harness import Namespace
-from tests.support import CANARY, ROOT, items, output
+from tests.support import CANARY, ROOT, assert_no_warning, items, output
 
 
 def test_two_applications_in_two_environments_and_a_rotation(example, cluster):
     project = example(ROOT / "examples" / "environments")
     passwords = set()
     for stack, host in ("production", "db.example.com"), ("staging", "db.staging.example.com"):
-        project.init(stack).pulumi("up", "--yes", "--diff")
+        assert_no_warning(project.init(stack).pulumi("up", "--yes", "--diff"))
         live = Namespace(cluster, f"apps-{stack}", create=False)
         assert set(live.all()) == {"shop", "mail"}
         for app in live.all():
@@ -46,7 +46,7 @@ def test_two_applications_in_two_environments_and_a_rotation(example, cluster):
 def test_the_example_without_yaml(example, cluster):
     project = example(ROOT / "examples" / "python").init()
     assert [path.name for path in project.folder.glob("*.yaml") if "Pulumi" not in path.name] == []
-    project.up()
+    assert_no_warning(project.up())
     data = project.learn(Namespace(cluster, "python-example", create=False), "basic-auth")
     user, hashed = data["auth"].strip().split(":")
     assert user == "admin"

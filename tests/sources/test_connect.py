@@ -69,8 +69,9 @@ def test_only_its_id_reaches_an_archived_item_and_nothing_a_deleted_one(repo, co
     )
     connect.add("db", {"a": "active"})
     ask("op://h/prod/db", f"op://h/prod/{archived}")
-    assert repo.data() == {"k00": b"active", "k10": b"ARCHIVED"}
-    assert "is archived" in repo.warnings("build")
+    errors, data = repo.doubted()
+    assert data == {"k00": b"active", "k10": b"ARCHIVED"}
+    assert "is archived" in errors
     ask(f"op://h/prod/{deleted}")
     assert "there is no item" in repo.errors("build")
 

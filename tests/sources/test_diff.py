@@ -113,6 +113,20 @@ def test_many_secrets_are_listed_or_else_got(repo, live, verbs):
     assert (code, lines[0], len(lines)) == (3, "s0: missing", 2)
 
 
+def test_a_source_that_follows_kubectl_must_be_in_the_compared_cluster(repo, live, monkeypatch):
+    config = live.cluster.config()
+    config["clusters"].append({"name": "b", "cluster": {"server": "https://127.0.0.1:1"}})
+    config["contexts"].append({"name": "b", "context": {"cluster": "b"}})
+    monkeypatch.setenv("KUBECONFIG", str(repo.write("config", config | {"current-context": "b"})))
+    live.create("source", {"A": "1"})
+    repo.provider("source", "kubernetes")
+    entry = {"uri": f"kubernetes://{live.name}/source", "all": True}
+    repo.manifest("app", provider="source", secrets=[entry])
+    assert 'set "context" on the provider' in repo.run("diff", "--context=a").err
+    repo.provider("source", "kubernetes", context="a")
+    assert diff(repo, "--context=a")[1][-1].endswith("1 missing")
+
+
 def test_a_problem_is_no_difference(repo, live):
     repo.values(A="1")
     assert "there is no kubeconfig at" in repo.errors("diff", "--kubeconfig", "absent")

@@ -251,7 +251,7 @@ def test_what_is_no_object_cannot_be_extracted(repo, aws):
     provider = {"aws": {"service": "SecretsManager", "region": "us-east-1"}}
     convert(repo, store(provider), external_secret(extract("app"), extract("absent")))
     errors = repo.errors("build")
-    assert 'in the AWS secret "app" is no JSON object' in errors
+    assert 'the AWS secret "app" is no JSON object' in errors
     assert '"absent" does not exist' in errors
 
 
@@ -300,6 +300,35 @@ def test_onepassword_connect(converted, connect):
         **dict.fromkeys(("doc-b.txt", "file", "second"), "b"),
         "notesPlain": "",
     }
+
+
+def test_a_onepassword_prefix_says_whether_a_field_or_a_file_is_meant(converted, connect):
+    for title, category in ("Login", "LOGIN"), ("Keys", "DOCUMENT"):
+        fields = {"x": f"field of {title}", "password": "default"}
+        connect.add(title, fields, files={"x": f"file of {title}".encode()}, category=category)
+    provider = {"onepassword": {"connectHost": connect.api.address, "vaults": {"prod": 1}}}
+    entries = [
+        *(datum(f"{t}-{k}", t, f"{k}/x") for t in ("Login", "Keys") for k in ("field", "file")),
+        datum("plain-Login", "Login", "x"),
+        datum("plain-Keys", "Keys", "x"),
+        datum("default", "Keys", "field/"),
+        extract("Keys", property="field/x"),
+        extract("Login", ("x", "renamed"), property="file/x"),
+    ]
+    assert converted(provider, *entries) == {
+        **dict.fromkeys(("Login-field", "plain-Login"), "field of Login"),
+        **dict.fromkeys(("Login-file", "renamed"), "file of Login"),
+        **dict.fromkeys(("Keys-field", "x"), "field of Keys"),
+        **dict.fromkeys(("Keys-file", "plain-Keys"), "file of Keys"),
+        "default": "default",
+    }
+
+
+def test_odd_values_and_keys_that_are_named_like_our_variables_arrive(converted, op):
+    op.item("app", {"Environment": "op://a/b/c", "Vars": "$(macro)"})
+    template = {"data": {"both": "{{ .Environment }} {{ .Vars | upper }}"}}
+    found = converted({"onepasswordSDK": {"vault": "prod"}}, extract("app"), template=template)
+    assert found == {"both": "op://a/b/c $(MACRO)"}
 
 
 def test_onepassword_sdk(converted, op):

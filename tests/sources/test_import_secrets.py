@@ -1,11 +1,13 @@
 """`import secrets`, from a real API server to the real Vault, real sops and the stand-in op."""
 
+import base64
+import gzip
 import json
-import re
 import shutil
 
 import pytest
 
+from devtools.certificates import self_signed
 from devtools.proxy import json_reply
 from tazuna_pulumi.storing.vault import VaultFolder
 from tests.e2e.harness import OWNER
@@ -43,14 +45,18 @@ KINDS = pytest.mark.parametrize("kind", ["vault2", "vault1", "op", "sops"])
 @KINDS
 def test_every_byte_comes_back_and_no_file_has_a_value(repo, live, move, to, kind):
     secrets = create_odd_secrets(live)
-    result = move(to(kind))
-    assert (result.code, result.err) == (0, "")
+    result = move(to(kind), "--keep-annotation=note", "--keep-annotation=null")
+    assert result.code == 0
+    assert result.err.startswith(f'notice: "notesPlain", "true" of "{live.name}/app" may be an')
+    assert result.err.count("\n") == 1
+    assert (repo.folder / f"moved/genesissecrets/{live.name}/app.yaml").read_text().count(
+        "verbatim"
+    ) == 2
     built = {name.partition("/")[2]: each for name, each in repo.secrets(*MOVED).items()}
     assert {name: decoded(each) for name, each in built.items()} == secrets
     assert built["app"]["metadata"] == {"namespace": live.name, "name": "app", **METADATA}
     assert built["app"]["type"] == "example.com/odd"
-    (warning,) = re.findall("warning: (.*)", repo.warnings("build", *MOVED))
-    assert warning == "this GenesisSecret has no keys"
+    assert repo.warnings("build", "--show-secrets", *MOVED) == ""
     assert repo.run("diff", *MOVED).code == 0
     files = "".join(path.read_text() for path in repo.folder.rglob("*") if path.is_file())
     assert_no_canary(files)
@@ -188,7 +194,8 @@ def test_metadata_that_holds_a_value_stays_out_of_the_files(repo, live, move, to
     annotations = {"copy": f"x {CANARY}", "kapp.k14s.io/original": "{}", "user": "admin"}
     annotations["odd"] = "\x85"
     live.create("app", {"A": f"{CANARY}\n", "user": "admin"}, annotations=annotations)
-    assert 'out of the files: "copy", "kapp.k14s.io/original", "odd"' in move(to("vault2")).err
+    result = move(to("vault2"), *(f"--keep-annotation={name}" for name in annotations))
+    assert 'out of the files: "copy", "kapp.k14s.io/original", "odd"' in result.err
     (secret,) = repo.secrets(*MOVED).values()
     assert secret["metadata"]["annotations"] == {"user": "admin"}
 
@@ -207,3 +214,76 @@ def test_a_passing_error_is_retried_and_progress_shows(live, move, to, vault_pro
     vault_proxy.intercept = lambda seen: failures.pop() if seen.body and failures else None
     assert "stored item 1 of 1" in move(to("vault2")).err
     assert failures == []
+
+
+def test_only_annotations_that_are_known_to_be_harmless_are_copied(repo, live, move, to):
+    packed = base64.b64encode(gzip.compress(CANARY.encode())).decode()
+    harmless = {"helm.sh/resource-policy": "keep", "reloader.stakater.com/match": "true"}
+    others = {
+        "example.com/older-value": f"{CANARY}-before",
+        "openshift.io/token-secret.value": f"{CANARY}-token",
+        "qbec.io/last-applied": packed,
+    }
+    claims = {
+        "argocd.argoproj.io/tracking-id": "shop:/Secret:shop/app",
+        "operator.1password.io/item-path": "vaults/a/items/b",
+        "replicator.v1.mittwald.de/replicate-from": "other/app",
+    }
+    labels = {"team": "shop", "kapp.k14s.io/app": "1"}
+    live.create("app", {"A": "1"}, annotations=harmless | others | claims, labels=labels)
+    said = move(to("vault2")).err
+    assert f"stay out of the files: {json.dumps(list(others))[1:-1]}" in said
+    tools = "Argo CD and 1Password's operator and kubernetes-replicator"
+    assert f"let {tools} write or prune it: {json.dumps(list(claims))[1:-1]}" in said
+    assert 'let kapp write or prune it: "kapp.k14s.io/app"' in said
+    (secret,) = repo.secrets(*MOVED).values()
+    assert (secret["metadata"]["annotations"], secret["metadata"]["labels"]) == (
+        harmless,
+        {"team": "shop"},
+    )
+
+
+def test_a_tls_secret_in_doubt_is_imported_verbatim(repo, live, move, to):
+    data = {"tls.crt": self_signed()[0], "tls.key": self_signed()[1]}
+    live.create("app", data, kind="kubernetes.io/tls")
+    assert move(to("vault2")).code == 0
+    assert repo.data(*MOVED) == {key: text.encode() for key, text in data.items()}
+
+
+@pytest.mark.parametrize("place", ["config", "metadata/{}/second"])
+def test_nothing_is_stored_where_vault_would_let_it_expire(repo, live, move, vault, kv, place):
+    mount = kv(2)
+    vault.write_data(f"{mount}/{place.format(live.name)}", data={"delete_version_after": "720h"})
+    for name in ("first", "second"):
+        live.create(name, {"A": CANARY})
+    result = move(f"vault://{mount}")
+    assert result.code == 1
+    assert 'has "delete_version_after", so the values would expire' in result.err
+    assert vault.read(f"{mount}/data/{live.name}/first") is None
+
+
+def test_a_token_that_may_not_ask_stops_at_the_first_that_expires(
+    repo, live, move, vault, kv, monkeypatch
+):
+    mount = kv(2)
+    vault.write_data(f"{mount}/config", data={"delete_version_after": "720h"})
+    policy = {"path": {f"{mount}/data/*": {"capabilities": ["read", "create"]}}}
+    vault.sys.create_or_update_acl_policy(mount, json.dumps(policy))
+    monkeypatch.setenv(
+        "VAULT_TOKEN", vault.auth.token.create(policies=[mount])["auth"]["client_token"]
+    )
+    for name in ("first", "second"):
+        live.create(name, {"A": CANARY})
+    for _ in range(2):
+        assert 'will expire, because of "delete_version_after"' in move(f"vault://{mount}").err
+    assert vault.read(f"{mount}/data/{live.name}/second") is None
+    assert not (repo.folder / "moved").exists()
+
+
+def test_a_binary_value_that_vault_cannot_hold_is_refused_first(repo, live, move, vault, kv):
+    mount = kv(2)
+    for name, size in {"fits": 768 * 1024, "large": 768 * 1024 + 1}.items():
+        live.create(name, {"A": "\0" + "a" * (size - 1)})
+    assert "is binary and larger than 768 KiB" in move(f"vault://{mount}").err
+    assert vault.read(f"{mount}/data/{live.name}/fits") is None
+    assert move(f"vault://{mount}", "--name-regex=fits").code == 0

@@ -117,6 +117,33 @@ def test_whole_gives_a_secret_that_is_no_json_as_it_is_stored(repo, request, con
     assert repo.data() == {"it": content.get("SecretBinary", b" plain\n")}
 
 
+BROKEN = ['{"a": "1",}', "{'a': '1'}", '{\n  "a": "1"\n', '{"a": 1 "b": 2}', "{a:1,b:2}"]
+
+
+@pytest.mark.parametrize("stored", BROKEN)
+def test_broken_json_is_an_error_where_its_keys_are_asked_for(repo, request, stored):
+    entry = in_secrets_manager(request.getfixturevalue, SecretString=stored)
+    for asked in {"all": True}, {"items": {"a": {"mapTo": "a", "optional": True}}}:
+        repo.manifest("app", provider="source", secrets=[entry | asked])
+        assert "its JSON is broken" in repo.errors("build")
+    asked = {"items": items("value"), "whole": "whole"}
+    repo.manifest("app", provider="source", secrets=[entry | asked])
+    assert repo.data() == {"value": stored.encode(), "whole": stored.encode()}
+
+
+def test_a_password_that_starts_with_a_brace_is_one_value(repo, request):
+    entry = in_secrets_manager(request.getfixturevalue, SecretString='{x9"q:}7')
+    repo.manifest("app", provider="source", secrets=[entry | {"all": True}])
+    assert repo.data() == {"value": b'{x9"q:}7'}
+
+
+def test_a_byte_order_mark_changes_no_key(repo, request):
+    stored = '\ufeff{"a": "1"}'
+    entry = in_secrets_manager(request.getfixturevalue, SecretString=stored)
+    repo.manifest("app", provider="source", secrets=[entry | {"all": True, "whole": "whole"}])
+    assert repo.data() == {"a": b"1", "whole": stored.encode()}
+
+
 def test_whole_sorts_a_vault_secret_at_every_level(repo, request):
     entry = in_vault(request.getfixturevalue, {"z": {"b": None, "a": [1, "<é>"]}, "a": 2})
     repo.manifest("app", provider="source", secrets=[entry | {"whole": "it"}])

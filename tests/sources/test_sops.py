@@ -35,10 +35,11 @@ def test_a_path_with_two_readings_is_refused(repo, encrypted):
     assert '"a.b" in values.yaml is ambiguous' in repo.errors("build")
 
 
-def test_a_dotenv_file_keeps_its_quotes_with_a_warning(repo, encrypted):
+def test_a_dotenv_file_keeps_its_quotes_which_is_in_doubt(repo, encrypted):
     encrypted("values.env", 'A="1"\nB=2\n')
-    assert repo.data() == {"A": b'"1"', "B": b"2"}
-    assert '"A" keeps its quotes' in repo.warnings("build")
+    errors, data = repo.doubted()
+    assert data == {"A": b'"1"', "B": b"2"}
+    assert '"A" keeps its quotes' in errors
 
 
 def test_any_other_file_is_the_one_key_data_and_its_name_stays_text(repo, encrypted):
@@ -123,13 +124,13 @@ def test_json_has_no_merges(repo, encrypted):
     assert repo.data() == {"a": b'{"<<":{"b":1}}'}
 
 
-def test_what_sops_makes_of_a_dotenv_line_gets_a_warning_for_that_key(repo, encrypted):
+def test_what_sops_makes_of_a_dotenv_line_is_in_doubt_for_that_key(repo, encrypted):
     encrypted("values.env", b"PW=x\\ny\nWINDOWS=1\r\nPLAIN=1\n")
-    assert repo.data() == {"PW": b"x\ny", "WINDOWS": b"1\r", "PLAIN": b"1"}
-    warnings = repo.warnings("build")
-    assert r'"PW" has a line break: sops turns each \n in values.env into a newline' in warnings
-    assert '"WINDOWS" ends with a carriage return' in warnings
-    assert "PLAIN" not in warnings
+    errors, data = repo.doubted()
+    assert data == {"PW": b"x\ny", "WINDOWS": b"1\r", "PLAIN": b"1"}
+    assert r'"PW" has a line break: sops turns each \n in values.env into a newline' in errors
+    assert '"WINDOWS" ends with a carriage return' in errors
+    assert "PLAIN" not in errors
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_a_file_that_is_read_whole_says_so(repo, encrypted):
     encrypted("secrets.yaml.enc", "A: 1\n", items=items("A"))
     assert 'encrypted this file as a whole, so it has the one key "data"' in repo.errors("build")
     encrypted("a.json", '{"data": "1", "A": "2"}', renamed="a.enc")
-    assert 'a.enc is read as binary, but has more keys than "data"' in repo.warnings("build")
+    assert 'a.enc is read as binary, but has more keys than "data"' in repo.errors("build")
 
 
 def test_check_refuses_a_format_that_sops_would_ignore(repo, encrypted):

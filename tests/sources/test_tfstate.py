@@ -97,15 +97,16 @@ def test_addresses(repo, ask, address, expected):
     assert "warning" not in repo.warnings("build")
 
 
-def test_a_dynamic_type_comes_as_in_tazuna_with_a_warning(repo, ask):
+def test_a_dynamic_type_is_in_doubt(repo, ask):
     address = "terraform_data.counted[0].triggers_replace"
     ask(address)
-    assert repo.data() == {"A": b'{"type":"string","value":"n0"}'}
-    assert f'"{address}" has a dynamic type' in repo.warnings("build")
+    errors, data = repo.doubted()
+    assert data == {"A": b'{"type":"string","value":"n0"}'}
+    assert f'"{address}" has a dynamic type' in errors
     ask("output.port")
     repo.write("tazuna.yaml", f"{Path('tazuna.yaml').read_text()}# FROM-STATE")
     take_from_state(repo, address)
-    assert 'add ".value" to the address' in repo.warnings("build")
+    assert 'add ".value" to the address' in repo.errors("build")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from devtools.certificates import self_signed
-from tazuna_pulumi.calls.connections import ambient_proxy
 from tazuna_pulumi.cluster.client import SecretsApi
 from tazuna_pulumi.cluster.kubeconfig import Connection
 from tazuna_pulumi.cluster.survey import Survey
@@ -153,14 +152,3 @@ def test_an_error_gives_only_the_status(server):
     live = look(server, *[(400, {"message": CANARY})] * 3)
     assert live["obstacle"]["message"].endswith("HTTP status 400")
     assert_no_canary(str(live))
-
-
-@pytest.mark.parametrize(
-    ("host", "proxied"),
-    [("api.example", True), ("a.inside.example", False), ("10.1.2.3", False), ("127.0.0.2", False)],
-)
-def test_no_proxy_may_hold_domains_and_networks(monkeypatch, host, proxied):
-    monkeypatch.setenv("HTTPS_PROXY", "proxy.example:3128")
-    for name in ("NO_PROXY", "no_proxy"):
-        monkeypatch.setenv(name, ".inside.example, 10.0.0.0/8")
-    assert bool(ambient_proxy(f"https://{host}:6443")) == proxied

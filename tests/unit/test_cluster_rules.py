@@ -17,8 +17,14 @@ def record(**changes):
     return {"records": [ours | changes]}
 
 
+def beside(**changes):
+    """Our record, and that of another Secret of the stack."""
+    other = record(secret="ns/db", urn="urn:db", uid="2", **changes)
+    return {"records": record()["records"] + other["records"]}
+
+
 def declared(*secrets, **changes):
-    same = {"at": "app.yaml:3:5", "keys": ["K"], "known": True, "changes": False, "rival": ""}
+    same = {"at": "app.yaml:3:5", "known": True, "changes": False, "rival": ""}
     return {"secrets": dict.fromkeys(secrets or [APP], same | changes)}
 
 
@@ -33,7 +39,6 @@ WANTED = {
     "server": A,
     "clusterId": None,
     "ownProvider": True,
-    "doubts": [],
     "action": "update",
     **dict.fromkeys(("adopt", "moving", "overwrites", "guarded", "retained"), False),
     **declared(),
@@ -43,10 +48,10 @@ PREVIEW, DROP = {"action": "preview"}, {"secrets": {}}
 DESTROY = DROP | {"action": "destroy", "guarded": True}
 ADOPT = {"adopt": True, "overwrites": True}
 MOVE = {"server": B, "moving": True, "overwrites": True}
-DOUBT = {"doubts": ["app.yaml:2:3: warning: a typo"]}
 OURS, THEIRS, ABSENT = seen(mark="us"), seen(mark="them"), {"secrets": {APP: None}}
 DOWN = {"obstacle": {"message": "no answer", "hint": "try again"}}
 READS = {"reads": {"1": "db.yaml:4:9"}}
+READS_OTHER = {"reads": {"2": "db.yaml:4:9"}}
 ONLY = {"only": True}
 PART = {"unchecked": "partial"}
 NO_NAMESPACE = ABSENT | {"missingNamespaces": ["ns"]}
@@ -72,9 +77,8 @@ ALLOWED = {
         seen(mark="us", exposed=True) | PART,
         "shield",
     ),
-    "a doubt that removes nothing": ({}, DOUBT | declared(keys=["K", "L"]), OURS, None),
-    "only, and a key is removed": ({}, ONLY | declared(keys=[]), OURS, None),
-    "a removal without a doubt": ({}, declared(keys=[]), OURS, None),
+    "only, and nothing is dropped": ({}, ONLY, OURS, None),
+    "it reads what the cluster fills": (beside(owner="", keys=[]), READS_OTHER, OURS, None),
     "the name is taken in another cluster": (
         record(owner="x", cluster=B, uid="2"),
         {},
@@ -146,8 +150,8 @@ REFUSED = {
     "adoption of a dying Secret": (NEW, ADOPT, seen(deleting=True), "is being deleted"),
     "another owner": (NEW, ADOPT, THEIRS, "kubectl -n ns annotate secret app"),
     "another owner in a move": ({}, MOVE, THEIRS, "grep -c them"),
-    "a doubt and a removed Secret": ({}, DOUBT | DROP, OURS, 'remove the Secret "ns/app"\n  app.'),
-    "a doubt and a removed key": ({}, DOUBT | declared(keys=[]), OURS, '"K" from the Secret'),
+    "it reads another component's": (beside(owner="x"), READS_OTHER, OURS, "another component of"),
+    "it reads a hand-written one": (beside(owner=""), READS_OTHER, OURS, "another resource of"),
     "a missing namespace": (NEW, {}, NO_NAMESPACE, '"ns" does not exist'),
     "a forbidden namespace": (NEW, {}, {"forbidden": {APP: "create"}}, "forbidden to create"),
     "an adoption that cannot read": ({}, ADOPT, DOWN, "no answer\n  try again"),
@@ -213,8 +217,6 @@ def test_a_generated_value_is_kept_while_it_is_declared(memory, live):
     assert decision.generated == ["r/idle", "r/new"]
     (warning,) = decision.warnings
     assert '"r/gone" is no longer declared, so it will be lost' in warning
-    (refusal,) = decided(made, wanted | DOUBT, live).refusals
-    assert 'it would remove the generated value "r/gone"' in refusal
 
 
 def test_every_objection_is_given_and_no_secret_is_patched():
@@ -231,8 +233,7 @@ def test_every_objection_is_given_and_no_secret_is_patched():
         (STORED, declared(changes=True), OURS, True),
         (STORED, {}, DOWN, True),
         ({}, {}, OURS, False),
-        (STORED, DOUBT, OURS, False),
-        (STORED, declared(keys=None), OURS, False),
+        (STORED, READS_OTHER, OURS, False),
         (STORED, DROP, {}, False),
         (STORED, declared(APP, "ns/new"), OURS, False),
         (STORED, {}, THEIRS, False),

@@ -53,9 +53,10 @@ def test_a_yaml_block(repo, text):
         conforms(repo, text, "genesissecret")
         repo.write("app.yaml", text)
         every_provider = next(b for b in blocks("yaml") if b.id == "providers.md-1")
-        repo.write("tazuna.yaml", *every_provider.values)
+        variables = "  vars: {app: shop, vault: Staging}\n"
+        repo.write("tazuna.yaml", every_provider.values[0] + variables)
         repo.write("config.toml.tmpl", "{{ .Vars.app }}")
-    assert repo.warnings("check", "--strict", "--var=app=shop", "--var=vault=Staging") == ""
+    assert repo.warnings("check", "--strict") == ""
 
 
 @pytest.mark.parametrize("text", blocks("python"))

@@ -1,5 +1,6 @@
-"""`build --format dotenv`, read by real shells and by python-dotenv with its expansion on."""
+"""`build --format dotenv` and `env-file`, read by real shells, python-dotenv and kubectl."""
 
+import json
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tazuna_pulumi.cli.dotenv import dotenv_value
+from tests.support import CANARY, decoded
 from tests.unit.documents import soup
 
 SIGNS = [*"'\"\\$`#= \t\r\n!~*?&|;:<>(){}[]%^+,./@-0é", "$HOME", "${HOME}", "$(id)", "\\n", "a"]
@@ -62,10 +64,46 @@ def test_where_no_spelling_serves_both_the_shell_wins_with_a_warning(repo, value
     assert message in warnings
 
 
-def test_a_key_that_is_no_variable_gets_a_warning_and_stays_text(repo):
-    values = {"$(>ran)": "1", "tls.crt": "2"}
-    path, warnings = printed(repo, values)
-    assert warnings.count("is not the name of a shell variable") == 2
-    assert dotenv_values(path) == values
-    subprocess.run(["sh", path], capture_output=True, check=False)
-    assert not (repo.folder / "ran").exists()
+@pytest.mark.parametrize("key", ["$(>ran)", "db.password", "a-b", "1a", "é"])
+def test_a_key_that_is_no_variable_is_an_error(repo, key):
+    repo.manifest("app", static={key: CANARY}, outputs=[{"stdout": {}}])
+    assert "is not the name of a shell variable" in repo.errors("build", "--format=dotenv")
+
+
+@pytest.mark.parametrize("form", ["dotenv", "env-file"])
+def test_a_key_of_two_manifests_must_have_one_value(repo, form):
+    repo.manifest("one", static={"A": "1"})
+    repo.manifest("two", static={"A": "1"})
+    assert repo.run("build", f"--format={form}", "--show-secrets").out == "A=1\n"
+    assert repo.run("build", f"--format={form}").out == "# A=<masked>\n"
+    repo.manifest("two", static={"A": CANARY})
+    errors = repo.errors("build", f"--format={form}", "--show-secrets")
+    assert 'two.yaml:2:3: error: "A" has another value in the manifest "one"' in errors
+
+
+def test_kubectl_reads_an_env_file_exactly(repo, servers):
+    values = {f"K{n}": f"{sign}a{sign}" for n, sign in enumerate(SIGNS) if sign not in "\r\n"}
+    values |= {"db.password": "'quoted' # kept", "EMPTY": "", "L": "x" * (65536 - len("L=\n"))}
+    repo.manifest("app", static=values)
+    text = repo.run("build", "--format=env-file", "--show-secrets").out
+    path = repo.write("out.env", text.encode())
+    command = f"kubectl create secret generic a --dry-run=client -o json --from-env-file={path}"
+    read = decoded(json.loads(subprocess.check_output(command.split())))
+    assert read == {key: value.encode() for key, value in values.items()}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("A", f"{CANARY}\n", "has a line break"),
+        ("A", f"{CANARY}\r", "has a line break"),
+        ("A", "\0", "is binary"),
+        ("A", "x" * 65534, "passes the 64 KiB"),
+        ("1A", "1", "cannot be a key"),
+        ("#A", "1", "cannot be a key"),
+    ],
+    ids=lambda each: each[:20],
+)
+def test_an_env_file_refuses_what_its_readers_would_misread(repo, key, value, message):
+    repo.manifest("app", static={key: value}, outputs=[])
+    assert message in repo.errors("build", "--format=env-file", "--show-secrets")

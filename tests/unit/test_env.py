@@ -39,11 +39,18 @@ def test_check_refuses(repo, entry, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"),
+    ("text", "doubt"),
     [("", "is empty"), ("$(db.password)", "holds a macro that was not replaced")],
 )
-def test_what_ci_systems_give_for_a_secret_that_is_not_set(repo, monkeypatch, text, warning):
+def test_what_ci_systems_give_for_a_secret_that_is_not_set(repo, monkeypatch, text, doubt):
     monkeypatch.setenv("APP_KEY", text)
     ask(repo, items=items("APP_KEY"))
-    assert repo.data() == {"APP_KEY": text.encode()}
-    assert f'warning: "APP_KEY" {warning}' in repo.warnings("build")
+    errors, data = repo.doubted()
+    assert doubt in errors
+    assert data == {"APP_KEY": text.encode()}
+
+
+def test_keep_empty_asks_for_empty_variables(repo, monkeypatch):
+    monkeypatch.setenv("APP_KEY", "")
+    ask(repo, all={"match": "^APP_KEY$", "keepEmpty": True})
+    assert repo.data() == {"APP_KEY": b""}

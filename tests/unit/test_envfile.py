@@ -55,6 +55,8 @@ def test_lines_that_the_dialects_read_differently(repo, text, dialect, expected)
     prepare(repo, text, dialect)
     if isinstance(expected, Refused):
         assert expected in repo.errors("build")
+    elif "\nB=" in expected:
+        assert repo.doubted()[1] == {"A": expected.encode()}
     else:
         assert repo.data() == {"A": expected.encode()}
 
@@ -75,7 +77,7 @@ def test_lines_that_the_dialects_read_differently(repo, text, dialect, expected)
         (r'A="a\db"', r"a\db"),
         ("A=合言葉", "合言葉"),
         ("A=", ""),
-        ("A=1\nA=2", "2"),
+        ("A=2\nA=2", "2"),
     ],
 )
 def test_lines_that_every_reading_agrees_on(repo, text, value, dialect):
@@ -99,11 +101,12 @@ def test_an_ambiguous_value_gives_both_fixes_and_matters_only_when_requested(rep
     assert '"dialect: dotenv" or "dialect: tazuna"' in errors
 
 
-def test_a_requested_key_that_is_set_twice_gets_a_warning(repo):
+def test_a_requested_key_that_is_set_twice_is_in_doubt(repo):
     prepare(repo, "A=1\nB=1\nB=2\nA=2\n")
-    warnings = repo.warnings("build")
-    assert 'warning: "A" is set twice in secrets.env (lines 1 and 4); the last wins' in warnings
-    assert '"B"' not in warnings
+    errors, data = repo.doubted()
+    assert 'error: "A" is set twice in secrets.env (lines 1 and 4)' in errors
+    assert '"B"' not in errors
+    assert data == {"A": b"2"}
 
 
 CLEAN = f'export A="{PEM}\n鍵"\n'

@@ -82,10 +82,17 @@ def test_all_reads_only_what_matches_and_survives_a_loop(repo, folder):
     assert repo.data() == {"a.pem": b"1"}
 
 
-def test_all_warns_of_another_tools_file(repo, folder):
-    repo.write("values/.DS_Store", "x")
-    ask(repo, all=True)
-    assert '".DS_Store" looks like a file that another tool left' in repo.warnings("build")
+@pytest.mark.parametrize("name", [".DS_Store", ".token.swp", ".token.swo", "token~", "#token#"])
+def test_another_tools_file_is_in_doubt_unless_it_is_named(repo, folder, name):
+    repo.write(f"values/{name}", "x")
+    ask(repo, all={"match": "token|DS", "sanitize": True})
+    errors, data = repo.doubted()
+    assert f'"{name}" looks like a file that another tool left' in errors
+    assert data[name.replace("~", "_").replace("#", "_")] == b"x"
+    ask(repo, items={name: {"mapTo": "named"}})
+    assert repo.data() == {"named": b"x"}
+    ask(repo, whole="all.json")
+    assert f'has "{name}", which another tool seems to have left' in repo.errors("build")
 
 
 def test_a_path_that_is_a_file(repo):

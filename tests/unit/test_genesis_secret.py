@@ -44,13 +44,10 @@ def test_an_explicit_empty_list_of_outputs_is_allowed(repo):
     assert repo.secrets() == {}
 
 
-def test_warnings(repo):
+def test_kubectls_last_applied_annotation_is_left_out_with_a_warning(repo):
     last_applied = {"kubectl.kubernetes.io/last-applied-configuration": CANARY}
-    repo.manifest("app", outputs=[output("app", context="prod", annotations=last_applied)])
-    warnings = repo.warnings()
-    assert "warning: this GenesisSecret has no keys" in warnings
-    assert 'app.yaml:7:16: warning: "context" is ignored' in warnings
-    assert "warning: kubectl's last-applied annotation is left out" in warnings
+    repo.manifest("app", static={}, outputs=[output("app", annotations=last_applied)])
+    assert "warning: kubectl's last-applied annotation is left out" in repo.warnings()
     assert "annotations" not in repo.secrets()["default/app"]["metadata"]
 
 
@@ -115,7 +112,7 @@ def test_the_largest_secret_is_accepted(repo):
     assert repo.data() == {key: b"x" * 1024 * 1024}
 
 
-def test_an_annotation_that_the_plugin_would_change_gets_a_warning(repo):
+def test_an_annotation_that_the_plugin_would_change_is_an_error(repo):
     annotated = '{kubernetesSecret: {namespace: a, name: a, annotations: {note: "a\\Nb"}}}'
     repo.manifest("app", f"spec: {{static: {{A: b}}, outputs: [{annotated}]}}")
-    assert 'the annotation "note" has a control character' in repo.warnings()
+    assert 'the annotation "note" has a control character' in repo.errors()

@@ -44,6 +44,7 @@ def test_the_files_are_short_and_plain(repo):
         "  provider: store\n"
         "  secrets:\n"
         "  - uri: vault://secret/shop/db\n"
+        "    verbatim: true\n"
         "    items:\n"
         "      user: {mapTo: USER}\n"
         "      password: {mapTo: password, emit: false}\n"
@@ -127,7 +128,7 @@ LEFT_OUT = {
         '"transform" has no counterpart',
     ),
     "a rewrite to nothing": (external_secret(extract("a", ("(.*)", "$1_x"))), '"$1_x" is no group'),
-    "a pattern of Go's alone": (external_secret(extract("a", (r"\Qa\E", "b"))), "not a supported"),
+    "a broken pattern": (external_secret(extract("a", ("(a", "b"))), "not a supported"),
     "extract with a property": (external_secret(extract("a", property="b")), 'has a "property"'),
     "Unicode": (external_secret(extract("a", conversionStrategy="Unicode")), '"Unicode"'),
     "Auto": (external_secret(datum("k", "a", decodingStrategy="Auto")), '"Auto"'),
@@ -279,9 +280,9 @@ def test_credentials_stay_behind_and_the_variables_are_named(repo):
         own = external_secret(KEY, name=f"e{number}", secretStoreRef=reference)
         documents += [store(provider, f"s{number}"), own]
     result = convert(repo, *documents)
-    notes = ["only inside the cluster", '"arn:r"', 'context "s4"', 'only the first, "a", is read']
+    notes = ["only inside the cluster", '"arn:r"', 'context "s4"']
     assert [each for each in [*providers, *notes] if each not in result.out] == []
-    assert written(repo, "shop/e6")["secrets"][0]["uri"] == "op://my.1password.com/a/app"
+    assert written(repo, "shop/e6")["secrets"][0]["uri"] == "op://any/a/app"
     root = (repo.folder / "tazuna.yaml").read_text()
     assert "made-up-credential" not in root
     assert CANARY not in root
@@ -317,6 +318,9 @@ def test_what_a_cluster_external_secret_made_needs_that_in_the_input(repo):
         (external_secret(KEY, target={"deletionPolicy": "Delete"}), "lets an item be missing"),
         (templated("https://${DOMAIN}/{{ .k }}"), "if Flux fills it in"),
         (templated("{{ (fromJson .k).a }}"), "keep their digits"),
+        (external_secret(KEY, refreshPolicy="CreatedOnce"), "now takes the newest value"),
+        (external_secret(KEY, refreshInterval="0s"), "now takes the newest value"),
+        (external_secret(KEY, refreshInterval=0), "now takes the newest value"),
     ],
 )
 def test_what_may_differ_later_gets_a_warning(repo, document, warning):
@@ -325,12 +329,62 @@ def test_what_may_differ_later_gets_a_warning(repo, document, warning):
     assert warning in result.err
 
 
+@pytest.mark.parametrize(
+    ("provider", "warning"),
+    [
+        (
+            {"gcpsm": {"projectID": "a-project", "secretVersionSelectionPolicy": "LatestOrFetch"}},
+            "took an older version while the newest was disabled",
+        ),
+        (
+            {"onepassword": {"connectHost": "https://c.example", "vaults": {"b": 2, "a": 1}}},
+            'searched several vaults, and now reads only the first, "a"',
+        ),
+    ],
+)
+def test_each_secret_of_a_store_that_reads_differently_is_named(repo, provider, warning):
+    result = convert(repo, store(provider), external_secret(KEY), GOOD)
+    assert result.code == 0
+    assert warning in result.err
+    assert '"shop/app", "shop/good"' in result.err
+
+
+def test_a_usual_refresh_gets_no_warning(repo):
+    assert convert(repo, store(), external_secret(KEY, refreshInterval="1h0m0s")).err == ""
+
+
+def namespace(name, **labels):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
+
+
+BY_LABEL = {"namespaceSelector": {"matchLabels": {"tier": "prod"}}}
+
+
+@pytest.mark.parametrize(
+    ("conditions", "namespaces", "reason"),
+    [
+        ([{"namespaces": ["shop"]}], [], "exclude the namespace"),
+        ([{"namespaces": ["x"]}, {"namespaceRegexes": ["^sh"]}], [], "exclude the namespace"),
+        ([BY_LABEL], [namespace("shop", tier="prod"), namespace("mail")], "exclude the namespace"),
+        ([BY_LABEL], [namespace("shop", tier="prod")], "add that Namespace to the input"),
+    ],
+)
+def test_what_a_stores_conditions_exclude_gains_no_access(repo, conditions, namespaces, reason):
+    guarded = store()
+    guarded["spec"]["conditions"] = conditions
+    outsider = external_secret(KEY, namespace="mail")
+    result = convert(repo, guarded, GOOD, outsider, *namespaces)
+    assert result.code == 1
+    assert reason in result.err
+    assert secrets(repo) == {"shop/good"}
+
+
 def test_odd_text_stays_text(repo):
     name, title = "a" * 253, "50% {a}/b?#"
     secret = external_secret(datum("k", title), name=name, metadata={"annotations": {"a": "{{ x"}})
     assert convert(repo, store(CONNECT), secret).code == 0
     (row,) = json.loads(repo.run("list", "--format=json", "--uses", title).out)
-    assert (row["name"], row["uri"]) == (name, "op://my.1password.com/v/50%25 %7Ba}%2Fb%3F%23")
+    assert (row["name"], row["uri"]) == (name, "op://any/v/50%25 %7Ba}%2Fb%3F%23")
 
 
 def mutants(node):

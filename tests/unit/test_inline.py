@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import get_args, get_type_hints, is_typeddict
 
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tazuna_pulumi import TazunaSecrets, TazunaSpec
 from tazuna_pulumi.infra.sdk import unknown
@@ -70,12 +73,63 @@ def test_the_files_own_templates_still_work_inline(repo):
 provider: env
 secrets: [{all: {emit: false}}]
 {{ if eq .Environment "prod" }}
-templates: {escaped: '{{ "{{" }} .TOKEN }}'}
+templates: {copy: '{{ .TOKEN }}'}
 {{ end }}
+static:
+  tier: "{{ if eq .Environment "prod" }}high{{ else }}low{{ end }} in {{ .Environment }}"
+  braces: '{{ "{{" }} .Values.a }}'
 outputs: [{kubernetesSecret: {namespace: {{ .Environment }}, name: {{ .Vars.app }}}}]
 """
     inline(repo, genesis)
-    assert decoded(repo.secrets("-e", "prod")["prod/shop"]) == {"escaped": CANARY.encode()}
+    assert decoded(repo.secrets("-e", "prod")["prod/shop"]) == {
+        "copy": CANARY.encode(),
+        "tier": b"high in prod",
+        "braces": b"{{ .Values.a }}",
+    }
+
+
+ACTIONS = [
+    *("{{ .TOKEN }}", r'{{ "\n" }}', r'{{ "\t\\ # \"" }}', "{{ `it's` }}", '{{- "" -}}'),
+    *('{{ "{{" }}', '{{ "}}" }}', "{{/* a: b */}}", "{{- /* c */ -}}", "{{- .Environment -}}"),
+    *('{{ if eq .Environment "prod" -}}\n in\n{{- end -}}', "{{ if false }}\nno\n{{ end }}"),
+    *("{{ true }}", "\n", " ", "text", "  indented\n", "#", "'", '"'),
+]
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(ACTIONS), min_size=1, max_size=6), st.sampled_from("'\"|>"))
+def test_any_template_gives_inline_what_it_gives_in_a_file(repo, pieces, style):
+    template = yaml.dump({"T": "".join(pieces)}, default_style=style, width=40)
+    genesis = "provider: env\nsecrets: [{all: true}]\ntemplates:\n" + textwrap.indent(
+        template, "  "
+    )
+    genesis = (
+        genesis.replace("\n  ...\n", "\n")
+        + "outputs: [{kubernetesSecret: {namespace: a, name: a}}]"
+    )
+    inline(repo, genesis)
+    inside = repo.data("-e", "prod")
+    repo.write("app.yaml", ("spec:\n" + textwrap.indent(genesis, "  ")).encode())
+    repo.write("tazuna.yaml", HEAD.partition("genesisSecret")[0] + "path: app.yaml\n")
+    assert repo.data("-e", "prod") == inside
+
+
+def test_a_line_break_in_a_string_stays_one_also_through_an_anchor(repo):
+    genesis = r"""
+provider: env
+secrets: [{all: {emit: false}}]
+static: {other: '{{ "a" }}{{/* of another tool */}}'}
+templates: {<<: *shared, own: '{{ .TOKEN }}{{ "\n" }}two'}
+outputs: [{kubernetesSecret: {namespace: a, name: a}}]
+"""
+    inline(repo, genesis)
+    anchor = r"""x-shared: &shared {shared: 'one{{ "\n" }}two'}"""
+    repo.write("tazuna.yaml", f"{anchor}\n{(repo.folder / 'tazuna.yaml').read_text()}")
+    assert repo.data("-e", "prod") == {
+        "other": b'{{ "a" }}{{/* of another tool */}}',
+        "own": f"{CANARY}\ntwo".encode(),
+        "shared": b"one\ntwo",
+    }
 
 
 @pytest.mark.parametrize(
@@ -86,6 +140,12 @@ outputs: [{kubernetesSecret: {namespace: {{ .Environment }}, name: {{ .Vars.app 
         ("\n# {{ if .Vars.app }}\n      tags: [a]\n# {{ end }}", 'variable ".Vars"'),
         ("\n      path: app.yaml", '12:13: error: "path" and "genesisSecret.spec" are both set'),
         ("\n          templates: {A: '{{ .B }}'}", '12:26: error: "B" is not a key'),
+        ("""\n          templates: {A: '{{ "{{" }} .K }}'}""", "12:27: error: these braces may be"),
+        (
+            """\n          {{ if true }}{{ end }}\n{{ if true }}          x-a: b{{ end }}"""
+            """\n          templates: {A: '{{ "\\n" }}'}""",
+            "give each condition there a line of its own",
+        ),
         ("\n          secrets: 1", '12:20: error: "secrets" must be a list'),
         ("\n    - {type: genesissecret, genesisSecret: {spec: {}}}", '"name" is required'),
     ],
@@ -144,7 +204,7 @@ INLINE = "spec.manifests[0].genesisSecret.spec"
         (lambda: {"manifests": [manifest() | {"name": [CANARY]}]}, "spec.manifests[0].name: error"),
         (lambda: {"manifests": []}, 'spec: error: "manifests" is required'),
         (lambda: CANARY, "spec: error: this must be a mapping"),
-        (lambda: {"spec": {}}, 'spec: error: "manifests" is required'),
+        (lambda: {"spec": {}}, 'spec.spec: error: unknown field "spec"'),
         (endless, "this holds itself"),
         (
             lambda: {"manifests": [manifest(static={"a.b": 1.10, "c": CANARY.encode()})]},

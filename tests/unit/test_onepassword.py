@@ -67,11 +67,12 @@ def test_keys_are_ids_or_labels_and_the_hint_says_which(repo, op):
     assert 'a field has that id: remove "preferLabel: true"' in repo.errors("build")
 
 
-def test_an_empty_field_gives_an_empty_value_and_a_warning(repo, op):
+def test_an_empty_field_is_in_doubt(repo, op):
     op.item("db", {"a": ""})
     ask(repo, "a")
-    assert repo.data() == {"k0": b""}
-    assert 'warning: "a" is empty in the 1Password item "db"' in repo.warnings("build")
+    errors, data = repo.doubted()
+    assert 'error: "a" is empty in the 1Password item "db"' in errors
+    assert data == {"k0": b""}
 
 
 def test_repeated_labels(repo, op):
@@ -271,7 +272,10 @@ def test_batches_give_the_results_and_errors_of_single_gets(repo, op, item, expe
     for title in ("plain", "other", "twin", "Twin", "a" * 26):
         op.item(title, {"a": title})
     op.item("archived", {"a": "archived"}, state="ARCHIVED")
-    entries = [{"uri": f"op://h/prod/{name}", "items": items("a")} for name in ("other", item)]
+    entries = [
+        {"uri": f"op://h/prod/{name}", "items": items("a"), "verbatim": True}
+        for name in ("other", item)
+    ]
     repo.manifest("app", provider="", secrets=entries if batched else entries[1:])
     if isinstance(expected, bytes):
         assert repo.data() == {"a": expected}
@@ -313,21 +317,67 @@ def test_a_url_comes_by_its_label_only_when_asked(repo, op):
     assert "is the label of several URLs" in errors
 
 
-def test_an_archived_item_gets_a_warning(repo, op):
+def test_an_archived_item_is_in_doubt(repo, op):
     item = op.item("db", {"a": "1"}, state="ARCHIVED")["id"]
     ask(repo, "a", item=item)
-    assert repo.data() == {"k0": b"1"}
-    assert f'warning: the 1Password item "{item}" in the vault "prod" is archived' in repo.warnings(
-        "build"
-    )
+    errors, data = repo.doubted()
+    assert f'error: the 1Password item "{item}" in the vault "prod" is archived' in errors
+    assert data == {"k0": b"1"}
 
 
 @pytest.mark.parametrize("keys", [(), ("flat", "whole")])
-def test_a_pem_that_lost_its_line_breaks_gets_a_warning(repo, op, keys):
+def test_a_pem_that_lost_its_line_breaks_is_in_doubt(repo, op, keys):
     pem = f"-----BEGIN PRIVATE KEY-----\n{CANARY}\n-----END PRIVATE KEY-----"
     op.item("db", {"flat": pem.replace("\n", " "), "whole": pem})
     ask(repo, *keys, all=not keys)
-    assert list(repo.data().values()) == [pem.replace("\n", " ").encode(), pem.encode()]
-    warnings = repo.warnings("build")
-    assert '"flat" holds a PEM block that has spaces in place of its line breaks' in warnings
-    assert "whole" not in warnings
+    errors, data = repo.doubted()
+    assert list(data.values()) == [pem.replace("\n", " ").encode(), pem.encode()]
+    assert "holds a PEM block that has lost its line breaks" in errors
+    assert "whole" not in errors
+
+
+@pytest.fixture
+def accounts(op):
+    """Each has the item prod/db, with its own name as the value."""
+
+    def add(*addresses):
+        for number, address in enumerate(addresses):
+            op.data["vaults"] = []
+            op.item("db", {"a": f"account {number}"})
+            account = {"url": address, "user_uuid": f"USER{number}", "vaults": op.data["vaults"]}
+            op.data.setdefault("accounts", []).append(account)
+        op.save()
+
+    return add
+
+
+def test_the_host_of_a_uri_chooses_among_the_accounts(repo, op, accounts):
+    accounts("my.1password.com", "work.1password.com")
+    hosts = {"work": "Work.1password.com", "own": "my.1password.com", "other": "example.com"}
+    entries = [
+        {"uri": f"op://{host}/prod/db", "items": items(a=key)} for key, host in hosts.items()
+    ]
+    repo.manifest("app", provider="", secrets=entries)
+    assert repo.data() == {"work": b"account 1", "own": b"account 0", "other": b"account 0"}
+    assert verbs(op).count("account list") == 1
+
+    repo.provider("mine", "onepassword", account="USER0")
+    repo.manifest("app", provider="mine", secrets=entries[:1])
+    assert repo.data() == {"work": b"account 0"}
+
+
+def test_two_accounts_at_one_host_need_a_choice(repo, accounts, monkeypatch):
+    accounts("work.1password.com", "my.1password.com", "my.1password.com")
+    ask(repo, "a", uri="op://my.1password.com/prod/db")
+    assert 'several accounts at "my.1password.com"' in repo.errors("build")
+    monkeypatch.setenv("OP_ACCOUNT", "USER2")
+    assert repo.data() == {"k0": b"account 2"}
+
+
+def test_accounts_that_cannot_be_listed_are_not_guessed(repo, op, accounts, monkeypatch):
+    accounts("my.1password.com", "work.1password.com")
+    op.fail("something new", when="account list")
+    ask(repo, "a", uri="op://work.1password.com/prod/db")
+    assert '"op" did not list its accounts' in repo.errors("build")
+    monkeypatch.setenv("OP_SERVICE_ACCOUNT_TOKEN", "made-up")
+    assert repo.data() == {"k0": b"account 0"}

@@ -55,10 +55,23 @@ def test_rename_replaces_as_go_does(repo, take, pattern, replacement, key):
     assert repo.data() == {key: b"x"}
 
 
-def test_a_reference_to_no_group_gives_nothing_as_in_go_and_a_warning(repo, take):
+def test_a_reference_to_no_group_is_an_error(repo, take):
     take(all={"match": "^MY", "rename": renames(("(MY)", "$1_x"))})
-    assert '"$1_x" is no group of "from", so it gives nothing\n  write ${1}_x' in repo.warnings()
-    assert repo.data() == {"_DB": b"x"}
+    assert '"$1_x" is no group of "from"\n  write ${1}_x' in repo.errors()
+
+
+def test_a_misspelt_name_under_hide_lets_no_value_through(repo, take):
+    take(all={"match": "^DB_", "hide": ["DB_PASWORD"]})
+    errors = repo.errors("build")
+    assert '"hide" names "DB_PASWORD", which is not a key' in errors
+    assert 'did you mean "DB_PASSWORD"' in errors
+
+
+def test_a_template_is_told_that_all_left_out_an_empty_field(repo, take):
+    take({"A": "{{ .EMPTY }}"}, all={"match": "^[A-Z]"})
+    assert '"EMPTY" is empty in secrets.env, so "all" leaves it out' in repo.errors("build")
+    take({"A": '{{ index . "EMPTY" | default "d" }}'}, all={"match": "^[A-Z]"})
+    assert repo.data()["A"] == b"d"
 
 
 def test_all_can_feed_only_templates(repo, take):
@@ -95,9 +108,11 @@ def test_check_finds_mistakes(repo, take, entry, message):
     assert message in repo.errors()
 
 
-def test_a_match_that_finds_nothing_is_a_warning(repo, take):
+def test_a_match_that_finds_nothing_is_in_doubt(repo, take):
     take(all={"match": "^db_"})
-    assert '"all" finds no field with a value that matches' in repo.warnings("build")
+    errors, data = repo.doubted()
+    assert '"all" finds no field with a value that matches' in errors
+    assert data == {}
 
 
 def test_a_pattern_that_runs_away_is_stopped(repo, take, monkeypatch):

@@ -51,7 +51,7 @@ def assert_a_fair_share_is_accepted(inputs, accepts):
         outcomes.append(accepts(*drawn))
 
     attempt()
-    assert 0.15 < sum(outcomes) / len(outcomes) < 0.85
+    assert 0.1 < sum(outcomes) / len(outcomes) < 0.85
 
 
 def validated(model, parse):

@@ -75,6 +75,25 @@ def test_a_value_that_cannot_be_a_variable(repo, data, reason):
     assert reason in done.stderr
 
 
+@pytest.mark.parametrize(
+    "name", ["BASH_ENV", "LD_PRELOAD", "PATH", "NODE_OPTIONS", "https_proxy", "ENV"]
+)
+def test_a_source_controls_the_command_only_through_a_key_that_is_named(repo, name):
+    repo.write("secrets.env", f"{name}=/nowhere\nLD_SDK_KEY=1\n")
+    repo.manifest("app", secrets=[{"all": True}])
+    done = run("--", "echo", "ran")
+    assert (done.returncode, done.stdout, done.stderr.count("error:")) == (1, "", 1)
+    assert f'"all" brings "{name}", with which the source controls the command' in done.stderr
+    repo.manifest("app", secrets=[{"all": True, "items": items(name)}])
+    assert run("--", "printenv", name).stdout == "/nowhere\n"
+
+
+def test_a_variable_called_env_may_name_an_environment(repo):
+    repo.write("secrets.env", "ENV=production\n")
+    repo.manifest("app", secrets=[{"all": True}])
+    assert run("--", "printenv", "ENV").stdout == "production\n"
+
+
 def test_odd_names(repo):
     repo.manifest("app", static={"tls.crt": "1"})
     assert '"tls.crt" is not the name of a shell variable' in run("--", "true").stderr

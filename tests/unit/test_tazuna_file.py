@@ -192,7 +192,7 @@ def test_tags_select_manifests_that_have_any_of_them(abc):
     message = 'the tags ("charts") select no GenesisSecret\n  tags of GenesisSecrets: "x", "y", "z"'
     assert message in abc.errors("check", "-t", "charts")
     assert 'did you mean "x"?' in abc.errors("check", "-t", "X")
-    assert 'warning: no manifest has the tag "zz"' in abc.warnings("check", "-t", "x,zz")
+    assert 'error: no manifest has the tag "zz"' in abc.errors("check", "-t", "x,zz")
 
 
 def test_depends_on_passes_through_manifests_without_secrets(abc):

@@ -99,7 +99,7 @@ def test_an_error_is_located_and_holds_no_value(repo, render, template):
     render(template)
     errors = repo.errors("build")
     assert REFUSED[template] in errors
-    assert "\napp.yaml:" in errors
+    assert errors.startswith("app.yaml:")
 
 
 def test_a_number_keeps_its_digits_where_go_would_round_it(repo, render):
@@ -192,6 +192,19 @@ def test_an_error_is_located_in_the_template_file(with_file, action, message):
 def test_a_template_file_that_is_missing_empty_or_named_twice(with_file):
     assert "in/app.yaml:12:15: error: cannot read config/shop.conf" in with_file.errors()
     with_file.write("config/shop.conf", "")
-    assert "the template config/shop.conf is empty" in with_file.warnings()
+    assert "the template config/shop.conf is empty" in with_file.errors()
     with_file.manifest("in/app", templates={"A": ""}, templateFiles={"A": "a"}, outputs=OUT)
     assert '"A" is in both "templates" and "templateFiles"' in with_file.errors()
+
+
+def test_the_templates_of_a_run_share_a_limit(repo):
+    templates = {f"T{number}": '{{ indent 16000000 "" }}' for number in range(300)}
+    repo.manifest("app", templates=templates, outputs=[])
+    tracemalloc.start()
+    try:
+        errors = repo.errors("build")
+        assert tracemalloc.get_traced_memory()[1] < 300_000_000
+    finally:
+        tracemalloc.stop()
+    assert errors.startswith("app.yaml:")
+    assert "limit of 128 MiB" in errors

@@ -1,4 +1,4 @@
-"""Warnings about the contents of a TLS Secret."""
+"""Doubts about the contents of a TLS Secret."""
 
 import base64
 
@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from devtools.certificates import self_signed
-from tests.support import output
+from tests.support import items, output
 
 CERTIFICATE, KEY = self_signed()
 OTHER_CERTIFICATE, OTHER_KEY = self_signed()
@@ -20,18 +20,21 @@ def pkcs1(lock):
     return RSA.private_bytes(pem, form, lock).decode()
 
 
-def warnings_for(repo, certificate, key, kind="kubernetes.io/tls"):
-    data = {"tls.crt": certificate, "tls.key": key}
-    repo.manifest("app", static=data, outputs=[output("app", type=kind)])
-    assert repo.data() == {name: text.encode() for name, text in data.items()}
-    return repo.warnings()
+def prepare(repo, certificate, key, kind="kubernetes.io/tls", **entry):
+    data = {"tls.crt": certificate.encode(), "tls.key": key.encode()}
+    for name, content in data.items():
+        repo.write(f"pair/{name}", content)
+    repo.provider("pair", "file", path="pair")
+    entries = [{"items": items(*data)} | entry]
+    repo.manifest("app", provider="pair", secrets=entries, outputs=[output("app", type=kind)])
+    return data
 
 
 FINE = {
     "a pair": (CERTIFICATE, KEY),
     "RSA": (RSA_CERTIFICATE, pkcs1(serialization.NoEncryption())),
     "a chain": (CERTIFICATE + OTHER_CERTIFICATE, KEY),
-    "one file for both": (KEY + CERTIFICATE, KEY + CERTIFICATE),
+    "the certificate beside the key": (CERTIFICATE, KEY + CERTIFICATE),
     "CRLF and a preamble": (f"Bag Attributes\n{CERTIFICATE}".replace("\n", "\r\n"), KEY.strip()),
     "31 days left": self_signed(days=31),
     "placeholders": ("", ""),
@@ -44,8 +47,8 @@ DOUBTFUL = {
     "another key": (CERTIFICATE, OTHER_KEY, '"tls.key" does not match'),
     "another kind of key": (RSA_CERTIFICATE, KEY, '"tls.key" does not match'),
     "a chain upside down": (OTHER_CERTIFICATE + CERTIFICATE, KEY, "certificate first"),
-    "expired": (*self_signed(days=-1), '"tls.crt" is a certificate that expired on 20'),
-    "29 days left": (*self_signed(days=29), '"tls.crt" is a certificate that expires on 20'),
+    "one file for both": (KEY + CERTIFICATE, KEY + CERTIFICATE, '"tls.crt" holds a private key'),
+    "joined": (CERTIFICATE.strip() + OTHER_CERTIFICATE, KEY, "no line break between them"),
     "text": ("text", KEY, NO_CERTIFICATE),
     "a cut certificate": (CERTIFICATE[:200] + CERTIFICATE[300:], KEY, NO_CERTIFICATE),
     "a cut key": (CERTIFICATE, KEY[:100], NO_KEY),
@@ -59,19 +62,40 @@ DOUBTFUL = {
 
 
 @pytest.mark.parametrize("name", FINE)
-def test_no_warning(repo, name):
-    assert warnings_for(repo, *FINE[name]) == ""
+def test_no_doubt(repo, name):
+    assert prepare(repo, *FINE[name]) == repo.data()
+    assert repo.warnings("build", "--show-secrets") == ""
 
 
 @pytest.mark.parametrize("name", DOUBTFUL)
-def test_one_located_warning_that_shows_neither_part(repo, name):
+def test_a_located_error_that_shows_neither_part(repo, name):
     certificate, key, message = DOUBTFUL[name]
-    warnings = warnings_for(repo, certificate, key)
-    assert warnings.startswith("app.yaml:")
-    assert warnings.count("warning:") == 1
-    assert message in warnings
-    assert not any(part[30:60] in warnings for part in (certificate, key) if len(part) > 60)
+    data = prepare(repo, certificate, key)
+    errors, verbatim = repo.doubted()
+    assert errors.startswith("app.yaml:")
+    assert message in errors
+    assert not any(part[30:60] in errors for part in (certificate, key) if len(part) > 60)
+    assert verbatim == data
+
+
+@pytest.mark.parametrize(("days", "verb"), [(-1, "expired"), (29, "expires")])
+@pytest.mark.parametrize("verbatim", [False, True])
+def test_the_clock_gives_only_a_warning(repo, days, verb, verbatim):
+    assert prepare(repo, *self_signed(days=days), verbatim=verbatim) == repo.data()
+    assert f'warning: "tls.crt" is a certificate that {verb} on 20' in repo.warnings("build")
+
+
+def test_static_values_and_templates_are_examined_too(repo):
+    tls = [output("app", type="kubernetes.io/tls")]
+    repo.manifest("app", static={"tls.crt": KEY, "tls.key": CERTIFICATE}, outputs=tls)
+    assert "are swapped" in repo.errors()
+    repo.write(
+        "secrets.env", f"LEAF='{CERTIFICATE.strip()}'\nCA='{OTHER_CERTIFICATE}'\nKEY='{KEY}'"
+    )
+    templates = {"tls.crt": "{{ .LEAF }}{{ .CA }}", "tls.key": "{{ .KEY }}"}
+    repo.manifest("app", secrets=[{"all": {"emit": False}}], templates=templates, outputs=tls)
+    assert '"tls.crt" has two PEM blocks with no line break' in repo.doubted()[0]
 
 
 def test_another_type_is_not_examined(repo):
-    assert warnings_for(repo, KEY, CERTIFICATE, "Opaque") == ""
+    assert prepare(repo, KEY, CERTIFICATE, "Opaque") == repo.data()

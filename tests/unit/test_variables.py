@@ -79,14 +79,18 @@ def test_a_variable_is_text_and_neither_yaml_nor_a_template(repo, text):
     assert list(json.loads(data[".dockerconfigjson"])["auths"]) == [f"{text}.example.com"]
 
 
-def test_a_key_of_the_same_name_wins_in_templates(repo):
+@pytest.mark.parametrize("entry", [{"all": True}, {"items": items("Environment", "Vars")}])
+def test_a_key_never_takes_the_place_of_a_variable(repo, entry):
     repo.write("secrets.env", "Environment=key\nVars=too\n")
-    templates = {"OUT": '{{ .Environment }} {{ .Vars }} {{ index . "Vars" }}'}
-    repo.spec["environments"] = {"prod": {}}
-    for entry in {"all": True}, {"items": items("Environment", "Vars")}:
-        repo.manifest("app", secrets=[entry], templates=templates)
-        assert repo.warnings() == ""
-        assert repo.data("-e", "prod")["OUT"] == b"key too too"
+    repo.spec |= {"environments": {"prod": {}}, "vars": {"a": "1"}}
+    for template in "{{ .Environment }}", "{{ .Vars.a }}":
+        repo.manifest("app", secrets=[entry], templates={"OUT": template})
+        assert "may mean the variable, or the key of that name" in repo.errors(
+            "build", "-e", "prod"
+        )
+    templates = {"OUT": '{{ index . "Environment" }} {{ index . "Vars" }}'}
+    repo.manifest("app", secrets=[entry], templates=templates)
+    assert repo.data("-e", "prod")["OUT"] == b"key too"
 
 
 @pytest.mark.parametrize(
@@ -132,22 +136,32 @@ def test_a_variable_may_be_absent_behind_a_condition_or_a_default(repo):
     assert [repo.data("-e", each)["OUT"] for each in ("dev", "prod")] == [b" -", b"db set"]
 
 
-def test_static_and_annotations_stay_literal_with_a_warning_for_our_forms(repo):
-    texts = {"a": "{{ .Environment }}", "b": "x{{-  .Vars.app}}", "c": "{{ .Labels.x }} {{ $y }}"}
+@pytest.mark.parametrize(
+    "text",
+    ["{{ .Environment }}", "x{{-  .Vars.a}}", "{{ .Vars.a | upper }}", '{{ index .Vars "a-b" }}'],
+)
+def test_our_variables_are_an_error_in_static_and_annotations(repo, text):
+    repo.manifest("app", static={"a": text}, outputs=[output("app", annotations={"a": text})])
+    assert repo.errors().count("holds a variable, which is not filled in") == 2
+
+
+def test_other_tools_braces_stay_text_in_static_and_annotations(repo):
+    forms = ".Labels.x", "$y", ".Environment.Name", ".Values.Vars.x", "$.Vars.x", '"{{"'
+    texts = {f"k{number}": f"{{{{ {form} }}}}" for number, form in enumerate(forms)}
     repo.manifest("app", static=texts, outputs=[output("app", annotations=texts)])
     (secret,) = repo.secrets().values()
     assert secret["metadata"]["annotations"] == texts
     assert decoded(secret) == {key: text.encode() for key, text in texts.items()}
-    warnings = repo.warnings()
-    assert warnings.count("holds a variable, which stays as it is") == 4
-    assert '"c"' not in warnings
+    assert repo.warnings() == ""
 
 
-def test_other_braces_stay_text_and_a_near_miss_is_an_error(repo, op):
+def test_elsewhere_braces_are_always_a_template(repo, op):
     op.item("{{ odd }}", {"A": "1"})
     repo.manifest("app", provider="", secrets=[{"uri": "op://h/prod/{{ odd }}", "all": True}])
+    assert 'write {{ "{{" }} for literal braces' in repo.errors()
+    escaped = {"uri": 'op://h/prod/{{ "{{" }} odd }}', "all": True}
+    repo.manifest("app", provider="", secrets=[escaped])
     assert repo.data() == {"A": b"1"}
-    assert "these braces are taken as text" in repo.warnings()
     repo.manifest("app", provider="", secrets=[{"uri": "op://h/{{ .Enviroment }}/a", "all": True}])
     assert '".Enviroment"\n  did you mean "Environment"?' in repo.errors()
 
@@ -162,7 +176,7 @@ def test_what_is_filled_in_is_checked(repo):
 def test_mistakes_in_setting_variables(repo, capsys):
     repo.spec["vars"] = {"vault": "a"}
     repo.manifest("app", static={"A": "1"})
-    assert 'did you mean "vault"?' in repo.warnings("check", "--var", "valt=b")
+    assert 'did you mean "vault"?' in repo.errors("check", "--var", "valt=b")
     assert "vars.a: error: this must be plain text, not Output" in refusal(
         lambda: TazunaSecrets("app", vars={"a": unknown()})
     )
@@ -176,7 +190,7 @@ def test_mistakes_in_setting_variables(repo, capsys):
     repo.save()
     errors = repo.errors()
     assert "manifests that share a file need a variable" in errors
-    assert 'this "genesisSecret" is ignored' in errors
+    assert 'this "genesisSecret" has no effect here' in errors
 
 
 @pytest.fixture
@@ -215,3 +229,27 @@ def test_but_nowhere_that_is_shown_in_clear(from_state, command, text):
     from_state.manifests["app"]["genesisSecret"] = {"spec": spec}
     from_state.save()
     assert from_state.errors(command).count("text from Terraform state may be secret") == 2
+
+
+def test_a_callers_variable_must_be_declared_or_used_by_some_file(repo):
+    repo.spec["environments"] = {"dev": {}, "prod": {"vars": {"declared": "1"}}}
+    repo.write("conf.tmpl", "{{ if false }}{{ .Vars.in_file }}{{ end }}")
+    template = {"A": '{{ index .Vars "tier" | default "dev" }}'}
+    repo.manifest("app", templates=template, entry={"tags": ["app"]})
+    repo.manifest("other", templateFiles={"a": "conf.tmpl"}, outputs=[output("{{ .Vars.name }}")])
+    repo.write("late.yaml", {"spec": {"templates": {"A": "{{ .Vars.only_prod }}"}, "outputs": []}})
+    late = (
+        '{{ if eq .Environment "prod" }}\n  - {type: genesissecret, path: late.yaml}\n{{ end }}\n'
+    )
+    text = (repo.folder / "tazuna.yaml").read_text()
+    repo.write("tazuna.yaml", text.replace("  environments:", f"{late}  environments:"))
+
+    known = [f"--var={name}=x" for name in ("tier", "declared", "in_file", "name", "only_prod")]
+    assert repo.data("-e", "dev", "-t", "app", *known) == {"A": b"x"}
+    errors = repo.errors("build", "-e", "dev", "-t", "app", "--var=teir=prod")
+    assert 'no file declares or uses the variable "teir"\n  did you mean "tier"?' in errors
+
+
+def test_a_template_that_takes_all_variables_uses_any(repo):
+    repo.manifest("app", templates={"A": "{{ toJson .Vars }}"})
+    assert repo.data("--var=any=1") == {"A": b'{"any":"1"}'}

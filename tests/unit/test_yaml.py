@@ -37,7 +37,7 @@ def test_a_scalar_stays_the_text_that_was_typed(repo, typed):
             "|\n      -----BEGIN K-----\n      -----END K-----",
             "-----BEGIN K-----\n-----END K-----\n",
         ),
-        ("'{{ .Environment }}'", "{{ .Environment }}"),
+        ("'{{ .Values.a }}'", "{{ .Values.a }}"),
     ],
 )
 def test_written_forms_of_a_value(repo, typed, value):
@@ -46,10 +46,9 @@ def test_written_forms_of_a_value(repo, typed, value):
 
 
 @pytest.mark.parametrize("typed", ["", "null", "~", "#password", "&password"])
-def test_a_null_static_value_is_empty_with_a_warning(repo, typed):
+def test_a_null_static_value_is_an_error(repo, typed):
     static(repo, f"    KEY: {typed}\n")
-    assert repo.data() == {"KEY": b""}
-    assert 'app.yaml:5:5: warning: "KEY" is null, which is read as empty' in repo.warnings()
+    assert 'app.yaml:5:5: error: "KEY" is null' in repo.errors()
 
 
 def test_field_names_match_in_any_letter_case_but_keys_keep_theirs(repo):
@@ -108,13 +107,11 @@ def test_a_file_from_tazunas_generator_is_read_without_a_warning(repo, op):
     }
 
 
-def test_an_unknown_field_gets_a_warning_with_the_nearest_name(repo):
+def test_an_unknown_field_is_an_error_with_the_nearest_name(repo):
     static(repo, "    A: b\n  secrts: []\n")
-    expected = (
-        'app.yaml:6:3: warning: unknown field "secrts" is ignored\n  did you mean "secrets"?\n'
+    assert (
+        'app.yaml:6:3: error: unknown field "secrts"\n  did you mean "secrets"?\n' in repo.errors()
     )
-    assert repo.warnings() == expected
-    assert expected in repo.errors("check", "--strict")
 
 
 def test_anchors_and_merges(repo):
@@ -123,7 +120,7 @@ def test_anchors_and_merges(repo):
         """
         metadata: {first: &first {A: "1", B: "1"}, second: &second {B: "2", C: "2", D: "2"}}
         spec:
-          static: {C: &three "3", <<: [*first, *second], E: *three}
+          static: {<<: [*first, *second], C: &three "3", E: *three}
           outputs: [{kubernetesSecret: {namespace: default, name: app}}]
         """,
     )
@@ -141,11 +138,12 @@ def test_anchors_and_merges(repo):
         ("{A: own, <<: {A: own, B: b}}", False),
     ],
 )
-def test_a_merge_that_tazuna_reads_differently_gets_a_warning(repo, static, differs):
+def test_a_merge_that_tazuna_reads_differently_is_an_error(repo, static, differs):
     repo.manifest("app", f"spec:\n{OUTPUTS}  static: {static}\n")
-    assert repo.data()["A"] == b"own"
-    message = 'warning: "A" keeps its earlier value here, but Tazuna lets this "<<" win'
-    assert (message in repo.warnings()) == differs
+    if differs:
+        assert 'error: "A" is set before this "<<" too' in repo.errors()
+    else:
+        assert repo.data()["A"] == b"own"
 
 
 CLEAN = f"---\nspec:\n{OUTPUTS}  static:\n    KEY: |-\n      一行目\n      two\n"
@@ -215,6 +213,11 @@ def test_the_size_limit(repo):
     assert repo.warnings() == ""
     repo.manifest("app", CLEAN.encode().ljust(16 * 1024 * 1024 + 1, b"#"))
     assert "app.yaml: error: the file is larger than the limit of 16 MiB" in repo.errors()
+
+
+def test_the_node_limit(repo):
+    repo.manifest("app", f"{CLEAN}metadata: [{'1,' * 7_000_000}]".encode())
+    assert "limit of 1,000,000" in repo.errors()
 
 
 def test_the_nesting_limit(repo):

@@ -71,10 +71,17 @@ class Conformance(SetUp):
     def test_an_empty_value_is_a_value(self) -> None:
         if self.stores_empty:
             self.store(_PAIR | {"EMPTY": ""})
-            assert self._values(self._entry("EMPTY", optional=True)) == {"EMPTY": b""}
+            entry = self._entry("EMPTY", optional=True, verbatim=True)
+            assert self._values(entry) == {"EMPTY": b""}
         else:
             with pytest.raises(Exception, match=r"."):
                 self.store({"EMPTY": ""})
+
+    def test_a_value_in_doubt_is_an_error_unless_it_is_taken_verbatim(self) -> None:
+        self.store({"TOKEN": f"op://vault/item/{CANARY}"})
+        assert '"verbatim: true"' in "".join(map(str, self._resolve(self._entry("TOKEN")).errors))
+        exact = {"TOKEN": f"op://vault/item/{CANARY}".encode()}
+        assert self._values(self._entry("TOKEN", verbatim=True)) == exact
 
     def test_all_takes_every_field_that_is_not_empty_or_is_refused(self) -> None:
         self._store_awkward()

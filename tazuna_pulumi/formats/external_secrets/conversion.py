@@ -6,10 +6,11 @@ from typing import NamedTuple, TypeVar
 
 from ...cluster.annotations import LAST_APPLIED
 from ...problems import Location, Problem, ProblemError, Report, error, quote
-from ...text.models import Model, validate
+from ...text.models import FREE_PREFIX, Model, validate
 from ...text.tree import Map, Null, Text, field
 from ..tazuna.writing import Draft
 from .catalogue import Catalogue
+from .conditions import NAME_LABEL, requirements_of
 from .keys import Keys
 from .models import ClusterSpec, Metadata, Selector, Spec
 from .refusals import refuse_fields, require_rendered, require_usual
@@ -19,7 +20,6 @@ from .stores import Store
 M = TypeVar("M", bound=Model)
 
 _VERSIONS = ("external-secrets.io/v1", "external-secrets.io/v1beta1")
-_NAME_LABEL = "kubernetes.io/metadata.name"
 _CLUSTER_KIND = "ClusterExternalSecret"
 
 
@@ -73,12 +73,13 @@ def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) ->
         namespaces = [namespace]
     _check_target(spec)
 
-    drafts: list[Draft] = []
     every = [Keys(spec, namespace, catalogue) for namespace in namespaces]
-    for namespace, keys in zip(namespaces, every, strict=True):
-        _merge(_draft(spec, name, namespace, keys, metadata), drafts)
+    pairs = zip(namespaces, every, strict=True)
+    drafts = _merged([_draft(spec, name, namespace, keys, metadata) for namespace, keys in pairs])
+    stores = [store for keys in every for store in keys.stores]
     cautions += _cautions(spec, every[0].written)
-    return Conversion(resource, drafts, [s for keys in every for s in keys.stores], name, cautions)
+    cautions += dict.fromkeys(caution for store in stores for caution in store.cautions())
+    return Conversion(resource, drafts, stores, name, cautions)
 
 
 def _validated(model: type[M], resource: Resource) -> M:
@@ -86,7 +87,7 @@ def _validated(model: type[M], resource: Resource) -> M:
     found = validate(model, field(resource.node, "spec") or Null(resource.node.at), report)
     # A field that is unknown here may well change the operator's result.
     for at, message, hint, *_ in report.problems():
-        raise error(at, message.removesuffix(" is ignored"), hint)
+        raise error(at, message, "" if FREE_PREFIX in hint else hint)
     assert found
     return found
 
@@ -117,11 +118,8 @@ def _namespaces(spec: ClusterSpec, resource: Resource) -> list[str]:
 
 def _by_name(selector: Selector) -> set[Text]:
     """Empty unless the selector does nothing but list names."""
-    conditions: list[tuple[str, str, tuple[Text, ...]]]
-    conditions = [(key, "In", (text,)) for key, text in selector.match_labels.items()]
-    conditions += [(each.key, each.operator, each.values) for each in selector.match_expressions]
-    match conditions:
-        case [(key, "In", names)] if key == _NAME_LABEL:
+    match requirements_of(selector):
+        case [(key, "In", names)] if key == NAME_LABEL:
             return set(names)
     return set()
 
@@ -162,16 +160,24 @@ def _draft(spec: Spec, name: str, namespace: str, keys: Keys, own: Metadata | No
     )
 
 
-def _merge(new: Draft, drafts: list[Draft]) -> None:
+def _merged(drafts: Sequence[Draft]) -> list[Draft]:
     """Namespaces differ only where each has a store or a ConfigMap of its own."""
-    for index, each in enumerate(drafts):
-        if each.keys == new.keys:
-            drafts[index] = each._replace(namespaces=[*each.namespaces, *new.namespaces])
-            return
-    drafts.append(new)
+    groups: dict[str, list[Draft]] = {}
+    for draft in drafts:
+        groups.setdefault(repr(draft.keys), []).append(draft)
+    return [
+        group[0]._replace(namespaces=[each.namespaces[0] for each in group])
+        for group in groups.values()
+    ]
 
 
 def _cautions(spec: Spec, templates: Mapping[Text, Text]) -> Iterator[str]:
+    never = spec.refresh_interval and not re.search("[1-9]", spec.refresh_interval)
+    if never or spec.refresh_policy in ("CreatedOnce", "OnChange") or spec.sync_windows:
+        yield (
+            'did not follow its source at all times ("refreshPolicy", "refreshInterval: 0" or '
+            '"syncWindows"), and now takes the newest value at every `pulumi up`'
+        )
     if spec.target.deletion_policy in ("Delete", "Merge"):
         yield "lets an item be missing, which is now an error"
     if any(re.search(r"\$\{\w", text) for text in templates.values()):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ...problems import error
+from ...text.patterns import SIMPLIFY, compile_pattern, replace_all, sanitized
 from ...text.tree import Text
 from ...text.yaml_writer import OneLine
 from ..tazuna.writing import Fields, filled
@@ -87,7 +88,7 @@ class Keys:
         if not (reference := source.extract):
             raise error(source.at, 'this has no "extract"')
         decode = _decoding(reference)
-        uri, only = store.extract(reference)
+        uri, only, name = store.extract(reference)
         renames = []
         for step in source.rewrite:
             refuse_fields(
@@ -97,6 +98,11 @@ class Keys:
                 renames.append(OneLine({"from": rule.source, "to": rule.target}))
         if not (source.rewrite or store.has_valid_keys):
             require_usual(reference.conversion_strategy, "conversionStrategy", "Default")
+        if name:
+            key = _key_for(name, source)
+            emit = self._emits and key not in self._templates
+            item = {"mapTo": key, "decode": decode, "optional": True, "emit": emit and None}
+            return {**_entry(store, uri), "items": {only: OneLine(filled(item))}}
         taken = {
             "match": f"^{re.escape(only)}$" if only else _BUT_NOTES * self._has_notes(store),
             "rename": renames,
@@ -114,7 +120,7 @@ class Keys:
     def _add(self, datum: Datum) -> None:
         store, key = self._store(datum.source_ref), datum.secret_key
         decode = _decoding(datum.remote_ref)
-        uri, field = store.datum(datum.remote_ref)
+        uri, field, _ = store.datum(datum.remote_ref)
         emit = key in self._mapped or (self._emits and key not in self._templates)
         target = self._mapped.get(key, key)
         item = OneLine(filled({"mapTo": target, "decode": decode, "emit": emit and None}))
@@ -129,7 +135,19 @@ class Keys:
 
 
 def _entry(store: Store, uri: str) -> Fields:
-    return {"provider": store.name, "uri": uri, "preferLabel": store.by_label or None}
+    # The operator delivers whatever the source holds, and the values cannot be seen from here.
+    by_label = store.by_label or None
+    return {"provider": store.name, "uri": uri, "preferLabel": by_label, "verbatim": True}
+
+
+def _key_for(name: str, source: DataFrom) -> str:
+    """Return the key that an extract gives the field of that name."""
+    for rule in (step.regexp for step in source.rewrite if step.regexp):
+        try:
+            name = replace_all(compile_pattern(rule.source), rule.target, name)
+        except TimeoutError:
+            raise error(rule.at, "this regular expression takes too long", SIMPLIFY) from None
+    return name if source.rewrite else sanitized(name)
 
 
 def _decoding(reference: RemoteRef) -> str:

@@ -109,9 +109,9 @@ class Spec(Model):
     target: Target = Field(default_factory=Target.model_construct)
     data: tuple[Datum, ...] = ()
     data_from: tuple[DataFrom, ...] = ()
-    refresh_interval: Ignored = None
-    refresh_policy: Ignored = None
-    sync_windows: Ignored = None
+    refresh_interval: Text = EMPTY
+    refresh_policy: Text = EMPTY
+    sync_windows: Any = None
 
 
 class Requirement(Model):
@@ -123,6 +123,14 @@ class Requirement(Model):
 class Selector(Model):
     match_labels: Texts
     match_expressions: tuple[Requirement, ...] = ()
+
+
+class Condition(Model):
+    """One way for a namespace to be allowed to use a ClusterSecretStore."""
+
+    namespaces: tuple[Text, ...] = ()
+    namespace_regexes: tuple[Text, ...] = ()
+    namespace_selector: Selector | None = None
 
 
 class ClusterSpec(Model):

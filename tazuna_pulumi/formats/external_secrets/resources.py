@@ -19,7 +19,7 @@ RENDER = (
     "`flux build` or `helm template`"
 )
 
-_KINDS = (*SECRET_KINDS, *STORE_KINDS, "ConfigMap")
+_KINDS = (*SECRET_KINDS, *STORE_KINDS, "ConfigMap", "Namespace")
 _OPERATORS = re.compile(r"kind\W{1,8}(?:Cluster)?(?:ExternalSecret|SecretStore)\b")
 _STDIN = "(standard input)"
 
@@ -72,7 +72,7 @@ def read_resources(path: str, report: Report) -> Iterator[Resource]:
         text = _standard_input() if path == "-" else read_text(file)
     relevant = _OPERATORS.search(text)
     try:
-        if relevant or "ConfigMap" in text:
+        if relevant or "ConfigMap" in text or "Namespace" in text:
             for document, found in parse_documents(text, file.name):
                 yield from _resources(document, found.problems("error"))
     except ProblemError as raised:

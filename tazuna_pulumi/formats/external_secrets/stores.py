@@ -20,6 +20,8 @@ class Place(NamedTuple):
     uri: str
     field: str = ""
     """Empty for the whole item. In an extract, the only field to take."""
+    name: str = ""
+    """In an extract, the name that the operator gives that field, if it is not `field`."""
 
 
 class Incomplete(Exception):
@@ -62,6 +64,10 @@ class Store(ABC):
     @abstractmethod
     def advice(self) -> Iterator[str]:
         """How to sign in, and what else to know."""
+
+    def cautions(self) -> list[str]:
+        """Say what will differ, each in the rest of a sentence about an ExternalSecret."""
+        return []
 
     @abstractmethod
     def _uri(self, reference: RemoteRef) -> str: ...
@@ -148,13 +154,21 @@ class Aws(Store):
 
 class Gcp(Store):
     type = "gcp"
-    reads = ("projectID", "location")
+    reads = ("projectID", "location", "secretVersionSelectionPolicy")
 
     def block(self) -> dict[str, str]:
         return {"project": self._need("projectID"), "location": self._get("location")}
 
     def advice(self) -> Iterator[str]:
         yield "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
+
+    def cautions(self) -> list[str]:
+        if self._get("secretVersionSelectionPolicy") != "LatestOrFetch":
+            return []
+        return [
+            'took an older version while the newest was disabled ("LatestOrFetch"), which is now '
+            "an error; ?version=N in a uri names one"
+        ]
 
     def _uri(self, reference: RemoteRef) -> str:
         pinned = reference.version not in ("", "latest")
@@ -224,16 +238,20 @@ class OnePassword(Store):
             yield "set OP_CONNECT_TOKEN"
         else:
             yield "it reads through `op`: set OP_SERVICE_ACCOUNT_TOKEN, or run `op signin`"
-        if later := self._get("later"):
-            yield (
-                f"of the store's vaults, only the first, {quote(self._vault)}, is read: "
-                f"change the uri of each item that is in {later}"
-            )
+
+    def cautions(self) -> list[str]:
+        if not (later := self._get("later")):
+            return []
+        return [
+            f"searched several vaults, and now reads only the first, {quote(self._vault)}: "
+            f"change the uri of each item that is in {later}"
+        ]
 
     def _item(self, item: str, reference: RemoteRef) -> str:
         if reference.version:
             raise error(reference.version.at, "1Password has no versions to ask for")
-        return f"op://my.1password.com/{escaped(self._vault, but='')}/{escaped(item, but='')}"
+        # A store does not say which account it reads, and this host is the address of none.
+        return f"op://any/{escaped(self._vault, but='')}/{escaped(item, but='')}"
 
     def _uri(self, reference: RemoteRef) -> str:
         return self._item(reference.key, reference)
@@ -241,12 +259,15 @@ class OnePassword(Store):
     def datum(self, reference: RemoteRef) -> Place:
         if (name := reference.property) == "file/":
             raise error(name.at, "this takes whichever file comes first", "name the file")
-        return Place(self._uri(reference), re.sub("^(field|file)/", "", name) or "password")
+        default = name in ("", "field/")
+        return Place(self._uri(reference), f"{name}password" if default else name)
 
     def extract(self, reference: RemoteRef) -> Place:
-        if (name := reference.property).startswith("file/"):
-            raise error(name.at, "this extracts an item's files", 'name each under "data"')
-        return Place(self._uri(reference), name.removeprefix("field/"))
+        if (name := reference.property) in ("field/", "file/"):
+            message = "this extracts all of an item's fields, or all of its files"
+            raise error(name.at, message, 'name each under "data"')
+        prefixed = name.startswith(("field/", "file/"))
+        return Place(self._uri(reference), name, name.partition("/")[2] if prefixed else "")
 
 
 class OnePasswordSdk(OnePassword):
@@ -261,6 +282,9 @@ class OnePasswordSdk(OnePassword):
         if not name or "?" in name.removesuffix("?ssh-format=openssh"):
             hint = "only <item>/<field> and <item>/<section>/<field> work"
             raise error(reference.key.at, "this names no field, or an attribute of one", hint)
+        if name.startswith(("field/", "file/")):
+            message = 'a section called "field" or "file" would be taken for a prefix here'
+            raise error(reference.key.at, message, "rename the section")
         return Place(self._item(item, reference), name)
 
 

@@ -19,6 +19,7 @@ _ENDS = r"(?=\s*(?:[|)]|-?\}\}))"
 _DIFFERENT = re.compile(
     rf"\bindex\s+\.\s+(?P<key>{ANY_STRING}){_ENDS}(?!\s*\|\s*default\b)"
     rf"|(?P<query>\|\s*urlquery){_ENDS}|(?<![.\w])(?P<salted>bcrypt|htpasswd)\b|{ANY_STRING}"
+    r"|(?<![\w)])\.(?P<variable>Environment|Vars)\b"
 )
 
 
@@ -61,6 +62,9 @@ def convert(text: Text, certain: Collection[str]) -> Converted:
         if found["salted"]:
             message = f"{quote(found['salted'])} has a random salt, so no other tool gives its hash"
             raise error(text.at, message)
+        if found["variable"]:
+            # To the operator it is a key like any other.
+            return f'(index . "{found["variable"]}")'
         if found["query"]:
             return '| urlencode | replace "%20" "+"'
         # In Go, `index` gives empty text for an absent key.

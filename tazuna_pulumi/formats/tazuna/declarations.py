@@ -8,8 +8,8 @@ from ...model import Declaration
 from ...problems import NOWHERE, ProblemError, Report, listing, quote
 from ...providers.guard import guarded, report_failure
 from ...providers.registry import BUILT_IN, built_in, provider_class, type_names
-from ...text.models import Model, validate, warn_unknown
-from ...text.tree import Map, Node, Null, Text
+from ...text.models import Model, report_unknown, validate
+from ...text.tree import Node, Null, Text
 from .states import States
 from .tazuna_file import ProviderEntry
 
@@ -87,9 +87,8 @@ def _config(entry: ProviderEntry, model: type[Model], report: Report) -> Model |
     block: Node = Null(NOWHERE)
     for key, node in entry.blocks.items():
         is_own = key.lower() == entry.type.lower()
-        # A stray `env: production` is no block, and must not become an error with a new type.
-        if not is_own and not (key.lower() in BUILT_IN and isinstance(node, Map | Null)):
-            warn_unknown(key, ["name", "type", entry.type], report)
+        if not is_own and key.lower() not in BUILT_IN:
+            report_unknown(key, ["name", "type", entry.type], report)
         elif isinstance(node, Null):
             continue
         elif not is_own:

@@ -6,8 +6,8 @@ from ...cluster.annotations import LAST_APPLIED
 from ...model import DOCKER_CONFIG_TYPE, Definition, DockerLogin, Entry, Item, Target, Template
 from ...problems import Report, quote
 from ...text.files import File, read_text
-from ...text.tree import Text
-from ...text.variables import Variables, stays_literal
+from ...text.tree import EMPTY, Text
+from ...text.variables import Variables, refuse_variables
 from . import genesis_secret
 from .declarations import Declarations
 from .manifests import Manifest
@@ -31,7 +31,7 @@ def read_definition(
     if spec is None:
         return None
     parts = _Parts(spec, variables, reading)
-    stays_literal(spec.static, "static", report)
+    refuse_variables(spec.static, "static", 'move the key to "templates"', report)
     return Definition(
         name=manifest.name,
         entries=tuple(parts.entries(providers, report)),
@@ -61,7 +61,7 @@ class _Parts:
         if "{{" not in text:
             return text
         with self._report.collecting():
-            return self._variables.fill(text, self._report, public=public)
+            return self._variables.fill(text, public=public)
         return None
 
     def entries(self, providers: Declarations, report: Report) -> Iterator[Entry]:
@@ -72,15 +72,14 @@ class _Parts:
         for entry in self._spec.secrets:
             name, uri = self._fill(entry.provider), self._fill(entry.uri)
             name = default if name == "" else name
-            whole = entry.whole
             with self._report.collecting():
                 yield Entry(
                     None if name is None or uri is None else providers.find(name, report),
                     entry.uri if uri is None else uri,
                     self._items(entry),
                     entry.prefer_label,
-                    read_selection(entry.all, report) if entry.all else None,
-                    Item(whole.map_to, bool(whole.decode), False, whole.emit) if whole else None,
+                    read_selection(entry.all, verbatim=entry.verbatim) if entry.all else None,
+                    _whole(entry),
                     entry.at,
                 )
 
@@ -92,7 +91,8 @@ class _Parts:
                 continue
             if field in items:
                 self._report.error(written.at, f"this names {quote(field)} a second time")
-            items[field] = Item(item.map_to or field, bool(item.decode), item.optional, item.emit)
+            key, verbatim = item.map_to or field, item.verbatim or entry.verbatim
+            items[field] = Item(key, bool(item.decode), item.optional, item.emit, verbatim)
         return items
 
     def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
@@ -105,8 +105,9 @@ class _Parts:
             elif (path := self._fill(written)) is not None:
                 file = root.beside(path)
                 with self._report.collecting():
-                    if not (text := read_text(file)):
-                        self._report.warning(path.at, f"the template {file.name} is empty")
+                    if not (text := read_text(file)).strip():
+                        hint = 'is it cut off? For an empty value, write "" under "static"'
+                        self._report.error(path.at, f"the template {file.name} is empty", hint)
                     yield key, Template(Text.of(text, path.at), file.name)
 
     def login(self) -> DockerLogin | None:
@@ -122,7 +123,7 @@ class _Parts:
         for secret in filter(None, (output.kubernetes_secret for output in spec.outputs)):
             usual = DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque"
             kind = str(self._fill(secret.type) or usual)
-            name = self._fill(secret.name)
+            name, context = self._fill(secret.name), self._fill(secret.context) or EMPTY
             filled = {key: self._fill(value) for key, value in secret.labels.items()}
             labels = {key: value for key, value in filled.items() if value is not None}
             annotations = self._annotations(secret)
@@ -130,7 +131,7 @@ class _Parts:
                 namespace = self._fill(written)
                 if name is not None and namespace is not None:
                     at = name.at if secret.namespace else namespace.at
-                    yield Target(namespace, name, kind, labels, annotations, at)
+                    yield Target(namespace, name, kind, labels, annotations, at, context)
 
     def _annotations(self, secret: genesis_secret.KubernetesSecret) -> dict[Text, Text]:
         annotations = {}
@@ -140,5 +141,12 @@ class _Parts:
                 self._report.warning(key.at, "kubectl's last-applied annotation is left out", hint)
             else:
                 annotations[key] = value
-        stays_literal(annotations, "annotations", self._report)
+        refuse_variables(annotations, "annotations", "write the text out", self._report)
         return annotations
+
+
+def _whole(entry: genesis_secret.Entry) -> Item | None:
+    if not (whole := entry.whole):
+        return None
+    verbatim = whole.verbatim or entry.verbatim
+    return Item(whole.map_to, bool(whole.decode), False, whole.emit, verbatim)

@@ -12,12 +12,15 @@ from ...text.tree import EMPTY, Map, Node, Text, field, tainted_texts
 from ...text.variables import not_public
 from ...text.yaml_reader import parse_yaml
 
+_Verbatim = Annotated[Flag, Field(description="Take a value that looks like an accident as it is.")]
+
 
 class Item(Model):
     map_to: Text = Field(EMPTY, description="The key in the Secret.")
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     optional: Flag = Field(False, description="Leave the key out when the source lacks it.")
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+    verbatim: _Verbatim = False
 
 
 class Rename(Model):
@@ -33,12 +36,14 @@ class AllFields(Model):
     keep_empty: Flag = Field(False, description="Take empty fields too.")
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the keys.")
     hide: tuple[Text, ...] = Field((), description="Like emit: false, for only these keys.")
+    verbatim: _Verbatim = False
 
 
 class Whole(Model):
     map_to: Filled = Field(description="The key in the Secret.")
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+    verbatim: _Verbatim = False
 
 
 def _from_flag(node: Node) -> Node | None:
@@ -82,10 +87,11 @@ class Entry(Model):
         description="The key that gets the item as one value.",
         json_schema_extra=_or("string"),
     )
+    verbatim: _Verbatim = False
 
     def check(self, report: Report) -> None:
         if not (self.all or self.whole) and "items" not in self.model_fields_set:
-            report.doubt(self.at, "this entry takes no field", 'add "items", or "all: true"')
+            report.error(self.at, "this entry takes no field", 'add "items", or "all: true"')
         taken: dict[str, Text] = {}
         for key, item in self.items.items():
             target = item.map_to or key
@@ -113,16 +119,13 @@ class KubernetesSecret(Model):
     type: Text = Field(EMPTY, description="Opaque when empty.")
     labels: TextMap = Field(default_factory=dict)
     annotations: TextMap = Field(default_factory=dict, repr=False)
-    context: Text = EMPTY
+    context: Text = Field(EMPTY, description="If set, the only context that it may be deployed to.")
 
     def check(self, report: Report) -> None:
         if self.namespace and self.namespaces:
             report.error(self.at, '"namespace" and "namespaces" are both set', "keep one of them")
         elif not self.namespace and not self.namespaces:
             report.error(self.at, '"namespace" is required', 'or list several in "namespaces"')
-        if self.context:
-            hint = "set the context on the component, or as kubernetes:context in stack config"
-            report.warning(self.context.at, '"context" is ignored, as it is by Tazuna', hint)
 
 
 class Stdout(Model):
@@ -151,11 +154,10 @@ class GenesisSpec(Model):
     outputs: tuple[Output, ...] = Field(description="[] for values that are only exported.")
 
     def check(self, report: Report) -> None:
-        fetched = any(each.items or each.all or each.whole for each in self.secrets)
-        if not (fetched or self.static or self.templates or self.template_files):
-            meant = self.model_fields_set & {"secrets", "static", "templates", "template_files"}
-            warn = report.warning if meant else report.doubt
-            warn(self.at, "this GenesisSecret has no keys", 'add "secrets" or "static"')
+        parts = {"secrets", "static", "templates", "template_files", "docker_registry"}
+        if not self.model_fields_set & parts:
+            hint = 'add "secrets" or "static"; write "static: {}" if it is meant to be empty'
+            report.error(self.at, "this GenesisSecret has no keys", hint)
 
 
 class GenesisSecret(Model):

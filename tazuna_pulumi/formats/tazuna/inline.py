@@ -1,62 +1,116 @@
 """Keeps the templates of inline GenesisSecrets from being rendered with the file around them.
 
-The braces of what tazuna.yaml's own templates cannot mean are hidden before it is rendered, and put
-back in the parsed tree.
+The braces of the GenesisSecret's own actions are hidden before the file is rendered, and put back
+in the parsed tree. Rendered with the file, their output would be read as YAML once more.
 """
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 
-from ...problems import ProblemError, Report
+from ...problems import Location, ProblemError, Report, error
 from ...text.template_syntax import ANY_STRING
 from ...text.tree import Map, Node, Seq, Text
+from .inline_scalars import Scalar, inline_scalars
 
 # Unicode keeps these for a program's own use. They are as long as braces, so no column moves.
 _OPEN, _CLOSE = "\ufdd0\ufdd1", "\ufdd1\ufdd0"
+# A string as YAML holds it: with its quotes escaped, or folded over several lines.
+_IN_YAML = r'\\"(?:\\\\\\?.|\\[^"\\]|[^"\\])*+\\"|"(?:\\.|[^"\\])*+"'
 _ACTION = re.compile(
-    rf"\{{\{{-?\s*+(/\*(?s:.*?)\*/\s*-?|(?:\\(?s:.)|{ANY_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+)\}}\}}"
+    r"\{\{-?(?:\s|\\[\snt])*+(/\*(?s:.*?)\*/\s*-?"
+    rf"|(?:{_IN_YAML}|\\(?s:.)|{ANY_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+)\}}\}}"
 )
 _OWN = re.compile(
     rf"/\*(?s:.*)|(?:[\s()|-]|{ANY_STRING}|\.Environment\b"
     r"|(?:if|else|end|eq|ne|and|or|not|true|false|tfstate|tfstateJSON)\b)*+"
 )
 _KEYWORD = re.compile(r"(?:(if|range|with|define|block)|(else)|(end))\b")
+_FROM_STATE = re.compile(r"(?<![.\w])tfstate(?:JSON)?\b")
+_FOR_THE_FILE = re.compile(r"""\.Environment\b|\{\{-?\s*["`][^"`]*(?:\{\{|\}\})""")
+_ESCAPED_FIELD = re.compile(r"""\{\{-?\s*["`]\{\{(?:["`]\s*-?\}\})?[^{}\n]*(?<![\w)])\.""")
+_PRINTS_TEXT = re.compile(r"""\{\{-?\s*["`]""")
 _ONLY_INSIDE = (
     "outside genesisSecret.spec, the only variable is .Environment, and the only functions are "
     "tfstate, tfstateJSON and the comparisons"
 )
 
 
-def hide_templates(text: str) -> str:
+def hide_templates(text: str, name: str) -> str:
+    """`name` is the file's, for errors. Raises ProblemError."""
     folded = text.lower()
     if len(re.findall(r"\bspec['\"]?\s*:", folded)) < 2 or "genesissecret" not in folded:
         return text
+    actions = list(_ACTION.finditer(text))
+    spans = [*_foreign_spans(text, actions), *_spans_in_scalars(text, actions, name)]
     pieces, done = [], 0
-    for start, end in sorted(_foreign_spans(text)):
+    for start, end in sorted(spans):
         start = max(start, done)
         pieces += [text[done:start], text[start:end].replace("{{", _OPEN).replace("}}", _CLOSE)]
         done = max(end, done)
     return "".join(pieces) + text[done:]
 
 
-def _foreign_spans(text: str) -> Iterator[tuple[int, int]]:
-    """Single actions, and whole blocks that have such an action as a condition."""
-    blocks: list[tuple[int, bool]] = []
-    for action in _ACTION.finditer(text):
-        foreign = not _OWN.fullmatch(action[1])
-        opens, goes_on, ends = (
-            keyword.groups() if (keyword := _KEYWORD.match(action[1])) else (None,) * 3
-        )
+def _spans_in_scalars(
+    text: str, actions: Sequence[re.Match[str]], name: str
+) -> Iterator[tuple[int, int]]:
+    """Yield the actions and blocks that lie within one scalar of a GenesisSecret, and suit it."""
+    scalars, read_to = inline_scalars(text, actions)
+    starts = [scalar.start for scalar in scalars]
+
+    def place(offset: int) -> Location:
+        return Location(name, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
+    for parts in _actions_and_blocks(actions):
+        start, end = parts[0].start(), parts[-1].end()
+        scalar = scalars[index - 1] if (index := bisect_right(starts, start)) else None
+        if end > read_to and _PRINTS_TEXT.match(text, start):
+            message = "the lines above hide whether this action is a part of a GenesisSecret"
+            raise error(place(start), message, "give each condition there a line of its own")
+        if scalar is None or end > scalar.end or not _is_the_scalars(parts, scalar):
+            continue
+        if scalar.is_template and _ESCAPED_FIELD.match(text, start):
+            message = "these braces may be meant as text, or as the start of an action"
+            hint = 'write the action as it is, or {{ printf "{{" }} for literal braces'
+            raise error(place(start), message, hint)
+        yield from (part.span() for part in parts)
+
+
+def _actions_and_blocks(actions: Sequence[re.Match[str]]) -> Iterator[list[re.Match[str]]]:
+    """Yield each action by itself, except that a block's `if`, `else` and `end` come together."""
+    blocks: list[list[re.Match[str]]] = []
+    for action in actions:
+        keyword = _KEYWORD.match(action[1])
+        opens, goes_on, ends = keyword.groups() if keyword else (None, None, None)
         if opens:
-            blocks.append((action.start(), foreign))
-        elif goes_on and blocks:
-            blocks[-1] = blocks[-1][0], blocks[-1][1] or foreign
-        elif ends and blocks:
-            start, foreign = blocks.pop()
-            if foreign and not _steers_from_a_comment(text, start, action.end()):
-                yield start, action.end()
-        elif foreign:
-            yield action.span()
+            blocks.append([action])
+        elif blocks and (goes_on or ends):
+            blocks[-1].append(action)
+            if ends:
+                yield blocks.pop()
+        else:
+            yield [action]
+
+
+def _is_the_scalars(parts: Sequence[re.Match[str]], scalar: Scalar) -> bool:
+    written = "".join(part[0] for part in parts)
+    if _FROM_STATE.search(re.sub(ANY_STRING, "", written)):
+        return False
+    # A condition with bare quotes inside quotes is YAML only once it is rendered.
+    if len(parts) > 1 and scalar.style == '"' and re.search(r'(?<!\\)"', written):
+        return False
+    # `static` and annotations are not templates, so there the file's own forms keep working.
+    return scalar.is_template or not _FOR_THE_FILE.search(written)
+
+
+def _foreign_spans(text: str, actions: Sequence[re.Match[str]]) -> Iterator[tuple[int, int]]:
+    """Yield what tazuna.yaml cannot render: actions, and whole blocks with one as a condition."""
+    for parts in _actions_and_blocks(actions):
+        start, end = parts[0].start(), parts[-1].end()
+        if all(_OWN.fullmatch(part[1]) for part in parts):
+            continue
+        if len(parts) == 1 or not _steers_from_a_comment(text, start, end):
+            yield start, end
 
 
 def _steers_from_a_comment(text: str, start: int, end: int) -> bool:

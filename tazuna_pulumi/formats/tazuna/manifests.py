@@ -21,6 +21,8 @@ class Manifest(NamedTuple):
     variables: Mapping[Text, Text] = MappingProxyType({})
     inline: Node | None = None
     """The spec of a GenesisSecret that has no path."""
+    tags_on_include: tuple[Text, ...] = ()
+    """The tags of the entry that includes it. As in Tazuna, they do not select it."""
 
 
 Included = Callable[[Text], Sequence[ManifestEntry]]
@@ -37,8 +39,12 @@ def flatten(
             hint = "Tazuna does not expand it either; include the file from the root tazuna.yaml"
             report.error(entry.includes[0].at, "an included file cannot include another", hint)
         elif entry.includes and included:
+            if entry.path:
+                hint = "give it an entry of its own"
+                report.error(entry.path.at, '"path" has no effect beside "includes"', hint)
             for include in entry.includes:
-                yield from flatten(included(include.path), None, report)
+                for manifest in flatten(included(include.path), None, report):
+                    yield manifest._replace(tags_on_include=entry.tags)
         elif entry.type == PARALLEL:
             children = list(
                 flatten(entry.parallel.children, included, report) if entry.parallel else ()
@@ -58,10 +64,10 @@ def _check_children(entry: ManifestEntry, report: Report) -> None:
     if entry.type != PARALLEL or entry.includes:
         if block and block.children:
             hint = 'give them an entry of their own, with "type: parallel"'
-            report.doubt(block.at, "these children are ignored", hint)
+            report.error(block.at, "these children have no effect here", hint)
     elif not (block and "children" in block.model_fields_set):
         hint = 'list them under "parallel.children"; write [] there if it is meant to be empty'
-        report.doubt(entry.at, "this parallel block has no children", hint)
+        report.error(entry.at, "this parallel block has no children", hint)
 
 
 def _check_block(entry: ManifestEntry, report: Report) -> None:
@@ -69,7 +75,7 @@ def _check_block(entry: ManifestEntry, report: Report) -> None:
     ignored = entry.includes or entry.type in (PARALLEL, *SKIPPED_TYPES)
     if block and ignored and (block.vars or block.spec is not None):
         hint = "it counts only on a manifest of type genesissecret that has no includes"
-        report.doubt(block.at, 'this "genesisSecret" is ignored', hint)
+        report.error(block.at, 'this "genesisSecret" has no effect here', hint)
 
 
 def _declare(entry: ManifestEntry, report: Report) -> Manifest:

@@ -1,13 +1,15 @@
 """From a tazuna.yaml and its GenesisSecrets to the plan of a run."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 
 from ...contract import Run
-from ...model import ContextGuard, Plan
-from ...problems import NOWHERE, Location, Report, count, listing, not_checked, quote, suggest
+from ...model import ContextGuard, Definition, Plan
+from ...problems import NOWHERE, Location, Report, count, listing, not_checked, quote
 from ...text.python_reader import from_python
 from ...text.tree import Map, Text
 from ...text.variables import Variables
+from .caller_variables import refuse_unknown_variables
 from .declarations import Declarations
 from .definitions import read_definition
 from .manifests import Manifest
@@ -32,8 +34,11 @@ def read_plan(
     with found.collecting():
         own, given = _callers(variables, found), from_python(spec, "spec", found)
         if not found.failed:
-            repository = load_repository(run, environment, found, None if spec is None else given)
+            root = None if spec is None else given
+            repository = load_repository(run, environment, found, root)
             plan = _read(repository, run, environment or "", tags, own, found)
+            if not found.failed:
+                refuse_unknown_variables(own, repository, run, environment or "", root, found)
     for problem in found.problems():
         # What is wrong with a placeholder may be right with the text that it stands for.
         report.add(not_checked(problem.at) if run.offline and problem.at.unread else problem)
@@ -59,7 +64,7 @@ def _read(
     run: Run,
     environment: str,
     tags: Sequence[str] | None,
-    callers: Mapping[Text, Text],
+    callers: dict[Text, Text],
     report: Report,
 ) -> Plan:
     spec, states, manifests, guard, complete, unread = repository
@@ -69,7 +74,6 @@ def _read(
     selected = _select(manifests, tags, Location(run.root.name), complete, report)
     chosen = spec.environments.get(Text(environment))
     shared = {**spec.vars, **(chosen.vars if chosen else {})}
-    _warn_of_near_names(callers, repository, report)
 
     definitions = []
     # For each manifest, the Secrets whose being written means that it is done.
@@ -79,25 +83,27 @@ def _read(
         done[name] = after = tuple(dict.fromkeys(i for n in others for i in done.get(n, ())))
         if name not in selected:
             continue
-        values = {**shared, **manifest.variables, **callers}
-        variables = Variables(name, environment, values, complete=not unread)
+        # The shared variables are not copied for each of thousands of manifests.
+        values = ChainMap(callers, dict(manifest.variables), shared)
+        variables = Variables(name, environment, values, not unread, report.choices)
         if definition := read_definition(manifest, run.root, variables, after, providers, report):
             definitions.append(definition)
             done[name] = tuple(target.id for target in definition.targets) or after
     complete &= len(definitions) == len(selected)
+    guard = _with_named_contexts(guard, definitions, report)
     return Plan(tuple(definitions), guard, complete, providers.valid())
 
 
-def _warn_of_near_names(
-    callers: Mapping[Text, Text], repository: Repository, report: Report
-) -> None:
-    """A misspelt variable would leave the files' own value in force."""
-    spec = repository.spec
-    tables = [each.vars for each in (spec, *spec.environments.values())]
-    declared = set().union(*tables, *(each.variables for each in repository.manifests))
-    for name in callers:
-        if name not in declared and (hint := suggest(name, declared, closely=True)):
-            report.warning(name.at, f"no file sets a variable {quote(name)} to override", hint)
+def _with_named_contexts(
+    guard: ContextGuard, definitions: Sequence[Definition], report: Report
+) -> ContextGuard:
+    """Add the contexts that Secrets name, and report it if no context could satisfy them all."""
+    named = (target.context for each in definitions for target in each.targets)
+    guard = guard._replace(named=tuple(dict.fromkeys(filter(None, named))))
+    if guard.named:
+        with report.collecting():
+            guard.check(guard.named[0])
+    return guard
 
 
 def _select(
@@ -118,7 +124,12 @@ def _select(
         report.notice(at, f"skipped {number} of other types ({kinds}); Tazuna deploys those")
     if not complete:
         return names
-    known = sorted({tag for m in manifests for tag in m.tags})
+    known = sorted({tag for m in manifests for tag in (*m.tags, *m.tags_on_include)})
+    for manifest in manifests:
+        if manifest.type == GENESIS_SECRET and manifest.name not in names:
+            for tag in (tag for tag in manifest.tags_on_include if tag in (tags or ())):
+                message = f"the tag {quote(tag)} does not select the manifests that this includes"
+                report.error(tag.at, message, "put it on those manifests, or remove it here")
     if tags is None:
         if not names:
             report.warning(at, "no manifest has the type genesissecret, so there are no Secrets")
@@ -127,6 +138,6 @@ def _select(
         hint = report.choices(next(iter(tags), ""), usable, "tags of GenesisSecrets")
         report.error(at, f"the tags ({listing(tags)}) select no GenesisSecret", hint)
     else:
-        for tag in set(tags).difference(known):
-            report.doubt(at, f"no manifest has the tag {quote(tag)}", report.suggest(tag, known))
+        for name in sorted(set(tags).difference(known)):
+            report.error(at, f"no manifest has the tag {quote(name)}", report.suggest(name, known))
     return names

@@ -11,7 +11,7 @@ from ...text.template import Evaluator
 from ...text.template_syntax import Action, If, parse_template
 from ...text.template_values import Function, Operand, Scope, Undefined, as_text
 from ...text.tree import Node
-from ...text.yaml_reader import Position, parse_yaml
+from ...text.yaml_reader import Position, line_starts, parse_yaml
 from ...values import UNKNOWN
 from . import inline
 
@@ -19,7 +19,6 @@ StateLookup = Callable[[Location, str, str, bool], str | None]
 """Takes a place, a state's name, an address and whether to give JSON. None means not read."""
 
 _PLACEHOLDER = "unread-tfstate-value"
-_YAML_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 
 
 class _StateText(str):
@@ -42,7 +41,7 @@ def render_yaml(
 ) -> Node:
     if "{{" not in text:
         return parse_yaml(text, name, report)
-    hidden = inline.hide_templates(text)
+    hidden = inline.hide_templates(text, name)
     if hidden == text:
         return _render(text, name, environment, lookup, report)
     try:
@@ -112,7 +111,7 @@ class _Output:
 
     def finish(self) -> str:
         text = "".join(self._pieces)
-        self._lines = [0, *(match.end() for match in _YAML_BREAK.finditer(text))]
+        self._lines = line_starts(text)
         return text
 
     def locate(self, start: Position, end: Position) -> Location:

@@ -9,12 +9,21 @@ from ...problems import Location, ProblemError, Report, choices, error, listing,
 from ...providers.tfstate.backends import TfState
 from ...text.files import File, read_text
 from ...text.models import validate
-from ...text.tree import Map, Node, Seq, Text, field, tainted_texts
+from ...text.tree import Map, Node, Seq, Text, field, plain, tainted_texts
 from .guard import read_guard
 from .manifests import Manifest, flatten, in_dependency_order
 from .rendering import render_yaml
 from .states import States
 from .tazuna_file import ManifestEntry, TazunaFile, TazunaSpec
+
+_ROOT_SETTINGS = (
+    "providers",
+    "context_matches",
+    "context_match_mode",
+    "environments",
+    "tfstates",
+    "vars",
+)
 
 
 class Repository(NamedTuple):
@@ -52,45 +61,52 @@ def load_repository(
         # The functions need spec.tfstates, so a first pass reads just that without them.
         states = States(_tfstates(_without_state(text, root, selected), reading), run, reading)
 
-    def parse(file: File, content: str) -> TazunaSpec | None:
+    def parse(file: File, content: str) -> tuple[TazunaSpec | None, Node | None]:
         look_up = states.look_up if states else _unread
         node = render_yaml(content, file.name, selected, look_up, reading)
         document = validate(TazunaFile, node, reading)
-        return document.spec if document else None
+        return document.spec if document else None, field(node, "spec")
 
     def included(path: Text) -> Sequence[ManifestEntry]:
         with reading.collecting():
             file = root.beside(path)
-            if other := parse(file, read_text(file)):
-                if other.providers or other.context_matches or other.tfstates or other.vars:
-                    reading.notice(other.at, "only spec.manifests is read from an included file")
+            other, node = parse(file, read_text(file))
+            if other:
+                _refuse_own_settings(node, root_node, reading)
                 if "manifests" not in other.model_fields_set:
                     hint = 'is it cut off? Write "manifests: []" if it is meant to be empty'
-                    reading.doubt(other.at, 'this included file has no "manifests"', hint)
+                    reading.error(other.at, 'this included file has no "manifests"', hint)
                 return other.manifests
         return ()
 
-    spec = parse(root, text) if given is None else validate(TazunaSpec, given, reading)
+    if given is None:
+        spec, root_node = parse(root, text)
+    else:
+        spec, root_node = validate(TazunaSpec, given, reading), given
     if spec is None:
         if all(problem.at.unread for problem in reading.problems("error")):
             reading.error(Location(root.name), "the file cannot be checked without Terraform state")
         raise ProblemError(*reading.problems("error"))
     _require_environment(spec, environment)
     states = states or States(spec.tfstates, run, reading)
-    if not spec.manifests and _lost_nothing(reading):
+    if not spec.manifests and not reading.failed:
         reading.error(spec.at, '"manifests" is required and must not be empty')
     listed = list(flatten(spec.manifests, included, reading))
-    complete = _lost_nothing(reading)
+    complete = not reading.failed
     manifests = in_dependency_order(listed, report, complete=complete)
     guard = read_guard(spec, spec.environments.get(Text(selected)), report)
-    unread = any(each.at.unread for each in reading.problems("error", "warning"))
+    unread = any(each.at.unread for each in reading.problems("error"))
     complete &= len(manifests) == len(listed)
     return Repository(spec, states, manifests, guard, complete, unread)
 
 
-def _lost_nothing(reading: Report) -> bool:
-    # A placeholder in the place of a field's name gives only a warning.
-    return not (reading.failed or any(each.at.unread for each in reading.problems("warning")))
+def _refuse_own_settings(included: Node | None, root: Node | None, report: Report) -> None:
+    """Only an included file's manifests are read, so its other settings must repeat the root's."""
+    for name, node in included.items() if isinstance(included, Map) else ():
+        own = plain(node) if name.lower() in _ROOT_SETTINGS else None
+        if own and own != plain(field(root, name.lower())):
+            message = f"{quote(name)} has no effect in an included file"
+            report.error(name.at, message, "move it to the root tazuna.yaml")
 
 
 def _require_environment(spec: TazunaSpec, environment: str | None) -> None:

@@ -11,7 +11,6 @@ from ...text.json_text import go_json
 class States:
     def __init__(self, states: Sequence[TfState], run: Run, report: Report) -> None:
         self._run = run
-        self._report = report
         self._declared: dict[str, TfState] = {}
         for state in states:
             if self._declared.setdefault(state.name, state) is not state:
@@ -41,6 +40,6 @@ class States:
             raise error(at, f"{quote(address)} is not in {state.origin}", str(absent)) from None
         if node is None and not wants_json:
             raise error(at, f"{quote(address)} is null in {state.origin}")
-        for message, hint in cautions(parsed, node):
-            self._report.warning(at, f"{quote(address)} {message}", hint)
+        for caution in cautions(parsed, node):
+            raise error(at, f"{quote(address)} {caution.message}", caution.hint)
         return go_json(node) if wants_json else as_text(node)

@@ -75,6 +75,8 @@ class Service:
         return self._clients.get(region) or within(self._timeout, "AWS's sign-in", sign_in)
 
     def _connect(self, boto3: Any, region: str) -> Any:
+        from .transport import limit_replies, must_avoid_proxy
+
         core = import_sdk("botocore.session", "aws").Session(profile=self._profile.reveal() or None)
         profile = core.get_scoped_config()
         # What a Config holds wins over the user's own settings, so it holds only the others.
@@ -83,7 +85,8 @@ class Service:
             for option, setting, default in _RETRIES
             if not (os.environ.get(f"AWS_{setting.upper()}") or setting in profile)
         }
-        config = import_sdk("botocore.config", "aws").Config(
+        config = partial(
+            import_sdk("botocore.config", "aws").Config,
             connect_timeout=min(self._timeout, 10),
             read_timeout=self._timeout,
             retries=retries,
@@ -92,9 +95,14 @@ class Service:
         try:
             session = boto3.Session(botocore_session=core, region_name=region or None)
             address = self._endpoint.reveal() or None
-            return session.client(self._name, endpoint_url=address, config=config)
+            connect = partial(session.client, self._name, endpoint_url=address)
+            client = connect(config=config())
+            if must_avoid_proxy(client):
+                client = connect(config=config(proxies={}))
         except ValueError as failure:
             raise _invalid(failure) from None
+        limit_replies(client)
+        return client
 
 
 def _invalid(failure: Exception) -> Failure:

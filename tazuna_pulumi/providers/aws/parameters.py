@@ -23,6 +23,7 @@ _ARN = rf"arn:aws[\w-]*:ssm:[a-z0-9-]+:\d+:parameter/{_NAME}{_SELECTOR}"
 _URI = re.compile(rf"ssm://(?:/?({_NAME})/?|({_ARN}|/?))", re.ASCII)
 _LONE = re.compile(rf"parameter://(/?{_NAME}{_SELECTOR}|{_ARN})", re.ASCII)
 _TOP = ("", "/")
+_MAX_PAGES = 1000
 
 
 def parse_uri(uri: str) -> str | None:
@@ -175,13 +176,15 @@ class Parameters:
     def _below(self, path: str, *, decrypt: bool) -> Iterator[tuple[str, str]]:
         # Below the top level is every parameter of the account.
         query = {"Path": path or "/", "Recursive": path not in _TOP, "WithDecryption": decrypt}
-        while True:
+        for _ in range(_MAX_PAGES):
             page = self._service.call("get_parameters_by_path", _origin(path), "", **query)
             for each in page["Parameters"]:
                 yield each["Name"].removeprefix(f"{path.rstrip('/')}/"), each["Value"]
             if not page.get("NextToken"):
                 return
             query["NextToken"] = page["NextToken"]
+        message = f"{_origin(path)} has more than the limit of {_MAX_PAGES:,} pages of parameters"
+        raise Failure(Cause.UNREADABLE, message, "name a path further down")
 
     def _list(self, path: str) -> dict[str, Field] | Failure:
         try:

@@ -56,9 +56,11 @@ class Client:
         # Key Vault gives a secret outside its dates too.
         now, warnings = time.time(), []
         if (attributes.get("exp") or now) < now:
-            warnings.append(Caution("has expired", "store a new version, or move its expiry date"))
+            hint = "store a new version, or move its expiry date"
+            warnings.append(Caution("has expired", hint, advisory=True))
         if (attributes.get("nbf") or now) > now:
-            warnings.append(Caution("is not active yet", "name an older one with ?version=<id>"))
+            hint = "name an older one with ?version=<id>"
+            warnings.append(Caution("is not active yet", hint, advisory=True))
         return Secret(origin, text, warnings)
 
     def _get(self, wanted: Version) -> Reply:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from azure.core.exceptions import AzureError
+from azure.core.pipeline.transport import RequestsTransport
 from azure.identity import DefaultAzureCredential
 
 from ...contract import Cause, Failure
+from ...contract.http import requests_session
 
 SIGN_IN = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
 _PUBLIC_CLOUD = "vault.azure.net"
@@ -47,13 +49,18 @@ def parse_challenge(header: str, vault_url: str) -> Challenge:
 
 def token_for(challenge: Challenge, timeout: float) -> str:
     """Raises Failure, without the library's text."""
+    transport = RequestsTransport(session=requests_session())
     try:
-        with DefaultAzureCredential(process_timeout=math.ceil(timeout)) as credential:
+        with DefaultAzureCredential(
+            process_timeout=math.ceil(timeout), transport=transport
+        ) as credential:
             scope = f"https://{challenge.resource}/.default"
             return credential.get_token(scope, tenant_id=challenge.tenant).token
     except AzureError as failure:
         if code := re.search(r"AADSTS\d+", str(failure)):
             message = f"Microsoft Entra ID refused the credentials ({code[0]})"
+        elif too_large := re.search(r"reply is larger than the limit of \d+ MiB", str(failure)):
+            message = f"the sign-in's {too_large[0]}"
         else:
             message = "there are no Azure credentials that give a token for the vault's tenant"
         raise Failure(Cause.NOT_SIGNED_IN, message, SIGN_IN) from None

@@ -1,16 +1,15 @@
-"""From the lines of a dotenv file to fields, with warnings for what looks like an accident.
+"""From the lines of a dotenv file to fields, with a caution for what looks like an accident.
 
 No message quotes a line, or a key that may be a piece of a value.
 """
 
 import base64
 import re
-from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value
+from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value, quote
 from ...contract.problems import Location
 from .dialects import MARK, SET_DIALECT, Line, ambiguity, read_lines
 
@@ -23,23 +22,8 @@ _SURELY_BASE64 = re.compile(
 )
 _USUAL_NAME = re.compile(r"(?:[A-Z0-9_-]+|[a-z0-9_-]+)==?")
 _ASSIGNMENT = re.compile(rf"[ \t{MARK}]*(?:export +)?([A-Za-z_][\w.]*) *=", re.ASCII)
+_UNCLOSED = "is its closing quote missing?"
 _QUOTE_IT = "put the whole value in single quotes"
-_UNRESOLVED = {
-    "ENC[AES256_GCM,": ("is still encrypted by sops", 'a provider of type "sops" decrypts it'),
-    "encrypted:": (
-        "seems to be still encrypted by dotenvx",
-        'no provider reads that: run `dotenvx decrypt` first, or move to the type "sops"',
-    ),
-    "op://": (
-        "seems to be a 1Password reference, which is not resolved",
-        'a provider of type "onepassword" reads the item, as op://<host>/<vault>/<item>',
-    ),
-    "vault://": (
-        "seems to be a Vault reference, which is not resolved",
-        'a provider of type "vault" reads it',
-    ),
-}
-_PREFIXES = tuple(_UNRESOLVED)
 
 
 class Reading:
@@ -51,7 +35,9 @@ class Reading:
         self._warnings: dict[str, list[Caution]] = {}
         self._pieces: dict[str, Field] = {}
         """Keys that may be the end of a value. Only a request that names one gets it."""
-        first_lines: dict[str, int] = {}
+        self._swallowed: dict[str, str] = {}
+        """For each key that seems to be set inside quotes, the key whose value those are."""
+        first_lines: dict[str, Line] = {}
         previous = Line(0, "")
         for line in read_lines(text, name, dialect):
             key, at = line.key or "", Location(name, line.number)
@@ -60,10 +46,12 @@ class Reading:
                 self._pieces[key] = value
                 continue
             self.values[key] = value
-            if (first := first_lines.setdefault(key, line.number)) != line.number:
-                twice = f"is set twice in {name} (lines {first} and {line.number}); the last wins"
-                self._warnings[key] = [Caution(twice)]
+            if (first := first_lines.setdefault(key, line)).value != line.value:
+                twice = f"is set twice in {name} (lines {first.number} and {line.number})"
+                self._warnings[key] = [Caution(twice, "remove one; otherwise the last counts")]
             for about, caution in _accidents(line, at):
+                if about != key:
+                    self._swallowed[about] = key
                 self._warnings.setdefault(about, []).append(caution)
             previous = line
 
@@ -88,15 +76,15 @@ class Reading:
     def answer(self, request: Request) -> Fields:
         named = {key: self._pieces[key] for key in request.keys if key in self._pieces}
         values = named | self.values if named else self.values
-        empty = {
-            key: [*self._warnings.get(key, ()), Caution(f"is empty in {self._name}")]
-            for key in request.keys
-            if not values.get(key, True)
-        }
-        # `all` has a warning of its own when it finds nothing.
-        item_warnings = [] if values or request.all else [Caution("has no keys")]
-        warnings = ChainMap(empty, self._warnings)
-        return Fields(self._name, values, warnings=warnings, item_warnings=item_warnings)
+        item_warnings = []
+        # `all` has an error of its own when it finds nothing.
+        if not (values or request.all):
+            item_warnings.append(Caution("has no keys"))
+        for inner, holder in self._swallowed.items() if request.all else ():
+            if request.wants(inner) and not request.wants(holder):
+                message = f"seems to set a key inside the quotes of {quote(holder)}"
+                item_warnings.append(Caution(message, _UNCLOSED))
+        return Fields(self._name, values, warnings=self._warnings, item_warnings=item_warnings)
 
 
 def _is_wrapped(start: str, end: str) -> bool:
@@ -117,7 +105,8 @@ def _assigned_in(value: str) -> Iterator[str]:
     """The keys of its lines that look like assignments, as the last line of a PEM block can."""
     for above, text in pairwise(value.split("\n")):
         start, end = above.strip(), text.strip()
-        ends_block = _is_wrapped(start, end) or (len(start) >= _WIDTH and _PADDED.fullmatch(end))
+        padded = _PADDED.fullmatch(end) and (len(start) >= _WIDTH or end.endswith("=="))
+        ends_block = padded or _is_wrapped(start, end)
         if not ends_block and (found := _ASSIGNMENT.match(text)):
             yield found[1]
 
@@ -125,16 +114,24 @@ def _assigned_in(value: str) -> Iterator[str]:
 def _accidents(line: Line, at: Location) -> Iterator[tuple[str, Caution]]:
     """Each with the key that it is about."""
     key, value = line.key or "", line.value
-    if value.startswith(_PREFIXES):
-        message, hint = next(_UNRESOLVED[each] for each in _PREFIXES if value.startswith(each))
-        yield key, Caution(f"{message} ({at})", hint)
     if MARK in value and not line.quoted:
         yield key, Caution(f"holds a byte order mark ({at})", "remove it, or quote the value")
     if "\r" in value and "\r" in line.text:
         hint = "if it is a line end, save the file with LF or CRLF"
         yield key, Caution(f"holds a carriage return without a line feed ({at})", hint)
-    if "\n" in value and (inner := dict.fromkeys(_assigned_in(value))):
-        hint = "is its closing quote missing?"
-        yield key, Caution(f"holds what looks like other assignments ({at})", hint)
+    if _may_lack_a_quote(value) and (inner := dict.fromkeys(_assigned_in(value))):
+        yield key, Caution(f"holds what looks like other assignments ({at})", _UNCLOSED)
         for name in inner:
-            yield name, Caution(f"seems to be set inside the quotes of the value at {at}", hint)
+            yield (
+                name,
+                Caution(f"seems to be set inside the quotes of the value at {at}", _UNCLOSED),
+            )
+
+
+def _may_lack_a_quote(value: str) -> bool:
+    """Tell a value that may have swallowed later lines from a config file in quotes.
+
+    An accident is closed by a quote at the end of another line, not by one on a line of its own.
+    """
+    first, _, rest = value.partition("\n")
+    return bool(rest) and not rest.endswith("\n") and not re.fullmatch(r"\[[\w .-]+\]", first)

@@ -8,6 +8,7 @@ from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, Tra
 from google.auth.transport.requests import Request
 
 from ...contract import Cause, Failure
+from ...contract.http import requests_session
 
 SIGN_IN = (
     "run `gcloud auth application-default login`, or name a credentials file in "
@@ -26,7 +27,7 @@ def sign_in() -> dict[str, str]:
     headers: dict[str, str] = {}
     try:
         credentials, _ = google.auth.default(scopes=[_SCOPE])
-        credentials.refresh(Request())
+        credentials.refresh(Request(requests_session()))
         credentials.apply(headers)
     except TransportError:
         message = "Google's sign-in cannot be reached"

@@ -1,8 +1,9 @@
 """The `onepassword` provider: items of 1Password, through the `op` command or Connect."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -12,13 +13,18 @@ from ...contract.config import EMPTY, HttpAddress
 from ...contract.problems import Report
 from ..external_secrets import Dialect
 
+if TYPE_CHECKING:
+    from .client import Op
+
 Item = dict[str, Any]
 
 _FORM = "op://<host>/<vault>/<item>"
 
 
 class OnePasswordConfig(Model):
-    account: Text = Field(EMPTY, description="Passed to op as --account.")
+    account: Text = Field(
+        EMPTY, description="Passed to op as --account, whatever a uri's host says."
+    )
     connect: HttpAddress = Field(EMPTY, description="A Connect server, to read from without op.")
     dialect: Dialect = EMPTY
 
@@ -64,26 +70,43 @@ class OnePassword(Provider[OnePasswordConfig]):
         try:
             parse_uri(request.uri)
         except ValueError as reason:
-            hint = f"write {_FORM}; the host is not used"
+            hint = f"write {_FORM}, where the host is your account's address"
             if not request.uri.lower().startswith("op:"):
                 hint += f'\nthe provider is "{self.name}"; spec.provider selects another'
             raise Failure(Cause.INVALID, f"the 1Password uri {reason}", hint) from None
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        from .fields import answer
-
-        names = {request: parse_uri(request.uri) for request in requests}
-        distinct, timeout = list(dict.fromkeys(names.values())), self.run.timeout
         if address := self.config.connect.reveal():
             from .connect import Connect
 
-            connect = Connect(address, timeout)
-            items, read_file = connect.get_items(distinct), connect.read_file
-        else:
-            from .batching import get_items
-            from .client import Op, Traffic
+            connect = Connect(address, self.run.timeout)
+            return self._answers(requests, connect.get_items, connect.read_file)
 
-            op = Op(self.config.account, timeout, self.run.once(Traffic, Traffic))
-            items, read_file = get_items(op, distinct), op.read_file
+        from .accounts import op_for
+        from .batching import get_items
+
+        answers: dict[Request, Answer] = {}
+        by_account: dict[Op, list[Request]] = {}
+        for request in requests:
+            try:
+                op = op_for(request.uri, self.config.account, self.run)
+            except Failure as failure:
+                answers[request] = failure
+            else:
+                by_account.setdefault(op, []).append(request)
+        for op, own in by_account.items():
+            answers |= self._answers(own, partial(get_items, op), op.read_file)
+        return answers
+
+    def _answers(
+        self,
+        requests: Sequence[Request],
+        get_items: Callable[[list[ItemName]], Mapping[ItemName, Item | Failure]],
+        read_file: Callable[[ItemName, Item, Item], bytes],
+    ) -> dict[Request, Answer]:
+        from .fields import answer
+
+        names = {request: parse_uri(request.uri) for request in requests}
+        items = get_items(list(dict.fromkeys(names.values())))
         found = {request: (name, items[name]) for request, name in names.items()}
         return answer(found, read_file, as_operator=bool(self.config.dialect))

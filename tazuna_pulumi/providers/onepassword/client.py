@@ -73,6 +73,15 @@ class Op:
         arguments = ["item", "list", f"--vault={vault}", "--format=json"]
         return self._call(arguments, ItemName(vault, ""), _overviews)
 
+    def accounts(self) -> list[Item]:
+        """List the accounts that are set up on this machine. It makes no request."""
+        try:
+            return self._call(["account", "list", "--format=json"], ItemName("", ""), _overviews)
+        except CallFailure as failure:
+            message = '"op" did not list its accounts, so it is not known which one the uri means'
+            hint = 'check `op account list`, or set "account" on a onepassword provider'
+            raise Failure(failure.cause, message, hint) from None
+
     def create(self, name: ItemName, item: Item) -> None:
         """Never retried: a call that seems to fail may have created it, and titles can repeat."""
         try:

@@ -20,6 +20,7 @@ from ...contract.tools import parallel_map
 from . import Item, ItemName
 
 _OPENSSH = "?ssh-format=openssh"
+_FIELD, _FILE = "field/", "file/"
 _ARCHIVED = Caution("is archived", "restore it, or point the uri at the item that replaces it")
 
 
@@ -102,7 +103,7 @@ class _Index:
         switch = "remove" if self._request.prefer_label else "set"
         hint = f'a field has that {self._other}: {switch} "preferLabel: true" on this entry'
         origin = f"the 1Password item {quote(self.name.item)} in the vault {quote(self.name.vault)}"
-        empty = [Caution(f"is empty in {origin}")]
+        empty = [Caution(f"is empty in {origin}", "fill it in")]
         return Fields(
             origin,
             values,
@@ -162,16 +163,24 @@ class _Index:
 
 
 class _OperatorsIndex(_Index):
-    """As External Secrets sees an item: a document has files in place of fields, and a field
-    without a label is not there."""
+    """An item as External Secrets sees it.
+
+    A document has files in place of fields, and a field without a label is not there. The prefixes
+    "field/" and "file/" say which of the two a key means, in any kind of item.
+    """
 
     def __init__(self, name: ItemName, item: Item, request: Request) -> None:
         self._is_document = item.get("category") == "DOCUMENT"
-        fields = [] if self._is_document else item.get("fields") or []
-        super().__init__(name, item | {"fields": [f for f in fields if f.get("label")]}, request)
+        labelled = [field for field in item.get("fields") or [] if field.get("label")]
+        super().__init__(name, item | {"fields": [] if self._is_document else labelled}, request)
+        self._fields = {k: v for k, v in self._fields.items() if not k.startswith(_FILE)}
+        self._fields |= _group((_FIELD + field["label"], field) for field in labelled)
+        for key in request.keys:
+            if key.startswith(_FILE) and (files := self._files.get(key.removeprefix(_FILE))):
+                self.wanted_files[key] = files[:1]
         if self._is_document:
             wanted = (name for name, files in self._files.items() if len(files) == 1)
-            self.wanted_files = {name: self._files[name] for name in filter(request.wants, wanted)}
+            self.wanted_files |= {name: self._files[name] for name in filter(request.wants, wanted)}
             # The operator's default is the password, and of a document its first file.
             if "password" in request.keys and self._files:
                 self.wanted_files.setdefault("password", item["files"][:1])

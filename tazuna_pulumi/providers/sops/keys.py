@@ -62,7 +62,7 @@ def _dotenv_surprises(text: str, name: str) -> Iterator[Caution]:
         yield Caution(f"ends with a carriage return: sops keeps those of CRLF in {name}", hint)
     line = text.removesuffix("\r")
     if line[:1] in tuple("'\"") and line[-1] == line[0]:
-        yield Caution(f"keeps its quotes: sops does not remove them in {name}")
+        yield Caution(f"keeps its quotes: sops does not remove them in {name}", "remove them")
     if "\n" in text:
         hint = "if the two characters are meant, keep the value in a YAML or JSON file"
         yield Caution(rf"has a line break: sops turns each \n in {name} into a newline", hint)

@@ -10,7 +10,7 @@ from ...contract.problems import choices, listing
 from .address import Address, Name, Step, spell, split
 from .backends import S3Backend, TfState
 
-_MAX_STATE_BYTES = 1 << 30
+_MAX_STATE_BYTES = 256 * 1024 * 1024
 _TYPE = re.compile(r'"(?:string|number|bool)"|\["(?:list|set|map|object|tuple)",.*')
 
 
@@ -122,5 +122,8 @@ def _read_s3(backend: S3Backend, timeout: float) -> bytes:
     s3 = Service("s3", backend.region, backend.profile, backend.endpoint, timeout, s3=style)
     what = f"the Terraform state {quote(f's3://{backend.bucket}/{key}')}"
     body = s3.call("get_object", what, Bucket=backend.bucket, Key=key)["Body"]
+    # Only the call above says plainly when the SDK that this imports is missing.
+    from ..aws.transport import read_body
+
     with as_failures(what):
-        return bytes(body.read())
+        return read_body(body, _MAX_STATE_BYTES)

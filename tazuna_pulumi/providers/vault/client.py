@@ -1,8 +1,10 @@
 """Reading and creating secrets in KV engines, whose version Vault is asked for."""
 
 import json
+import re
 import threading
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import quote as escape
 
@@ -10,6 +12,8 @@ from ...contract import Cause, Failure, quote
 from ...contract.json_values import parse_json
 from .settings import Settings
 from .transport import Transport
+
+_ELSEWHERE = "import to another place, or set delete_version_after to 0s there"
 
 
 class Client:
@@ -19,6 +23,7 @@ class Client:
         self._mounts: dict[str, bool] = {}
         self._detecting = threading.Lock()
         self._fatal: Failure | None = None
+        self._settings_at = cache(self._read_settings)
 
     def read(self, path: str, version: str | None) -> tuple[str, dict[str, Any]]:
         """The secret in the user's words, and its data."""
@@ -43,6 +48,8 @@ class Client:
         if status == 404 and data:
             hint = "`vault kv undelete` restores it, and `vault kv metadata delete` frees its path"
             raise Failure(Cause.INVALID, f"{origin} exists, as a deleted version", hint)
+        if data and self._mount(path)[1]:
+            _refuse_expiry(origin, data.get("metadata"))
         found: dict[str, Any] | None = data["data"] if data and self._mount(path)[1] else data
         return found
 
@@ -50,8 +57,29 @@ class Client:
         """On KV 2 it leaves a secret that exists as it is. KV 1 has no such write."""
         body = {"options": {"cas": 0}, "data": data} if self._mount(path)[1] else data
         what = f"creating the Vault secret {quote(path)}"
-        if self._send(self._of_data(path), what, body=body)[0] == 404:
+        status, version = self._send(self._of_data(path), what, body=body)
+        if status == 404:
             raise Failure(Cause.NOT_FOUND, f"{what} failed: its mount is gone")
+        _refuse_expiry(f"the new Vault secret {quote(path)}", version)
+
+    def require_lasting(self, path: str) -> None:
+        """Raise if Vault would delete a secret at `path` after a time, where the token may ask."""
+        mount, versioned = self._mount(path)
+        places = {f"{mount}config": f"the Vault mount {quote(mount)}"}
+        places[f"{mount}metadata/{path.removeprefix(mount)}"] = f"the Vault path {quote(path)}"
+        for place, what in places.items() if versioned else ():
+            settings = self._settings_at(place, what)
+            if re.search("[1-9]", str(settings.get("delete_version_after", ""))):
+                message = f'{what} has "delete_version_after", so the values would expire'
+                raise Failure(Cause.INVALID, message, _ELSEWHERE)
+
+    def _read_settings(self, path: str, what: str) -> dict[str, Any]:
+        try:
+            return self._send(path, what)[1] or {}
+        except Failure as failure:
+            if failure.cause is not Cause.DENIED:
+                raise
+        return {}
 
     def _of_data(self, path: str) -> str:
         mount, versioned = self._mount(path)
@@ -108,6 +136,12 @@ class Client:
         # Every other path would sit through the same retries.
         self._fatal = refused if status == 412 or status >= 500 else self._fatal
         raise refused
+
+
+def _refuse_expiry(origin: str, version: Mapping[str, Any] | None) -> None:
+    if version and version.get("deletion_time"):
+        message = f'{origin} will expire, because of "delete_version_after"'
+        raise Failure(Cause.INVALID, message, _ELSEWHERE)
 
 
 def _as_in(path: str, mount: str) -> str:

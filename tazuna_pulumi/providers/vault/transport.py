@@ -6,11 +6,10 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import urllib3
-from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError, ProxyError, SSLError
 
 from ...contract import Cause, Failure
-from ...contract.http import pool_for, retries_within
+from ...contract.http import LimitedConnection, pool_for, retries_within
 from ...contract.tools import within
 from .settings import Settings
 
@@ -114,7 +113,7 @@ def _origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-class _SocketConnection(HTTPConnection):
+class _SocketConnection(LimitedConnection):
     def __init__(self, *, path: str, **options: Any) -> None:
         super().__init__(**options)
         self._path = path

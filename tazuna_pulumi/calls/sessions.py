@@ -1,0 +1,32 @@
+"""For the clouds' sign-in libraries, which take a session of `requests`. It comes with them."""
+
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+
+from .proxies import bypasses_proxy
+from .replies import limit_replies
+
+
+class _Adapter(HTTPAdapter):
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        super().init_poolmanager(*arguments, **options)
+        limit_replies(self.poolmanager)
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        manager = super().proxy_manager_for(proxy, **options)
+        # A SOCKS proxy needs its own kind of connection.
+        return manager if proxy.lower().startswith("socks") else limit_replies(manager)
+
+    def send(self, request: requests.PreparedRequest, *arguments: Any, **options: Any) -> Any:
+        if bypasses_proxy(request.url or ""):
+            options["proxies"] = {}
+        return super().send(request, *arguments, **options)
+
+
+def new_session() -> requests.Session:
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, _Adapter())
+    return session
