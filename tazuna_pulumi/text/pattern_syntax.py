@@ -55,6 +55,8 @@ class _Piece(NamedTuple):
     """How many sets it has once its counted repeats are written out, as the engine does."""
     repeats: int = 1
     """The largest product of counts that it nests."""
+    optional: bool = False
+    """Whether it can match no character at all."""
 
 
 def translate(pattern: str) -> str:
@@ -105,7 +107,10 @@ class _Parser:
             if max(size, len(pieces)) > MAX_SIZE:
                 raise Unsupported(f"with its repeats, it passes the limit of {MAX_SIZE:,} parts")
         repeats = max((piece.repeats for piece in pieces), default=1)
-        return _Piece("".join(piece.text for piece in pieces), size + 1, repeats)
+        # A branch is optional if it has no part that must match.
+        outline = "".join("|" if p.text == "|" else "" if p.optional else "x" for p in pieces)
+        optional = "" in outline.split("|")
+        return _Piece("".join(piece.text for piece in pieces), size + 1, repeats, optional)
 
     def _atom(self, flags: frozenset[str], depth: int) -> _Piece:
         if self._take(r"\("):
@@ -115,15 +120,15 @@ class _Parser:
         if self._take(r"\."):
             return _Piece("(?s:.)" if "s" in flags else r"[^\n]")
         if self._take(r"\^"):
-            return _Piece(r"(?<![^\n])" if "m" in flags else r"\A")
+            return _Piece(r"(?<![^\n])" if "m" in flags else r"\A", optional=True)
         if self._take(r"\$"):
-            return _Piece(r"(?![^\n])" if "m" in flags else r"\Z")
+            return _Piece(r"(?![^\n])" if "m" in flags else r"\Z", optional=True)
         if assertion := self._take(r"\\[AzbB]"):
-            return _Piece(_ASSERTIONS[assertion[0]])
+            return _Piece(_ASSERTIONS[assertion[0]], optional=True)
         return _Piece(self._named_class(flags) or _literal(self._character(), flags))
 
     def _group(self, flags: frozenset[str], depth: int) -> _Piece:
-        opening = "("
+        opening, look_around = "(", None
         if changed := self._take(r"\?([imsU]*)(?:-([imsU]+))?:"):
             opening, flags = "(?:", _with_flags(flags, changed)
         elif look_around := self._take(r"\?<?[=!]"):
@@ -138,7 +143,9 @@ class _Parser:
         inner = self.alternatives(flags, depth + 1)
         if not self._take(r"\)"):
             raise Unsupported('a group lacks its ")"')
-        return inner._replace(text=f"{opening}{inner.text})")
+        return inner._replace(
+            text=f"{opening}{inner.text})", optional=inner.optional or bool(look_around)
+        )
 
     def _bracket(self, flags: frozenset[str]) -> str:
         opening = "[^" if self._take(r"\^") else "["
@@ -198,8 +205,14 @@ def _repeated(piece: _Piece, repeat: re.Match[str], flags: frozenset[str]) -> _P
         raise Unsupported(f"it repeats something more than the limit of {MAX_REPEAT:,} times")
     if most and int(least[:5]) > int(most):
         raise Unsupported("a repeat's first number is above its second")
+    if piece.optional and sign.endswith(("*", "+", ",}")):
+        # Go leaves such a loop at another turn than a backtracking engine, so the groups differ.
+        raise Unsupported(
+            "it repeats a part that can match nothing: make that part match something"
+        )
     lazy = "?" if bool(question_mark) != ("U" in flags) else ""
-    return _Piece(f"(?:{piece.text}){sign}{lazy}", count * piece.size, count * piece.repeats)
+    text, optional = f"(?:{piece.text}){sign}{lazy}", sign in ("*", "?") or least == "0"
+    return _Piece(text, count * piece.size, count * piece.repeats, piece.optional or optional)
 
 
 def _escaped(character: str) -> str:

@@ -29,6 +29,7 @@ AS_IN_GO = [
     (r"\Qa.\E+", "a.. ab", "<a..> ab"),
     (r"\x{e9}\101", "éA", "<éA>"),
     (r"a{e<=1}", "b a{e<=1}", "b <a{e<=1}>"),
+    (r"(a*b|c)+(d*)?", "abcd", "<abcd>"),
     (r"a*", "baab", "<>b<aa>b<>"),
 ]
 
@@ -57,6 +58,8 @@ def test_look_arounds_are_the_one_addition():
         ("(?R)", "no such group"),
         ("(?x) a", "no such group"),
         (r"(a)\1", "an escape that Go does not have"),
+        ("(a|)*", "a part that can match nothing"),
+        ("(a*b?){1,}", "a part that can match nothing"),
         ("a++", "follows another"),
         (r"\p{Nothing}", "an unknown class"),
         ("[a", 'lacks its "]"'),
