@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devtools.sandbox import isolated_env, sandbox
 
-from . import engine, files, moving_in, sources
+from . import engine, files, limits, moving_in, sources
 from .measure import Shell
 
 _FEW = "no slower, no more requests"
@@ -29,8 +29,8 @@ _WITHOUT: dict[str, Callable[[Shell], None]] = {
     "import": moving_in.conversion,
     "start": files.start,
     "manifests": files.many_manifests,
-    "large-files": files.large_files,
-    "refusals": files.refusals,
+    "growth": limits.growth,
+    "refusals": limits.refusals,
 }
 
 

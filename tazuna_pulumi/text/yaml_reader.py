@@ -7,6 +7,7 @@ duplicate keys, recurse without a bound and quote source lines in its errors.
 import base64
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import yaml
@@ -57,15 +58,29 @@ def parse_documents(text: str, name: str) -> Iterator[tuple[Node, Report]]:
 
 
 def parse_events(text: str, locate: Locate) -> Iterator[Any]:
-    """Yield the parser's events, and raise ProblemError at the first node past the limit."""
-    nodes = 0
-    for event in yaml.parse(text, LOADER):
-        nodes += isinstance(event, yaml.NodeEvent)
-        if nodes > MAX_NODES and event.start_mark:
-            position = event.start_mark.line, event.start_mark.column
-            message = f"the YAML has more than the limit of {MAX_NODES:,} keys and values"
-            raise error(locate(position, position), message, "split it into several files")
-        yield event
+    """Return the parser's events. Raises ProblemError if the text has too many nodes."""
+    # Counting is far cheaper than building the tree, and a short text cannot pass the limit.
+    if len(text) > MAX_NODES // 2 and (position := _first_node_past_the_limit(text)):
+        message = f"the YAML has more than the limit of {MAX_NODES:,} keys and values"
+        raise error(locate(position, position), message, "split it into several files")
+    return iter(yaml.parse(text, LOADER))
+
+
+def _first_node_past_the_limit(text: str) -> Position | None:
+    """A syntax error or too deep a nesting ends the count, as it will end the reading."""
+    nodes = depth = 0
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(text, LOADER):
+            if isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            elif isinstance(event, yaml.NodeEvent):
+                nodes += 1
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                if nodes > MAX_NODES and event.start_mark:
+                    return event.start_mark.line, event.start_mark.column
+                if depth > MAX_DEPTH + 1:
+                    break
+    return None
 
 
 def line_starts(text: str) -> list[int]:

@@ -55,7 +55,7 @@ def _spans_in_scalars(
     text: str, actions: Sequence[re.Match[str]], name: str
 ) -> Iterator[tuple[int, int]]:
     """Yield the actions and blocks that lie within one scalar of a GenesisSecret, and suit it."""
-    scalars, read_to = inline_scalars(text, actions)
+    scalars, read_to = inline_scalars(text, actions, name)
     starts = [scalar.start for scalar in scalars]
 
     def place(offset: int) -> Location:

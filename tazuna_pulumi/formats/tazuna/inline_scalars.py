@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import yaml
 
-from ...problems import NOWHERE, ProblemError
+from ...problems import Location
 from ...text.yaml_reader import MAX_DEPTH, line_starts, parse_events
 
 
@@ -36,10 +36,11 @@ _Outline: TypeAlias = "Scalar | list[tuple[str, _Outline]]"
 _SILENT = re.compile(r"\{\{-?\s*(?:/\*|(?:if|else|end|range|with)\b)")
 
 
-def inline_scalars(text: str, actions: Sequence[re.Match[str]]) -> Scalars:
-    reader = _Reader(_blanked(text, actions))
+def inline_scalars(text: str, actions: Sequence[re.Match[str]], name: str) -> Scalars:
+    """Raises ProblemError if the text has too many nodes."""
+    reader = _Reader(_blanked(text, actions), Location(name))
     root: list[tuple[str, _Outline]] = []
-    with suppress(yaml.YAMLError, ProblemError, StopIteration):
+    with suppress(yaml.YAMLError, StopIteration):
         reader.read_members(root, 0, keyed=False)
     found = {}
     for scalar in _below_spec(root, (), set()):
@@ -63,8 +64,8 @@ def _blanked(text: str, actions: Sequence[re.Match[str]]) -> str:
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
-        self._events = parse_events(text, lambda *_: NOWHERE)
+    def __init__(self, text: str, at: Location) -> None:
+        self._events = parse_events(text, lambda *_: at)
         self._lines = line_starts(text)
         self._anchors: dict[str, _Outline] = {}
         self.read_to = 0

@@ -37,7 +37,7 @@ class Reading:
         """Keys that may be the end of a value. Only a request that names one gets it."""
         self._swallowed: dict[str, str] = {}
         """For each key that seems to be set inside quotes, the key whose value those are."""
-        first_lines: dict[str, Line] = {}
+        first_lines: dict[str, int] = {}
         previous = Line(0, "")
         for line in read_lines(text, name, dialect):
             key, at = line.key or "", Location(name, line.number)
@@ -45,9 +45,11 @@ class Reading:
             if key not in self.values and self._goes_on(previous, line, dialect):
                 self._pieces[key] = value
                 continue
+            first, earlier = first_lines.setdefault(key, line.number), self.values.get(key)
             self.values[key] = value
-            if (first := first_lines.setdefault(key, line)).value != line.value:
-                twice = f"is set twice in {name} (lines {first.number} and {line.number})"
+            same = isinstance(earlier, Value) and earlier.reveal() == line.value.encode()
+            if first != line.number and not same:
+                twice = f"is set twice in {name} (lines {first} and {line.number})"
                 self._warnings[key] = [Caution(twice, "remove one; otherwise the last counts")]
             for about, caution in _accidents(line, at):
                 if about != key:
