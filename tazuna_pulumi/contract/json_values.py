@@ -26,10 +26,14 @@ __all__ = [
 
 # Text that a person would take for a JSON object, and that a random password or key is not.
 _LIKE_AN_OBJECT = re.compile(
-    r"(?!.*[\0-\x08\x0e-\x1f])"
-    r"""\{(?:\s|["'\u201c][\w ./-]*["'\u201d]\s*[:=]\s*["'\u201c{\[\s]|"\w+":\w+[,}]"""
-    r"""|".*"[\s,]*+\}\s*\Z|[A-Za-z_]\w*:[^,]*+,[^:]*+:.*\}\s*\Z)""",
-    re.DOTALL,
+    r"""\{ (?!.*[\0-\x08\x0e-\x1f]) (?:
+      \r?\n [ \t]+ ["'\u201c\w/\#]                                     # an indented line
+    | \s*+ ["'\u201c] [\w\ ./-]* ["'\u201d] \s*[:=]\s* ["'\u201c{\[\s]  # a key in quotes
+    | \s*+ "\w+":\w+[,}]
+    | \s*+ ".*" [\s,]*+ \} \s*\Z
+    | \s*+ [A-Za-z_]\w*: (?:\ | [^,]*+,[^:]*+:) .* \} \s*\Z             # keys without quotes
+    )""",
+    re.DOTALL | re.VERBOSE,
 )
 
 

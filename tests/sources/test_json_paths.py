@@ -117,7 +117,14 @@ def test_whole_gives_a_secret_that_is_no_json_as_it_is_stored(repo, request, con
     assert repo.data() == {"it": content.get("SecretBinary", b" plain\n")}
 
 
-BROKEN = ['{"a": "1",}', "{'a': '1'}", '{\n  "a": "1"\n', '{"a": 1 "b": 2}', "{a:1,b:2}"]
+BROKEN = [
+    '{"a": "1",}',
+    "{'a': '1'}",
+    '{\n  "a": "1"\n',
+    '{"a": 1 "b": 2}',
+    "{a:1,b:2}",
+    "{ a: 1 }",
+]
 
 
 @pytest.mark.parametrize("stored", BROKEN)
@@ -131,10 +138,11 @@ def test_broken_json_is_an_error_where_its_keys_are_asked_for(repo, request, sto
     assert repo.data() == {"value": stored.encode(), "whole": stored.encode()}
 
 
-def test_a_password_that_starts_with_a_brace_is_one_value(repo, request):
-    entry = in_secrets_manager(request.getfixturevalue, SecretString='{x9"q:}7')
+@pytest.mark.parametrize("stored", ['{x9"q:}7', "{ x9"])
+def test_a_password_that_starts_with_a_brace_is_one_value(repo, request, stored):
+    entry = in_secrets_manager(request.getfixturevalue, SecretString=stored)
     repo.manifest("app", provider="source", secrets=[entry | {"all": True}])
-    assert repo.data() == {"value": b'{x9"q:}7'}
+    assert repo.data() == {"value": stored.encode()}
 
 
 def test_a_byte_order_mark_changes_no_key(repo, request):
