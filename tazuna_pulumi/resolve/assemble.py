@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from functools import partial
 
 from ..contract import Cause, Caution, Failure, Field, Fields, Later, text_value
 from ..contract._answers import request_of
@@ -49,7 +50,11 @@ class Assembler:
             value = UNKNOWN if text.at.unread else self._usable(key, text_value(text), "static")
             data.slots[key] = Slot(value, key.at)
         self._check_hidden(definition, data)
+        fetched = dict(data.slots)
         others = self._shape(definition, data)
+        for name, slot in fetched.items():
+            if slot.examine and (slot.emit or name in data.read):
+                slot.examine()
         check_data(data, definition.targets, self._report)
         unnamed = frozenset(key for key, slot in data.slots.items() if slot.origin)
         return Resolved(definition, _values(data), data.complete, None, others, read, unnamed), data
@@ -163,11 +168,13 @@ class Assembler:
             sources[key] = name
             value = self._value(written, field, origin, decode=selection.decode)
             # An empty field is here only because "keepEmpty" asks for it.
-            if field:
-                self._examine(entry, written, value, fields, selection.verbatim)
+            verbatim = selection.verbatim
+            examine = (
+                partial(self._examine, entry, written, value, fields, verbatim) if field else None
+            )
             emit = selection.emit and key not in selection.hidden
             taken = None if selection.decode else (entry, name)
-            data.slots[key] = Slot(value, entry.at, emit, origin, taken, selection.verbatim)
+            data.slots[key] = Slot(value, entry.at, emit, origin, taken, verbatim, examine)
 
     def _examine(
         self, entry: Entry, key: Text, field: Field | None, fields: Fields, verbatim: bool

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..model import DOCKER_CONFIG_TYPE, Entry, Target
@@ -41,6 +41,8 @@ class Slot(NamedTuple):
     """The entry and the name of the field whose value this is, unchanged."""
     verbatim: bool = False
     """The files take it, or a value that it is built from, as it is."""
+    examine: Callable[[], object] | None = None
+    """Reports the doubts about a value that `all` took, which count only if it is used."""
 
 
 class Data:
@@ -50,6 +52,8 @@ class Data:
         """Optional keys that their source lacks."""
         self.empty: dict[str, str] = {}
         """The origin of each key that `all` found empty."""
+        self.read: set[str] = set()
+        """The keys that a template or dockerRegistry has read."""
         self.complete = complete
         """False when there may be keys that are not in `slots`."""
 

@@ -109,6 +109,7 @@ class _Dot(Scope):
     def index(self, name: str) -> Operand:
         data = self._data
         if slot := data.slots.get(name):
+            data.read.add(name)
             self.gave_verbatim |= slot.verbatim
             return from_bytes(slot.value.reveal()) if isinstance(slot.value, Value) else UNKNOWN
         if not data.complete:

@@ -98,6 +98,21 @@ def test_verbatim_covers_only_what_it_stands_on(repo, entry, doubted):
     assert result.err.count("a 1Password reference") == len(doubted)
 
 
+def test_what_all_takes_is_in_doubt_only_if_it_reaches_a_secret(repo):
+    repo.write("secrets.env", "A=op://a/b/c\nB=plain\n")
+    repo.manifest("app", secrets=[{"all": True}], static={"A": "replaced"})
+    assert repo.data() == {"A": b"replaced", "B": b"plain"}
+    hidden = [{"all": {"emit": False}}]
+    repo.manifest("app", secrets=hidden, templates={"T": "{{ .B }}"})
+    assert repo.data() == {"T": b"plain"}
+    for template in "{{ .A | b64enc }}", "{{ toJson . }}":
+        repo.manifest("app", secrets=hidden, templates={"A": template})
+        assert "a 1Password reference" in repo.errors("build")
+    login = {"server": "registry.example", "usernameKey": "B", "passwordKey": "A"}
+    repo.manifest("app", secrets=hidden, dockerRegistry=login)
+    assert "a 1Password reference" in repo.errors("build")
+
+
 def test_whole_does_not_hide_a_doubt_about_one_of_its_members(repo):
     repo.write("secrets.env", "A=op://a/b/c\n")
     repo.manifest("app", secrets=[{"whole": {"mapTo": "json"}}])
