@@ -146,6 +146,7 @@ outputs: [{kubernetesSecret: {namespace: a, name: a}}]
             """\n          templates: {A: '{{ "\\n" }}'}""",
             "give each condition there a line of its own",
         ),
+        ("""\n\tx-a: b\n          templates: {A: '{{ "\\n" }}'}""", "YAML needs spaces"),
         ("\n          secrets: 1", '12:20: error: "secrets" must be a list'),
         ("\n    - {type: genesissecret, genesisSecret: {spec: {}}}", '"name" is required'),
     ],

@@ -36,13 +36,13 @@ _ONLY_INSIDE = (
 )
 
 
-def hide_templates(text: str, name: str) -> str:
-    """`name` is the file's, for errors. Raises ProblemError."""
+def hide_templates(text: str, name: str, doubts: Report) -> str:
+    """`name` is the file's. The `doubts` count only if it parses, as a syntax error causes some."""
     folded = text.lower()
     if len(re.findall(r"\bspec['\"]?\s*:", folded)) < 2 or "genesissecret" not in folded:
         return text
     actions = list(_ACTION.finditer(text))
-    spans = [*_foreign_spans(text, actions), *_spans_in_scalars(text, actions, name)]
+    spans = [*_foreign_spans(text, actions), *_spans_in_scalars(text, actions, name, doubts)]
     pieces, done = [], 0
     for start, end in sorted(spans):
         start = max(start, done)
@@ -52,7 +52,7 @@ def hide_templates(text: str, name: str) -> str:
 
 
 def _spans_in_scalars(
-    text: str, actions: Sequence[re.Match[str]], name: str
+    text: str, actions: Sequence[re.Match[str]], name: str, doubts: Report
 ) -> Iterator[tuple[int, int]]:
     """Yield the actions and blocks that lie within one scalar of a GenesisSecret, and suit it."""
     scalars, read_to = inline_scalars(text, actions, name)
@@ -66,7 +66,9 @@ def _spans_in_scalars(
         scalar = scalars[index - 1] if (index := bisect_right(starts, start)) else None
         if end > read_to and _PRINTS_TEXT.match(text, start):
             message = "the lines above hide whether this action is a part of a GenesisSecret"
-            raise error(place(start), message, "give each condition there a line of its own")
+            doubts.error(place(start), message, "give each condition there a line of its own")
+            yield start, end
+            return
         if scalar is None or end > scalar.end or not _is_the_scalars(parts, scalar):
             continue
         if scalar.is_template and _ESCAPED_FIELD.match(text, start):

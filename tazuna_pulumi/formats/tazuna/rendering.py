@@ -41,13 +41,15 @@ def render_yaml(
 ) -> Node:
     if "{{" not in text:
         return parse_yaml(text, name, report)
-    hidden = inline.hide_templates(text, name)
+    doubts = Report()
+    hidden = inline.hide_templates(text, name, doubts)
     if hidden == text:
         return _render(text, name, environment, lookup, report)
     try:
         root = _render(hidden, name, environment, lookup, report)
     except ProblemError as failure:
         raise inline.explain(failure, hidden) from None
+    doubts.raise_errors()
     return inline.restore_templates(root, report)
 
 
