@@ -157,6 +157,8 @@ class Definition(NamedTuple):
     """The ids of the Secrets that must be written first."""
     complete: bool
     """False when invalid parts were left out, so that it may lack keys."""
+    verbatim: bool
+    """All of its values are taken as they are, even those that no entry gives."""
     at: Location
 
     def __repr__(self) -> str:

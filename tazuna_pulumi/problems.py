@@ -122,17 +122,14 @@ class Report:
             raise ProblemError(*self.problems("error"))
 
 
-def suggest(word: str, candidates: Iterable[str], *, closely: bool = False) -> str:
-    """A "did you mean" hint with the nearest candidates, or nothing.
-
-    `closely` is for a word that may well be meant as it is.
-    """
+def suggest(word: str, candidates: Iterable[str]) -> str:
+    """A "did you mean" hint with the nearest candidates, or nothing."""
     if len(word) > _MAX_QUOTED:
         return ""
     from difflib import get_close_matches
 
     by_folded = {candidate.lower(): candidate for candidate in candidates if candidate != word}
-    near = get_close_matches(word.lower(), by_folded, n=3, cutoff=0.8 if closely else 0.65)
+    near = get_close_matches(word.lower(), by_folded, n=3, cutoff=0.65)
     return f"did you mean {' or '.join(quote(by_folded[n]) for n in near)}?" if near else ""
 
 

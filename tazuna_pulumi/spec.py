@@ -87,6 +87,7 @@ class GenesisSecretSpec(TypedDict, total=False):
     templateFiles: Mapping[str, Path]
     dockerRegistry: DockerRegistrySpec
     outputs: Required[Sequence[OutputSpec]]
+    verbatim: bool
 
 
 class GenesisBlockSpec(TypedDict, total=False):

@@ -21,7 +21,9 @@ def dotenv_lines(results: Sequence[Resolved], mask: str | None, report: Report) 
     """Yield lines for a POSIX shell to source, quoted so that most dotenv loaders agree."""
     for key, text, at in _assignments(results, report):
         if not is_shell_name(key):
-            hint = "a shell that sources its line would fail, and show the value: rename it"
+            hint = (
+                "a shell would fail at its line, and show it: rename it, or use --format env-file"
+            )
             report.error(at, f"{quote(key)} is not the name of a shell variable", hint)
         elif mask:
             yield f"# {key}={mask}\n"

@@ -29,7 +29,9 @@ from ..contract.tools import File
 # The kubelet keeps a volume's files in a folder "..<time>", and swaps this link to update them.
 _CURRENT = "..data"
 _TRIES = 3
-_LITTER = re.compile(r"(.*/)?(\.DS_Store|Thumbs\.db|\.gitignore|\..*\.sw[a-p]|.*~|#.*#|\.#.*)")
+_LITTER = re.compile(
+    r"(.*/)?(\.DS_Store|Thumbs\.db|\.gitignore|\..*\.sw[a-p]|.*(~|\.bak|\.orig)|#.*#|\.#.*)"
+)
 _STRAY = Caution("looks like a file that another tool left", 'remove it, or narrow "all.match"')
 _UNREAD = Failure(Cause.UNAVAILABLE, "was not read")
 

@@ -55,7 +55,7 @@ class Assembler:
         for name, slot in fetched.items():
             if slot.examine and (slot.emit or name in data.read):
                 slot.examine()
-        check_data(data, definition.targets, self._report)
+        check_data(data, definition.targets, self._report, verbatim=definition.verbatim)
         unnamed = frozenset(key for key, slot in data.slots.items() if slot.origin)
         return Resolved(definition, _values(data), data.complete, None, others, read, unnamed), data
 

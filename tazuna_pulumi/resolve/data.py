@@ -66,7 +66,7 @@ class Data:
         return {key: slot for key, slot in self.slots.items() if slot.emit}
 
 
-def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
+def check_data(data: Data, targets: Sequence[Target], report: Report, *, verbatim: bool) -> None:
     """Report what the API server would refuse, so that an update does not stop halfway."""
     if not targets:
         return
@@ -88,17 +88,17 @@ def check_data(data: Data, targets: Sequence[Target], report: Report) -> None:
         for need in _unmet(target, slots, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
     if data.complete and any(target.type == TLS_TYPE for target in targets):
-        _check_tls(slots, report)
+        _check_tls(slots, report, verbatim=verbatim)
 
 
-def _check_tls(slots: dict[str, Slot], report: Report) -> None:
+def _check_tls(slots: dict[str, Slot], report: Report, *, verbatim: bool) -> None:
     known = {key: s.value.reveal() for key, s in slots.items() if isinstance(s.value, Value)}
     if any(known.values()):
         from .tls import tls_cautions
 
         for keys, caution in tls_cautions(known):
-            verbatim = any(slots[key].verbatim for key in keys)
-            report_caution(caution, quote(keys[0]), slots[keys[0]].at, report, verbatim=verbatim)
+            meant = verbatim or any(slots[key].verbatim for key in keys)
+            report_caution(caution, quote(keys[0]), slots[keys[0]].at, report, verbatim=meant)
 
 
 def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:

@@ -16,7 +16,7 @@ _SIGNS = [
         Caution("is still encrypted by sops", 'a provider of type "sops" decrypts it'),
     ),
     (
-        rb"\Aencrypted:[\w+/=-]+\s*\Z",
+        rb"\Aencrypted:[\w+/=-]{8,}\s*\Z",
         Caution(
             "seems to be still encrypted by dotenvx",
             'no provider reads that: run `dotenvx decrypt` first, or move to the type "sops"',
@@ -43,7 +43,7 @@ _SIGNS = [
     ),
     (
         rb"\A\s*(?:(?:ref\+[a-z0-9]+|secretsmanager|ssm)://|\{\{resolve:|@Microsoft\.KeyVault\("
-        rb"|<path:[^>#\s]+#)",
+        rb"|<path:[^>#\s]+#|vault:[\w-]+/[\w./-]+#\w|version https://git-lfs\.)",
         Caution("seems to be a reference to a secret, which is not resolved", _RESOLVE),
     ),
     (
@@ -51,6 +51,13 @@ _SIGNS = [
         rb"\A(?:\$\([A-Za-z_][\w.-]*\)|\$\{\{\s*(?:secrets|vars|env)\.[\w-]+\s*\}\})\s*\Z",
         Caution(
             "holds a macro that was not replaced", "define the pipeline's variable that it names"
+        ),
+    ),
+    (
+        rb"\A\s*-----BEGIN [A-Z0-9 ]{1,60}-----(?:\\r)?\\n",
+        Caution(
+            r"is a PEM block with the characters \n in place of its line breaks",
+            'store it with real ones; in a dotenv file, use double quotes and "dialect: dotenv"',
         ),
     ),
     (
@@ -69,7 +76,7 @@ _BARE_RETURN = Caution(
     "if it is a line end, store the value again without it, or save its file with LF or CRLF",
 )
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f\x7f]")
-_MEANT = 'if it is meant as it is, set "verbatim: true" on its item, its "all" or its entry'
+_MEANT = 'if it is meant as it is, set "verbatim: true" on its item, "all", entry or spec'
 
 
 def doubt_about(data: bytes) -> Caution | None:

@@ -35,6 +35,8 @@ def tls_cautions(data: Mapping[str, bytes]) -> Iterator[Doubt]:
         if _JOINED.search(value):
             message = "has two PEM blocks with no line break between them, so Go reads neither"
             yield (name,), Caution(message, "end each part with a line break before joining them")
+        if value.count(b"-----BEGIN ") > max(value.count(b"-----END "), 1):
+            yield (name,), Caution("has a PEM block that is cut off", "store all of it again")
         if name in (_CERTIFICATE, "ca.crt") and _ANY_KEY.search(value):
             message = "holds a private key, and tools show and copy certificates freely"
             yield (name,), Caution(message, f'keep the key in "{_KEY}" alone')

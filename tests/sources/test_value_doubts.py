@@ -22,6 +22,9 @@ DOUBTFUL = {
     f"op://prod/db/{CANARY}": "a 1Password reference",
     f"vault://kv/{CANARY}": "a Vault reference",
     f"{{{{resolve:secretsmanager:{CANARY}}}}}": "a reference to a secret",
+    f"vault:secret/data/db#{CANARY}": "a reference to a secret",
+    "version https://git-lfs.github.com/spec/v1\noid sha256:0": "a reference to a secret",
+    rf"-----BEGIN PRIVATE KEY-----\n{BODY}\n": "in place of its line breaks",
     "$(db.password)": "a macro that was not replaced",
     "${{ secrets.DB_PASSWORD }}": "a macro that was not replaced",
     f"-----BEGIN PRIVATE KEY----- {BODY} -----END PRIVATE KEY-----": "lost its line breaks",
@@ -44,7 +47,7 @@ def store(request, repo, monkeypatch):
             repo.write("values/A", text.encode())
             block = {"path": "values"}
         elif kind == "envfile":
-            quoted = json.dumps(text) if "\r" in text else f"'{text}'"
+            quoted = json.dumps(text)
             repo.write("secrets.env", f"A={quoted}\n".encode())
             block = {"path": "secrets.env", "dialect": "dotenv"}
         elif kind == "onepassword":

@@ -136,3 +136,16 @@ def test_secrets_that_name_different_contexts(repo):
     repo.manifest("b", static={}, outputs=[output("b", context="staging")])
     assert (errors := repo.errors()).startswith("b.yaml:")
     assert '"staging"' in errors
+
+
+def test_a_misspelt_variable_of_the_files_leaves_no_other_in_force(repo):
+    repo.spec = {"vars": {"host": "staging"}, "environments": {"prod": {"vars": {"hots": "prod"}}}}
+    repo.manifest("app", templates={"A": "{{ .Vars.host }}"})
+    message = 'overrides no other, and nothing uses it\n  did you mean "host"?'
+    assert f'"hots" {message}' in repo.errors("build", "-e", "prod")
+    repo.spec["environments"]["prod"]["vars"] = {"hosts": "used", "spare": "unlike any other"}
+    repo.manifest("app", templates={"A": "{{ .Vars.host }} {{ .Vars.hosts }}"})
+    assert repo.data("-e", "prod") == {"A": b"staging used"}
+    repo.manifests["app"]["genesisSecret"] = {"vars": {"hst": "own"}}
+    repo.save()
+    assert '"hst" overrides no other' in repo.errors()

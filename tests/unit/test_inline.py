@@ -147,6 +147,8 @@ outputs: [{kubernetesSecret: {namespace: a, name: a}}]
             "give each condition there a line of its own",
         ),
         ("""\n\tx-a: b\n          templates: {A: '{{ "\\n" }}'}""", "YAML needs spaces"),
+        ("""\n          templates: {A: '{{ "{{" }} "{{ "{{" }}" }}'}""", "these braces may be"),
+        ("""\n          templates: {A: "a{{ "\\n" }}b"}""", "put it in single quotes"),
         ("\n          secrets: 1", '12:20: error: "secrets" must be a list'),
         ("\n    - {type: genesissecret, genesisSecret: {spec: {}}}", '"name" is required'),
     ],

@@ -99,3 +99,22 @@ def test_static_values_and_templates_are_examined_too(repo):
 
 def test_another_type_is_not_examined(repo):
     assert prepare(repo, KEY, CERTIFICATE, "Opaque") == repo.data()
+
+
+def test_a_chain_that_is_cut_off(repo):
+    static = {"tls.crt": CERTIFICATE + OTHER_CERTIFICATE[:200], "tls.key": KEY}
+    repo.manifest("app", static=static, outputs=[output("app", type="kubernetes.io/tls")])
+    assert "has a PEM block that is cut off" in repo.errors()
+
+
+def test_verbatim_on_the_spec_covers_static_placeholders_and_every_entry(repo):
+    repo.write("secrets.env", "A=op://a/b/c\n")
+    spec = {
+        "secrets": [{"all": True}],
+        "static": {"tls.crt": "dummy", "tls.key": "dummy"},
+        "outputs": [output("app", type="kubernetes.io/tls")],
+    }
+    repo.manifest("app", **spec)
+    assert repo.errors("build").count("error:") == 3
+    repo.manifest("app", **spec, verbatim=True)
+    assert repo.data() == {"A": b"op://a/b/c", "tls.crt": b"dummy", "tls.key": b"dummy"}

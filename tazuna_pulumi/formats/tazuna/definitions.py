@@ -43,6 +43,7 @@ def read_definition(
         printed=any(output.stdout for output in spec.outputs),
         after=after,
         complete=not reading.failed,
+        verbatim=spec.verbatim,
         at=spec.at,
     )
 
@@ -69,7 +70,10 @@ class _Parts:
         default = self._fill(self._spec.provider)
         if default:
             providers.find(default, report)
-        for entry in self._spec.secrets:
+        for written in self._spec.secrets:
+            entry = (
+                written.model_copy(update={"verbatim": True}) if self._spec.verbatim else written
+            )
             name, uri = self._fill(entry.provider), self._fill(entry.uri)
             name = default if name == "" else name
             with self._report.collecting():

@@ -152,6 +152,7 @@ class GenesisSpec(Model):
     )
     docker_registry: DockerRegistry | None = None
     outputs: tuple[Output, ...] = Field(description="[] for values that are only exported.")
+    verbatim: _Verbatim = False
 
     def check(self, report: Report) -> None:
         parts = {"secrets", "static", "templates", "template_files", "docker_registry"}

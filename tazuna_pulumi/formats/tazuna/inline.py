@@ -28,12 +28,15 @@ _OWN = re.compile(
 _KEYWORD = re.compile(r"(?:(if|range|with|define|block)|(else)|(end))\b")
 _FROM_STATE = re.compile(r"(?<![.\w])tfstate(?:JSON)?\b")
 _FOR_THE_FILE = re.compile(r"""\.Environment\b|\{\{-?\s*["`][^"`]*(?:\{\{|\}\})""")
-_ESCAPED_FIELD = re.compile(r"""\{\{-?\s*["`]\{\{(?:["`]\s*-?\}\})?[^{}\n]*(?<![\w)])\.""")
+_ESCAPED_ACTION = re.compile(
+    r"""\{\{-?\s*["`]\{\{(?:["`]\s*-?\}\})?(?:[^{}\n]*(?<![\w)])\.|\s+(?:printf\s+)?"\{\{)"""
+)
 _PRINTS_TEXT = re.compile(r"""\{\{-?\s*["`]""")
 _ONLY_INSIDE = (
     "outside genesisSecret.spec, the only variable is .Environment, and the only functions are "
     "tfstate, tfstateJSON and the comparisons"
 )
+_AS_IN_A_FILE = "inside it, a template must be valid YAML as it stands: put it in single quotes"
 
 
 def hide_templates(text: str, name: str, doubts: Report) -> str:
@@ -71,7 +74,7 @@ def _spans_in_scalars(
             return
         if scalar is None or end > scalar.end or not _is_the_scalars(parts, scalar):
             continue
-        if scalar.is_template and _ESCAPED_FIELD.match(text, start):
+        if scalar.is_template and _ESCAPED_ACTION.match(text, start):
             message = "these braces may be meant as text, or as the start of an action"
             hint = 'write the action as it is, or {{ printf "{{" }} for literal braces'
             raise error(place(start), message, hint)
@@ -128,7 +131,7 @@ def explain(failure: ProblemError, hidden: str) -> ProblemError:
     problem, *more = failure.problems
     near = hidden.split("\n")[max(problem.at.line - 2, 0) : problem.at.line]
     if any(_OPEN in line for line in near):
-        problem = problem._replace(hint=f"{problem.hint}\n{_ONLY_INSIDE}".strip())
+        problem = problem._replace(hint=f"{problem.hint}\n{_ONLY_INSIDE};\n{_AS_IN_A_FILE}".strip())
     return ProblemError(problem, *more)
 
 

@@ -9,10 +9,10 @@ from ...problems import NOWHERE, Location, Report, count, listing, not_checked, 
 from ...text.python_reader import from_python
 from ...text.tree import Map, Text
 from ...text.variables import Variables
-from .caller_variables import refuse_unknown_variables
 from .declarations import Declarations
 from .definitions import read_definition
 from .manifests import Manifest
+from .misspelt_variables import refuse_misspelt_variables
 from .repository import Repository, load_repository
 from .tazuna_file import GENESIS_SECRET, SKIPPED_TYPES
 
@@ -38,7 +38,7 @@ def read_plan(
             repository = load_repository(run, environment, found, root)
             plan = _read(repository, run, environment or "", tags, own, found)
             if not found.failed:
-                refuse_unknown_variables(own, repository, run, environment or "", root, found)
+                refuse_misspelt_variables(own, repository, run, environment or "", root, found)
     for problem in found.problems():
         # What is wrong with a placeholder may be right with the text that it stands for.
         report.add(not_checked(problem.at) if run.offline and problem.at.unread else problem)

@@ -118,7 +118,7 @@ def ambiguity(line: Line, at: Location) -> Failure | None:
         if typed == line.value:
             return None
         what = 'is ambiguous: Tazuna keeps " #" and what follows, and dotenv takes it as a comment'
-        hint = "put the value in single quotes or move the comment to its own line,"
+        hint = "move the comment to its own line or, if it is none, put the value in single quotes,"
         return Failure(Cause.AMBIGUOUS, what, f"{hint}\n{SET_DIALECT}", at)
     if more:
         if len(typed) == 1 or typed[-1] != typed[0]:

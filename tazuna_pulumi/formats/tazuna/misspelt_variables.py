@@ -1,4 +1,4 @@
-"""Refuses a caller's variable that no file knows: a misspelt one leaves the files' own in force."""
+"""Refuses a variable that seems misspelt, as the one that it should override stays in force."""
 
 from collections import ChainMap
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from .tazuna_file import GENESIS_SECRET
 _FUNCTION_NAMES = (*FUNCTIONS, "index", "bcrypt", "htpasswd")
 
 
-def refuse_unknown_variables(
+def refuse_misspelt_variables(
     callers: dict[Text, Text],
     repository: Repository,
     run: Run,
@@ -30,54 +30,72 @@ def refuse_unknown_variables(
 
     `given` is the spec that takes the place of tazuna.yaml, if there is one.
     """
-    if not callers:
+    shared = _shared(repository, environment)
+    declared, below = set(_declared(repository)), repository.spec.vars
+    # Each variable of the files that overrides none, with those that it could have overridden.
+    fresh = {name: below for name in shared if below and name not in below}
+    for manifest in repository.manifests if shared else ():
+        fresh |= {name: shared for name in manifest.variables if name not in shared}
+    unknown = set(callers) - declared
+    if not (fresh or unknown):
         return
-    unknown, known = set(callers), set()
-    for name in _names_in_all_environments(repository, run, environment, given, callers):
-        unknown.difference_update([name])
-        if name is None or not unknown:
-            return
-        known.add(name)
+    for name, loaded in _in_all_environments(repository, run, environment, given):
+        unknown.difference_update(_declared(loaded))
+        for used in _used(loaded, run, name, callers):
+            if used is None:
+                return
+            declared.add(Text(used))
+            unknown.discard(Text(used))
+            fresh.pop(Text(used), None)
+            if not (fresh or unknown):
+                return
     for variable in sorted(unknown):
         message = f"no file declares or uses the variable {quote(variable)}"
-        report.error(variable.at, message, report.choices(variable, sorted(known), "variables"))
+        report.error(variable.at, message, report.choices(variable, sorted(declared), "variables"))
+    for variable, others in fresh.items():
+        if hint := report.suggest(variable, others):
+            message = f"the variable {quote(variable)} overrides no other, and nothing uses it"
+            report.error(variable.at, message, f"{hint} Otherwise remove it")
 
 
-def _names_in_all_environments(
-    repository: Repository,
-    run: Run,
-    environment: str,
-    given: Node | None,
-    callers: dict[Text, Text],
-) -> Iterator[str | None]:
-    yield from _names(repository, run, environment, callers)
+def _in_all_environments(
+    repository: Repository, run: Run, environment: str, given: Node | None
+) -> Iterator[tuple[str, Repository]]:
+    yield environment, repository
     offline = Run(run.root.path, offline=True)
     for other in repository.spec.environments:
         if other != environment:
             # The problems of what this run does not select are left to the runs that do.
             with Report().collecting():
-                loaded = load_repository(offline, other, Report(), given)
-                yield from _names(loaded, run, other, callers)
+                yield other, load_repository(offline, other, Report(), given)
 
 
-def _names(
-    repository: Repository, run: Run, environment: str, callers: dict[Text, Text]
-) -> Iterator[str | None]:
-    """Yield each variable that is declared or used, and None where a template may use any."""
-    spec = repository.spec
-    for settings in (spec, *spec.environments.values()):
+def _declared(repository: Repository) -> Iterator[Text]:
+    for settings in (repository.spec, *repository.spec.environments.values()):
         yield from settings.vars
     for manifest in repository.manifests:
         yield from manifest.variables
-    chosen = spec.environments.get(Text(environment))
-    shared = {**spec.vars, **(chosen.vars if chosen else {})}
+
+
+def _shared(repository: Repository, environment: str) -> dict[Text, Text]:
+    chosen = repository.spec.environments.get(Text(environment))
+    return {**repository.spec.vars, **(chosen.vars if chosen else {})}
+
+
+def _used(
+    repository: Repository, run: Run, environment: str, callers: dict[Text, Text]
+) -> Iterator[str | None]:
+    """Yield each variable that is used, and None where a template may use any."""
+    shared = _shared(repository, environment)
     for manifest in repository.manifests:
         if manifest.type != GENESIS_SECRET:
             continue
         values = ChainMap(callers, dict(manifest.variables), shared)
         for text in _texts(manifest, Variables(manifest.name, environment, values), run):
             with Report().collecting():
-                parts = parse_template(text, _FUNCTION_NAMES, lambda _: NOWHERE)
+                parts = (
+                    parse_template(text, _FUNCTION_NAMES, lambda _: NOWHERE) if "{{" in text else []
+                )
                 yield from used_names(parts, below=VARS)
 
 
