@@ -32,8 +32,9 @@ def decoded(secret):
 
 
 def assert_no_warning(printed):
-    """Pulumi's own warning about a plugin on PATH is a matter of the machine, not of the files."""
-    assert re.findall(r"(?i)warning:(?! using pulumi-\S+ from \$PATH).*", printed) == []
+    """Pulumi's own warnings about the plugins that this machine has are no matter of the files."""
+    of_plugins = r"using pulumi-\S+ from \$PATH|resource plugin \w+ is expected to have version"
+    assert re.findall(rf"(?i)warning:(?! (?:{of_plugins})).*", printed) == []
 
 
 class Result(NamedTuple):
