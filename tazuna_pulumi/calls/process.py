@@ -5,11 +5,10 @@ import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import IO
 
 from .failure import Cause, Failure
-from .size_limit import CHUNK_BYTES, read_within
+from .size_limit import read_within
 from .threads import Parallel
 from .time_limit import TIMEOUT_HINT
 
@@ -69,8 +68,7 @@ def _communicate(
             return b""
         with pipe:
             if pipe is not process.stdin:
-                chunks = iter(partial(pipe.read, CHUNK_BYTES), b"")
-                return read_within(chunks, _MAX_OUTPUT_BYTES, f'the output of "{tool}"')
+                return read_within(pipe.read, _MAX_OUTPUT_BYTES, f'the output of "{tool}"')
             with suppress(BrokenPipeError):
                 rest = memoryview(given)
                 while rest:

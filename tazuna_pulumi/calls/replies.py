@@ -3,12 +3,11 @@
 import http.client
 import io
 import zlib
-from functools import partial
 
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
-from .size_limit import CHUNK_BYTES, read_within
+from .size_limit import read_within
 
 MAX_REPLY_BYTES = 16 * 1024 * 1024
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
@@ -23,11 +22,11 @@ class _LimitedResponse(http.client.HTTPResponse):
     def begin(self) -> None:
         super().begin()
         what = "the server's reply"
-        body = read_within(iter(partial(self.read, CHUNK_BYTES), b""), MAX_REPLY_BYTES, what)
+        body = read_within(self.read, MAX_REPLY_BYTES, what)
         if self.length:
             raise http.client.IncompleteRead(b"", self.length)
         if self.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate"):
-            body = read_within([_unpacked(body)], MAX_REPLY_BYTES, what)
+            body = read_within(io.BytesIO(_unpacked(body)).read, MAX_REPLY_BYTES, what)
         for name in ("Content-Encoding", "Content-Length", "Transfer-Encoding"):
             del self.headers[name]
         self.fp = io.BufferedReader(io.BytesIO(body))

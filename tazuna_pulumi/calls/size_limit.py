@@ -1,11 +1,11 @@
 """Reading from the outside up to a size."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from .failure import Cause, Failure
 
-CHUNK_BYTES = 64 * 1024
+_CHUNK_BYTES = 64 * 1024
 
 
 class TooLarge(Failure):
@@ -15,10 +15,10 @@ class TooLarge(Failure):
         super().__init__(Cause.UNREADABLE, message, hint)
 
 
-def read_within(chunks: Iterable[bytes], limit: int, what: str) -> bytes:
-    """Join the chunks, and raise a Failure about `what` as soon as they pass `limit` bytes."""
+def read_within(read: Callable[[int], bytes], limit: int, what: str) -> bytes:
+    """Read a stream to its end, and raise a Failure about `what` once it passes `limit` bytes."""
     joined = io.BytesIO()
-    for chunk in chunks:
+    while chunk := read(_CHUNK_BYTES):
         joined.write(chunk)
         if joined.tell() > limit:
             # The failure's traceback would keep these bytes for the rest of the run.

@@ -123,10 +123,10 @@ def _follow(node: object, steps: list[str], above: str, passed: list[str]) -> It
         yield node
         return
     if isinstance(node, str):
-        if broken := broken_json(node):
-            yield broken
         # `vault kv put` and SSM store JSON as text. It is a value, so its keys are not noted.
-        node, passed = parse_json(node), []
+        text, node, passed = node, parse_json(node), []
+        if node is None and (broken := broken_json(text)):
+            yield broken
     if isinstance(node, list):
         node = {str(index): child for index, child in enumerate(node)}
     if isinstance(node, Mapping):

@@ -38,7 +38,7 @@ def text_fields(
     members = _members(text)
     values = {name: _extracted(raw) for name, raw in members}
     rest: dict[str, Field] | Failure = dict(values)
-    literal, broken = dict(reversed(members)), broken_json(text)
+    literal, broken = dict(reversed(members)), None if members else broken_json(text)
     for key in request.keys:
         name, dot, path = key.partition(".")
         exact, nested = literal.get(key), dot and _follow(literal.get(name, ""), path)

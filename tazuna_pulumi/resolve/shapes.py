@@ -6,7 +6,7 @@ from ..model import Definition, DockerLogin, Template
 from ..problems import Location, Report, error, quote
 from ..text.json_text import compact_json
 from ..text.template import Evaluator
-from ..text.template_functions import FUNCTIONS, as_json, b64enc
+from ..text.template_functions import FUNCTION_NAMES, FUNCTIONS, as_json, b64enc
 from ..text.template_syntax import Part, parse_template
 from ..text.template_values import (
     Absent,
@@ -24,7 +24,6 @@ from ..values import UNKNOWN, Unknown, Value
 from .data import DOCKER_CONFIG_KEY, Data, Slot
 from .hashes import Hashes
 
-_FUNCTION_NAMES = (*FUNCTIONS, *Hashes("", "").functions(), "index")
 _MAX_RENDERED = 128 * 1024 * 1024
 
 
@@ -136,7 +135,7 @@ class _Dot(Scope):
 
 def parse(template: Template) -> list[Part]:
     """Raises ProblemError."""
-    return parse_template(template.text, _FUNCTION_NAMES, template.locate)
+    return parse_template(template.text, FUNCTION_NAMES, template.locate)
 
 
 def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -> Value | Unknown:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 from unicodedata import category
 
@@ -31,12 +32,19 @@ def compile_pattern(text: Text) -> "Pattern[str]":
         raise error(text.at, message) from None
 
 
-def matches_whole(pattern: "Pattern[str]", text: str, at: Location) -> bool:
-    """Raises ProblemError, at the pattern's place, if the search takes too long."""
+@contextmanager
+def located_timeout(at: Location) -> Iterator[None]:
+    """Turn a search that takes too long into a ProblemError at the pattern's place."""
     try:
-        return bool(pattern.fullmatch(text, timeout=_SECONDS))
+        yield
     except TimeoutError:
         raise error(at, "this regular expression takes too long", SIMPLIFY) from None
+
+
+def matches_whole(pattern: "Pattern[str]", text: str, at: Location) -> bool:
+    """Raises ProblemError if the search takes too long."""
+    with located_timeout(at):
+        return bool(pattern.fullmatch(text, timeout=_SECONDS))
 
 
 def search(pattern: "Pattern[str]", text: str, start: int = 0) -> "Match[str] | None":

@@ -192,3 +192,5 @@ FUNCTIONS: Mapping[str, Function] = {
     "toJson": Function(partial(as_json, go_json), (as_data,)),
     "fromJson": Function(_from_json, _ONE),
 }
+FUNCTION_NAMES = (*FUNCTIONS, "bcrypt", "htpasswd", "index")
+"""All that a GenesisSecret's template may call. The two hashes are made anew for each key."""

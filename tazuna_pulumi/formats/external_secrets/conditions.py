@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from ...problems import Report, error
+from ...problems import Report
 from ...text.models import validate
-from ...text.patterns import SIMPLIFY, compile_pattern, search
+from ...text.patterns import compile_pattern, located_timeout, search
 from ...text.tree import Text
 from .models import Condition, Selector
 from .resources import Resource, list_at
@@ -43,10 +43,8 @@ def _answers(
 ) -> Iterator[bool | None]:
     yield namespace in condition.namespaces
     for pattern in condition.namespace_regexes:
-        try:
+        with located_timeout(pattern.at):
             yield bool(search(compile_pattern(pattern), namespace))
-        except TimeoutError:
-            raise error(pattern.at, "this regular expression takes too long", SIMPLIFY) from None
     if condition.namespace_selector:
         meets = partial(_meets, namespace, labels)
         parts = {meets(*each) for each in requirements_of(condition.namespace_selector)}

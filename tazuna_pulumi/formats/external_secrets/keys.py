@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ...problems import error
-from ...text.patterns import SIMPLIFY, compile_pattern, replace_all, sanitized
+from ...text.patterns import compile_pattern, located_timeout, replace_all, sanitized
 from ...text.tree import Text
 from ...text.yaml_writer import OneLine
 from ..tazuna.writing import Fields, filled
@@ -143,10 +143,8 @@ def _entry(store: Store, uri: str) -> Fields:
 def _key_for(name: str, source: DataFrom) -> str:
     """Return the key that an extract gives the field of that name."""
     for rule in (step.regexp for step in source.rewrite if step.regexp):
-        try:
+        with located_timeout(rule.at):
             name = replace_all(compile_pattern(rule.source), rule.target, name)
-        except TimeoutError:
-            raise error(rule.at, "this regular expression takes too long", SIMPLIFY) from None
     return name if source.rewrite else sanitized(name)
 
 

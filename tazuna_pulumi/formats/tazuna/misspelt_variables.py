@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...contract import Run
 from ...problems import NOWHERE, Report, quote
 from ...text.files import read_text
-from ...text.template_functions import FUNCTIONS
+from ...text.template_functions import FUNCTION_NAMES
 from ...text.template_syntax import parse_template, used_names
 from ...text.tree import Map, Node, Text, field, texts_in
 from ...text.variables import VARS, Variables
@@ -14,8 +14,6 @@ from ...text.yaml_reader import parse_yaml
 from .manifests import Manifest
 from .repository import Repository, load_repository
 from .tazuna_file import GENESIS_SECRET
-
-_FUNCTION_NAMES = (*FUNCTIONS, "index", "bcrypt", "htpasswd")
 
 
 def refuse_misspelt_variables(
@@ -30,14 +28,14 @@ def refuse_misspelt_variables(
 
     `given` is the spec that takes the place of tazuna.yaml, if there is one.
     """
-    shared = _shared(repository, environment)
-    declared, below = set(_declared(repository)), repository.spec.vars
+    shared = repository.shared_variables(environment)
+    declared, root = set(_declared(repository)), repository.spec.vars
     # Each variable of the files that overrides none, with those that it could have overridden.
-    fresh = {name: below for name in shared if below and name not in below}
+    overriding_none = {name: root for name in shared if root and name not in root}
     for manifest in repository.manifests if shared else ():
-        fresh |= {name: shared for name in manifest.variables if name not in shared}
+        overriding_none |= {name: shared for name in manifest.variables if name not in shared}
     unknown = set(callers) - declared
-    if not (fresh or unknown):
+    if not (overriding_none or unknown):
         return
     for name, loaded in _in_all_environments(repository, run, environment, given):
         unknown.difference_update(_declared(loaded))
@@ -46,13 +44,13 @@ def refuse_misspelt_variables(
                 return
             declared.add(Text(used))
             unknown.discard(Text(used))
-            fresh.pop(Text(used), None)
-            if not (fresh or unknown):
+            overriding_none.pop(Text(used), None)
+            if not (overriding_none or unknown):
                 return
     for variable in sorted(unknown):
         message = f"no file declares or uses the variable {quote(variable)}"
         report.error(variable.at, message, report.choices(variable, sorted(declared), "variables"))
-    for variable, others in fresh.items():
+    for variable, others in overriding_none.items():
         if hint := report.suggest(variable, others):
             message = f"the variable {quote(variable)} overrides no other, and nothing uses it"
             report.error(variable.at, message, f"{hint} Otherwise remove it")
@@ -77,36 +75,29 @@ def _declared(repository: Repository) -> Iterator[Text]:
         yield from manifest.variables
 
 
-def _shared(repository: Repository, environment: str) -> dict[Text, Text]:
-    chosen = repository.spec.environments.get(Text(environment))
-    return {**repository.spec.vars, **(chosen.vars if chosen else {})}
-
-
 def _used(
     repository: Repository, run: Run, environment: str, callers: dict[Text, Text]
 ) -> Iterator[str | None]:
     """Yield each variable that is used, and None where a template may use any."""
-    shared = _shared(repository, environment)
+    shared = repository.shared_variables(environment)
     for manifest in repository.manifests:
         if manifest.type != GENESIS_SECRET:
             continue
         values = ChainMap(callers, dict(manifest.variables), shared)
         for text in _texts(manifest, Variables(manifest.name, environment, values), run):
             with Report().collecting():
-                parts = (
-                    parse_template(text, _FUNCTION_NAMES, lambda _: NOWHERE) if "{{" in text else []
-                )
+                parts = parse_template(text, FUNCTION_NAMES, lambda _: NOWHERE)
                 yield from used_names(parts, below=VARS)
 
 
 def _texts(manifest: Manifest, variables: Variables, run: Run) -> Iterator[str]:
-    """Yield each text of the manifest's GenesisSecret, and those of its template files."""
+    """Yield each text with braces in the manifest's GenesisSecret, and its template files."""
     with Report().collecting():
         spec = manifest.inline
         if spec is None:
             file = run.root.beside(manifest.path)
             spec = field(parse_yaml(read_text(file), file.name, Report()), "spec")
-        yield from texts_in(spec)
+        yield from (text for text in texts_in(spec) if "{{" in text)
         files = field(spec, "templatefiles")
         for path in files.values() if isinstance(files, Map) else ():
             if isinstance(path, Text):

@@ -72,8 +72,7 @@ def _read(
     # A tag that is not read may select any manifest.
     complete &= tags is None or not any(tag.at.unread for m in manifests for tag in m.tags)
     selected = _select(manifests, tags, Location(run.root.name), complete, report)
-    chosen = spec.environments.get(Text(environment))
-    shared = {**spec.vars, **(chosen.vars if chosen else {})}
+    shared = repository.shared_variables(environment)
 
     definitions = []
     # For each manifest, the Secrets whose being written means that it is done.

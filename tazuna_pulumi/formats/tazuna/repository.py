@@ -36,6 +36,11 @@ class Repository(NamedTuple):
     unread: bool
     """Text from Terraform state, which was not read, stands where a field or a block would."""
 
+    def shared_variables(self, environment: str) -> dict[Text, Text]:
+        """Return the root's variables, with the environment's over them."""
+        chosen = self.spec.environments.get(Text(environment))
+        return {**self.spec.vars, **(chosen.vars if chosen else {})}
+
 
 def declared_environments(file: File) -> list[str]:
     """The environment names in tazuna.yaml. Problems are left for `load_repository` to report."""

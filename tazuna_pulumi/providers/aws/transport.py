@@ -1,7 +1,6 @@
 """Where botocore's HTTP differs from that of the other sources: its size limit and NO_PROXY."""
 
 import io
-from functools import partial
 from typing import Any
 from urllib.request import getproxies
 
@@ -9,8 +8,6 @@ import urllib3
 from botocore.exceptions import HTTPClientError
 
 from ...contract.http import MAX_REPLY_BYTES, bypasses_proxy, read_within
-
-_CHUNK_BYTES = 64 * 1024
 
 
 def must_avoid_proxy(client: Any) -> bool:
@@ -35,7 +32,7 @@ def limit_replies(client: Any) -> None:
 def read_body(stream: Any, limit: int) -> bytes:
     """Raises Failure if the body passes the limit."""
     try:
-        return read_within(iter(partial(stream.read, _CHUNK_BYTES), b""), limit, "AWS's reply")
+        return read_within(stream.read, limit, "AWS's reply")
     except urllib3.exceptions.HTTPError as failure:
         # After this one, botocore repeats the request.
         raise HTTPClientError(error=failure) from None
