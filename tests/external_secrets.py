@@ -1,4 +1,6 @@
-"""Builds the resources of the External Secrets Operator."""
+"""Builds the resources of the External Secrets Operator, and converts them."""
+
+import json
 
 import yaml
 
@@ -56,3 +58,29 @@ def convert(repo, *documents, flags=()):
     """Imports them into the repository's own folder."""
     repo.write("eso.yaml", as_yaml(*documents))
     return repo.run("import", "external-secrets", "eso.yaml", "--out", ".", *flags)
+
+
+KEY = datum("k", "app", "k")
+GOOD = external_secret(KEY, name="good")
+
+
+def written(repo, secret="shop/app"):
+    return yaml.safe_load((repo.folder / f"genesissecrets/{secret}.yaml").read_text())["spec"]
+
+
+def secrets(repo):
+    rows = json.loads(repo.run("list", "--format=json").out)
+    return {"{namespace}/{name}".format(**row) for row in rows}
+
+
+def templated(text, **more):
+    return external_secret(KEY, template={"data": {"t": text}, **more})
+
+
+def via(provider, *entries):
+    reference = {"kind": "ClusterSecretStore", "name": "other"}
+    return [store(provider, "other"), external_secret(*entries or [KEY], secretStoreRef=reference)]
+
+
+CONNECT = {"onepassword": {"connectHost": "https://op.example", "vaults": {"v": 1}}}
+SELECTOR = {"namespaceSelectors": [{"matchLabels": {"team": "a"}}]}

@@ -1,36 +1,27 @@
-"""`import external-secrets`: its input, its files, and what it leaves out."""
+"""`import external-secrets`: its input, the files that it writes, and its warnings."""
 
 import io
 import json
 
 import pytest
-import yaml
 
 from tests.external_secrets import (
-    VAULT,
+    CONNECT,
+    GOOD,
+    KEY,
+    SELECTOR,
     as_yaml,
     cluster_external_secret,
-    config_map,
     convert,
     datum,
     external_secret,
-    extract,
+    secrets,
     spec_of,
     store,
+    templated,
+    written,
 )
 from tests.support import CANARY
-
-KEY = datum("k", "app", "k")
-GOOD = external_secret(KEY, name="good")
-
-
-def written(repo, secret="shop/app"):
-    return yaml.safe_load((repo.folder / f"genesissecrets/{secret}.yaml").read_text())["spec"]
-
-
-def secrets(repo):
-    rows = json.loads(repo.run("list", "--format=json").out)
-    return {"{namespace}/{name}".format(**row) for row in rows}
 
 
 def test_the_files_are_short_and_plain(repo):
@@ -101,113 +92,6 @@ def test_a_file_that_is_not_yaml_yet_is_reported_and_the_rest_is_written(repo):
     assert secrets(repo) == {"shop/good"}
 
 
-def templated(text, **more):
-    return external_secret(KEY, template={"data": {"t": text}, **more})
-
-
-def via(provider, *entries):
-    reference = {"kind": "ClusterSecretStore", "name": "other"}
-    return [store(provider, "other"), external_secret(*entries or [KEY], secretStoreRef=reference)]
-
-
-def from_map(**more):
-    source = {"configMap": {"name": "m", "items": [{"key": "t", **more}]}}
-    return external_secret(KEY, template={"templateFrom": [source]})
-
-
-CONNECT = {"onepassword": {"connectHost": "https://op.example", "vaults": {"v": 1}}}
-SELECTOR = {"namespaceSelectors": [{"matchLabels": {"team": "a"}}]}
-LEFT_OUT = {
-    "find": (external_secret({"find": {"path": "a"}}), '"find" takes whichever'),
-    "a generator": (
-        external_secret({"sourceRef": {"generatorRef": {"name": "p"}}}),
-        "generatorRef",
-    ),
-    "transform": (
-        external_secret(extract("a") | {"rewrite": [{"transform": {"template": "x"}}]}),
-        '"transform" has no counterpart',
-    ),
-    "a rewrite to nothing": (external_secret(extract("a", ("(.*)", "$1_x"))), '"$1_x" is no group'),
-    "a broken pattern": (external_secret(extract("a", ("(a", "b"))), "not a supported"),
-    "extract with a property": (external_secret(extract("a", property="b")), 'has a "property"'),
-    "Unicode": (external_secret(extract("a", conversionStrategy="Unicode")), '"Unicode"'),
-    "Auto": (external_secret(datum("k", "a", decodingStrategy="Auto")), '"Auto"'),
-    "metadata": (external_secret(datum("k", "a", metadataPolicy="Fetch")), '"Fetch"'),
-    "a query": (external_secret(datum("k", "a", "hosts.#")), "a wildcard, a query"),
-    "an unknown field": (external_secret(KEY, dataForm=[]), 'did you mean "dataFrom"'),
-    "a wrong type": (external_secret(KEY, target={"name": []}), '"name" must be text'),
-    "a patch": (external_secret(), "like a patch"),
-    "no store": (external_secret(KEY, secretStoreRef=None), 'no "secretStoreRef"'),
-    "an empty key": (external_secret(extract("")), "names no secret"),
-    "a placeholder": (external_secret(datum("k", "${APP}")), "`flux build`"),
-    "no namespace": (external_secret(KEY, namespace=""), "--namespace"),
-    "a shared Secret": (external_secret(KEY, target={"creationPolicy": "Merge"}), "not its alone"),
-    "immutable": (external_secret(KEY, target={"immutable": True}), "never be rotated"),
-    "an old version": (
-        GOOD | {"apiVersion": "kubernetes-client.io/v1"} | {"metadata": {"name": "app"}},
-        "its apiVersion",
-    ),
-    "the old engine": (templated("x", engineVersion="v1"), '"engineVersion" is "v1"'),
-    "range": (templated("{{ range . }}{{ end }}"), '"range" is not supported'),
-    "a function": (templated("{{ .k | sha256sum }}"), '"sha256sum" is not supported'),
-    "a salt": (templated('{{ htpasswd "a" .k }}'), "random salt"),
-    "an absent key": (templated("{{ .kk }}"), '"kk" is not a key'),
-    "a type's key": (templated("x", type="kubernetes.io/tls"), 'needs the key "tls.crt"'),
-    "a value in a label": (templated("x", metadata={"labels": {"a": "{{ .k }}"}}), "in clear"),
-    "a template in a Secret": (
-        external_secret(KEY, template={"templateFrom": [{"secret": {"name": "s"}}]}),
-        "must not reach a file",
-    ),
-    "no ConfigMap": (from_map(), 'there is no ConfigMap "m"'),
-    "keys from a template": ([config_map("m", t=""), from_map(templateAs="KeysAndValues")], "Keys"),
-    "two ConfigMaps": ([config_map("m", t="1"), config_map("m", t="2"), from_map()], "different"),
-    "an absent store": (external_secret(KEY, secretStoreRef={"name": "store"}), "no SecretStore"),
-    "another source": (via({"doppler": {}}), 'reads "doppler"'),
-    "a store of literals": (via({"fake": {"data": [{"value": CANARY}]}}), 'reads "fake"'),
-    "no project": (via({"gcpsm": {}}), 'no usable "projectID"'),
-    "credentials in an address": (
-        via({"vault": {"server": f"https://a:{CANARY}@v.example", "path": "s"}}),
-        "without credentials",
-    ),
-    "two stores": ([*via(VAULT), store({"vault": {"server": "https://b"}}, "other")], "differs"),
-    "a certificate": (
-        via({"azurekv": {"vaultUrl": "https://a"}}, datum("k", "cert/a")),
-        "only the",
-    ),
-    "a version": (via(CONNECT, datum("k", "a", version="1")), "no versions"),
-    "an attribute": (
-        via({"onepasswordSDK": {"vault": "v"}}, datum("k", "a/b?attribute=otp")),
-        "an attribute",
-    ),
-    "a loop": (
-        via({"kubernetes": {"remoteNamespace": "shop"}}, extract("good")),
-        "these files write",
-    ),
-    "a selector": (cluster_external_secret(spec_of(KEY), "app", **SELECTOR), "only the cluster"),
-    "two overlays": ([external_secret(KEY), external_secret(extract("b"))], "writes the Secret"),
-    "a Secret that another merges into": (
-        [
-            external_secret(KEY),
-            external_secret(KEY, name="more", target={"name": "app", "creationPolicy": "Merge"}),
-        ],
-        'writes the Secret "shop/app" too',
-    ),
-    "a patched base": ([external_secret(KEY), external_secret()], "which may patch it"),
-}
-
-
-@pytest.mark.parametrize(("documents", "reason"), LEFT_OUT.values(), ids=LEFT_OUT)
-def test_what_is_not_exact_is_left_out_with_its_place_and_reason(repo, documents, reason):
-    documents = documents if isinstance(documents, list) else [documents]
-    result = convert(repo, store(), GOOD, *documents)
-    assert result.code == 1
-    assert result.err.startswith("eso.yaml:")
-    assert 'ExternalSecret "app" is left out: ' in result.err
-    assert reason in result.err
-    assert secrets(repo) == {"shop/good"}
-    assert " app " not in result.out
-
-
 def test_with_nothing_to_convert_nothing_is_written(repo):
     assert "no ExternalSecret was found" in convert(repo, store()).err
     result = convert(repo, GOOD)
@@ -224,68 +108,6 @@ def test_files_in_the_way_are_named_and_nothing_is_written(repo):
     assert '"genesissecrets/shop" is in the way' in result.err
     assert not (repo.folder / "genesissecrets/mail").exists()
     assert (repo.folder / "tazuna.yaml").read_text() == "mine"
-
-
-def test_each_namespace_finds_its_own_store_and_equal_ones_share_a_provider(repo):
-    other = {"vault": {"server": "https://other.example", "path": "kv"}}
-    stores = [store(namespace=""), store(namespace="a"), store(other, namespace="b")]
-    patch = store({"vault": {"auth": {"kubernetes": {"role": "b"}}}}, namespace="b")
-    each = [external_secret(KEY, namespace=n, secretStoreRef={"name": "store"}) for n in "abc"]
-    assert convert(repo, *stores, patch, *each).code == 0
-    rows = json.loads(repo.run("list", "--format=json").out)
-    assert [(row["manifest"], row["provider"], row["uri"]) for row in rows] == [
-        ("a/app", "store", "vault://secret/app"),
-        ("b/app", "store-2", "vault://kv/app"),
-        ("c/app", "store", "vault://secret/app"),
-    ]
-
-
-def test_stores_of_one_name_for_two_accounts_or_clusters_stay_apart(repo):
-    roles = [{"aws": {"service": "SecretsManager", "region": "r", "role": r}} for r in "xy"]
-    hubs = [{"kubernetes": {"server": {"url": f"https://{h}.example"}}} for h in "xy"]
-    documents = []
-    for namespace, provider in zip("abcd", [*roles, *hubs], strict=True):
-        own = external_secret(KEY, namespace=namespace, secretStoreRef={"name": "store"})
-        documents += [store(provider, namespace=namespace), own]
-    assert 'context "store-4" leads to "y.example"' in convert(repo, *documents).out
-    assert len({written(repo, f"{namespace}/app")["provider"] for namespace in "abcd"}) == 4
-
-
-def test_an_entry_can_name_another_store(repo):
-    own = datum("b", "item") | {
-        "sourceRef": {"storeRef": {"kind": "ClusterSecretStore", "name": "op"}}
-    }
-    convert(repo, store(), store(CONNECT, "op"), external_secret(KEY, own))
-    assert [entry.get("provider") for entry in written(repo)["secrets"]] == [None, "op"]
-
-
-def test_credentials_stay_behind_and_the_variables_are_named(repo):
-    auth = {"auth": {"secretRef": {"name": "made-up-credential"}}, "headers": {"X-Key": CANARY}}
-    providers = {
-        "VAULT_TOKEN": {"vault": {"server": "http://vault.vault.svc:8200", "path": "s", **auth}},
-        "AWS_PROFILE": {
-            "aws": {"service": "SecretsManager", "region": "r", "role": "arn:r", **auth}
-        },
-        "GOOGLE_APPLICATION_CREDENTIALS": {"gcpsm": {"projectID": "p", **auth}},
-        "AZURE_CLIENT_SECRET": {"azurekv": {"vaultUrl": "https://a.example", **auth}},
-        "KUBECONFIG": {"kubernetes": {"server": {"url": "https://hub.example"}, **auth}},
-        "OP_CONNECT_TOKEN": CONNECT,
-        "OP_SERVICE_ACCOUNT_TOKEN": {
-            "onepassword": {"connectHost": "http://connect:8080", "vaults": {"b": 10, "a": 9}}
-        },
-    }
-    documents = []
-    for number, provider in enumerate(providers.values()):
-        reference = {"kind": "ClusterSecretStore", "name": f"s{number}"}
-        own = external_secret(KEY, name=f"e{number}", secretStoreRef=reference)
-        documents += [store(provider, f"s{number}"), own]
-    result = convert(repo, *documents)
-    notes = ["only inside the cluster", '"arn:r"', 'context "s4"']
-    assert [each for each in [*providers, *notes] if each not in result.out] == []
-    assert written(repo, "shop/e6")["secrets"][0]["uri"] == "op://any/a/app"
-    root = (repo.folder / "tazuna.yaml").read_text()
-    assert "made-up-credential" not in root
-    assert CANARY not in root
 
 
 def test_a_cluster_external_secret_lists_its_namespaces(repo):
@@ -306,12 +128,6 @@ def test_a_cluster_external_secret_lists_its_namespaces(repo):
     assert written(repo, "a/wide")["outputs"][0]["kubernetesSecret"]["namespaces"] == ["a", "b"]
 
 
-def test_what_a_cluster_external_secret_made_needs_that_in_the_input(repo):
-    owners = {"ownerReferences": [{"kind": "ClusterExternalSecret", "name": "wide"}]}
-    result = convert(repo, store(), external_secret(KEY, metadata=owners))
-    assert 'the ClusterExternalSecret "wide" would make it again' in result.err
-
-
 @pytest.mark.parametrize(
     ("document", "warning"),
     [
@@ -329,54 +145,8 @@ def test_what_may_differ_later_gets_a_warning(repo, document, warning):
     assert warning in result.err
 
 
-@pytest.mark.parametrize(
-    ("provider", "warning"),
-    [
-        (
-            {"gcpsm": {"projectID": "a-project", "secretVersionSelectionPolicy": "LatestOrFetch"}},
-            "took an older version while the newest was disabled",
-        ),
-        (
-            {"onepassword": {"connectHost": "https://c.example", "vaults": {"b": 2, "a": 1}}},
-            'searched several vaults, and now reads only the first, "a"',
-        ),
-    ],
-)
-def test_each_secret_of_a_store_that_reads_differently_is_named(repo, provider, warning):
-    result = convert(repo, store(provider), external_secret(KEY), GOOD)
-    assert result.code == 0
-    assert warning in result.err
-    assert '"shop/app", "shop/good"' in result.err
-
-
 def test_a_usual_refresh_gets_no_warning(repo):
     assert convert(repo, store(), external_secret(KEY, refreshInterval="1h0m0s")).err == ""
-
-
-def namespace(name, **labels):
-    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
-
-
-BY_LABEL = {"namespaceSelector": {"matchLabels": {"tier": "prod"}}}
-
-
-@pytest.mark.parametrize(
-    ("conditions", "namespaces", "reason"),
-    [
-        ([{"namespaces": ["shop"]}], [], "exclude the namespace"),
-        ([{"namespaces": ["x"]}, {"namespaceRegexes": ["^sh"]}], [], "exclude the namespace"),
-        ([BY_LABEL], [namespace("shop", tier="prod"), namespace("mail")], "exclude the namespace"),
-        ([BY_LABEL], [namespace("shop", tier="prod")], "add that Namespace to the input"),
-    ],
-)
-def test_what_a_stores_conditions_exclude_gains_no_access(repo, conditions, namespaces, reason):
-    guarded = store()
-    guarded["spec"]["conditions"] = conditions
-    outsider = external_secret(KEY, namespace="mail")
-    result = convert(repo, guarded, GOOD, outsider, *namespaces)
-    assert result.code == 1
-    assert reason in result.err
-    assert secrets(repo) == {"shop/good"}
 
 
 def test_odd_text_stays_text(repo):
@@ -385,35 +155,3 @@ def test_odd_text_stays_text(repo):
     assert convert(repo, store(CONNECT), secret).code == 0
     (row,) = json.loads(repo.run("list", "--format=json", "--uses", title).out)
     assert (row["name"], row["uri"]) == (name, "op://any/v/50%25 %7Ba}%2Fb%3F%23")
-
-
-def mutants(node):
-    """Copies of `node` that each have one part of another shape."""
-    for key in (
-        list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
-    ):
-        for other in (None, "[", ["x"], {"x": {}}, *mutants(node[key])):
-            changed = node.copy()
-            changed[key] = other
-            yield changed
-
-
-def test_no_part_of_another_shape_gives_a_crash_or_files_that_are_not_valid(repo):
-    source = {"configMap": {"name": "m", "items": [{"key": "t"}]}}
-    template = {
-        "data": {"a": "{{ .k }}"},
-        "metadata": {"labels": {"a": "b"}},
-        "templateFrom": [source],
-    }
-    inner = spec_of(KEY, extract("a", ("a", "b")), template=template)
-    named = {"matchLabels": {"kubernetes.io/metadata.name": "a"}}
-    wide = cluster_external_secret(inner, namespaceSelectors=[named])
-    local = {"kubernetes": {"server": {"url": "kubernetes.default"}}}
-    documents = [store(CONNECT), config_map("m", t="x"), wide, *via(local)]
-    codes = []
-    for number, changed in enumerate(mutants(documents)):
-        repo.write("eso.yaml", as_yaml(*changed))
-        codes.append(repo.run("import", "external-secrets", "eso.yaml", f"--out={number}").code)
-        if (repo.folder / str(number)).exists():
-            repo.warnings("check", "-f", f"{number}/tazuna.yaml")
-    assert 0 < codes.count(0) < codes.count(1)
