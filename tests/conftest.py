@@ -94,7 +94,7 @@ class Repo(Files):
         document = yaml.safe_load(written)
         for entry in document["spec"]["secrets"]:
             entry["verbatim"] = True
-        self.write(path.name, document)
+        self.write(f"{name}.yaml", document)
         assert self.warnings("build", "--show-secrets") == ""
         data = self.data()
         path.write_bytes(written)

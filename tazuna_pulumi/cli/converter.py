@@ -1,6 +1,7 @@
 """Converts the ExternalSecrets that give valid files, each by itself and all together."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ..contract import Run
 from ..formats.external_secrets.catalogue import Catalogue
@@ -58,6 +59,19 @@ class Converter:
         return resource.kind, resource.namespace or self._namespace, resource.name
 
     def _checked(self, conversion: Conversion) -> Plan:
+        """Check the drafts, and give them `verbatim` if only that lets them pass.
+
+        No source is read, so this sees only the doubts about values that a template holds.
+        """
+        with suppress(ProblemError):
+            return self._plan(conversion)
+        for draft in conversion.drafts:
+            draft.keys["verbatim"] = True
+        plan = self._plan(conversion)
+        conversion.cautions.append('has a value in doubt in its template, so gets "verbatim: true"')
+        return plan
+
+    def _plan(self, conversion: Conversion) -> Plan:
         """As `check` would. Raises ProblemError."""
         report = Report()
         spec = as_spec(providers_of([conversion], self._catalogue), conversion.drafts)

@@ -24,10 +24,6 @@ _STOP = (
     "Stop Argo CD, Flux or Helm from applying or pruning these ExternalSecrets and their Secrets.\n"
     "Take them out of Git only after the next step: deleting one normally deletes its Secret."
 )
-_VERBATIM = (
-    'Each entry has "verbatim: true", as the operator checks no value. Remove it where no value\n'
-    "needs it, so that one that is still encrypted or unresolved stops the run."
-)
 
 
 def main(arguments: Namespace) -> int:
@@ -77,5 +73,4 @@ def _steps(conversions: Sequence[Conversion], folder: Path) -> list[tuple[str, l
         (_STOP, []),
         ("Take the Secrets from the operator. Stop if a command fails.", hand_over(conversions)),
         adoption(folder),
-        (_VERBATIM, []),
     ]

@@ -324,11 +324,14 @@ def test_a_onepassword_prefix_says_whether_a_field_or_a_file_is_meant(converted,
     }
 
 
-def test_odd_values_and_keys_that_are_named_like_our_variables_arrive(converted, op):
+def test_odd_values_stop_the_run_and_then_arrive_verbatim_under_names_like_our_variables(repo, op):
     op.item("app", {"Environment": "op://a/b/c", "Vars": "$(macro)"})
     template = {"data": {"both": "{{ .Environment }} {{ .Vars | upper }}"}}
-    found = converted({"onepasswordSDK": {"vault": "prod"}}, extract("app"), template=template)
-    assert found == {"both": "op://a/b/c $(MACRO)"}
+    secret = external_secret(extract("app"), template=template)
+    assert convert(repo, store({"onepasswordSDK": {"vault": "prod"}}), secret).code == 0
+    errors, data = repo.doubted("genesissecrets/shop/app")
+    assert "a 1Password reference" in errors
+    assert data == {"both": b"op://a/b/c $(MACRO)"}
 
 
 def test_onepassword_sdk(converted, op):

@@ -35,7 +35,6 @@ def test_the_files_are_short_and_plain(repo):
         "  provider: store\n"
         "  secrets:\n"
         "  - uri: vault://secret/shop/db\n"
-        "    verbatim: true\n"
         "    items:\n"
         "      user: {mapTo: USER}\n"
         "      password: {mapTo: password, emit: false}\n"
@@ -155,3 +154,12 @@ def test_odd_text_stays_text(repo):
     assert convert(repo, store(CONNECT), secret).code == 0
     (row,) = json.loads(repo.run("list", "--format=json", "--uses", title).out)
     assert (row["name"], row["uri"]) == (name, "op://any/v/50%25 %7Ba}%2Fb%3F%23")
+
+
+def test_verbatim_is_written_where_the_template_needs_it(repo):
+    template = {"type": "kubernetes.io/tls", "data": {"tls.crt": "dummy", "tls.key": "dummy"}}
+    result = convert(repo, store(), GOOD, external_secret(KEY, template=template))
+    assert result.code == 0
+    assert 'gets "verbatim: true"\n  "shop/app"\n' in result.err
+    assert (written(repo)["verbatim"], "verbatim" in written(repo, "shop/good")) == (True, False)
+    assert repo.warnings("check", "--strict") == ""

@@ -29,7 +29,7 @@ class Conversion(NamedTuple):
     stores: Sequence[Store]
     external_secret: str
     """The name of the ExternalSecret in each of the drafts' namespaces."""
-    cautions: Sequence[str]
+    cautions: list[str]
     """Each continues a sentence about it."""
 
 

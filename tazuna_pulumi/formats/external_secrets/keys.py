@@ -135,9 +135,7 @@ class Keys:
 
 
 def _entry(store: Store, uri: str) -> Fields:
-    # The operator delivers whatever the source holds, and the values cannot be seen from here.
-    by_label = store.by_label or None
-    return {"provider": store.name, "uri": uri, "preferLabel": by_label, "verbatim": True}
+    return {"provider": store.name, "uri": uri, "preferLabel": store.by_label or None}
 
 
 def _key_for(name: str, source: DataFrom) -> str:
