@@ -55,11 +55,13 @@ def pool_for(
     tls: ssl.SSLContext | None,
     server_name: str | None,
     proxy: str | None,
+    any_proxy: bool = False,
     **options: Any,
 ) -> urllib3.PoolManager:
     """Goes through `proxy`, or else the environment's. Raises urllib3's HTTPError.
 
-    Its requests raise a Failure for a reply that is too large.
+    Its requests raise a Failure for a reply that is too large. Under `any_proxy`, it takes a SOCKS5
+    proxy too, and trusts an https proxy by `tls`.
     """
     if tls:
         options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
@@ -71,5 +73,25 @@ def pool_for(
     if not (proxy := proxy or ambient_proxy(server)):
         return limit_replies(urllib3.PoolManager(**options))
     address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    if any_proxy and address.scheme in ("socks5", "socks5h"):
+        return limit_replies(_through_socks(address, options))
+    if any_proxy and address.scheme == "https":
+        options["proxy_ssl_context"] = tls
     login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
     return limit_replies(urllib3.ProxyManager(address.url, proxy_headers=login, **options))
+
+
+def _through_socks(proxy: urllib3.util.Url, options: dict[str, Any]) -> urllib3.PoolManager:
+    from urllib3.contrib.socks import SOCKSProxyManager
+
+    user, _, password = (proxy.auth or "").partition(":")
+    # Go leaves it to the proxy to look up the server's name, under either scheme.
+    address = f"socks5h://{proxy.netloc}"
+    return SOCKSProxyManager(address, unquote(user), unquote(password), **options)
+
+
+def close_pools(manager: urllib3.PoolManager) -> None:
+    """Close the manager's sockets now. Its `clear` leaves that to the garbage collector."""
+    keys = manager.pools.keys()
+    for key in keys:
+        manager.pools.pop(key).close()

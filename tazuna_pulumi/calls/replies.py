@@ -1,11 +1,15 @@
-"""Limits the size of HTTP replies, which urllib3 would read and unpack without an end."""
+"""Limits the size and duration of HTTP replies, which urllib3 would read without an end."""
 
 import http.client
 import io
+import socket
+import time
 import zlib
+from functools import cache
+from typing import Any
 
 import urllib3
-from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.connection import HTTPConnection
 
 from .size_limit import read_within
 
@@ -13,11 +17,38 @@ MAX_REPLY_BYTES = 16 * 1024 * 1024
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
+class _TimedReader(io.RawIOBase):
+    """Applies a socket's timeout to all reads together, so that a reply cannot trickle for ever."""
+
+    def __init__(self, stream: Any, connected: socket.socket, seconds: float) -> None:
+        self._stream = stream
+        self._socket = connected
+        self._deadline = time.monotonic() + seconds
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> Any:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        self._socket.settimeout(left)
+        return self._stream.readinto(buffer)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
 class _LimitedResponse(http.client.HTTPResponse):
     """Reads and unpacks its body at once, and then looks like a reply that was sent that way.
 
     urllib3 reads a body in several places, as when it drains one before a retry. All end here.
     """
+
+    def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
+        super().__init__(sock, *arguments, **options)
+        if seconds := sock.gettimeout():
+            self.fp = io.BufferedReader(_TimedReader(self.fp.detach(), sock, seconds))
 
     def begin(self) -> None:
         super().begin()
@@ -45,19 +76,18 @@ class LimitedConnection(HTTPConnection):
     response_class = _LimitedResponse
 
 
-class _LimitedTlsConnection(HTTPSConnection):
-    response_class = _LimitedResponse
-
-
-class _Pool(urllib3.HTTPConnectionPool):
-    ConnectionCls = LimitedConnection
-
-
-class _TlsPool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _LimitedTlsConnection
+@cache
+def _limited(pool: Any) -> Any:
+    """Derive a class of pools that limits its replies, and connects in the same way."""
+    if pool.ConnectionCls.response_class is _LimitedResponse:
+        return pool
+    plain = pool.ConnectionCls
+    connection = type(plain.__name__, (plain,), {"response_class": _LimitedResponse})
+    return type(pool.__name__, (pool,), {"ConnectionCls": connection})
 
 
 def limit_replies(manager: urllib3.PoolManager) -> urllib3.PoolManager:
     """Make the manager's requests raise TooLarge for a reply that passes the limit."""
-    manager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
+    pools = manager.pool_classes_by_scheme
+    manager.pool_classes_by_scheme = {scheme: _limited(pool) for scheme, pool in pools.items()}
     return manager

@@ -15,9 +15,7 @@ class _Adapter(HTTPAdapter):
         limit_replies(self.poolmanager)
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
-        manager = super().proxy_manager_for(proxy, **options)
-        # A SOCKS proxy needs its own kind of connection.
-        return manager if proxy.lower().startswith("socks") else limit_replies(manager)
+        return limit_replies(super().proxy_manager_for(proxy, **options))
 
     def send(self, request: requests.PreparedRequest, *arguments: Any, **options: Any) -> Any:
         if bypasses_proxy(request.url or ""):

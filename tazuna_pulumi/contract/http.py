@@ -100,11 +100,12 @@ class Api:
                 tls=tls,
                 server_name=server_name,
                 proxy=proxy,
+                any_proxy=True,
                 maxsize=WORKERS,
                 timeout=timeout,
             )
         except (HTTPError, ValueError):
-            message = f"the address of {name} or of its proxy is not a valid http or https address"
+            message = f"the address of {name} or of its proxy is not valid"
             raise Failure(Cause.INVALID, message, hint) from None
 
     def get(self, path: str) -> Reply:
