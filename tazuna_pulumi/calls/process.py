@@ -1,14 +1,16 @@
 """Running a source's command line tool so that it can never outlive this process."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import IO, Any
 
 from .failure import Cause, Failure
 from .size_limit import read_within
+from .terminal import borrow_terminal, is_in_foreground
 from .threads import Parallel
 from .time_limit import TIMEOUT_HINT
 
@@ -27,23 +29,63 @@ def run_tool(
     variables: Mapping[str, str] | None = None,
 ) -> "subprocess.CompletedProcess[bytes]":
     """The tool's result. Its output can hold values, so it must not be shown."""
+    # A tool that inherits an open pipe may wait on it for good.
+    options = {
+        "stdin": subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    }
+    grouping = _process_group(command[0])
+    return _run(command, timeout, install_hint, variables, grouping, options, stdin or b"")
+
+
+def run_on_terminal(
+    command: Sequence[str],
+    *,
+    timeout: float,
+    install_hint: str,
+    share_stdin: bool,
+    variables: Mapping[str, str],
+) -> "subprocess.CompletedProcess[bytes]":
+    """Run a tool that may talk to the user. Its stderr goes to the terminal, or else nowhere.
+
+    It can read the terminal only if this process can. It then stays in this process's group, so
+    the time limit stops the tool but not its children.
+    """
+    with borrow_terminal() as terminal:
+        options = {
+            # Go looks on this process's PATH, and not on one among `variables`.
+            "executable": shutil.which(command[0]),
+            "stdin": None if share_stdin else subprocess.DEVNULL,
+            "stderr": subprocess.DEVNULL if terminal is None else terminal,
+        }
+        grouping = nullcontext() if is_in_foreground(terminal) else _process_group(command[0])
+        return _run(command, timeout, install_hint, variables, grouping, options, b"")
+
+
+def _run(
+    command: Sequence[str],
+    timeout: float,
+    install_hint: str,
+    variables: Mapping[str, str] | None,
+    grouping: AbstractContextManager[int | None],
+    options: Mapping[str, Any],
+    given: bytes,
+) -> "subprocess.CompletedProcess[bytes]":
     tool = command[0]
     try:
         with (
-            _process_group(tool) as group,
+            grouping as group,
             subprocess.Popen(
                 command,
                 bufsize=0,
-                # A tool that inherits an open pipe may wait on it for good.
-                stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
                 env={**os.environ, **variables} if variables else None,
                 process_group=group,
+                **options,
             ) as process,
         ):
             try:
-                out, err = _communicate(process, tool, stdin or b"", timeout)
+                out, err = _communicate(process, tool, given, timeout)
             finally:
                 process.kill()
         return subprocess.CompletedProcess(command, process.returncode, out, err)
