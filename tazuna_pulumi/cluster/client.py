@@ -1,19 +1,16 @@
 """The few requests that this library makes of an API server."""
 
-import json
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
 
-import urllib3
-
-from ..calls.connections import pool_for
-from ..calls.replies import MAX_REPLY_BYTES
-from ..calls.size_limit import TooLarge
-from ..calls.time_limit import time_limit
-from ..problems import NOWHERE, Problem, ProblemError, error, quote
+from ..problems import NOWHERE, ProblemError, error, quote
+from .bodies import has_values, is_page, is_secret
 from .compare import Object
-from .credentials import KUBECTL_HINT, sign_in
+from .credentials import KUBECTL_HINT
 from .kubeconfig import Connection
 from .patches import FIELD_MANAGER
+from .transport import Reply, ReplyTooLarge, Request, Transport
 
 WORKERS = 8
 # Secrets in one reply. The last fits the limit of a reply, however large they are.
@@ -21,36 +18,15 @@ _PAGE_SIZES = (500, 50, 5)
 _MAX_LIST_BYTES = 256 * 1024 * 1024
 # What a page counts for at least, so that a list of empty pages ends too.
 _MIN_PAGE_BYTES = 64 * 1024
-_TIMEOUT = urllib3.Timeout(connect=10, read=30)
-_RETRY = urllib3.Retry(
-    total=4,
-    connect=0,
-    read=1,
-    other=0,
-    redirect=False,
-    status_forcelist=(429, 500, 502, 503, 504),
-    backoff_factor=0.25,
-    raise_on_status=False,
-)
+_LIST_RESTARTS = 2
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1, application/json"
+_VERSION = "/metadata/resourceVersion"
+# Validation and admission policies give these, and only to a user who has the right to ask.
+_REJECTED = (400, 403, 409, 422)
 
 
 class Forbidden(Exception):
     """The user lacks the right to do this."""
-
-
-class _ReplyTooLarge(ProblemError):
-    """A list can ask again for a smaller page."""
-
-
-class _Reply(NamedTuple):
-    status: int
-    body: Any
-    size: int
-
-    def denies(self, verb: str) -> bool:
-        """By the user's rights, and not by a policy about what was sent."""
-        return self.status == 403 and f"cannot {verb} resource" in self.body.get("message", "")
 
 
 class SecretsApi:
@@ -58,47 +34,55 @@ class SecretsApi:
     values."""
 
     def __init__(self, connection: Connection) -> None:
-        self._server = str(connection.server)
-        headers, tls = sign_in(connection, time_limit())
-        self._headers = urllib3.HTTPHeaderDict(headers)
-        try:
-            self._pool = pool_for(
-                self._server,
-                tls=tls,
-                server_name=connection.cluster.get("tls-server-name"),
-                proxy=connection.cluster.get("proxy-url"),
-                maxsize=WORKERS,
-                timeout=_TIMEOUT,
-                retries=_RETRY,
-            )
-        except urllib3.exceptions.HTTPError as failure:
-            raise self._unreachable(failure) from None
+        self._transport = Transport(connection, WORKERS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the sockets. A later request opens new ones."""
+        self._transport.close()
 
     def list_metadata(self, namespace: str) -> dict[str, Object] | None:
         """The namespace's Secrets by id. None when it may not be listed."""
-        return self._list(namespace, _METADATA.format("List"), {})
+        request = Request("GET", _path(namespace), accept=_METADATA.format("List"))
+        return self._list(namespace, request, "name", "uid")
 
     def list_whole(self, namespace: str, selector: str = "") -> dict[str, Object] | None:
         """The same with their data, for those that have the labels."""
-        return self._list(namespace, "application/json", {"labelSelector": selector})
+        request = Request("GET", _path(namespace), {"labelSelector": selector})
+        return self._list(namespace, request, "name")
 
-    def _list(self, namespace: str, accept: str, query: dict[str, str]) -> dict[str, Object] | None:
+    def _list(self, namespace: str, request: Request, *required: str) -> dict[str, Object] | None:
         found: dict[str, Object] = {}
-        query, sizes, total = dict(query), list(_PAGE_SIZES), 0
+        query, sizes, total, restarts = request.query, list(_PAGE_SIZES), 0, 0
+        what = f"list the Secrets in {quote(namespace)}"
         while total <= _MAX_LIST_BYTES:
             query["limit"] = str(sizes[0])
             try:
-                status, page, size = self._send("GET", _path(namespace), query, accept)
-            except _ReplyTooLarge:
+                status, page, size = reply = self._transport.send(request)
+            except ReplyTooLarge:
                 if not (sizes := sizes[1:]):
                     raise
                 continue
             total += max(size, _MIN_PAGE_BYTES)
-            if status == 400 and query.get("labelSelector"):
+            if status == 403:
+                return None
+            if status == 410 and "continue" in query:
+                if restarts == _LIST_RESTARTS:
+                    message = f"cannot {what}: the list keeps expiring (HTTP status 410)"
+                    raise error(NOWHERE, message, "run again when the cluster is less busy")
+                del query["continue"]
+                found, total, restarts = {}, 0, restarts + 1
+                continue
+            if reply.is_status(400) and query.get("labelSelector"):
                 hint = "write it as for kubectl, such as app=shop,tier!=test"
                 raise error(NOWHERE, "the API server refuses the label selector", hint)
-            if status != 200:
-                return None
+            if status != 200 or not is_page(page, *required):
+                raise _unexpected(what, reply)
             found |= {f"{namespace}/{e['metadata']['name']}": e for e in page["items"] or ()}
             if not page["metadata"].get("continue"):
                 return found
@@ -109,10 +93,10 @@ class SecretsApi:
     def read(self, secret: str, *, data: bool) -> Object | None:
         """Raises Forbidden."""
         accept = "application/json" if data else _METADATA.format("")
-        reply = self._send("GET", _path(secret), {}, accept)
+        reply = self._transport.send(Request("GET", _path(secret), accept=accept))
         if reply.status == 403:
             raise Forbidden
-        return None if reply.status == 404 else self._checked("read", secret, reply)
+        return None if reply.is_status(404) else _secret_in(reply, "read", secret)
 
     def namespace_takes_secrets(self, namespace: str) -> bool:
         """False when it is missing or being deleted. Raises Forbidden.
@@ -121,66 +105,78 @@ class SecretsApi:
         is not valid, so that nothing could be created even without the dry run.
         """
         probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
-        reply = self._send("POST", _path(namespace), {"dryRun": "All"}, body=probe)
-        if reply.denies("create"):
+        reply = self._transport.send(Request("POST", _path(namespace), {"dryRun": "All"}, probe))
+        if reply.forbids("cannot create resource"):
             raise Forbidden
-        return reply.status != 404 and "NamespaceTerminating" not in str(reply.body)
+        if reply.is_status(404, *_REJECTED):
+            return reply.status != 404 and "NamespaceTerminating" not in str(reply.body)
+        if reply.status in (200, 201) and is_secret(reply.body, "name"):
+            return True
+        raise _unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
 
     def may_patch(self, secret: str) -> bool:
-        return not self._send("PATCH", _path(secret), {"dryRun": "All"}, body=[]).denies("patch")
+        reply = self._transport.send(Request("PATCH", _path(secret), {"dryRun": "All"}, []))
+        if reply.forbids("cannot patch resource"):
+            return False
+        if not reply.is_status(404, *_REJECTED):
+            _secret_in(reply, "try a patch of", secret)
+        return True
 
     def create(self, secret: str, body: Object) -> None:
         path = _path(secret.partition("/")[0])
-        reply = self._send("POST", path, {"fieldManager": FIELD_MANAGER}, body=body)
-        self._checked("create", secret, reply)
+        values = {"/data": body.get("data")}
+        values |= {f"/metadata/{name}": value for name, value in body["metadata"].items()}
+        request = Request("POST", path, {"fieldManager": FIELD_MANAGER}, body)
+        self._write("create", secret, request, values)
 
     def patch(self, secret: str, operations: list[Object]) -> None:
         """Raises Forbidden."""
-        reply = self._send("PATCH", _path(secret), {"fieldManager": FIELD_MANAGER}, body=operations)
-        if reply.denies("patch"):
-            raise Forbidden
-        self._checked("patch", secret, reply)
+        # No Secret has an `object()`, so an operation without a value is never taken for done.
+        values = {each["path"]: each.get("value", object()) for each in operations}
+        request = Request("PATCH", _path(secret), {"fieldManager": FIELD_MANAGER}, operations)
+        # The version makes the server refuse a patch that it has already applied.
+        request.repeatable = bool(values.pop(_VERSION, None))
+        self._write("patch", secret, request, values)
 
-    def _send(
-        self,
-        method: str,
-        path: str,
-        query: dict[str, str],
-        accept: str = "application/json",
-        body: object = None,
-    ) -> _Reply:
-        kind = "application/json-patch+json" if method == "PATCH" else "application/json"
-        headers = self._headers | {"Accept": accept, "Content-Type": kind}
-        payload: Any = None if body is None else json.dumps(body)
+    def _write(self, verb: str, secret: str, request: Request, values: Mapping[str, Any]) -> None:
+        """Send a write. If its answer is lost, it counts as done once the Secret has `values`."""
         try:
-            reply = self._pool.request_encode_url(
-                method, self._server + path, query, headers, body=payload
-            )
-            is_json = "json" in reply.headers.get("Content-Type", "")
-            parsed = reply.json() if is_json or reply.status < 300 else {}
-        except TooLarge:
-            message = TooLarge(f"a reply of {self._server}", MAX_REPLY_BYTES).message
-            raise _ReplyTooLarge(Problem(NOWHERE, message, KUBECTL_HINT)) from None
-        except (urllib3.exceptions.HTTPError, ValueError, RecursionError) as failure:
-            raise self._unreachable(failure) from None
-        if reply.status == 401 or (reply.status == 403 and "system:anonymous" in str(parsed)):
-            message = f"cannot sign in to {self._server}: HTTP status {reply.status}"
-            raise error(NOWHERE, message, KUBECTL_HINT)
-        return _Reply(reply.status, parsed, len(reply.data))
+            reply = self._transport.send(request)
+            if reply.forbids("cannot patch resource") and not request.maybe_applied:
+                raise Forbidden
+            _secret_in(reply, verb, secret)
+        except ProblemError as raised:
+            if not request.maybe_applied:
+                raise
+            with suppress(Forbidden, ProblemError):
+                if (live := self.read(secret, data=True)) and has_values(live, values):
+                    return
+            cause = raised.problems[0].message
+            message = f"the Secret {quote(secret)} may or may not have been written ({cause})"
+            raise error(NOWHERE, message, "run again, which examines it anew") from None
 
-    def _unreachable(self, failure: Exception) -> ProblemError:
-        cause = type(getattr(failure, "reason", None) or failure).__name__
-        return error(NOWHERE, f"cannot reach {self._server} ({cause})", KUBECTL_HINT)
 
-    def _checked(self, verb: str, secret: str, reply: _Reply) -> Object:
-        if reply.status in (200, 201):
-            return dict(reply.body)
-        hint = {
-            404: "it or its namespace was deleted meanwhile: run again",
-            409: "someone else wrote it meanwhile, perhaps another stack: run again",
-        }.get(reply.status, "check that kubectl may do the same with this context")
-        message = f"cannot {verb} the Secret {quote(secret)}: HTTP status {reply.status}"
-        raise error(NOWHERE, message, hint)
+def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
+    if (
+        reply.status in (200, 201)
+        and is_secret(reply.body, "name", "uid")
+        and reply.body["metadata"]["name"] == secret.partition("/")[2]
+    ):
+        return reply.body
+    hint = "check that kubectl may do the same with this context"
+    if reply.is_status(404):
+        hint = "it or its namespace was deleted meanwhile: run again"
+    elif reply.is_status(409):
+        hint = "someone else wrote it meanwhile, perhaps another stack: run again"
+    raise _unexpected(f"{verb} the Secret {quote(secret)}", reply, hint)
+
+
+def _unexpected(what: str, reply: Reply, hint: str = KUBECTL_HINT) -> ProblemError:
+    message = f"cannot {what}: HTTP status {reply.status}"
+    if reply.status < 300:
+        message += ", with a body that is not what Kubernetes sends"
+        hint = "check that the context's server is an API server, and any proxy on the way"
+    return error(NOWHERE, message, hint)
 
 
 def _path(namespace_or_secret: str) -> str:

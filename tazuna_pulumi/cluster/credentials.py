@@ -5,132 +5,130 @@ command fails, and sets that command no time limit. It also takes a second to im
 """
 
 import base64
-import json
+import math
 import ssl
-import tempfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote as percent_encoded
+from urllib.parse import unquote, urlsplit
 
-from ..calls.connections import tls_context
-from ..calls.failure import Failure
-from ..calls.process import run_tool
-from ..problems import NOWHERE, ProblemError, error, quote
-from .kubeconfig import Connection
+import yaml
+from urllib3 import HTTPHeaderDict
+
+from ..calls.failure import Cause, Failure
+from ..problems import quote
+from . import oidc
+from .exec_plugin import run_plugin
+from .kubeconfig import Connection, file_or_data
+from .tls import tls_for
 
 KUBECTL_HINT = "check that kubectl works with this context"
-_EXEC_EXTENSION = "client.authentication.k8s.io/exec"
 
 
 class Credentials(NamedTuple):
-    headers: list[tuple[str, str]]
-    tls: ssl.SSLContext | None
+    headers: HTTPHeaderDict
+    tls: ssl.SSLContext | None = None
+    expires: float = math.inf
 
     def __repr__(self) -> str:
         return "Credentials()"
 
 
-def sign_in(connection: Connection, timeout: float) -> Credentials:
-    """Raises ProblemError."""
-    cluster, user = connection.cluster, connection.user
+def sign_in(
+    connection: Connection, timeout: float, *, refused: Credentials | None = None
+) -> Credentials:
+    """Give the connection's credentials, or new ones if they have expired or are `refused`.
+
+    Threads that ask at the same time share one sign-in, also one that fails. Raises Failure.
+    """
+    session = connection.session
+    before = session.outcome
+    with session.lock:
+        if session.outcome is before and not _is_usable(before, refused):
+            session.outcome = _attempt(connection, timeout)
+        outcome = session.outcome
+    if isinstance(outcome, Failure):
+        raise outcome
+    assert isinstance(outcome, Credentials)
+    return outcome
+
+
+def _is_usable(outcome: object, refused: Credentials | None) -> bool:
+    if not isinstance(outcome, Credentials):
+        return False
+    return outcome is not refused and time.time() < outcome.expires
+
+
+def _attempt(connection: Connection, timeout: float) -> Credentials | Failure:
     try:
-        headers = _impersonation(user)
-        # Like client-go, this sends no credentials in clear.
-        if not str(connection.server).startswith("https:"):
-            return Credentials(headers, None)
-        tls = _trusting(cluster)
-        certificate, key = _contents(user, "client-certificate"), _contents(user, "client-key")
-        authorization = _authorization(user)
-        if user.get("exec") and not (authorization or certificate):
-            status = _run_exec(user["exec"], cluster, timeout)
-            authorization = status.get("token") and f"Bearer {status['token']}"
-            certificate, key = (
-                status.get(name, "").encode() for name in ("clientCertificateData", "clientKeyData")
-            )
-        if certificate:
-            _present(tls, certificate + b"\n" + key)
-        return Credentials(headers + [("Authorization", authorization)] * bool(authorization), tls)
+        return _load(connection, timeout)
     except Failure as failure:
-        raise _cannot(failure.message) from None
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as failure:
+        reason, hint = failure.message, failure.hint
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError) as failure:
         # Its text can quote credentials.
-        raise _cannot(type(failure).__name__) from None
+        reason, hint = type(failure).__name__, ""
+    message = f"cannot load the kubeconfig's credentials ({reason})"
+    return Failure(Cause.NOT_SIGNED_IN, message, hint or KUBECTL_HINT)
 
 
-def _cannot(reason: str) -> ProblemError:
-    return error(NOWHERE, f"cannot load the kubeconfig's credentials ({reason})", KUBECTL_HINT)
+def _load(connection: Connection, timeout: float) -> Credentials:
+    user = connection.user
+    headers = _impersonation(user)
+    if "@" in (host := urlsplit(connection.cluster.get("server", "")).netloc):
+        # Go's HTTP client puts an address's password before all others.
+        name, _, password = host.rpartition("@")[0].partition(":")
+        headers["Authorization"] = _basic(unquote(name), unquote(password))
+    # Like client-go, this sends none of the user's credentials in clear.
+    if not connection.address.startswith("https:"):
+        return Credentials(headers)
+    if identity := file_or_data(user, "client-certificate"):
+        identity += b"\n" + file_or_data(user, "client-key")
+    authorization, token, expires = _authorization(user), "", math.inf
+    if (provider := user.get("auth-provider")) and not authorization:
+        if provider["name"] != "oidc":
+            message = f"client-go has no auth-provider {quote(provider['name'])}"
+            raise Failure(Cause.INVALID, message, "use your cloud's exec plugin instead")
+        token = oidc.id_token(connection, timeout)
+        expires = oidc.expiry(token)
+    elif user.get("exec") and not (authorization or identity):
+        token, identity, expires = run_plugin(user["exec"], connection.cluster, timeout)
+    if token:
+        authorization = f"Bearer {token}"
+    if not (authorization.isascii() and authorization.isprintable()):
+        raise Failure(Cause.INVALID, "the token has a line break, or is not ASCII")
+    if authorization:
+        headers.setdefault("Authorization", authorization)
+    return Credentials(headers, tls_for(connection.cluster, identity=identity), expires)
 
 
-def _impersonation(user: Mapping[str, Any]) -> list[tuple[str, str]]:
+def _impersonation(user: Mapping[str, Any]) -> HTTPHeaderDict:
     if not user.get("as"):
-        return []
-    headers = [("Impersonate-User", user["as"])]
-    headers += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
-    headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
+        return HTTPHeaderDict()
+    pairs = [("Impersonate-User", user["as"])]
+    pairs += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
+    pairs += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
     for name, texts in (user.get("as-user-extra") or {}).items():
-        headers += [(f"Impersonate-Extra-{percent_encoded(name, safe='')}", t) for t in texts]
-    return headers
-
-
-def _contents(entry: Mapping[str, Any], field: str) -> bytes:
-    if data := entry.get(f"{field}-data"):
-        return base64.b64decode(data)
-    return Path(entry[field]).read_bytes() if entry.get(field) else b""
-
-
-def _trusting(cluster: Mapping[str, Any]) -> ssl.SSLContext:
-    if cluster.get("insecure-skip-tls-verify"):
-        return tls_context(verify=False)
-    tls = tls_context(verify=True)
-    if authority := _contents(cluster, "certificate-authority"):
-        tls.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
-    else:
-        tls.load_default_certs()
-    return tls
-
-
-def _present(tls: ssl.SSLContext, pem: bytes) -> None:
-    # `ssl` takes a key only from a file.
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "client.pem")).write_bytes(pem)
-        tls.load_cert_chain(file, password="")
+        pairs += [(f"Impersonate-Extra-{percent_encoded(name, safe='')}", t) for t in texts]
+    # Go sends UTF-8, and Python encodes headers as Latin-1.
+    return HTTPHeaderDict([(name, text.encode().decode("latin-1")) for name, text in pairs])
 
 
 def _authorization(user: Mapping[str, Any]) -> str:
+    token = user.get("token")
     if user.get("tokenFile"):
-        return f"Bearer {Path(user['tokenFile']).read_text().strip()}"
-    if user.get("token"):
-        return f"Bearer {user['token']}"
+        try:
+            token = Path(user["tokenFile"]).read_text().strip() or token
+        except OSError:
+            if not token:
+                raise Failure(Cause.NOT_SIGNED_IN, "the tokenFile cannot be read") from None
+    if token:
+        return f"Bearer {token}"
     if user.get("username"):
-        login = f"{user['username']}:{user.get('password', '')}"
-        return f"Basic {base64.b64encode(login.encode()).decode()}"
-    if provider := user.get("auth-provider"):
-        # Never refreshed here: that could use up the refresh token that the kubeconfig holds.
-        if token := (provider.get("config") or {}).get("id-token"):
-            return f"Bearer {token}"
-        raise _cannot(f"the auth-provider {quote(provider['name'])} has no id-token")
+        return _basic(user["username"], user.get("password") or "")
     return ""
 
 
-def _run_exec(settings: dict[str, Any], cluster: Mapping[str, Any], timeout: float) -> Any:
-    spec: dict[str, Any] = {"interactive": False}
-    if settings.get("provideClusterInfo"):
-        extensions = {each["name"]: each["extension"] for each in cluster.get("extensions") or ()}
-        authority = base64.b64encode(_contents(cluster, "certificate-authority")).decode()
-        shared = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url")
-        spec["cluster"] = {name: cluster[name] for name in shared if name in cluster} | {
-            "certificate-authority-data": authority,
-            "config": extensions.get(_EXEC_EXTENSION),
-        }
-    request = {"apiVersion": settings["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    variables = {each["name"]: each["value"] for each in settings.get("env") or ()}
-    done = run_tool(
-        [settings["command"], *(settings.get("args") or ())],
-        timeout=timeout,
-        install_hint="",
-        variables={**variables, "KUBERNETES_EXEC_INFO": json.dumps(request)},
-    )
-    if done.returncode:
-        raise _cannot(f"{quote(settings['command'])} ended with status {done.returncode}")
-    return json.loads(done.stdout)["status"]
+def _basic(name: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{name}:{password}".encode()).decode()

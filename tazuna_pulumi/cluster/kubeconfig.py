@@ -1,30 +1,51 @@
 """Finds the context and the API server that the Kubernetes plugin will use."""
 
+import base64
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from types import MappingProxyType
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import yaml
 
 from ..problems import listing, quote
+from .go_yaml import first_document
 
 _POD_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
-_NOTHING: Mapping[str, Any] = MappingProxyType({})
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
-class Connection(NamedTuple):
+class Session:
+    """Keeps the outcome of the last sign-in for as long as its Connection lives."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.outcome: object = None
+
+
+@dataclass(frozen=True)
+class Connection:
     context: str | None = None
     server: str | None = None
-    """None when there is no cluster to talk to; `obstacle` then says why."""
+    """Identifies the cluster, also in the state. If there is none, `obstacle` says why."""
     obstacle: str = ""
-    cluster: Mapping[str, Any] = _NOTHING
+    cluster: Mapping[str, Any] = field(default_factory=dict)
     """This and `user` are the kubeconfig's entries, or in a pod those of its service account."""
-    user: Mapping[str, Any] = _NOTHING
+    user: Mapping[str, Any] = field(default_factory=dict)
+    user_name: str = ""
+    user_file: str = ""
+    """The file that holds `user`. It is empty for a kubeconfig that was given as text."""
+    session: Session = field(default_factory=Session, init=False, compare=False)
+
+    @property
+    def address(self) -> str:
+        """Give the URL for requests. To client-go, a server with no scheme speaks plain HTTP."""
+        written = self.cluster.get("server") or str(self.server)
+        return str(self.server) if "://" in written else normal_address(f"http://{written}")
 
     def __repr__(self) -> str:
         return f"Connection({self.context!r}, {self.server!r})"
@@ -32,6 +53,20 @@ class Connection(NamedTuple):
     def describe(self) -> str:
         """Name the cluster for a message."""
         return f"the context {quote(self.context)}" if self.context else "this pod's cluster"
+
+
+class _Document(NamedTuple):
+    content: dict[str, Any]
+    file: str
+    folder: str
+    """Its relative paths start from here."""
+
+
+def file_or_data(entry: Mapping[str, Any], name: str) -> bytes:
+    """Read what an entry gives as base64 under `<name>-data`, or as a path under `name`."""
+    if data := entry.get(f"{name}-data"):
+        return base64.b64decode(data)
+    return Path(entry[name]).read_bytes() if entry.get(name) else b""
 
 
 def is_path(kubeconfig: str) -> bool:
@@ -58,7 +93,7 @@ def find_connection(
     try:
         documents = _documents(kubeconfig, files)
         context = context or next(
-            filter(None, (d.get("current-context") for d, _ in documents)), None
+            filter(None, (d.content.get("current-context") for d in documents)), None
         )
         if not context:
             return _without_context(kubeconfig or next(iter(files), None), found=bool(documents))
@@ -70,8 +105,11 @@ def find_connection(
         entry = _entries(documents, "cluster").get(cluster, {})
         if not entry.get("server"):
             return Connection(context, None, f"the kubeconfig has no server for {quote(cluster)}")
-        user = _entries(documents, "user").get(contexts[context].get("user", ""), {})
-        return Connection(str(context), normal_address(entry["server"]), "", entry, user)
+        name = contexts[context].get("user") or ""
+        user = _entries(documents, "user").get(name, {})
+        file = next((d.file for d in documents if name in _entries([d], "user")), "")
+        server = normal_address(entry["server"])
+        return Connection(str(context), server, "", entry, user, name, file)
     except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
         # The cause is dropped, because it can quote credentials.
         return Connection(context, None, "the kubeconfig cannot be read or is not valid")
@@ -96,10 +134,10 @@ def _without_context(kubeconfig: str | None, *, found: bool) -> Connection:
     return Connection(None, None, obstacle)
 
 
-def _documents(kubeconfig: str | None, given: Sequence[str]) -> list[tuple[dict[str, Any], str]]:
-    """Each kubeconfig in order of precedence, with the folder that its paths start from."""
+def _documents(kubeconfig: str | None, given: Sequence[str]) -> list[_Document]:
+    """Read each kubeconfig, in order of precedence."""
     if kubeconfig and not is_path(kubeconfig):
-        return [(yaml.load(kubeconfig, _LOADER) or {}, "")]
+        return [_Document(first_document(kubeconfig) or {}, "", "")]
     if kubeconfig:
         # The plugin takes only such a file's text, so its paths start from the plugin's folder.
         files = [(_in_own_home(kubeconfig), "")]
@@ -109,8 +147,8 @@ def _documents(kubeconfig: str | None, given: Sequence[str]) -> list[tuple[dict[
     documents = []
     for path, folder in files:
         if os.path.exists(path):
-            with open(path, "rb") as stream:
-                documents.append((yaml.load(stream, _LOADER) or {}, folder))
+            content = first_document(Path(path).read_bytes()) or {}
+            documents.append(_Document(content, os.path.abspath(path), folder))
     return documents
 
 
@@ -125,14 +163,14 @@ def _in_own_home(path: str) -> str:
     return os.path.expanduser(path)
 
 
-def _entries(documents: list[tuple[dict[str, Any], str]], kind: str) -> dict[str, dict[str, Any]]:
+def _entries(documents: list[_Document], kind: str) -> dict[str, dict[str, Any]]:
     entries: dict[str, dict[str, Any]] = {}
-    for document, folder in documents:
-        for named in document.get(f"{kind}s") or []:
+    for content, _, folder in documents:
+        for named in content.get(f"{kind}s") or []:
             entry = dict(named.get(kind) or {})
-            for field in _FILE_FIELDS:
-                if entry.get(field):
-                    entry[field] = os.path.abspath(os.path.join(folder, entry[field]))
+            for name in _FILE_FIELDS:
+                if entry.get(name):
+                    entry[name] = os.path.abspath(os.path.join(folder, entry[name]))
             # A command without a separator is looked for on PATH.
             if os.sep in (command := (entry.get("exec") or {}).get("command", "")):
                 absolute = os.path.abspath(os.path.join(folder, command))

@@ -4,10 +4,10 @@ import os
 
 from ..calls.failure import Cause, Failure
 from ..cluster.credentials import KUBECTL_HINT, sign_in
-from ..cluster.kubeconfig import find_connection
+from ..cluster.kubeconfig import Connection, find_connection
 from ..problems import quote
 from ..text.files import File
-from .http import Api
+from .http import Api, Reply
 
 __all__ = ["connect"]
 
@@ -15,8 +15,7 @@ __all__ = ["connect"]
 def connect(kubeconfig: File | None, context: str, *, timeout: float) -> tuple[Api, str]:
     """The API server, signed in to as by kubectl, and what messages may call its cluster.
 
-    What is not given is the ambient one, or in a pod its service account. Raises Failure or
-    ProblemError.
+    What is not given is the ambient one, or in a pod its service account. Raises Failure.
     """
     if kubeconfig and not os.path.isfile(kubeconfig.path):
         hint = "its path is relative to the folder of the root tazuna.yaml"
@@ -29,15 +28,32 @@ def connect(kubeconfig: File | None, context: str, *, timeout: float) -> tuple[A
         raise Failure(Cause.NOT_SIGNED_IN, message, hint)
     name = context or connection.context
     cluster = f"the context {quote(name)}" if name else "this pod's cluster"
-    headers, tls = sign_in(connection, timeout)
-    api = Api(
-        f"the API server of {cluster}",
-        connection.server,
-        timeout=timeout,
-        hint=KUBECTL_HINT,
-        tls=tls,
-        server_name=connection.cluster.get("tls-server-name"),
-        proxy=connection.cluster.get("proxy-url"),
-    )
-    api.headers.extend(headers)
-    return api, cluster
+    return _ApiServer(f"the API server of {cluster}", connection, timeout), cluster
+
+
+class _ApiServer(Api):
+    """Gets a new token, once for each request, when the server refuses the present one."""
+
+    def __init__(self, name: str, connection: Connection, timeout: float) -> None:
+        self._connection = connection
+        self._credentials = sign_in(connection, timeout)
+        super().__init__(
+            name,
+            connection.address,
+            timeout=timeout,
+            hint=KUBECTL_HINT,
+            tls=self._credentials.tls,
+            server_name=connection.cluster.get("tls-server-name"),
+            proxy=connection.cluster.get("proxy-url"),
+        )
+        self.headers.extend(self._credentials.headers)
+
+    def get(self, path: str) -> Reply:
+        used = self._credentials
+        if (reply := super().get(path)).status != 401:
+            return reply
+        renewed = sign_in(self._connection, self._timeout, refused=used)
+        if token := renewed.headers.get("Authorization"):
+            self.headers["Authorization"] = token
+        self._credentials = renewed
+        return super().get(path)

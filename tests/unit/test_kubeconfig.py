@@ -17,17 +17,21 @@ def config(name, server, current=None):
     }
 
 
+def where(connection):
+    return connection.context, connection.server
+
+
 def test_the_first_file_of_a_list_that_sets_something_wins(repo, monkeypatch):
     repo.write("sub/1", config("a", "https://first"))
     repo.write("2", config("a", "https://second", current="a"))
     repo.write("3", config("b", "https://third", current="b"))
     monkeypatch.setenv("KUBECONFIG", "missing::sub/1:2:3")
     found = find_connection(None, None, None)
-    assert found[:2] == ("a", "https://first")
+    assert where(found) == ("a", "https://first")
     assert found.cluster["certificate-authority"] == str(repo.folder / "sub" / "ca")
-    assert find_connection("", "b", None)[:2] == ("b", "https://third")
-    assert find_connection("", "a", "b")[:2] == ("a", "https://third")
-    assert find_connection("3", None, None)[:2] == ("b", "https://third")
+    assert where(find_connection("", "b", None)) == ("b", "https://third")
+    assert where(find_connection("", "a", "b")) == ("a", "https://third")
+    assert where(find_connection("3", None, None)) == ("b", "https://third")
     assert_no_canary(repr(found))
 
 
@@ -58,7 +62,7 @@ def test_a_pod_has_a_server_but_no_context_name(repo, monkeypatch):
     )
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "kubernetes.invalid")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "443")
-    assert find_connection(None, None, None)[:2] == (None, "https://kubernetes.invalid")
+    assert where(find_connection(None, None, None)) == (None, "https://kubernetes.invalid")
 
 
 @pytest.mark.parametrize(
@@ -71,7 +75,8 @@ def test_a_pod_has_a_server_but_no_context_name(repo, monkeypatch):
     ],
 )
 def test_obstacles(kubeconfig, context, obstacle):
-    assert find_connection(kubeconfig, context, None)[1:3] == (None, obstacle)
+    found = find_connection(kubeconfig, context, None)
+    assert (found.server, found.obstacle) == (None, obstacle)
 
 
 @pytest.mark.parametrize(
@@ -79,3 +84,8 @@ def test_obstacles(kubeconfig, context, obstacle):
 )
 def test_spellings_of_one_address_are_equal(server):
     assert normal_address(server) == "https://api.example/x"
+
+
+def test_a_server_with_no_scheme_keeps_the_name_that_states_hold_for_it():
+    found = find_connection(json.dumps(config("a", "localhost:443", current="a")), None, None)
+    assert (found.server, found.address) == ("https://localhost", "http://localhost:443")
