@@ -19,6 +19,7 @@ class Seen(NamedTuple):
     headers: Mapping[str, str]
     """By lower-case name."""
     body: bytes
+    method: str
 
 
 Reply = tuple[int, bytes] | tuple[int, bytes, Mapping[str, str]]
@@ -67,7 +68,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = {name.lower(): text for name, text in self.headers.items()}
-        seen = Seen(self.path, headers.get("x-amz-target", "").rpartition(".")[2], headers, body)
+        action = headers.get("x-amz-target", "").rpartition(".")[2]
+        seen = Seen(self.path, action, headers, body, self.command)
         self.server.seen.append(seen)
         time.sleep(self.server.delay)
         reply = self.server.intercept(seen) or self._forward(seen)
@@ -82,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(self.server.trickle)
         self.wfile.write(content)
 
-    do_POST = do_PUT = do_GET
+    do_PATCH = do_POST = do_PUT = do_GET
 
     def _forward(self, seen: Seen) -> Reply:
         if callable(target := self.server.target):
