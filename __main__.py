@@ -1,5 +1,6 @@
 """Deploys the Secrets of the tazuna.yaml that the stack config names (docs/api.md)."""
 
-from tazuna_pulumi.infra.program import main
+from tazuna_pulumi import TazunaSecrets
 
-main()
+# The name is part of every URN.
+TazunaSecrets.from_config("tazuna").export()

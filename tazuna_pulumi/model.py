@@ -164,6 +164,10 @@ class Definition(NamedTuple):
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
+    def items(self) -> list[Item]:
+        """List the fields that the entries name."""
+        return [item for e in self.entries for item in (*e.items.values(), e.whole) if item]
+
 
 class ContextGuard(NamedTuple):
     """The kubeconfig contexts that the Secrets may go to."""

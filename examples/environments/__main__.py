@@ -10,7 +10,6 @@ namespace = k8s.core.v1.Namespace("apps", metadata={"name": f"apps-{environment}
 secrets = TazunaSecrets(
     "apps",
     environment=environment,
-    guard_deletes=True,
     opts=pulumi.ResourceOptions(depends_on=[namespace]),
 )
 

@@ -26,7 +26,6 @@ secrets = TazunaSecrets(
         ],
     },
     vars={"user": "admin"},
-    guard_deletes=True,
     opts=pulumi.ResourceOptions(depends_on=[namespace]),
 )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from typing import NamedTuple
 
+from ..cluster.client import SecretsApi
 from ..cluster.compare import METADATA_MAPS, Declared, Object, data_differences, sight
 from ..cluster.survey import read_secrets
 from ..contract import Run
@@ -51,7 +52,7 @@ def main(arguments: Namespace) -> int:
         live: Mapping[str, Object | None] = {}
         with report.collecting():
             wanted = [t.id for each in plan.definitions for t in each.targets]
-            live = {} if report.failed else read_secrets(connection, wanted)
+            live = {} if report.failed else read_secrets(SecretsApi(connection), wanted)
         results = resolution.finish(show_progress)
     show_problems(report)
     if report.failed:

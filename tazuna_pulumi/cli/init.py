@@ -28,29 +28,20 @@ runtime:
 _PROGRAM = '''\
 """Deploys the Secrets that tazuna.yaml describes, to the kubeconfig's current context."""
 
-import pulumi
+{imports}from tazuna_pulumi import TazunaSecrets
 
-from tazuna_pulumi import TazunaSecrets
-
-config = pulumi.Config()
-only = config.get("only")
-
-secrets = TazunaSecrets(
+# Every other setting comes from the stack config, for example:
+#   pulumi config set environment staging
+#   pulumi config set adopt true           takes over Secrets that exist and are equal
+#   pulumi config set only app             fetches just that manifest, while a source is down
+#   pulumi config set retainOnDelete true  after an `up`, `destroy` leaves the Secrets
+secrets = TazunaSecrets.from_config(
     "secrets",
-    path={path},
-    environment=config.get("environment"),{inputs}
-    # `pulumi config set adopt true` takes over Secrets that exist and are equal.
-    adopt=config.get_bool("adopt", False),
-    # `pulumi config set only app` fetches just that manifest, while another's source is down.
-    only=only.split(",") if only else None,
-    # With `--config fetchInPreview=false`, a preview needs no credentials for the sources.
-    fetch_in_preview=config.get_bool("fetchInPreview", True),
-    # `pulumi destroy` first checks that the cluster and the Secrets are this stack's.
-    guard_deletes=True,
+    path={path},{inputs}
 )
 secrets.export()  # for other stacks
 '''
-_INPUTS = '\n    inputs={"pulumi": {"password": config.require_secret("password")}},'
+_INPUTS = '\n    inputs={"pulumi": {"password": pulumi.Config().require_secret("password")}},'
 _TAZUNA = """\
 # Which values become which Kubernetes Secrets. `tazuna-pulumi check` validates this file.
 spec:
@@ -138,7 +129,11 @@ def _pulumi_files(
     name = f"{name}-secrets".lstrip("-") if name in ("", "pulumi", "kubernetes") else name
     return {
         "Pulumi.yaml": _PROJECT.format(name=quote(name)),
-        "__main__.py": _PROGRAM.format(path=json.dumps(path, ensure_ascii=False), inputs=inputs),
+        "__main__.py": _PROGRAM.format(
+            imports="import pulumi\n\n" if inputs else "",
+            path=json.dumps(path, ensure_ascii=False),
+            inputs=inputs,
+        ),
         "requirements.txt": f"{requirement(types & _EXTRAS, report)}\n",
         ".gitignore": "__pycache__/\n.venv/\n",
     }

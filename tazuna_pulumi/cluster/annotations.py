@@ -3,6 +3,9 @@
 import re
 
 OWNER_ANNOTATION = "tazuna-pulumi/owner"
+SERIALS_ANNOTATION = "tazuna-pulumi/generated"
+"""As JSON, the serial number of each generated value that went into the Secret."""
+OWN_ANNOTATIONS = (OWNER_ANNOTATION, SERIALS_ANNOTATION)
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 UNWRITABLE = re.compile("[\x7f-\x9f\ufffe\uffff]")
 """The plugin sends these unescaped, and the API server reads a server-side apply as YAML, which

@@ -34,6 +34,7 @@ class SecretsApi:
     values."""
 
     def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self._transport = Transport(connection, WORKERS)
 
     def __enter__(self) -> Self:

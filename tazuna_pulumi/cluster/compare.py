@@ -1,12 +1,15 @@
 """A declared Secret beside the live one, and beside the state's. What comes out holds no value."""
 
+import json
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..model import Target
 from ..problems import listing, quote
+from ..text.json_text import parse_json
 from ..values import UNKNOWN, Unknown
-from .annotations import LAST_APPLIED, OWNER_ANNOTATION
+from .annotations import LAST_APPLIED, OWN_ANNOTATIONS, OWNER_ANNOTATION, SERIALS_ANNOTATION
 from .facts import Sighting
 
 Object = dict[str, Any]
@@ -14,6 +17,7 @@ Object = dict[str, Any]
 
 METADATA_MAPS = ("labels", "annotations")
 IMMUTABLE = "it is immutable, so it could never be rotated"
+_FILLED_BY_KUBERNETES = {"kubernetes.io/service-account-token": ("ca.crt", "namespace", "token")}
 
 
 class Declared(NamedTuple):
@@ -24,6 +28,8 @@ class Declared(NamedTuple):
     """False when there may be more keys."""
     before: Object | None = None
     """What the plugin was last given for it."""
+    serials: Mapping[str, int] = MappingProxyType({})
+    """The serial numbers of the generated values in `data`."""
 
     def __repr__(self) -> str:
         return f"Declared({self.target.id!r})"
@@ -32,17 +38,43 @@ class Declared(NamedTuple):
     def known(self) -> bool:
         return self.complete and UNKNOWN not in self.data.values()
 
+    @property
+    def empty_keys(self) -> list[str]:
+        return [key for key, text in self.data.items() if text == ""]
+
+    @property
+    def changes_type(self) -> bool:
+        return self.before is not None and self.before.get("type") != self.target.type
+
+    def metadata(self, owner: str | None) -> Object:
+        return self.target.metadata({OWNER_ANNOTATION: owner, **serials_annotation(self.serials)})
+
     def changes(self) -> bool | None:
         """Whether the plugin will write it. None when that cannot be told."""
         if self.before is None or not self.known:
             return None
         mark = self.before["metadata"].get("annotations", {}).get(OWNER_ANNOTATION)
-        now = self.target.metadata({OWNER_ANNOTATION: mark}), self.target.type, self.data
+        now = self.metadata(mark), self.target.type, self.data
         return now != (
             self.before["metadata"],
             self.before.get("type"),
             self.before.get("data", {}),
         )
+
+
+def serials_annotation(serials: Mapping[str, int]) -> dict[str, str]:
+    """Return the annotation that records them, or none if there is nothing to record."""
+    # A value that has no serial number yet must not change the Secrets that have it.
+    counted = {name: serial for name, serial in sorted(serials.items()) if serial}
+    return {SERIALS_ANNOTATION: json.dumps(counted)} if counted else {}
+
+
+def live_serials(live: Object) -> dict[str, int]:
+    text = live["metadata"].get("annotations", {}).get(SERIALS_ANNOTATION)
+    found = parse_json(text) if text else None
+    if not isinstance(found, dict):
+        return {}
+    return {name: int(text) for name, text in found.items() if str(text).isdecimal()}
 
 
 def sight(live: Object) -> Sighting:
@@ -53,7 +85,15 @@ def sight(live: Object) -> Sighting:
         seen["owners"] = [f"{owner['kind']}/{owner['name']}" for owner in owners]
     if "deletionTimestamp" in metadata:
         seen["deleting"] = True
+    if serials := live_serials(live):
+        seen["serials"] = serials
     return seen
+
+
+def live_keys(live: Object) -> list[str]:
+    """List the keys that would be lost with a Secret."""
+    automatic = _FILLED_BY_KUBERNETES.get(live.get("type", ""), ())
+    return [key for key in live.get("data", {}) if key not in automatic]
 
 
 def compare(declared: Declared, live: Object) -> Sighting:
@@ -65,11 +105,12 @@ def compare(declared: Declared, live: Object) -> Sighting:
             *[IMMUTABLE] * live.get("immutable", False),
         ],
         extraKeys=[key for key in theirs if declared.complete and key not in declared.data],
+        emptied=[key for key in declared.empty_keys if theirs.get(key)],
         extraMetadata=[
             name
             for kind in METADATA_MAPS
             for name in live["metadata"].get(kind, ())
-            if name not in (*ours.get(kind, ()), LAST_APPLIED, OWNER_ANNOTATION)
+            if name not in (*ours.get(kind, ()), LAST_APPLIED, *OWN_ANNOTATIONS)
         ],
     )
 

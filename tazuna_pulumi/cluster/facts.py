@@ -14,7 +14,10 @@ class Record(TypedDict):
     secret: str
     urn: str
     uid: str
+    ownUid: str
+    """A UID that its component is known to have written. A refresh can put any into `uid`."""
     keys: list[str]
+    type: str
     owner: str
     """The owner id of its component. This and `cluster` are empty for a hand-written one."""
     cluster: str
@@ -26,7 +29,6 @@ class Remembered(TypedDict, total=False):
     owner: str | None
     server: str | None
     clusterId: str | None
-    ownProvider: bool
     secrets: list[str]
     """Those of the last run that the anchor accepted, which may have failed later."""
     retained: bool
@@ -39,6 +41,14 @@ class Remembered(TypedDict, total=False):
     """The generated values of the last run that the anchor accepted."""
     stored: list[str]
     """Those that the state has under this component's present name."""
+    guard: str
+    """The URN of the component's delete guard."""
+    identifier: str
+    """The `clusterIdentifier` of the component's Kubernetes provider."""
+    named: dict[str, list[str]]
+    """What the last run that the anchor accepted had as `named`, by Secret."""
+    shape: str
+    """A digest of the key names and types of that run."""
 
 
 class WantedSecret(TypedDict):
@@ -49,9 +59,16 @@ class WantedSecret(TypedDict):
     """Whether it differs from the state. None when that cannot be told yet."""
     rival: str
     """Another component of this program that declares it for the same cluster."""
+    type: str
+    keys: list[str] | None
+    """None when there may be more."""
+    named: list[str] | None
+    """The keys that the files name. None when they take no others, as no entry has `all`."""
 
 
 Use = Literal["used", "unused"]
+Spelling = Literal["python", "config", "package"]
+"""Where the caller writes the component's arguments."""
 
 
 class Wanted(TypedDict):
@@ -60,7 +77,6 @@ class Wanted(TypedDict):
     server: str | None
     """None when the run cannot tell."""
     clusterId: str | None
-    ownProvider: bool
     secrets: dict[str, WantedSecret]
     action: Literal["preview", "update", "destroy"]
     adopt: bool
@@ -68,12 +84,19 @@ class Wanted(TypedDict):
     """The user has consented to a move to this very cluster."""
     overwrites: bool
     """The Kubernetes plugin will write over whatever it finds."""
-    guarded: bool
     retained: bool
+    allowRemoval: list[str]
+    spelling: Spelling
+    unselected: NotRequired[list[str]]
+    """The Secrets in the state that the files may still have, under tags that are not selected."""
+    replacedBySwitch: NotRequired[bool]
+    """Taking the Secrets over from the caller's Kubernetes provider might replace them."""
     only: NotRequired[bool]
     """The run fetches only some manifests, and so must delete nothing."""
     generated: NotRequired[dict[str, Use]]
     """The generated values that are declared."""
+    serials: NotRequired[dict[str, int]]
+    """For each of them, how many values the stack knows to have been made under that name."""
     reads: NotRequired[dict[str, str]]
     """The UIDs of the Secrets that providers have read, and where the files name them."""
 
@@ -89,7 +112,13 @@ class Sighting(TypedDict, total=False):
     deleting: bool
     exposed: bool
     """The plugin's next update would remove fields that someone else added."""
-    # The rest is there only after a comparison with the files, for adoption and moves.
+    serials: dict[str, int]
+    """The serial numbers of the generated values that it holds."""
+    # The rest needs its data, which is read only where something could be lost or taken over.
+    keys: list[str]
+    """Without those that Kubernetes itself fills in."""
+    emptied: list[str]
+    """The keys that have a value here, and an empty one in the files."""
     sameData: bool
     differences: list[str]
     extraKeys: list[str]
@@ -119,7 +148,9 @@ class Live(TypedDict, total=False):
     "Inline" says that the plugins may see another kubeconfig, and nobody could verify it."""
 
 
-Patch = Literal["create", "claim", "shield"]
+Patch = Literal["create", "claim", "restore", "shield"]
+"""The first two adopt or move a Secret, before any is written. The others, for a deployed Secret
+that is missing or has others' fields, come just before its own write."""
 
 
 class Decision(NamedTuple):

@@ -41,7 +41,6 @@ class Ownership:
         self.deleted = [secret for secret in self.dropped if secret not in retained]
         self.adopted: list[str] = []
         self.patches: dict[str, Patch] = {}
-        self._gone: list[str] = []
         self._unmarked: list[str] = []
         self._extra_metadata: list[str] = []
         verdicts = [
@@ -52,12 +51,11 @@ class Ownership:
         self.refusals = [verdict for verdict in verdicts if verdict]
 
     def warnings(self) -> Iterator[str]:
-        for names, state in ((self._gone, "missing from"), (self._unmarked, "unmarked in")):
-            if names:
-                yield (
-                    f"in Pulumi's state, but {state} the cluster: {listing(names)}\n"
-                    "  `pulumi up --refresh` repairs that"
-                )
+        if self._unmarked:
+            yield (
+                f"these Secrets have lost their owner mark: {listing(self._unmarked)}\n"
+                "  `pulumi up --refresh` puts it back"
+            )
         if self._extra_metadata:
             heading = (
                 "labels and annotations that are not in the files stay, but would be lost if the "
@@ -69,8 +67,7 @@ class Ownership:
         """Without the records, the anchor's list stands in, or else all that is declared."""
         for secret in self._remembered.get("secrets", self._wanted["secrets"]):
             if self._remembered.get("server") or self._remembered.get("accepted"):
-                owner = self._owner or ""
-                yield Record(secret=secret, urn="", uid="", keys=[], owner=owner, cluster="")
+                yield bare_record(secret, self._owner or "")
 
     def _judge_declared(self, secret: str, declared: WantedSecret) -> str | None:
         """A refusal, if there is one."""
@@ -89,14 +86,15 @@ class Ownership:
             if wanted["overwrites"] and (wanted["moving"] or not tracked):
                 self.patches[secret] = "create"
             elif tracked and self._exact:
-                self._gone.append(secret)
+                self.patches[secret] = "restore"
             return None
         if objection := self._not_ours(secret, seen, tracked=tracked):
             return located(at, *objection)
 
         # The state says nothing about a cluster that the Secrets are only moving to.
-        drift = tracked and not wanted["moving"] and (self._exact or not wanted["overwrites"])
-        if not seen.get("mark") and not drift:
+        if not seen.get("mark") and (wanted["moving"] or not self.has_own_uid(secret)):
+            if tracked and not (wanted["adopt"] or wanted["moving"]):
+                return located(at, *self._replaced(secret))
             return self._adopt(secret, seen, at)
         if not tracked and not wanted["overwrites"]:
             message = f"{subject} already exists, and is not in this stack's state"
@@ -108,7 +106,7 @@ class Ownership:
         else:
             if seen.get("exposed"):
                 self.patches[secret] = "shield"
-            if not seen.get("mark") and self._exact:
+            if not seen.get("mark"):
                 self._unmarked.append(secret)
         return None
 
@@ -136,16 +134,28 @@ class Ownership:
         if loop := self._also_read(secret, "would delete"):
             return loop
         objection = self._not_ours(secret, seen, tracked=True)
-        # Under a cluster_id, only the marks can tell a new tunnel from another cluster.
-        moved = self._remembered.get("server") != self._wanted["server"]
-        if not objection and not seen.get("mark") and self._wanted["action"] == "destroy" and moved:
-            message = (
-                f"the Secret {quote(secret)} has no owner mark, and the server's address is new"
-            )
-            objection = message, "check that the context points at the right cluster"
+        if not (objection or seen.get("mark") or self.has_own_uid(secret)):
+            objection = self._replaced(secret)
         if not objection:
             return None
         return located("", f"{objection[0]}, and Pulumi would delete it", objection[1])
+
+    def has_own_uid(self, secret: str) -> bool:
+        """Whether the live Secret is the very object that this component wrote."""
+        record, seen = self.ours.get(secret), self._seen.get(secret)
+        return bool(record and seen and record["ownUid"] == seen.get("uid"))
+
+    def _replaced(self, secret: str) -> tuple[str, str]:
+        """Give the message and the hint for another's Secret in the place of a deployed one."""
+        message = (
+            f"the Secret {quote(secret)} has no owner mark, and not the UID that this stack wrote"
+        )
+        steps = [
+            "someone else may have made it after this stack's was deleted",
+            'to take it over, make the files agree with it, and run `pulumi up` with "adopt"',
+            self._let_go(secret),
+        ]
+        return message, "\n".join(steps)
 
     def _judge_read(self, record: Record) -> str | None:
         """Refuse to read a Secret that this stack writes elsewhere, as it would be one run old."""
@@ -204,11 +214,19 @@ class Ownership:
         return None
 
     def _let_go(self, secret: str) -> str:
-        urn = shlex.quote(self.ours[secret]["urn"]) if self._exact else "<its URN>"
-        return (
-            f"to leave it to them, take it out of the files and run: pulumi state delete {urn} "
-            '("A Secret that is no longer yours" in docs/safety.md)'
-        )
+        if not (urn := self.ours[secret]["urn"]):
+            return 'to leave it to them, see "A Secret that is no longer yours" in docs/safety.md'
+        # The guard depends on the Secret, and the next update brings it back.
+        urns = filter(None, (self._remembered.get("guard"), urn))
+        commands = (f"\n  pulumi state delete {shlex.quote(each)}" for each in urns)
+        return f"to leave it to them, take it out of the files and run:{''.join(commands)}"
+
+
+def bare_record(secret: str, owner: str) -> Record:
+    """Make a record of a Secret of which the state says no more than whose it is."""
+    return Record(
+        secret=secret, urn="", uid="", ownUid="", keys=[], type="", owner=owner, cluster=""
+    )
 
 
 def _in_stack(twin: Record) -> str:

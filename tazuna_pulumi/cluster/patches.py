@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .annotations import LAST_APPLIED, OWNER_ANNOTATION
+from .annotations import LAST_APPLIED
 from .compare import METADATA_MAPS, Declared, Object
 
 # The plugin creates objects under this name, and takes its fields over at the next update.
@@ -14,12 +14,11 @@ KEEPER = "tazuna-pulumi-kept"
 
 
 def new_secret(declared: Declared, owner: str) -> Object:
-    target = declared.target
     return {
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": target.metadata({OWNER_ANNOTATION: owner}),
-        "type": target.type,
+        "metadata": declared.metadata(owner),
+        "type": declared.target.type,
         "data": dict(declared.data),
     }
 
@@ -27,14 +26,18 @@ def new_secret(declared: Declared, owner: str) -> Object:
 def claim(declared: Declared, owner: str, live: Object) -> list[Object]:
     """A JSON patch that marks the Secret as ours and takes our fields from their old managers.
 
-    A key that an old manager co-owned would survive its later removal.
+    A key that an old manager co-owned would survive its later removal. After a move back, the
+    Secret can have more keys than the files: those that the plugin wrote go, and the others stay.
     """
-    secret = new_secret(declared, owner)
+    secret, entries = new_secret(declared, owner), live["metadata"].get("managedFields", ())
+    written = _union(e["fieldsV1"] for e in entries if e["manager"].startswith(FIELD_MANAGER))
+    stale = written.get("f:data", {})
+    kept = {key: text for key, text in live.get("data", {}).items() if f"f:{key}" not in stale}
     ours = _fields(secret)
-    taken = {**ours, "f:data": {}, "f:stringData": {}}
+    taken = _union([ours, {"f:data": {".": {}, **stale}, "f:stringData": {}}])
     others = [
         {**entry, "fieldsV1": rest}
-        for entry in live["metadata"].get("managedFields", ())
+        for entry in entries
         if (rest := _without(entry.get("fieldsV1", {}), taken))
     ]
     exposed = [e for e in others if e["manager"] in (FIELD_MANAGER, KEEPER) or _is_absorbed(e)]
@@ -49,7 +52,7 @@ def claim(declared: Declared, owner: str, live: Object) -> list[Object]:
         "/metadata/managedFields": managers + _entries(FIELD_MANAGER, ours),
         "/metadata/labels": merged["labels"],
         "/metadata/annotations": merged["annotations"],
-        "/data": secret["data"],
+        "/data": kept | secret["data"],
     }
     return _patch(live, changes)
 

@@ -1,15 +1,19 @@
 """Whether a run may write to a cluster and delete from it, and what has to be done there first.
 
 This does no I/O and loads no models, because the anchor applies it in a process of its own.
-The rules about the run as a whole are here, and those about one Secret in `ownership`.
+The rules about the run as a whole are here, those about one Secret in `ownership`, and
+those about what needs consent in `losses`.
 """
 
+import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..problems import count, listing, quote
 from .facts import Decision, Live, Patch, Remembered, Wanted, identity
-from .generated_values import kept_values, loss_warnings, lost_values
+from .generated_values import kept_values, lost_values
+from .losses import find_losses, is_allowed, refusal
 from .ownership import Ownership, located
 
 _MAX_REFUSALS = 20
@@ -22,19 +26,16 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
         return Decision(wrong, [], [], {}, overwrite=False)
 
     refusals = [*secrets.refusals, *_removals_under_only(remembered, wanted, secrets)]
-    warnings = [*secrets.warnings(), *loss_warnings(remembered, wanted)]
+    # Nor does it help to ask for consent to what is refused anyway.
+    losses = [] if refusals else list(find_losses(remembered, wanted, live, secrets))
+    if unasked := [loss for loss in losses if not is_allowed(loss, wanted)]:
+        refusals.append(refusal(unasked, wanted))
+    warnings = list(secrets.warnings())
     update = wanted["action"] != "preview"
-    strict = wanted["overwrites"] or wanted["moving"] or wanted["guarded"]
-    if "obstacle" in live:
-        message, hint = live["obstacle"]["message"], live["obstacle"]["hint"]
-        if not update:
-            warnings.append(f"{message}; `pulumi up` examines the live Secrets")
-        elif strict:
-            refusals.append(f"the live Secrets could not be examined: {message}\n  {hint}")
-        else:
-            warnings.append(f"{message}; going on without examining the live Secrets\n  {hint}")
-    if update and wanted["overwrites"]:
-        refusals += _blind_spots(wanted, live)
+    if update:
+        refusals += _blind_spots(remembered, wanted, live, secrets)
+    elif "obstacle" in live:
+        warnings.append(f"{live['obstacle']['message']}; `pulumi up` examines the live Secrets")
     # A run on a part of the stack may not touch those namespaces at all.
     whole = update and "unchecked" not in live
     (refusals if whole else warnings).extend(_barriers(wanted, live, secrets))
@@ -43,45 +44,57 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
         more = len(refusals) - _MAX_REFUSALS
         shown = refusals[:_MAX_REFUSALS] + [f"and {count(more, 'more refusal')}"] * (more > 0)
         return Decision(shown, warnings, [], {}, overwrite=False)
+    notices = []
+    if losses:
+        names = dict.fromkeys(loss.name for loss in losses)
+        notices.append(f"as allowed, this removes {listing(names)}")
     kept = kept_values(remembered, wanted)
     if "unchecked" in live:
-        return _for_a_part(wanted, secrets.patches, warnings)._replace(generated=kept)
-    notices = []
+        part = _for_a_part(wanted, secrets.patches, warnings)
+        return part._replace(notices=notices, generated=kept)
     if secrets.adopted:
         number = count(len(secrets.adopted), "existing Secret")
         shown_as = 'Pulumi shows that as "create"'
         notices.append(f"adopt takes over {number} ({listing(secrets.adopted)}); {shown_as}")
+    if missing := [secret for secret, patch in secrets.patches.items() if patch == "restore"]:
+        notices.append(f"missing from the cluster, and so created again: {listing(missing)}")
     return Decision([], warnings, notices, secrets.patches, wanted["overwrites"], kept)
+
+
+def shape(wanted: Wanted) -> str:
+    """Digest the Secrets' names, types and key names, none of which is secret."""
+    parts = {secret: [each["type"], each["keys"]] for secret, each in wanted["secrets"].items()}
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
     """Whether a preview can be decided from the anchor's inputs, without the state's records."""
     owner, seen = anchors.get("owner"), live.get("secrets", {}).values()
     return (
-        bool(owner)
+        anchors.get("shape") == shape(wanted)
         and not wanted.get("only")
         # Only the records tell whether this stack also writes a Secret that it reads.
         and not wanted.get("reads")
-        and set(anchors.get("secrets", ())) == set(wanted["secrets"])
-        and all(each and each.get("mark") == owner for each in seen)
+        and not (wanted.get("generated") or anchors.get("generated"))
+        and all(each["known"] for each in wanted["secrets"].values())
+        and all(each and each.get("mark") == owner and not each.get("emptied") for each in seen)
     )
 
 
 def _wrong_cluster(
     remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
 ) -> Iterator[str]:
-    if remembered.get("ownProvider", wanted["ownProvider"]) != wanted["ownProvider"]:
-        was = "its own" if remembered["ownProvider"] else "the caller's"
+    if wanted.get("replacedBySwitch"):
         yield (
-            f"this component was deployed with {was} Kubernetes provider, and changing that would "
-            "replace its Secrets\n"
-            "  undo the change, or hand the Secrets over: retain, remove, release, adopt "
-            "(docs/operations.md)"
+            "these Secrets were deployed with the caller's Kubernetes provider, and this update "
+            "both takes them over from it and changes or removes it, which could replace them\n"
+            "  first run `pulumi up` with that provider passed as it was, and then change it"
         )
     if not wanted["server"]:
         return
     yield from _other_environment(wanted, live, secrets)
     if not (before := _left_behind(remembered, wanted)):
+        yield from _unrecognised(remembered, wanted, live, secrets)
         return
     points = f"these Secrets were deployed to {before}, but the kubeconfig now points at "
     points += _describe(wanted)
@@ -120,6 +133,22 @@ def _other_environment(wanted: Wanted, live: Live, secrets: Ownership) -> Iterat
         )
 
 
+def _unrecognised(
+    remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
+) -> Iterator[str]:
+    """Under a `cluster_id`, only our Secrets can tell a new tunnel from another cluster."""
+    seen = live.get("secrets", {})
+    moved = remembered.get("server") not in (None, wanted["server"])
+    if not moved or wanted["moving"] or wanted["action"] == "destroy":
+        return
+    if secrets.ours and all(secret in seen and not seen[secret] for secret in secrets.ours):
+        yield (
+            f"{_describe(wanted)} has a new address, and none of this component's Secrets\n"
+            "  check where the context points; to create the Secrets there, set "
+            f"move_to_cluster (moveToCluster in stack config) to {quote(identity(wanted) or '')}"
+        )
+
+
 def _left_behind(remembered: Remembered, wanted: Wanted) -> str | None:
     """The cluster that the Secrets are in, if it is not the wanted one."""
     if not remembered.get("server"):
@@ -146,12 +175,25 @@ def _removals_under_only(
             )
 
 
-def _blind_spots(wanted: Wanted, live: Live) -> Iterator[str]:
-    """An update must not overwrite what it could not compare."""
-    if "secrets" not in live and "obstacle" not in live:
-        yield "the live Secrets could not be examined"
+def _blind_spots(
+    remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
+) -> Iterator[str]:
+    """Nothing is written or deleted that could not be examined."""
+    if obstacle := live.get("obstacle"):
+        yield f"the live Secrets could not be examined: {obstacle['message']}\n  {obstacle['hint']}"
+    if remembered.get("records") is None:
+        yield (
+            "the stack's state could not be read, so nothing tells what Pulumi would overwrite or "
+            "delete\n  older CLIs hide it under PULUMI_SKIP_CHECKPOINTS: unset that; otherwise "
+            "check the connection to the backend"
+        )
+    touched = [s for s, each in wanted["secrets"].items() if each["changes"] is not False]
+    unread = [s for s in (*touched, *secrets.deleted) if live.get("forbidden", {}).get(s) == "get"]
+    # In a whole run, that is among the barriers.
+    if unread and "unchecked" in live:
+        yield _forbidden("get", unread)
     for secret, declared in wanted["secrets"].items():
-        if not declared["known"]:
+        if wanted["overwrites"] and not declared["known"]:
             message = f"the values of {quote(secret)} are not known in this update"
             yield located(declared["at"], message, "create the resources behind its inputs first")
 
@@ -169,20 +211,25 @@ def _barriers(wanted: Wanted, live: Live, secrets: Ownership) -> Iterator[str]:
         if secret in wanted["secrets"] or secret in secrets.deleted:
             by_verb.setdefault(verb, []).append(secret)
     for verb, names in by_verb.items():
-        yield (
-            f"this user is forbidden to {verb} the Secrets {listing(names)}\n"
-            "  bind a Role that allows it in their namespaces (docs/security.md)"
-        )
+        yield _forbidden(verb, names)
+
+
+def _forbidden(verb: str, secrets: list[str]) -> str:
+    return (
+        f"this user is forbidden to {verb} the Secrets {listing(secrets)}\n"
+        "  bind a Role that allows it in their namespaces (docs/security.md)"
+    )
 
 
 def _for_a_part(wanted: Wanted, patches: Mapping[str, Patch], warnings: list[str]) -> Decision:
     """Such a run may be a refresh, which must not write, or an update of these very Secrets."""
-    if waiting := [secret for secret, patch in patches.items() if patch == "claim"]:
-        warnings.append(f"only `pulumi up` without --target adopts {listing(waiting)}")
+    for kind, verb in (("claim", "adopts"), ("restore", "creates the missing")):
+        if waiting := [secret for secret, patch in patches.items() if patch == kind]:
+            warnings.append(f"only `pulumi up` without --target {verb} {listing(waiting)}")
     shields: dict[str, Patch] = {
         secret: patch
         for secret, patch in patches.items()
         if patch == "shield" and wanted["secrets"][secret]["changes"] is not False
     }
-    overwrite = wanted["overwrites"] and all(patch == "shield" for patch in patches.values())
+    overwrite = wanted["overwrites"] and {"create", "claim"}.isdisjoint(patches.values())
     return Decision([], warnings, [], shields, overwrite)

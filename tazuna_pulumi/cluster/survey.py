@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 
 from ..calls.threads import parallel_map
 from ..problems import NOWHERE, ProblemError, error, quote
 from .client import WORKERS, Forbidden, SecretsApi
-from .compare import Declared, Object, compare, sight
+from .compare import Declared, Object, compare, live_keys, sight
 from .facts import Live, Obstacle, Patch, Sighting
-from .kubeconfig import Connection
 from .patches import claim, new_secret, shield
 
 # A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
@@ -20,36 +18,36 @@ class Survey:
     """Of the Secrets that a component declares, and of `others`, which it may be about to drop."""
 
     def __init__(
-        self, connection: Connection, declared: Sequence[Declared], others: Iterable[str]
+        self, api: SecretsApi, declared: Sequence[Declared], others: Iterable[str]
     ) -> None:
-        self._connection = connection
+        self._api = api
         self._declared = {each.target.id: each for each in declared}
         self._secrets = list(dict.fromkeys([*self._declared, *others]))
         self._found: dict[str, Object | None] = {}
         self._forbidden: dict[str, str] = {}
 
-    @cached_property
-    def _api(self) -> SecretsApi:
-        return SecretsApi(self._connection)
-
     def look(self, *, writing: bool, adopt: bool = False, moving: bool = False) -> Live:
-        """Reads only metadata, except of the Secrets that adoption or a move has to compare."""
+        """Reads only metadata, except of the Secrets whose data a rule has to know."""
+
+        def needs_data(secret: str, live: Object) -> bool:
+            declared = self._declared.get(secret)
+            if moving or declared is None or declared.changes_type:
+                return True
+            if declared.empty_keys and declared.changes() is not False:
+                return True
+            return adopt and not sight(live)["mark"]
+
         try:
             self._found, self._forbidden = {}, {}
             self._read_metadata()
-            compared = {
-                secret
-                for secret in self._declared
-                if (live := self._found.get(secret))
-                and (moving or (adopt and not sight(live)["mark"]))
-            }
-            self._read(list(compared), data=True)
+            whole = {s for s, live in self._found.items() if live and needs_data(s, live)}
+            self._read(list(whole), data=True)
             missing = self._try_writes(writing=writing)
         except ProblemError as raised:
             problem = raised.problems[0]
             return Live(obstacle=Obstacle(message=problem.message, hint=problem.hint))
         secrets = {
-            secret: self._sighting(secret, live, in_full=secret in compared) if live else None
+            secret: self._sighting(secret, live, in_full=secret in whole) if live else None
             for secret, live in self._found.items()
         }
         return Live(secrets=secrets, forbidden=self._forbidden, missingNamespaces=missing)
@@ -80,14 +78,12 @@ class Survey:
 
     def _read_metadata(self) -> None:
         groups = _by_namespace(self._secrets)
-        listed = parallel_map(self._api.list_metadata, list(groups), WORKERS)
-        singles = []
-        for secrets, found in zip(groups.values(), listed, strict=True):
-            if found is None:
-                singles += secrets
-            else:
-                self._found |= {secret: found.get(secret) for secret in secrets}
-        self._read(singles, data=False)
+        several = [namespace for namespace, secrets in groups.items() if len(secrets) > 1]
+        listed = parallel_map(self._api.list_metadata, several, WORKERS)
+        for namespace, found in zip(several, listed, strict=True):
+            if found is not None:
+                self._found |= {secret: found.get(secret) for secret in groups.pop(namespace)}
+        self._read([secret for secrets in groups.values() for secret in secrets], data=False)
 
     def _read(self, secrets: Sequence[str], *, data: bool) -> None:
         def read(secret: str) -> None:
@@ -120,6 +116,8 @@ class Survey:
 
     def _sighting(self, secret: str, live: Object, *, in_full: bool) -> Sighting:
         seen = sight(live)
+        if in_full:
+            seen["keys"] = live_keys(live)
         if declared := self._declared.get(secret):
             if shield(declared, live):
                 seen["exposed"] = True
@@ -128,9 +126,9 @@ class Survey:
         return seen
 
 
-def read_secrets(connection: Connection, secrets: Iterable[str]) -> dict[str, Object | None]:
+def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | None]:
     """Each with its data, or None if it does not exist. Raises ProblemError."""
-    api, groups = SecretsApi(connection), _by_namespace(sorted(set(secrets)))
+    groups = _by_namespace(sorted(set(secrets)))
 
     def read(secret: str) -> Object | None:
         try:

@@ -15,7 +15,8 @@ from pulumi import dynamic
 from ..cluster.facts import Live, Remembered, Wanted, identity
 from ..cluster.generated_values import kept_values
 from ..cluster.kubeconfig import find_connection
-from ..cluster.rules import decide
+from ..cluster.rules import decide, shape
+from . import sdk
 from .names import Names
 from .own_resources import OwnResource
 
@@ -24,7 +25,7 @@ ACCEPTED: set[str] = set()
 
 
 class Intent(TypedDict):
-    """What `check` judges. It stores only the cluster, two flags, and names."""
+    """What `check` judges. It stores only the cluster, a flag, and names."""
 
     remembered: Remembered
     """What the program found in the state. The anchor's own inputs take precedence."""
@@ -33,7 +34,7 @@ class Intent(TypedDict):
     route: tuple[str | None, str | None, str | None] | None
     """The plugin's kubeconfig, context and cluster, if its environment has a say in them."""
     receipt: str
-    """The file for the answer. Nothing else tells the program that `check` ran."""
+    """The file for what only `check` knows. Nothing else tells the program that it ran."""
 
 
 class AnchorProvider(dynamic.ResourceProvider):
@@ -48,27 +49,27 @@ class AnchorProvider(dynamic.ResourceProvider):
         intent: Intent = json.loads(news["intent"])
         wanted, live = intent["wanted"], intent["live"]
         # Under --replace there are no old inputs.
-        remembered = cast(Remembered, {**intent["remembered"], **_olds})
-        route, receipt = intent["route"], Path(intent["receipt"])
+        own = _recalled(_olds)
+        remembered = intent["remembered"] | own
+        route = intent["route"]
         # This process is a plugin too, so it sees what the Kubernetes plugin sees.
         here = Live(pluginServer=find_connection(*route).server) if route else Live()
-        refusals: list[str] = []
-        if wanted["action"] == "preview":
-            receipt.write_text(json.dumps([_olds, here]))
-        else:
-            decision = decide(remembered, wanted, live | here)
-            if not (refusals := decision.refusals):
-                receipt.write_text(json.dumps(decision))
-                ACCEPTED.add(remembered.get("owner") or "")
+        preview = wanted["action"] == "preview"
+        refusals = [] if preview else decide(remembered, wanted, live | here).refusals
+        if not refusals:
+            Path(intent["receipt"]).write_text(json.dumps([own, here]))
+        if not (refusals or preview):
+            ACCEPTED.add(remembered.get("owner") or "")
 
         cluster = wanted if wanted["server"] else remembered
         stored = {
             "owner": remembered.get("owner") or news["owner"],
             "server": cluster.get("server"),
             "clusterId": cluster.get("clusterId"),
-            "ownProvider": wanted["ownProvider"],
             "secrets": list(wanted["secrets"]),
             "retained": wanted["retained"] or None,
+            # A preview knows less than its update, and an update plan allows only an unknown that.
+            "notes": news["notes"] if preview else _notes(remembered, wanted),
         }
         if generated := kept_values(remembered, wanted):
             stored["generated"] = generated
@@ -95,6 +96,29 @@ class AnchorProvider(dynamic.ResourceProvider):
         return dynamic.UpdateResult({**kept, "cluster": identity(_news)})
 
 
+def _notes(remembered: Remembered, wanted: Wanted) -> str:
+    """Write down, as JSON, what later runs cannot find in the state."""
+    before = remembered.get("named", {})
+    ours = (r for r in remembered.get("records") or () if r["owner"] == remembered.get("owner"))
+    deployed = {record["secret"]: record["keys"] for record in ours}
+    # With "only", the files of the other manifests are not what is deployed.
+    named = dict(before) if wanted.get("only") else {}
+    for secret, declared in wanted["secrets"].items():
+        if declared["named"] is not None:
+            # This update may fail before it removes a key that has left the files.
+            leaving = set(deployed.get(secret, ())).difference(declared["keys"] or ())
+            named[secret] = sorted({*declared["named"], *leaving & set(before.get(secret, ()))})
+    notes = Remembered(named=named, shape=shape(wanted))
+    if "identifier" in remembered:
+        notes["identifier"] = remembered["identifier"]
+    return json.dumps(notes, sort_keys=True)
+
+
+def _recalled(inputs: dict[str, Any]) -> Remembered:
+    """Read the anchor's stored inputs."""
+    return cast(Remembered, {**inputs, **json.loads(inputs.get("notes") or "{}")})
+
+
 class Anchor(OwnResource, module="tazuna", name="Anchor"):
     owner: pulumi.Output[str]
     key: pulumi.Output[str]
@@ -105,14 +129,12 @@ class Anchor(OwnResource, module="tazuna", name="Anchor"):
         self,
         names: Names,
         intent: pulumi.Input[str],
-        first_owner: pulumi.Input[str],
         parent: pulumi.Resource,
         provider: pulumi.ProviderResource | None,
+        *,
+        preview: bool,
     ) -> None:
-        """`intent` is JSON, which the SDK passes on far faster than thousands of fields.
-
-        `first_owner` becomes the owner id unless the state has one.
-        """
+        """`intent` is JSON, which the SDK passes on far faster than thousands of fields."""
         name, opts = names.child(
             pulumi.ResourceOptions(
                 parent=parent,
@@ -122,5 +144,12 @@ class Anchor(OwnResource, module="tazuna", name="Anchor"):
                 additional_secret_outputs=["key"],
             )
         )
-        inputs = {"intent": intent, "owner": first_owner, "key": None, "cluster": None}
+        inputs = {
+            "intent": intent,
+            # It becomes the owner id unless the state has one.
+            "owner": sdk.unknown() if preview else secrets.token_hex(16),
+            "notes": sdk.unknown() if preview else "",
+            "key": None,
+            "cluster": None,
+        }
         super().__init__(AnchorProvider(), name, inputs, opts)

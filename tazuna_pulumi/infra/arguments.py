@@ -4,10 +4,18 @@ import os
 from typing import Any
 
 from ..problems import NOWHERE, Report, error, quote
+from .stack_config import RETAIN, ignored_retention
 
 
 def check_arguments(
-    path: object, spec: object, environment: object, tags: object, only: object, **flags: object
+    path: object,
+    spec: object,
+    environment: object,
+    tags: object,
+    only: object,
+    allow_removal: object,
+    retain_on_delete: object,
+    **flags: object,
 ) -> None:
     """Raises all of their problems together."""
     report = Report()
@@ -22,6 +30,15 @@ def check_arguments(
     with report.collecting():
         if only is not None and not plain_names(only, "only"):
             report.error(NOWHERE, '"only" is empty', "leave it out to fetch every manifest")
+    with report.collecting():
+        plain_names([] if allow_removal is None else allow_removal, "allow_removal")
+    if retain_on_delete is None and (key := ignored_retention()):
+        message = f"the stack config has {key}, which this program would ignore, deleting Secrets"
+        hint = (
+            "make the component with TazunaSecrets.from_config(<its name>), which reads "
+            f"{quote(RETAIN)},\nor give it the resource option retain_on_delete, true or false"
+        )
+        report.error(NOWHERE, message, hint)
     for name, flag in flags.items():
         if not isinstance(flag, bool):
             report.error(NOWHERE, f"{quote(name)} must be True or False")

@@ -1,152 +1,159 @@
-"""Puts the rules of `cluster` between a component and its first write."""
+"""Puts the rules of `cluster` between a component and its writes."""
 
 import asyncio
 import json
 import tempfile
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pulumi
 
+from ..cluster.annotations import OWNER_ANNOTATION, SERIALS_ANNOTATION
+from ..cluster.client import SecretsApi
+from ..cluster.compare import serials_annotation
 from ..cluster.facts import Decision, Live, Remembered
-from ..cluster.kubeconfig import is_path
 from ..cluster.rules import decide, is_routine
-from ..model import Plan
+from ..model import Plan, Target
 from ..resolve.cluster_sources import refuse_other_cluster
 from ..values import UNKNOWN
 from . import sdk
 from .anchor import Anchor, Intent
-from .delete_guard import DeleteGuard
+from .contents import Contents
+from .delete_guard import DeleteGuard, guard_inputs
 from .diagnostics import as_run_error
-from .inspection import Findings, Inspection
-from .kubernetes_provider import KubernetesProvider
+from .digests import release_values
+from .generation import stored_serials
+from .inspection import Findings, Inspection, declare
+from .kubernetes_provider import CLUSTER_IDENTIFIER, Accepted
+from .last_look import LastLook
 from .mode import Route
 from .own_resources import own_provider
 
 
+class _Examined(NamedTuple):
+    route: Route
+    """The one that the Kubernetes plugin is to take."""
+    api: SecretsApi
+    findings: Findings
+
+
+class _Verdict(NamedTuple):
+    decision: Decision
+    findings: Findings
+    """All that the decision rests on."""
+
+
 class Destination:
-    def __init__(self, inspection: Inspection, kubernetes: KubernetesProvider, plan: Plan) -> None:
+    """Each step waits for the one before: examine, decide, release the values, prepare, write."""
+
+    def __init__(self, inspection: Inspection, plan: Plan) -> None:
         self._inspection = inspection
-        self._kubernetes = kubernetes
         self._component = component = inspection.component
         self._mode = mode = inspection.mode
-        names, policy = inspection.names, inspection.policy
-        self.own_provider = kubernetes.given is None
-        # The plugin then overwrites what it finds, which adoption and moves need.
-        self._upsert = self.own_provider and (policy.adopt or policy.move_to_cluster is not None)
+        names = inspection.names
         self._receipts = tempfile.TemporaryDirectory(prefix="tazuna-pulumi-")
-        self._receipt = Path(self._receipts.name, "decision.json")
+        self._receipt = Path(self._receipts.name, "receipt.json")
+        self._writes: list[asyncio.Future[Any]] = []
 
-        self._found = asyncio.ensure_future(self._find(plan))
+        self._examined = asyncio.ensure_future(self._examine(plan))
         self._dynamic = own_provider(names, component)
-        self.anchor = Anchor(names, self._intend(), mode.first_owner(), component, self._dynamic)
-        self._decision = asyncio.ensure_future(self._accept())
+        self.anchor = Anchor(names, self._intend(), component, self._dynamic, preview=mode.preview)
+        self._verdict = asyncio.ensure_future(self._decide())
         own = pulumi.ResourceOptions(
             parent=component, provider=self._dynamic, depends_on=[self.anchor]
         )
         self._generated = inspection.generation.register(names, self._decision, own)
-        overwrite: pulumi.Output[bool] = pulumi.Output.from_input(self._overwrite())
-        # A refusal must surface even while the owner id is unknown.
-        decided = pulumi.Output.all(self.anchor.owner, overwrite)
-        self._owner: pulumi.Output[str] = decided.apply(lambda both: self._prepare(both[0]))
-        self.provider = kubernetes.given or kubernetes.own(
-            names, self.anchor, self._context(), overwrite
-        )
+        key = asyncio.ensure_future(self._key())
+        self._registered, self.released = release_values(component, names, inspection.contents, key)
+        self._prepared = asyncio.ensure_future(self._prepare())
+        accepted = asyncio.ensure_future(self._accepted())
+        self.provider = inspection.kubernetes.register(names, self.anchor, accepted)
 
-    def owner(self, secret: str) -> pulumi.Output[str]:
-        """The owner id for a Secret, known once the Secret may be written."""
-        if not (self._mode.preview and self._inspection.policy.move_to_cluster is not None):
-            return self._owner
-        # The plugin cannot preview an update of a Secret that the move has yet to create,
-        # and does not try when an input is unknown.
-        return self._owner.apply(
-            lambda owner: (
-                sdk.unknown() if self._decision.result().patches.get(secret) == "create" else owner
-            )
-        )
+    def annotations(
+        self, target: Target, contents: Contents, after: Sequence[pulumi.Resource]
+    ) -> pulumi.Output[Any]:
+        """Give a Secret's annotations, once it may be written. That is not before `after` is."""
+        write = asyncio.ensure_future(self._allow_write(target, contents, after))
+        self._writes.append(write)
+        return sdk.depending_on([self.anchor.owner], write)
 
-    def guard_deletes(self, secrets: Sequence[str], opts: pulumi.ResourceOptions) -> None:
-        """`opts` must depend on all of those Secrets."""
+    def guard_deletes(self, secrets: Mapping[str, Any], opts: pulumi.ResourceOptions) -> None:
+        """`secrets` has all Secret resources by id, and `opts` must depend on them."""
 
-        async def setting(name: str) -> Any:
-            route, (_, wanted, *_) = await self._found
-            value = {**route._asdict(), **wanted}[name] if wanted["server"] else None
-            is_text = name == "kubeconfig" and value and not is_path(value)
-            return pulumi.Output.secret(value) if is_text else value
+        async def accepted() -> Any:
+            examined = await self._examined
+            return examined.route, (await self._verdict).findings.wanted
 
-        guarded = {
-            **{name: setting(name) for name in (*Route._fields, "server", "clusterId")},
-            "owner": self.anchor.owner,
-            "secrets": sorted(secrets),
-        }
+        found = asyncio.ensure_future(accepted())
+        inputs = guard_inputs(found, self._inspection.contents, secrets, self._mode)
         own = pulumi.ResourceOptions(parent=self._component, provider=self._dynamic, protect=False)
         # A refused destroy must leave the generated values too.
         own.depends_on = self._generated
         name, opts = self._inspection.names.child(pulumi.ResourceOptions.merge(opts, own))
-        DeleteGuard(name, guarded, opts)
+        DeleteGuard(name, {**inputs, "owner": self.anchor.owner}, opts)
 
-    async def _find(self, plan: Plan) -> tuple[Route, Findings]:
-        """The route is the one that the Kubernetes plugin is to take."""
-        route, own = await self._kubernetes.route(), self.own_provider
+    def finish(self) -> None:
+        """Call this once every Secret is registered."""
+
+        async def close() -> None:
+            api = (await self._examined).api
+            try:
+                await asyncio.gather(self._prepared, *self.released.values(), *self._writes)
+            finally:
+                api.close()
+
+        # The program waits for an Output, but not for a task.
+        pulumi.Output.all(close())
+
+    async def _examine(self, plan: Plan) -> _Examined:
+        route = await self._inspection.kubernetes.route()
         with as_run_error():
             connection = self._mode.connect(route, plan.guard, self._component)
             refuse_other_cluster(plan, connection)
-        self._inspect = partial(
-            self._inspection.run, connection, own_provider=own, upsert=self._upsert
-        )
-        findings = await self._inspect(with_state=not self._mode.preview)
-        return route._replace(context=connection.context) if own else route, findings
+            api = SecretsApi(connection)
+        findings = await self._inspection.run(api, with_state=not self._mode.preview)
+        return _Examined(route._replace(context=connection.context), api, findings)
 
     async def _intend(self) -> str:
-        route, (remembered, wanted, live, _) = await self._found
+        route, _, findings = await self._examined
         intent = Intent(
-            remembered=remembered,
-            wanted=wanted,
-            live=live,
-            route=route.in_environment() if wanted["server"] else None,
+            remembered=findings.remembered,
+            wanted=findings.wanted,
+            live=findings.live,
+            route=route.in_environment() if findings.wanted["server"] else None,
             receipt=str(self._receipt),
         )
         return json.dumps(intent)
 
-    async def _accept(self) -> Decision:
+    async def _decide(self) -> _Verdict:
+        """In an update, this repeats what the anchor has accepted, unless the engine skipped it."""
         with self._receipts:
             await sdk.settle(self.anchor.urn)
             receipt = json.loads(self._receipt.read_text()) if self._receipt.exists() else None
+        _, api, findings = await self._examined
         if not self._mode.has_cluster:
-            decision = Decision([], [], [], {}, self._upsert)
-        elif receipt is None:
-            decision = await self._decide_unchecked()
-        elif self._mode.preview:
-            decision = await self._decide_preview(*receipt)
-        else:
-            decision = Decision(*receipt)
+            return _Verdict(Decision([], [], [], {}, self._inspection.policy.upsert), findings)
+        anchors, plugins = receipt or await self._without_the_anchor()
+        # A routine preview spares the engine the work of showing the whole state.
+        if self._mode.preview and not is_routine(anchors, findings.wanted, findings.live):
+            obstacle = findings.live.get("obstacle")
+            findings = await self._inspection.run(api, with_state=True, obstacle=obstacle)
+        findings = findings._replace(
+            remembered=findings.remembered | anchors, live=findings.live | plugins
+        )
+        decision = decide(findings.remembered, findings.wanted, findings.live)
         for warning in decision.warnings:
             pulumi.log.warn(warning, self._component)
         for notice in decision.notices:
             pulumi.log.info(notice, self._component)
         if decision.refusals:
             raise pulumi.RunError("\n".join(decision.refusals))
-        return decision
+        return _Verdict(decision, findings)
 
-    async def _decide_preview(self, anchors: Remembered, plugins: Live) -> Decision:
-        """Spares the engine the work of showing the whole state, if that would add nothing."""
-        remembered, wanted, live, _ = (await self._found)[1]
-        if not is_routine(anchors, wanted, live):
-            remembered, wanted, live, _ = await self._with_state()
-        return decide(remembered | anchors, wanted, live | plugins)
-
-    async def _with_state(self) -> Findings:
-        findings = (await self._found)[1]
-        if not self._mode.preview:
-            return findings
-        return await self._inspect(with_state=True, obstacle=findings.live.get("obstacle"))
-
-    async def _decide_unchecked(self) -> Decision:
+    async def _without_the_anchor(self) -> tuple[Remembered, Live]:
         """The engine skips the anchor's check under --target, and in a refresh or a destroy."""
-        route, _ = await self._found
-        remembered, wanted, live, _survey = await self._with_state()
+        route, _, findings = await self._examined
         owner, cluster = [
             await sdk.settle(each) for each in (self.anchor.owner, self.anchor.cluster)
         ]
@@ -155,22 +162,55 @@ class Destination:
             accepted=None if cluster is UNKNOWN else cluster,
         )
         # An inline program does not get the CLI's variables.
-        unsure = self._mode.inline and wanted["server"] and route.in_environment()
-        skipped = Live(unchecked="partial and inline" if unsure else "partial")
-        return decide(remembered | outputs, wanted, live | skipped)
+        unsure = self._mode.inline and findings.wanted["server"] and route.in_environment()
+        return outputs, Live(unchecked="partial and inline" if unsure else "partial")
 
-    async def _context(self) -> Any:
-        await self._decision
-        return (await self._found)[0].context
+    async def _decision(self) -> Decision:
+        return (await self._verdict).decision
 
-    async def _overwrite(self) -> bool:
-        return (await self._decision).overwrite
+    async def _key(self) -> Any:
+        await self._verdict
+        return self._mode.revision_key(await sdk.settle(self.anchor.key))
 
-    async def _prepare(self, owner: str) -> str:
-        patches, survey = (await self._decision).patches, (await self._found)[1].survey
-        if survey and patches and not self._mode.preview:
+    async def _accepted(self) -> Accepted:
+        decision, findings = await self._verdict
+        identifier = findings.remembered.get("identifier", CLUSTER_IDENTIFIER)
+        return Accepted((await self._examined).route.context, identifier, decision.overwrite)
+
+    async def _prepare(self) -> tuple[Any, LastLook]:
+        """Adopt and move Secrets. Gives the owner id, and what examines each of the others."""
+        decision, findings = await self._verdict
+        owner = await sdk.settle(self.anchor.owner)
+        await self._registered
+        patches = {
+            s: patch for s, patch in decision.patches.items() if patch in ("create", "claim")
+        }
+        if findings.survey and patches and not self._mode.preview:
+            await asyncio.gather(*self.released.values())
             with as_run_error():
-                if set(patches.values()) != {"shield"}:
-                    await self._inspection.generation.confirm()
-                await asyncio.to_thread(survey.apply, patches, owner)
-        return owner
+                await self._inspection.generation.confirm()
+                await asyncio.to_thread(findings.survey.apply, patches, owner)
+        return owner, LastLook((await self._examined).api, findings, decision)
+
+    async def _allow_write(
+        self, target: Target, contents: Contents, after: Sequence[pulumi.Resource]
+    ) -> Mapping[str, Any]:
+        owner, last_look = await self._prepared
+        decision, findings = await self._verdict
+        await self.released[contents]
+        serials = await stored_serials(contents.early)
+        if last_look.applies_to(target.id):
+            result = await contents.settled()
+            known = {} if serials is UNKNOWN else serials
+            (declared,) = declare(result, [target], findings.history, known)
+            if last_look.is_needed(declared):
+                for resource in (self.provider, *after):
+                    await sdk.settle(resource.urn)
+                await last_look.take(declared, result, owner)
+        # The plugin cannot preview an update of a Secret that has yet to be created, and does not
+        # try when an input is unknown.
+        if self._mode.preview and decision.patches.get(target.id) in ("create", "restore"):
+            owner = UNKNOWN
+        marks = {SERIALS_ANNOTATION: UNKNOWN} if serials is UNKNOWN else serials_annotation(serials)
+        annotations = target.metadata({OWNER_ANNOTATION: owner, **marks})["annotations"]
+        return sdk.in_one_piece(annotations)

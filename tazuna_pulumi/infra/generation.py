@@ -7,16 +7,16 @@ store just that.
 
 import asyncio
 import base64
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote as escape
 
 import pulumi
 
-from ..cluster.compare import Object
+from ..cluster.client import SecretsApi
+from ..cluster.compare import Object, live_serials
 from ..cluster.facts import Decision, Use
-from ..cluster.kubeconfig import Connection
 from ..cluster.survey import read_secrets
 from ..model import Declaration
 from ..problems import NOWHERE, ProblemError, error, listing, quote
@@ -24,9 +24,9 @@ from ..providers.generated import PREVIOUS, TYPE, GeneratedConfig, Kept, Recipe
 from ..resolve.resolved import Resolved
 from ..text.tree import Tainted
 from ..text.variables import not_public
-from ..values import UNKNOWN
+from ..values import UNKNOWN, Unknown
 from . import sdk
-from .generated_value import GeneratedValue
+from .generated_value import GeneratedValue, rotated, serial_of
 from .late import Promise
 from .mode import Mode
 from .names import Names
@@ -34,18 +34,30 @@ from .state import History
 
 
 class _Value(Promise):
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, name: str, recipe: Recipe) -> None:
         super().__init__()
+        self.name = name
         self.recipe = recipe
         self.rotation = recipe.rotation.reveal()
         self.use: Use = "unused"
         self.start: Kept | None = None
         """What its resource keeps, unless that has something already."""
+        self.known_serial: int | None = None
+        """That of the newest value which the stack has or adopts. None when that is not sure."""
+        self.live_serial: int | None = None
+        """Set when a newer value from the cluster is to take the place of the stored one."""
 
     @cached_property
     def fresh(self) -> Kept:
         value = base64.b64encode(self.recipe.make()).decode()
-        return Kept(value=value, previous=None, settings=self.recipe.settings())
+        return Kept(value=value, previous=None, settings=self.recipe.settings(), serial=1)
+
+
+class _LiveValue(NamedTuple):
+    """A field of a generated value, as a key of a live Secret has it."""
+
+    text: str
+    serial: int
 
 
 class Generation:
@@ -61,7 +73,7 @@ class Generation:
                 if isinstance(provider, Tainted):
                     raise ProblemError(not_public(provider))
                 for name, recipe in config.values.items():
-                    self._values[_id(provider, name)] = _Value(recipe)
+                    self._values[_id(provider, name)] = _Value(_id(provider, name), recipe)
 
     def promise(self, provider: str, name: str) -> Promise:
         value = self._values[_id(provider, name)]
@@ -71,64 +83,93 @@ class Generation:
     def uses(self) -> dict[str, Use]:
         return {name: value.use for name, value in self._values.items()}
 
+    def known_serials(self) -> dict[str, int]:
+        values = self._values.values()
+        return {each.name: each.known_serial for each in values if each.known_serial is not None}
+
     async def foresee(
         self,
         history: History,
         results: Sequence[Resolved],
-        adopting: Connection | None,
+        adopting: SecretsApi | None,
         *,
         upsert: bool,
     ) -> None:
-        """Sets each value's forecast. `adopting` leads to the live Secrets. Raises ProblemError.
+        """Sets each value's forecast. `adopting` has the live Secrets. Raises ProblemError.
 
         Under `upsert` the checks need every value, so they get the likeliest, for `confirm`.
         """
-        new = {name for name in self._values if name not in history.generated}
-        live: Mapping[str, str] | None = {}
-        if adopting and (places := list(_places(results, new))):
+        stored = {name: serial_of(kept) for name, (_, kept) in history.generated.items()}
+        live: Mapping[str, _LiveValue] | None = {}
+        if adopting and (places := list(_places(results))):
+            secrets = [secret for _, secret, _ in places]
             try:
-                found = await asyncio.to_thread(read_secrets, adopting, [s for _, s, _ in places])
+                found = await asyncio.to_thread(read_secrets, adopting, secrets)
             except ProblemError:
                 if not self._mode.preview:
                     raise
                 live = None
             else:
-                live = _agreed(places, found)
+                live = _newer(places, found, stored)
         for name, value in self._values.items():
-            rotation, kept = history.generated.get(name, (None, None))
-            if kept is None:
-                kept = value.fresh.copy()
-                if live and name in live:
-                    kept["value"] = live[name]
-                kept["previous"] = (live or {}).get(name + PREVIOUS)
-            elif self._hold_unused and value.use == "unused":
-                value.rotation = rotation
-            elif rotation != value.rotation:
-                kept = {**value.fresh, "previous": kept["value"]}
-            value.start = kept
+            self._choose_start(value, history.generated.get(name), live or {})
             # An alias may give it a value that the state has under another name.
-            unsure = name in new and (live is None or (history.foreign and not upsert))
-            value.forecast = UNKNOWN if unsure else kept
+            hidden = name not in stored and history.foreign
+            unsure = name not in stored and (live is None or (hidden and not upsert))
+            value.forecast = UNKNOWN if unsure else value.start
+            if unsure or hidden:
+                value.known_serial = None
+
+    def _choose_start(
+        self, value: _Value, stored: Sequence[Any] | None, live: Mapping[str, _LiveValue]
+    ) -> None:
+        rotation, kept = stored or ("", None)
+        value.known_serial = serial_of(kept or {})
+        adopted, previous = live.get(value.name), live.get(value.name + PREVIOUS)
+        if adopted or not kept:
+            start = value.fresh.copy()
+            if adopted:
+                start["value"], start["serial"] = adopted.text, max(adopted.serial, 1)
+                if kept and adopted.serial == value.known_serial + 1:
+                    start["previous"] = kept["value"]
+                value.known_serial = adopted.serial
+                value.live_serial = adopted.serial if kept else None
+            if previous:
+                start["previous"] = previous.text
+            kept = start
+        elif self._hold_unused and value.use == "unused":
+            value.rotation = rotation
+        elif rotation != value.rotation:
+            kept = rotated(kept, value.fresh)
+        value.start = kept
 
     def register(
-        self, names: Names, decision: Awaitable[Decision], opts: pulumi.ResourceOptions
+        self,
+        names: Names,
+        decision: Callable[[], Awaitable[Decision]],
+        opts: pulumi.ResourceOptions,
     ) -> pulumi.Output[list[GeneratedValue]] | None:
-        """The resources, if any value is declared. `decision` may be awaited many times."""
+        """The resources, if any value is declared."""
 
         async def start(value: _Value) -> Any:
-            await decision
+            await decision()
             if self._mode.preview:
                 return sdk.unknown()
             return {"kept": value.start, "fresh": value.fresh}
 
+        async def live_serial(value: _Value) -> int | None:
+            await decision()
+            return value.live_serial
+
         def resource(name: str, value: _Value) -> GeneratedValue:
             child, own = names.child(opts, name)
-            made = GeneratedValue(child, value.rotation, start(value), own)
+            serial: pulumi.Output[Any] = pulumi.Output.from_input(live_serial(value))
+            made = GeneratedValue(child, value.rotation, start(value), serial, own)
             value.keep(made.kept.apply(lambda kept: self._mode.kept(kept, value.start)))
             return made
 
         async def with_the_unused() -> list[GeneratedValue]:
-            rest = sorted(set((await decision).generated).difference(used))
+            rest = sorted(set((await decision()).generated).difference(used))
             return [*used.values(), *(resource(name, self._values[name]) for name in rest)]
 
         used = {name: resource(name, v) for name, v in self._values.items() if v.use != "unused"}
@@ -153,6 +194,25 @@ class Generation:
                 raise error(NOWHERE, message, hint)
 
 
+def forecast_serials(result: Resolved) -> dict[str, int]:
+    """Give the serial numbers that the generated values in a manifest are expected to have."""
+    values = (each for each in _used_by(result) if each.forecast is not UNKNOWN)
+    return {each.name: serial_of(each.forecast) for each in values}
+
+
+async def stored_serials(result: Resolved) -> dict[str, int] | Unknown:
+    """Wait for the serial numbers that the state has for the generated values in a manifest."""
+    found = {each.name: await sdk.settle(each) for each in _used_by(result)}
+    if UNKNOWN in found.values():
+        return UNKNOWN
+    return {name: serial_of(kept) for name, kept in found.items()}
+
+
+def _used_by(result: Resolved) -> list[_Value]:
+    awaited = result.waiting.awaited if result.waiting else ()
+    return [each for each in awaited if isinstance(each, _Value)]
+
+
 def _id(provider: str, name: str) -> str:
     return f"{escape(provider, safe='')}/{name}"
 
@@ -161,28 +221,38 @@ def _both(kept: Any) -> tuple[str, str | None]:
     return kept["value"], kept.get("previous")
 
 
-def _places(results: Sequence[Resolved], new: set[str]) -> Iterator[tuple[str, str, str]]:
-    """Each field of a new value that maps straight to a key, with that Secret and key."""
+def _places(results: Sequence[Resolved]) -> Iterator[tuple[str, str, str]]:
+    """Each field of a generated value that maps straight to a key, with that Secret and key."""
     for result in results:
         for key, (entry, field) in result.waiting.taken.items() if result.waiting else ():
             if entry.provider and entry.provider.type == TYPE:
                 name = _id(entry.provider.name, field)
-                if name.removesuffix(PREVIOUS) in new:
-                    yield from ((name, target.id, key) for target in result.definition.targets)
+                yield from ((name, target.id, key) for target in result.definition.targets)
 
 
-def _agreed(
-    places: Sequence[tuple[str, str, str]], live: Mapping[str, Object | None]
-) -> dict[str, str]:
-    holders: dict[str, dict[str, str]] = {}
-    for name, secret, key in places:
-        if key in (data := (live[secret] or {}).get("data", {})):
-            holders.setdefault(name, {}).setdefault(data[key], secret)
-    for name, secrets in holders.items():
-        if len(secrets) > 1:
+def _newer(
+    places: Sequence[tuple[str, str, str]],
+    live: Mapping[str, Object | None],
+    stored: Mapping[str, int],
+) -> dict[str, _LiveValue]:
+    """Find the live fields of the values that the state lacks, or has in an older version."""
+    holders: dict[str, dict[_LiveValue, str]] = {}
+    for field, secret, key in places:
+        name, found = field.removesuffix(PREVIOUS), live[secret]
+        if found and key in found.get("data", {}):
+            serial = live_serials(found).get(name, 0)
+            if serial > stored.get(name, -1):
+                value = _LiveValue(found["data"][key], serial)
+                holders.setdefault(field, {}).setdefault(value, secret)
+    newest = {}
+    for field, secrets in holders.items():
+        serial = max(value.serial for value in secrets)
+        first, *others = (value for value in secrets if value.serial == serial)
+        if others:
             message = (
-                f"the generated value {quote(name)} cannot start as its live one: "
-                f"it differs in {listing(secrets.values())}"
+                f"the generated value {quote(field)} cannot start as its live one: "
+                f"it differs in {listing(secrets[value] for value in (first, *others))}"
             )
             raise error(NOWHERE, message, "make them agree, or declare a value for each")
-    return {name: next(iter(secrets)) for name, secrets in holders.items()}
+        newest[field] = first
+    return newest

@@ -1,23 +1,27 @@
 """Gathers what the rules need: what a component wants, and what the state and the cluster hold."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import pulumi
 
+from ..cluster.client import SecretsApi
 from ..cluster.compare import Declared
-from ..cluster.facts import Live, Obstacle, Remembered, Wanted, WantedSecret, identity
+from ..cluster.facts import Live, Obstacle, Remembered, Spelling, Wanted, WantedSecret, identity
 from ..cluster.kubeconfig import Connection, normal_address
 from ..cluster.rules import decide
 from ..cluster.survey import Survey
+from ..model import Target
 from ..problems import listing
+from ..resolve.resolved import Resolved
 from ..values import UNKNOWN
 from . import sdk
 from .contents import Contents
 from .diagnostics import as_run_error
-from .generation import Generation
+from .generation import Generation, forecast_serials
+from .kubernetes_provider import KubernetesProvider
 from .mode import Mode
 from .names import Names
 from .state import NO_HISTORY, History, StackState
@@ -33,9 +37,17 @@ class Policy(NamedTuple):
     adopt: bool
     cluster_id: pulumi.Input[str] | None
     move_to_cluster: pulumi.Input[str] | None
-    guard_deletes: bool
     retained: bool
     only: bool
+    allow_removal: list[str]
+    spelling: Spelling
+    under_any_tags: Callable[[], Container[str] | None] | None
+    """If tags are selected, gives the Secrets of all manifests, or None if it cannot tell."""
+
+    @property
+    def upsert(self) -> bool:
+        """Whether the plugin is to overwrite what it finds, which adoption and moves need."""
+        return self.adopt or self.move_to_cluster is not None
 
 
 class Findings(NamedTuple):
@@ -43,6 +55,7 @@ class Findings(NamedTuple):
     wanted: Wanted
     live: Live
     survey: Survey | None
+    history: History
 
 
 class Inspection(NamedTuple):
@@ -50,6 +63,7 @@ class Inspection(NamedTuple):
     component: pulumi.Resource
     contents: Sequence[Contents]
     generation: Generation
+    kubernetes: KubernetesProvider
     policy: Policy
     state: StackState
     mode: Mode
@@ -57,35 +71,41 @@ class Inspection(NamedTuple):
     """The option of the component, as the caller gave it."""
 
     async def run(
-        self,
-        connection: Connection,
-        *,
-        own_provider: bool,
-        upsert: bool,
-        with_state: bool,
-        obstacle: Obstacle | None = None,
+        self, api: SecretsApi, *, with_state: bool, obstacle: Obstacle | None = None
     ) -> Findings:
         """A cluster at which an earlier inspection met an `obstacle` is not waited for again."""
-        wanted = await self._aim(connection, own_provider=own_provider, upsert=upsert)
+        wanted = await self._aim(api.connection)
         urn = await sdk.settle(self.component.urn)
         history = NO_HISTORY
         if with_state:
             history = await self.state.history(urn, self.names, identity(wanted))
-            adopting = connection if wanted["adopt"] and wanted["server"] and not obstacle else None
+            adopting = api if wanted["adopt"] and wanted["server"] and not obstacle else None
             with as_run_error():
                 results = [each.early for each in self.contents]
-                await self.generation.foresee(history, results, adopting, upsert=upsert)
+                await self.generation.foresee(history, results, adopting, upsert=self.policy.upsert)
+        remembered = history.remembered.copy()
+        if remembered.get("records") is not None:
+            succession = await self.kubernetes.succession(history, api.connection)
+            remembered["identifier"], wanted["replacedBySwitch"] = succession
+            wanted["serials"] = self.generation.known_serials()
         wanted["generated"] = self.generation.uses()
-        declared = await self._declared(history, settled=upsert)
-        wanted["secrets"] = {each.target.id: self._describe(each, wanted) for each in declared}
+        declared = []
+        for each in self.contents:
+            result = await self._known_in_time(each, history)
+            serials = forecast_serials(each.early)
+            for secret in declare(result, each.definition.targets, history, serials):
+                declared.append(secret)
+                rival = self._rival(secret.target.id, wanted["server"])
+                wanted["secrets"][secret.target.id] = describe(secret, result, rival)
         wanted["reads"] = {u: str(at) for c in self.contents for u, at in c.early.read.items()}
-        findings = Findings(history.remembered, wanted, Live(), None)
+        wanted["unselected"] = self._unselected(history, wanted)
+        findings = Findings(remembered, wanted, Live(), None, history)
         if not wanted["server"]:
             return findings
         if obstacle:
             return findings._replace(live=Live(obstacle=obstacle))
 
-        survey = Survey(connection, declared, history.inputs)
+        survey = Survey(api, declared, history.inputs)
         writing = not self.mode.preview
         look = partial(survey.look, writing=writing, adopt=wanted["adopt"], moving=wanted["moving"])
         findings = findings._replace(live=await asyncio.to_thread(look), survey=survey)
@@ -104,7 +124,7 @@ class Inspection(NamedTuple):
         namespaces = [each for each in resources if isinstance(each, Namespace)]
         return [await sdk.settle(each.metadata.name) for each in namespaces]
 
-    async def _aim(self, connection: Connection, *, own_provider: bool, upsert: bool) -> Wanted:
+    async def _aim(self, connection: Connection) -> Wanted:
         """Still without the Secrets."""
         cluster_id = await sdk.settle(self.policy.cluster_id)
         move_to = await sdk.settle(self.policy.move_to_cluster)
@@ -112,47 +132,40 @@ class Inspection(NamedTuple):
         return Wanted(
             server=server,
             clusterId=cluster_id if server else None,
-            ownProvider=own_provider,
             secrets={},
             action="preview" if self.mode.preview else "update",
             adopt=self.policy.adopt,
             moving=bool(server and move_to)
             and (move_to == cluster_id if cluster_id else normal_address(move_to) == server),
-            overwrites=upsert,
-            guarded=self.policy.guard_deletes,
+            overwrites=self.policy.upsert,
             retained=self.policy.retained,
             only=self.policy.only,
+            allowRemoval=self.policy.allow_removal,
+            spelling=self.policy.spelling,
         )
 
-    async def _declared(self, history: History, *, settled: bool) -> list[Declared]:
-        """Unless `settled`, a late value holds up the other Secrets only if it can remove keys."""
-        declared = []
-        for each in self.contents:
-            result, targets = each.early, each.definition.targets
-            removes = not result.complete and any(t.id in history.inputs for t in targets)
-            if settled or removes or each.foreseen_at_once:
-                result = await each.foreseen()
-            shared = result.data()
-            for target in targets:
-                data = result.of(target.id).data() if target.id in result.others else shared
-                before = history.inputs.get(target.id)
-                declared.append(Declared(target, data, result.complete, before))
-        return declared
+    async def _known_in_time(self, contents: Contents, history: History) -> Resolved:
+        """A late value holds up the others only if it can remove keys, or has to be compared."""
+        early = contents.early
+        deployed = any(target.id in history.inputs for target in contents.definition.targets)
+        wait = self.policy.upsert or contents.foreseen_at_once or (deployed and not early.complete)
+        return await contents.foreseen() if wait else early
 
-    def _describe(self, declared: Declared, wanted: Wanted) -> WantedSecret:
+    def _rival(self, secret: str, server: str | None) -> str:
         claims: dict[tuple[str, str], Inspection] = self.mode.claims()
-        server = wanted["server"]
-        first = claims.setdefault((server, declared.target.id), self) if server else self
-        return WantedSecret(
-            at=str(declared.target.at),
-            known=declared.known,
-            changes=declared.changes(),
-            rival="" if first is self else first.names.present,
-        )
+        first = claims.setdefault((server, secret), self) if server else self
+        return "" if first is self else first.names.present
+
+    def _unselected(self, history: History, wanted: Wanted) -> list[str]:
+        dropped = [secret for secret in history.inputs if secret not in wanted["secrets"]]
+        if not (dropped and self.policy.under_any_tags):
+            return []
+        in_the_files = self.policy.under_any_tags()
+        return [secret for secret in dropped if in_the_files is None or secret in in_the_files]
 
     async def _namespaces_appear(self, findings: Findings, survey: Survey) -> bool:
         """Waits for the missing ones, which this update may be creating. False if it did not."""
-        remembered, wanted, live, _ = findings
+        remembered, wanted, live, *_ = findings
         if not (missing := live.get("missingNamespaces")):
             return False
         # Without its own anchor in the state, the program cannot judge the owner marks.
@@ -176,3 +189,32 @@ class Inspection(NamedTuple):
         if not timer.cancel():
             timer.result()
         return True
+
+
+def declare(
+    result: Resolved, targets: Sequence[Target], history: History, serials: Mapping[str, int]
+) -> list[Declared]:
+    """Give these Secrets of one manifest."""
+    shared = result.data()
+    return [
+        Declared(
+            target,
+            result.of(target.id).data() if target.id in result.others else shared,
+            result.complete,
+            history.inputs.get(target.id),
+            serials,
+        )
+        for target in targets
+    ]
+
+
+def describe(declared: Declared, result: Resolved, rival: str = "") -> WantedSecret:
+    return WantedSecret(
+        at=str(declared.target.at),
+        known=declared.known,
+        changes=declared.changes(),
+        rival=rival,
+        type=declared.target.type,
+        keys=list(declared.data) if declared.complete else None,
+        named=result.named_keys(),
+    )

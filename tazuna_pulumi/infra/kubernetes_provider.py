@@ -1,108 +1,164 @@
-"""The Kubernetes provider of a component's Secrets: the caller's, or one of its own."""
+"""The Kubernetes provider that a component makes for its Secrets, and where that leads."""
 
 import asyncio
 import json
 import os
 from collections.abc import Awaitable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pulumi
 import pulumi_kubernetes as kubernetes
 
-from ..cluster.kubeconfig import is_path
+from ..cluster.kubeconfig import Connection, find_connection, is_path
 from ..problems import NOWHERE, error
+from ..values import UNKNOWN
 from . import sdk
+from .diagnostics import as_run_error
 from .mode import Route
 from .names import Names
+from .state import History
 
 # Never changes, because a provider whose identifier changes is replaced, with all its Secrets.
-_CLUSTER_IDENTIFIER = "tazuna-pulumi"
+CLUSTER_IDENTIFIER = "tazuna-pulumi"
+_IN_CLEAR = "would write the values to disk in clear"
+
+
+class Accepted(NamedTuple):
+    """The settings that depend on the checks."""
+
+    context: Any
+    identifier: str
+    upsert: bool
 
 
 class KubernetesProvider:
-    """Chooses it. Raises ProblemError for settings that are not safe."""
+    """Takes its route from the arguments, else the caller's provider, else the stack config.
+
+    The caller's provider is never used itself: Pulumi stores its settings before the checks can
+    refuse them, and by default it deletes a Secret to change it. Raises ProblemError.
+    """
 
     def __init__(
-        self,
-        component: pulumi.Resource,
-        kubeconfig: Any,
-        context: pulumi.Input[str] | None,
-        *,
-        adopt: bool,
+        self, component: pulumi.Resource, kubeconfig: Any, context: pulumi.Input[str] | None
     ) -> None:
         self._component = component
-        self._config = config = pulumi.Config("kubernetes")
         explicit = kubeconfig is not None or context is not None
-        self.given = None if explicit else component.get_provider("kubernetes:core/v1:Secret")
-        """The caller's, when it is the one to use."""
-        self._kubeconfig = _as_text(config.get("kubeconfig") if kubeconfig is None else kubeconfig)
-        context = config.get("context") if context is None else context
-        # An Output, since a coroutine could be awaited only once.
-        self._context: pulumi.Output[str] | None = (
-            None if context is None else pulumi.Output.from_input(context)
+        self._callers = None if explicit else component.get_provider("kubernetes:core/v1:Secret")
+        self._settings = (
+            _settings_of(self._callers) if self._callers else _configured(kubeconfig, context)
         )
-
-        if self.given is None:
-            if config.get("renderYamlToDirectory"):
-                message = "kubernetes:renderYamlToDirectory would write the values to disk in clear"
-                raise error(NOWHERE, message, "deploy the Secrets from a stack without it")
-        elif adopt:
-            message = "adopt needs the component's own Kubernetes provider"
-            raise error(NOWHERE, message, 'pass "kubeconfig" or "context" to the component')
-        else:
-            pulumi.log.warn(
-                "using the caller's Kubernetes provider: unless it has enable_secret_mutable=True, "
-                "a changed value deletes and recreates its Secret. Pass kubeconfig or context to "
-                "let the component set up a safe provider of its own.",
-                component,
-            )
 
     async def route(self) -> Route:
         # The kubeconfig may be written by a resource that the component depends on.
         await sdk.settle(self._component.urn)
-        if self.given:
-            settings = [sdk.read_back(self.given, name) for name in Route._fields]
-        else:
-            own = self._kubeconfig, self._context, self._config.get("cluster")
-            settings = [sdk.settle(each) for each in own]
+        settings = (sdk.settle(self._settings[name]) for name in Route._fields)
         return Route(*await asyncio.gather(*settings))
 
-    def own(
-        self,
-        names: Names,
-        anchor: pulumi.Resource,
-        context: Awaitable[str],
-        upsert: pulumi.Input[bool],
+    async def succession(self, history: History, connection: Connection) -> tuple[str, bool]:
+        """Choose the `clusterIdentifier`, and say whether the Secrets might be replaced anyway.
+
+        Secrets in the state can still belong to the caller's provider. The plugin lets another
+        take them over if that has the same identifier, or else the same entry for the cluster.
+        """
+        if history.own_provider:
+            return history.own_provider.identifier or CLUSTER_IDENTIFIER, False
+        if not history.inputs:
+            return CLUSTER_IDENTIFIER, False
+        former = history.providers.get(await sdk.settle(self._callers.urn) if self._callers else "")
+        if former is None:
+            # Without its anchor, the component is new or has an alias that only the engine sees.
+            return CLUSTER_IDENTIFIER, "owner" in history.remembered
+        if former.identifier:
+            return former.identifier, False
+        if not (former.kubeconfig and connection.server):
+            return CLUSTER_IDENTIFIER, False
+        entry = find_connection(former.kubeconfig, former.context, former.cluster).cluster
+        return CLUSTER_IDENTIFIER, bool(entry) and entry != connection.cluster
+
+    def register(
+        self, names: Names, anchor: pulumi.Resource, accepted: Awaitable[Accepted]
     ) -> pulumi.ProviderResource:
-        """Registered only once `context`, the one that was accepted, has a result."""
-        config = self._config
-        found: pulumi.Output[str] = pulumi.Output.from_input(context)
+        """It is registered only once `accepted`, which is awaited many times, has a result."""
+
+        def once_accepted(name: str) -> pulumi.Output[Any]:
+            async def field() -> Any:
+                return getattr(await accepted, name)
+
+            return pulumi.Output.from_input(field())
+
         # A refused update must not store the new context, or `destroy` would follow it.
-        after_the_anchor = pulumi.ResourceOptions(parent=self._component, depends_on=[anchor])
-        name, opts = names.child(after_the_anchor)
+        after = [anchor, self._callers] if self._callers else [anchor]
+        name, opts = names.child(pulumi.ResourceOptions(parent=self._component, depends_on=after))
+        # Recording the context keeps `destroy` and `refresh` from following a later switch.
+        given = self._settings["context"]
+        context = once_accepted("context") if given is None or self._callers else given
         return kubernetes.Provider(
             name,
-            # An empty one means the ambient kubeconfig; None would store this $KUBECONFIG.
-            kubeconfig=self._kubeconfig,
-            # Recording the context keeps `destroy` and `refresh` from following a later switch.
-            context=found if self._context is None else self._context,
-            cluster_identifier=found.apply(lambda _: _CLUSTER_IDENTIFIER),
+            **{**self._settings, "context": context},
+            cluster_identifier=once_accepted("identifier"),
             enable_secret_mutable=True,
             enable_server_side_apply=True,
             enable_patch_force=True,
-            upsert_existing_objects=upsert,
-            cluster=config.get("cluster"),
-            namespace=config.get("namespace"),
-            delete_unreachable=config.get_bool("deleteUnreachable"),
-            skip_update_unreachable=config.get_bool("skipUpdateUnreachable"),
-            suppress_deprecation_warnings=config.get_bool("suppressDeprecationWarnings"),
-            suppress_helm_hook_warnings=config.get_bool("suppressHelmHookWarnings"),
-            kube_client_settings=config.get_object("kubeClientSettings"),
+            upsert_existing_objects=once_accepted("upsert"),
             opts=opts,
         )
 
 
+def _configured(kubeconfig: Any, context: pulumi.Input[str] | None) -> dict[str, Any]:
+    config = pulumi.Config("kubernetes")
+    if config.get("renderYamlToDirectory"):
+        message = f"kubernetes:renderYamlToDirectory {_IN_CLEAR}"
+        raise error(NOWHERE, message, "deploy the Secrets from a stack without it")
+    context = config.get("context") if context is None else context
+    return {
+        "kubeconfig": _as_text(config.get("kubeconfig") if kubeconfig is None else kubeconfig),
+        # An Output, since a coroutine could be awaited only once.
+        "context": None if context is None else pulumi.Output.from_input(context),
+        "cluster": config.get("cluster"),
+        "namespace": config.get("namespace"),
+        "delete_unreachable": config.get_bool("deleteUnreachable"),
+        "skip_update_unreachable": config.get_bool("skipUpdateUnreachable"),
+        "suppress_deprecation_warnings": config.get_bool("suppressDeprecationWarnings"),
+        "suppress_helm_hook_warnings": config.get_bool("suppressHelmHookWarnings"),
+        "kube_client_settings": config.get_object("kubeClientSettings"),
+    }
+
+
+def _settings_of(callers: pulumi.ProviderResource) -> dict[str, Any]:
+    async def read() -> dict[str, Any]:
+        settings = await sdk.read_back(callers)
+        if settings.get("renderYamlToDirectory"):
+            message = f"the caller's Kubernetes provider renders YAML, which {_IN_CLEAR}"
+            hint = 'pass a provider without render_yaml_to_directory, or "kubeconfig" or "context"'
+            with as_run_error():
+                raise error(NOWHERE, message, hint)
+        return settings
+
+    found = asyncio.ensure_future(read())
+
+    async def setting(name: str, default: object) -> Any:
+        value = (await found).get(name, default)
+        if value is UNKNOWN:
+            return sdk.unknown()
+        # The engine holds a provider's booleans and objects as JSON, and the SDK encodes ours.
+        return json.loads(value) if isinstance(value, str) and default is not None else value
+
+    def copied(name: str, default: object = None) -> pulumi.Output[Any]:
+        return pulumi.Output.from_input(setting(name, default))
+
+    return {
+        "kubeconfig": _as_text(copied("kubeconfig")),
+        "context": copied("context"),
+        "cluster": copied("cluster"),
+        "delete_unreachable": copied("deleteUnreachable", False),
+        "skip_update_unreachable": copied("skipUpdateUnreachable", False),
+        "kube_client_settings": copied("kubeClientSettings", {}),
+    }
+
+
 def _as_text(kubeconfig: Any) -> pulumi.Output[str]:
+    """An empty text means the ambient kubeconfig. Given None, the SDK would store $KUBECONFIG."""
+
     def convert(value: Any) -> pulumi.Input[str]:
         text = json.dumps(value) if isinstance(value, Mapping) else os.fspath(value or "")
         return text if is_path(text) else pulumi.Output.secret(text)

@@ -2,10 +2,10 @@
 
 import gc
 import os
-import secrets
+import signal
 import threading
 from collections.abc import Awaitable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import pulumi
 
@@ -61,10 +61,15 @@ class Mode:
         return not Serving.current() and threading.current_thread() is not threading.main_thread()
 
     def prepare_process(self) -> None:
-        """The SDK keeps thousands of objects alive for each resource. With many Secrets, searching
-        them for cycles again and again would take a third of the program's time."""
-        if not self.inline and 0 < gc.get_threshold()[0] < _COLLECT_EVERY:
+        """Tune a process that runs nothing but this program."""
+        if self.inline:
+            return
+        # The SDK keeps thousands of objects alive for each resource. With many Secrets, searching
+        # them for cycles again and again would take a third of the program's time.
+        if 0 < gc.get_threshold()[0] < _COLLECT_EVERY:
             gc.set_threshold(_COLLECT_EVERY)
+        if not Serving.current() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, _exit_quietly)
 
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         """The cluster, if `guard` allows it. Raises ProblemError."""
@@ -78,17 +83,13 @@ class Mode:
             raise error(NOWHERE, f"there is no cluster to deploy to: {connection.obstacle}", hint)
         return connection
 
-    def first_owner(self) -> pulumi.Input[str]:
-        """The owner id of a component that has none yet."""
-        return sdk.unknown() if self.preview else secrets.token_hex(16)
-
     def claims(self) -> dict[tuple[str, str], Any]:
         """Which component of this run was the first to declare a Secret, by server and Secret."""
         shared = serving.shared if (serving := Serving.current()) else sdk.run_state()
         claims: dict[tuple[str, str], Any] = shared.setdefault("claims", {})
         return claims
 
-    def revision_key(self, anchors: str) -> str:
+    def revision_key(self, anchors: Any) -> Any:
         return anchors
 
     def kept(self, stored: object, start: object) -> object:
@@ -137,7 +138,7 @@ class UnitTest(Mode):
         self.preview = preview
 
     def prepare_process(self) -> None:
-        """It is the test runner's."""
+        """Leave the process alone: it belongs to the test runner."""
 
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         # A context that the program names is part of what is being tested. The machine's is not.
@@ -145,7 +146,7 @@ class UnitTest(Mode):
             guard.check(context)
         return Connection(context)
 
-    def revision_key(self, anchors: str) -> str:
+    def revision_key(self, anchors: Any) -> Any:
         return "unit-test"
 
     def kept(self, stored: object, start: object) -> object:
@@ -158,6 +159,13 @@ class UnitTest(Mode):
 
     def fail(self, failure: Awaitable[object]) -> None:
         """There is no state to protect, and the test may well expect the error."""
+
+
+def _exit_quietly(number: int, _frame: object) -> NoReturn:
+    """After a refusal, newer engines interrupt the program, and Python would add a traceback."""
+    # A second interrupt can come while Python shuts down, where even SystemExit is printed.
+    signal.signal(number, signal.SIG_DFL)
+    raise SystemExit(128 + number)
 
 
 def current_mode() -> Mode:

@@ -11,7 +11,7 @@ from ..problems import NOWHERE, Report, listing, quote
 from ..resolve.resolved import Resolved
 from ..text.tree import Text
 from ..values import Value
-from .contents import revision
+from .manifest_outputs import revision
 from .stack_outputs import SECRETS, VALUES
 from .state import Deployed
 

@@ -6,26 +6,30 @@ tests/unit/test_sdk.py fails when an update of the SDK changes one of these.
 import asyncio
 import os
 import sys
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import grpc
 import pulumi
-from pulumi.runtime import rpc
+from pulumi.runtime import config, rpc
 from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.settings import get_monitor
+from pulumi.runtime.settings import get_monitor, grpc_error_to_exception
 from pulumi.runtime.sync_await import _sync_await
 
-from ..values import UNKNOWN
+from ..calls.threads import Parallel
+from ..values import UNKNOWN, Unknown
 
 T = TypeVar("T")
 StoredOutputs = asyncio.Future[dict[str, list[Any]] | None]
 """By URN, some outputs, with secrets in clear. None when the engine does not show the state."""
 
-_RUNS: WeakKeyDictionary[object, dict[str, Any]] = WeakKeyDictionary()
+# The engine has a marker for each type. These are for text and for objects.
+_UNKNOWNS = (rpc.UNKNOWN, "dd056dcd-154b-4c76-9bd3-c8f88648b5ff")
+_STATE_PAUSES = (0, 0.5, 2)
+"""The seconds before each attempt to read the state."""
 
 
 def under_mocks() -> bool:
@@ -36,7 +40,16 @@ def under_mocks() -> bool:
 
 def run_state() -> dict[str, Any]:
     """A place for data that lives as long as this run of the program."""
-    return _RUNS.setdefault(get_monitor(), {})
+    # The SDK keeps the last run's monitor for good, but lets go of its event loop. Under mocks
+    # and in the package, one loop serves several monitors.
+    runs = vars(asyncio.get_event_loop()).setdefault("_tazuna_runs", WeakKeyDictionary())
+    state: dict[str, Any] = runs.setdefault(get_monitor(), {})
+    return state
+
+
+def stack_config() -> dict[str, str]:
+    """Return all of the stack config, by "<namespace>:<key>"."""
+    return config.get_config_env() | config.CONFIG.get()
 
 
 def stack_outputs() -> dict[str, Any] | None:
@@ -60,14 +73,36 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     return result
 
 
-async def read_back(provider: pulumi.ProviderResource, setting: str) -> Any:
-    """A setting of a provider resource: its value, None when it is unset, or UNKNOWN."""
-    output = getattr(provider, setting, None)
-    if output is None:
-        return UNKNOWN
-    # In a preview an unset setting is "not known" too, but carries no unknown marker.
-    value = await output.future(with_unknowns=True)
-    return UNKNOWN if isinstance(value, type(pulumi.UNKNOWN)) else value
+async def read_back(provider: pulumi.ProviderResource) -> dict[str, Any]:
+    """Ask the engine for a provider resource's settings. Any of them may be UNKNOWN."""
+    reply = await asyncio.to_thread(
+        _invoke, get_monitor(), "getResource", urn=await settle(provider.urn)
+    )
+    if "state" not in reply:
+        raise pulumi.RunError("the engine does not show the caller's Kubernetes provider")
+    settings = _at(reply, "state").items()
+    return {name: UNKNOWN if value in _UNKNOWNS else value for name, value in settings}
+
+
+async def register_outputs(
+    component: pulumi.Resource, outputs: Mapping[str, Mapping[str, str | Unknown] | Unknown]
+) -> None:
+    """Register a component's outputs, and unlike the SDK, wait until the engine has taken them."""
+    # Only a preview may send an unknown.
+    unknown = rpc.UNKNOWN if pulumi.runtime.is_dry_run() else None
+
+    def encoded(node: Any) -> Any:
+        if isinstance(node, Mapping):
+            return {name: encoded(each) for name, each in node.items()}
+        return unknown if node is UNKNOWN else node
+
+    monitor: Any = get_monitor()
+    request = resource_pb2.RegisterResourceOutputsRequest(urn=await settle(component.urn))
+    request.outputs.update(encoded(outputs))
+    try:
+        await asyncio.to_thread(monitor.RegisterResourceOutputs, request)
+    except grpc.RpcError as failure:
+        raise grpc_error_to_exception(failure) from None
 
 
 def depending_on(
@@ -81,13 +116,13 @@ def depending_on(
     return pulumi.Output(asyncio.ensure_future(resources()), value, _ready(True))
 
 
-def in_one_piece(mapping: Mapping[str, T]) -> Mapping[str, T]:
-    """A mapping that reaches the engine as it is.
+def in_one_piece(mapping: Mapping[str, object]) -> Mapping[str, Any]:
+    """A mapping that reaches the engine as it is. Any of its values may be UNKNOWN.
 
     The SDK would make an Output of each item of a dict, which is slow for thousands, and would
     make the whole unknown for one unknown item.
     """
-    return MappingProxyType(mapping)
+    return MappingProxyType({k: unknown() if v is UNKNOWN else v for k, v in mapping.items()})
 
 
 def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
@@ -102,21 +137,13 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
     project, stack, preview = pulumi.get_project(), pulumi.get_stack(), pulumi.runtime.is_dry_run()
     names = f"{pulumi.get_organization()}/{project}/{stack}", stack
 
-    def invoke(function: str, **arguments: str) -> Any:
-        request = resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}")
-        request.args.update(arguments)
-        try:
-            return getattr(monitor.Invoke(request), "return")
-        except grpc.RpcError:
-            return {}
-
-    def has_state() -> bool:
+    def has_state(_: None) -> bool:
         """The engine panics when asked for a state that was never saved.
 
         The provider of these functions has an id once a state has been saved with it.
         """
         urn = f"urn:pulumi:{stack}::{project}::pulumi:providers:pulumi::default"
-        if _at(invoke("getResource", urn=urn), "id") in (None, "", rpc.UNKNOWN):
+        if _at(_invoke(monitor, "getResource", urn=urn), "id") in (None, "", rpc.UNKNOWN):
             return False
         if preview or not os.environ.get("PULUMI_SKIP_CHECKPOINTS"):
             return True
@@ -125,19 +152,31 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
         return bool(monitor.SupportsFeature(feature).hasSupport)
 
     def read(paths: Mapping[str, Sequence[str]]) -> dict[str, list[Any]] | None:
-        # File backends from before projects know a stack by its name alone.
-        for name in names if saved.result() else ():
-            if "outputs" in (reply := invoke("readStackResourceOutputs", stackName=name)):
-                return {
-                    urn: [_at(resource["outputs"], path) for path in paths[resource["type"]]]
-                    for urn, resource in _unwrapped(reply["outputs"]).items()
-                    if resource["type"] in paths
-                }
+        for pause in _STATE_PAUSES if saved.results()[0] else ():
+            time.sleep(pause)
+            # File backends from before projects know a stack by its name alone.
+            for name in names:
+                reply = _invoke(monitor, "readStackResourceOutputs", stackName=name)
+                if "outputs" in reply:
+                    return {
+                        urn: [_at(resource["outputs"], path) for path in paths[resource["type"]]]
+                        for urn, resource in _unwrapped(reply["outputs"]).items()
+                        if resource["type"] in paths
+                    }
         return None
 
-    thread = ThreadPoolExecutor(1)
-    saved = thread.submit(has_state)
-    return lambda paths: asyncio.wrap_future(thread.submit(read, paths))
+    saved = Parallel(has_state, [None], 1)
+    return lambda paths: asyncio.get_event_loop().run_in_executor(None, read, paths)
+
+
+def _invoke(monitor: Any, function: str, **arguments: str) -> Any:
+    """Call one of the engine's built-in functions. The reply is empty if that fails."""
+    request = resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}")
+    request.args.update(arguments)
+    try:
+        return getattr(monitor.Invoke(request), "return")
+    except grpc.RpcError:
+        return {}
 
 
 def _at(struct: Any, path: str) -> Any:

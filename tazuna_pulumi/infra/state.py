@@ -1,5 +1,6 @@
 """The Secrets and generated values in the stack's state: what Pulumi would update or delete."""
 
+import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
 from types import MappingProxyType
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pulumi
 
+from ..cluster.annotations import OWNER_ANNOTATION
 from ..cluster.compare import Object
 from ..cluster.facts import Record, Remembered
 from . import sdk
@@ -17,13 +19,37 @@ COMPONENT_TYPE = "tazuna:index:Secrets"
 _ANCHOR = dynamic_type("Anchor")
 _SECRET = "kubernetes:core/v1:Secret"
 _VALUE = dynamic_type("GeneratedValue")
+_GUARD = dynamic_type("DeleteGuard")
+_PROVIDER = "pulumi:providers:kubernetes"
 _STACK = "pulumi:pulumi:Stack"
 _OUTPUTS = {
     _VALUE: ("madeFor", "kept"),
     _ANCHOR: ("owner", "cluster"),
-    _SECRET: ("metadata.namespace", "metadata.name", "metadata.uid", "__inputs"),
+    _GUARD: ("uids",),
+    _PROVIDER: ("clusterIdentifier", "kubeconfig", "context", "cluster"),
+    _SECRET: (
+        "metadata.namespace",
+        "metadata.name",
+        "metadata.uid",
+        f"metadata.annotations.{OWNER_ANNOTATION}",
+        "__inputs",
+    ),
 }
-_SERVED = {served_type("Anchor"): _ANCHOR, served_type("GeneratedValue"): _VALUE}
+_SERVED = {
+    served_type(kind): dynamic_type(kind) for kind in ("Anchor", "DeleteGuard", "GeneratedValue")
+}
+
+
+class StoredProvider(NamedTuple):
+    """The settings by which the plugin decides whether another provider may take its Secrets."""
+
+    identifier: str | None
+    kubeconfig: str | None
+    context: str | None
+    cluster: str | None
+
+    def __repr__(self) -> str:
+        return f"StoredProvider({self.identifier!r})"
 
 
 class History(NamedTuple):
@@ -36,6 +62,9 @@ class History(NamedTuple):
     """By generated value of this component, its rotation and what is kept of it."""
     foreign: bool = False
     """The component is new to the state, and an alias may make others' generated values its own."""
+    own_provider: StoredProvider | None = None
+    providers: Mapping[str, StoredProvider] = MappingProxyType({})
+    """All Kubernetes providers of the stack, by URN."""
 
     def __repr__(self) -> str:
         return f"History({self.remembered!r})"
@@ -88,15 +117,20 @@ class StackState:
     async def history(self, component_urn: str, names: Names, cluster: str | None) -> History:
         if (stored := await self._read()) is None:
             return NO_HISTORY
-        stored = {_as_dynamic(urn): outputs for urn, outputs in stored.items()}
-        before = _renamed(stored, component_urn, names)
+        spelt = {_as_dynamic(urn): urn for urn in stored}
+        before = {urn: spelt[old] for urn, old in _renamed(spelt, component_urn, names).items()}
         stored = {urn: stored[old] for urn, old in before.items()}
-        own = stored.get(component_urn.replace(f"{COMPONENT_TYPE}::", _below(_ANCHOR), 1))
+
+        def child(kind: str) -> str:
+            return component_urn.replace(f"{COMPONENT_TYPE}::", _below(kind), 1)
+
+        own = stored.get(child(_ANCHOR))
+        guarded_uids = json.loads(stored.get(child(_GUARD), [None])[0] or "{}")
         records, inputs = [], {}
         for urn, outputs in stored.items():
             if f"{_SECRET}::" not in urn:
                 continue
-            namespace, name, uid, given = outputs
+            namespace, name, uid, mark, given = outputs
             secret = f"{namespace}/{name}"
             # Not by the owner mark in the state: a refresh copies a stranger's into it.
             anchor = urn.replace(_below(_SECRET), _below(_ANCHOR), 1).removesuffix(f"/{secret}")
@@ -104,13 +138,14 @@ class StackState:
             if _below(_SECRET) in urn:
                 # A failed update can rename an anchor and not its Secrets. They may well be here.
                 owner, where = stored.get(anchor, ("", cluster or ""))
-            keys = list((given or {}).get("data") or ())
             records.append(
                 Record(
                     secret=secret,
                     urn=before[urn],
                     uid=uid or "",
-                    keys=keys,
+                    ownUid=uid if mark and mark == owner else guarded_uids.get(secret, ""),
+                    keys=list((given or {}).get("data") or ()),
+                    type=(given or {}).get("type") or "",
                     owner=owner,
                     cluster=where,
                 )
@@ -119,17 +154,26 @@ class StackState:
             if owner == own[0] if own else where == cluster:
                 inputs[secret] = given
         values = {urn: outputs for urn, outputs in stored.items() if _below(_VALUE) in urn}
-        prefix = component_urn.replace(f"{COMPONENT_TYPE}::", _below(_VALUE), 1) + "/"
+        prefix = child(_VALUE) + "/"
         generated = {
             name: outputs
             for urn, outputs in values.items()
             # The name of another component may start with this one's and a slash.
             if urn.startswith(prefix) and (name := urn.removeprefix(prefix)).count("/") == 1
         }
-        remembered = Remembered(records=records, stored=list(generated))
+        remembered = Remembered(records=records)
+        if own or generated:
+            remembered["stored"] = list(generated)
         if own:
             remembered["owner"], remembered["accepted"] = own
-        return History(remembered, inputs, generated, foreign=bool(values) and not own)
+        if guard := before.get(child(_GUARD)):
+            remembered["guard"] = guard
+        providers = {
+            urn: StoredProvider(*each) for urn, each in stored.items() if f"{_PROVIDER}::" in urn
+        }
+        foreign = bool(values) and not own
+        own_provider = providers.get(child(_PROVIDER))
+        return History(remembered, inputs, generated, foreign, own_provider, providers)
 
 
 def _with_served(paths: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
@@ -149,7 +193,7 @@ def _renamed(urns: Collection[str], component_urn: str, names: Names) -> dict[st
     found = {}
     for urn in urns:
         kind, _, name = urn.removeprefix(head).partition("::")
-        component, *below = name.rsplit("/", 0 if kind == _ANCHOR else 2)
+        component, *below = name.rsplit("/", 2 if kind in (_SECRET, _VALUE) else 0)
         renamed = "/".join([f"{head}{kind}::{names.present}", *below])
         applies = urn.startswith(head) and component in names.former and renamed not in urns
         found[renamed if applies else urn] = urn

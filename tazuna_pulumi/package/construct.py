@@ -1,12 +1,12 @@
 """From a program's request for `tazuna:index:Secrets` to the Python component."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
 from ..infra.component import TazunaSecrets
+from ..infra.stack_config import argument_for
 from ..infra.state import COMPONENT_TYPE
 from ..problems import choices, quote
 from .schema import INPUTS
@@ -16,9 +16,11 @@ _COUNTS = ("length", "bytes")
 
 
 class _Served(TazunaSecrets):
+    _spelling = "package"
+
     def outputs(self) -> dict[str, Any]:
         return {
-            "values": self._values_of(list(self._contents)),
+            "values": self._values_of(list(self._manifests)),
             "names": dict(self.names),
             "revisions": dict(self.revisions),
             "secrets": self._summaries(),
@@ -35,15 +37,10 @@ def construct(
     for unknown in sorted(inputs.keys() - INPUTS.keys()):
         hint = choices(unknown, INPUTS, "inputs").replace("\n", "\n  ")
         raise pulumi.RunError(f"{quote(unknown)} is no input of {COMPONENT_TYPE}\n  {hint}")
-    defaults = {key: each["default"] for key, each in INPUTS.items() if "default" in each}
-    given = {**defaults, **inputs, "spec": _with_counts(inputs.get("spec"))}
+    given = {**inputs, "spec": _with_counts(inputs.get("spec"))}
     arguments = {argument_for(key): value for key, value in given.items()}
     component = _Served(name, **arguments, opts=options)
     return component, component.outputs()
-
-
-def argument_for(key: str) -> str:
-    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)
 
 
 def _with_counts(node: object, *, generated: bool = False) -> object:

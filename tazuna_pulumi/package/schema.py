@@ -50,8 +50,7 @@ INPUTS = {
         _plain(_TEXT), "Required when the file declares environments. Empty text selects none."
     ),
     "tags": _described(
-        _plain(_list(_TEXT)),
-        "The manifests that this component owns; by default all. Narrowing it deletes Secrets.",
+        _plain(_list(_TEXT)), "The manifests that this component owns; by default all."
     ),
     "only": _described(
         _plain(_list(_TEXT)),
@@ -68,6 +67,11 @@ INPUTS = {
     ),
     "adopt": _described(
         _plain(_FLAG), "Take over Secrets that already exist with equal data and no other owner."
+    ),
+    "allowRemoval": _described(
+        _plain(_list(_TEXT)),
+        "The Secrets, keys and generated values that may be lost although no edit of the files "
+        "plainly asks for it. `*` matches any text.",
     ),
     "clusterId": _described(
         _TEXT, "Names the cluster where its address does not, as behind a tunnel."

@@ -94,6 +94,7 @@ class _Adapter(Provider):
     def __init__(self, request: ConstructRequest, build: Build) -> None:
         super().__init__("")
         self._limits = request.customTimeouts
+        self._says_retain = request.HasField("retainOnDelete")
         self._build = build
 
     def construct(
@@ -102,5 +103,8 @@ class _Adapter(Provider):
         # The SDK reads these, and then drops them.
         if any(given := (self._limits.create, self._limits.update, self._limits.delete)):
             options.custom_timeouts = pulumi.CustomTimeouts(*(each or None for each in given))
+        # It also takes "not set" for False.
+        if not self._says_retain:
+            options.retain_on_delete = None
         resource, outputs = self._build(inputs, options)
         return ConstructResult(resource.urn, outputs)

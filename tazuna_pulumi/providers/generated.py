@@ -5,7 +5,7 @@ import re
 import secrets
 import string
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field as ModelField
 
@@ -51,6 +51,8 @@ class Kept(TypedDict):
     """In base64, as is `previous`."""
     previous: str | None
     settings: str
+    serial: NotRequired[int]
+    """How many values have been made under its name. Early stacks have none, which counts as 0."""
 
 
 class Recipe(Model):

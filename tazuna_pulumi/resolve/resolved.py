@@ -42,6 +42,14 @@ class Resolved(NamedTuple):
         """Whether every key and every value is."""
         return self.complete and UNKNOWN not in self.values.values()
 
+    def named_keys(self) -> list[str] | None:
+        """List the keys that the files name, present or not. None if no entry has `all`."""
+        if not (selections := [entry.all for entry in self.definition.entries if entry.all]):
+            return None
+        written = [item.key for item in self.definition.items()]
+        written += [key for each in selections for key in each.hidden]
+        return sorted({*map(str, written), *self.values.keys() - self.unnamed})
+
     def base64(self) -> dict[str, str]:
         """The known values, as a Secret's `data` holds them."""
         return {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..cluster.annotations import OWNER_ANNOTATION, UNWRITABLE
+from ..cluster.annotations import OWN_ANNOTATIONS, UNWRITABLE
 from ..model import Target
 from ..problems import Report, quote
 from ..text.tree import Text
@@ -57,7 +57,7 @@ def _check_annotations(target: Target, report: Report) -> None:
     size = _OWNER_BYTES
     for key, value in target.annotations.items():
         _check_key(key, key.lower(), "annotation", report)
-        if key == OWNER_ANNOTATION:
+        if key in OWN_ANNOTATIONS:
             report.error(key.at, f"the annotation {quote(key)} is reserved", "remove it")
         if UNWRITABLE.search(value):
             message = f"the annotation {quote(key)} has a control character"

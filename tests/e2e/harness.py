@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import subprocess
 import textwrap
 import uuid
@@ -153,8 +154,7 @@ class Project(Files):
         process = self.start(*arguments)
         out, err = process.communicate(timeout=600)
         assert (process.returncode != 0) == fails, out + err
-        # Newer engines interrupt any program whose resource failed, and print that traceback.
-        assert (out + err).count("Traceback") == (out + err).count("KeyboardInterrupt"), out + err
+        assert not re.search("Traceback|KeyboardInterrupt|RuntimeWarning", out + err), out + err
         if "--show-secrets" not in arguments:
             assert_no_canary(out + err)
             self.printed.append(out + err)

@@ -25,7 +25,7 @@ def test_the_manuals_roles_suffice(project, live):
     live.create("old", {"A": "1"})
     project.values(TOKEN=CANARY, OLD="1")
     project.manifest("old", static={"A": "1"})
-    project.component("adopt=True, guard_deletes=True")
+    project.component("adopt=True")
     use("secrets-preview")
     texts = [project.preview()]
     use("secrets-deploy")
@@ -33,7 +33,7 @@ def test_the_manuals_roles_suffice(project, live):
 
     project.values(TOKEN="rotated")
     project.remove("old")
-    project.component("guard_deletes=True")
+    project.component()
     use("secrets-preview")
     texts.append(project.preview("--refresh"))
     use("secrets-deploy")
@@ -117,20 +117,3 @@ def test_a_kubeconfigs_paths_start_from_its_folder(project, live):
     project.values(TOKEN=CANARY)
     project.component("adopt=True")
     assert "adopt takes over 1 existing Secret" in project.up()
-
-
-def test_when_only_the_plugin_can_sign_in_an_ordinary_update_goes_on(project, live):
-    program = """
-        from tazuna_pulumi.cluster import credentials
-        credentials._authorization = lambda user: "Bearer expired"
-        TazunaSecrets("app", {})
-    """
-    project.values(TOKEN=CANARY)
-    for strict in ("adopt=True", "guard_deletes=True"):
-        project.program(program.format(strict))
-        assert "could not be examined: cannot sign in" in project.up(fails=True)
-    assert live.all() == {}
-
-    project.program(program.format(""))
-    assert "going on without examining the live Secrets" in project.up()
-    assert live.data() == {"TOKEN": CANARY}

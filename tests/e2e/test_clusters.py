@@ -223,29 +223,6 @@ def test_two_clusters_in_one_program(project, live, elsewhere):
     assert outputs["a_values"] == outputs["b_values"] == {"app": {"TOKEN": CANARY}}
 
 
-def test_with_the_callers_provider_a_switch_is_refused_and_a_move_needs_a_refresh(
-    project, live, elsewhere
-):
-    def use(context, more=""):
-        project.program(f"""
-            mine = k8s.Provider("mine", context={context!r}, cluster_identifier="constant")
-            TazunaSecrets("app", opts=ResourceOptions(provider=mine), {more})
-        """)
-
-    project.values(TOKEN=CANARY)
-    project.kubeconfig(live.cluster.config(), elsewhere.cluster.config(), current="a")
-    use("a")
-    project.up()
-    before = live.all()
-
-    use("b")
-    assert "now points at" in project.pulumi("up", "--yes", fails=True)
-    use("b", f"move_to_cluster={elsewhere.cluster.server!r}")
-    project.pulumi("up", "--yes")
-    project.up("--refresh")
-    assert (live.all(), elsewhere.data()) == (before, {"TOKEN": CANARY})
-
-
 def test_a_targeted_update_does_not_follow_a_switch(project, live, elsewhere):
     configs = live.cluster.config(), elsewhere.cluster.config()
     stranger = elsewhere.create("app", {"TOKEN": "a stranger's"})

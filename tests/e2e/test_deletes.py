@@ -44,7 +44,6 @@ def test_the_guard_stops_a_destroy_in_another_cluster(project, live, elsewhere):
     elsewhere.create("app", {"TOKEN": "a stranger's"})
     project.values(TOKEN=CANARY)
     project.kubeconfig(live.cluster.config("prod"), current="prod")
-    project.config("guardDeletes", "true")
     project.pulumi("up", "--yes")
     before = live.all(), elsewhere.all()
 
@@ -65,7 +64,7 @@ def test_the_guard_stops_the_deletion_of_another_stacks_secret(project, take_ove
     project.values(TOKEN=CANARY)
     project.manifest("other", static={"A": "1"})
     kubeconfig = json.dumps(live.cluster.config() | {"preferences": {}, "x-note": CANARY})
-    project.component(f"guard_deletes=True, kubeconfig={kubeconfig!r}")
+    project.component(f"kubeconfig={kubeconfig!r}")
     project.up()
     take_over()
     before = live.all()
@@ -84,11 +83,11 @@ def test_the_guard_stops_the_deletion_of_another_stacks_secret(project, take_ove
 def test_turning_the_guard_on_and_off_deletes_nothing(project, live):
     project.values(TOKEN=CANARY)
     project.manifest("other", static={"A": "1"})
-    project.component()
+    project.component("guard_deletes=False")
     project.up()
     before = live.all()
 
-    project.component("guard_deletes=True")
+    project.component()
     project.up()
     project.preview("--expect-no-changes")
     assert live.all() == before
@@ -98,7 +97,7 @@ def test_turning_the_guard_on_and_off_deletes_nothing(project, live):
     guard = project.resources()["pulumi-python:dynamic/tazuna:DeleteGuard", "app"]
     assert guard["outputs"]["secrets"] == [f"{live.name}/app"]
 
-    project.component()
+    project.component("guard_deletes=False")
     project.up()
     assert live.all() == {"app": before["app"]}
     assert not any("DeleteGuard" in kind for kind, _ in project.resources())

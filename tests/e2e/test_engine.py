@@ -23,7 +23,7 @@ def test_a_refresh_that_runs_the_program_adopts_nothing(project, live):
 
 
 def test_an_update_of_another_resource_adopts_nothing(project, live):
-    program = 'Later("other", "1")\nTazunaSecrets("app", adopt=True, guard_deletes=True)'
+    program = 'Later("other", "1")\nTazunaSecrets("app", adopt=True)'
     live.create("app", {"TOKEN": CANARY})
     before = live.all()
     project.values(TOKEN=CANARY)
@@ -44,7 +44,7 @@ def test_an_update_of_another_resource_adopts_nothing(project, live):
 @pytest.mark.parametrize("kind", [":Secret", "providers:kubernetes"])
 def test_replace_recreates_the_secret(project, live, kind):
     project.values(TOKEN=CANARY)
-    project.component("guard_deletes=True")
+    project.component()
     project.up()
     uid, name = live.uid(), f"app/{live.name}/app" if kind == ":Secret" else "app"
     project.pulumi("up", "--yes", f"--replace={project.urn(kind, name)}")
@@ -55,7 +55,7 @@ def test_replace_recreates_the_secret(project, live, kind):
 
 def test_default_providers_can_be_disabled(project, live):
     project.values(TOKEN=CANARY)
-    project.component("guard_deletes=True")
+    project.component()
     project.up()
     before = live.all()
     project.config("--path", "pulumi:disable-default-providers[0]", "*")

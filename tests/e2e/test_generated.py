@@ -71,7 +71,7 @@ def test_a_rename_with_an_alias_and_a_move_keep_it(project, live, elsewhere):
     before = project.learn(live)
 
     project.component('opts=ResourceOptions(aliases=[pulumi.Alias(name="app")])', name="new")
-    assert "will be lost" not in project.pulumi("up", "--yes")
+    project.pulumi("up", "--yes")
     assert (live.data(), made(project)) == (before, {"new/random/db"})
 
     # A refused update rotates nothing.
@@ -142,7 +142,7 @@ def test_a_failed_up_keeps_the_value_that_the_program_has_used(project, live):
     assert live.data() == live.data("database") == used
 
 
-def test_a_value_lives_as_long_as_its_declaration_and_its_loss_is_shown(project, live):
+def test_a_value_lives_as_long_as_its_declaration_and_its_loss_needs_consent(project, live):
     declare(project, db={}, never={})
     project.manifest("other", static={"A": "1"})
     project.up()
@@ -150,16 +150,19 @@ def test_a_value_lives_as_long_as_its_declaration_and_its_loss_is_shown(project,
     assert made(project) == {"app/random/db"}
 
     project.remove("app")
-    assert "will be lost" not in project.pulumi("up", "--yes")
+    project.pulumi("up", "--yes")
     use(project)
     project.up()
     assert live.data() == before
 
-    lost = 'the generated value "random/db" is no longer declared, so it will be lost'
+    lost = "generated:random/db: this value is no longer declared"
     declare(project, database={})
     project.manifest("app", provider="random", secrets=[{"items": items(database="PASSWORD")}])
-    steps, said = project.plan()
-    assert lost in said
+    assert lost in project.preview(fails=True)
+    assert lost in project.up(fails=True)
+    assert (live.data(), made(project)) == (before, {"app/random/db"})
+    project.component('allow_removal=["generated:random/db"]')
+    steps, _ = project.plan()
     assert (steps["app/random/db"]["op"], steps["app/random/database"]["op"]) == (
         "delete",
         "create",
@@ -167,7 +170,7 @@ def test_a_value_lives_as_long_as_its_declaration_and_its_loss_is_shown(project,
 
     project.providers.pop()
     project.manifest("app", static={"A": "1"})
-    assert lost in project.pulumi("up", "--yes")
+    project.pulumi("up", "--yes")
     assert made(project) == set()
 
 
@@ -233,7 +236,7 @@ def test_adopt_recovers_both_values_after_a_lost_state(project, live):
 def test_a_refused_destroy_keeps_a_value_that_is_only_exported(project, live, take_over):
     use(project, "exported", outputs=[])
     project.manifest("app", static={"A": "1"})
-    project.component("guard_deletes=True")
+    project.component()
     project.up()
     take_over()
     assert "nothing was deleted" in project.destroy(fails=True)

@@ -74,3 +74,43 @@ def test_outside_an_activated_environment_the_cli_must_be_told_the_python(inline
     inline.env["PATH"] = os.pathsep.join(others)
     inline.up({}, {"PULUMI_PYTHON_CMD": sys.executable})
     assert live.data() == {"TOKEN": CANARY}
+
+
+LEFT_BEHIND = """
+    import gc, json, os, threading
+    from pulumi import automation
+    from tazuna_pulumi import TazunaSecrets
+    from tazuna_pulumi.values import Value
+
+    def sockets():
+        links = (os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd"))
+        return sum("socket:" in link for link in links)
+
+    def after(program):
+        stack = automation.create_or_select_stack("inline", "inline", program)
+        stack.preview()
+        stack.up()
+        for _ in range(200):
+            gc.collect()
+            if threading.active_count() == 1:
+                break
+            threading.Event().wait(0.05)
+        kept = [each for each in gc.get_objects() if type(each) in (TazunaSecrets, Value)]
+        return {"threads": threading.active_count(), "sockets": sockets(), "objects": len(kept)}
+
+    print(json.dumps([after(lambda: None), after(lambda: TazunaSecrets("app").export())]))
+"""
+
+
+def test_a_run_leaves_no_thread_socket_or_value_behind(inline, live):
+    done = subprocess.run(
+        [sys.executable, inline.write("count.py", LEFT_BEHIND)],
+        cwd=inline.folder,
+        env=os.environ | inline.env,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert live.data() == {"TOKEN": CANARY}, done.stderr
+    empty, ours = json.loads(done.stdout)
+    assert ours == empty

@@ -1,35 +1,9 @@
 """The caller's resource options, and the shape of the state."""
 
-import pytest
-
 from tests.e2e.harness import Namespace
 from tests.support import CANARY
 
 SECRET = "kubernetes:core/v1:Secret"
-WAYS = {
-    "provider": "provider=mine",
-    "providers": 'providers={"kubernetes": mine}',
-    "parent": 'parent=pulumi.ComponentResource("x:y:Z", "up", None, '
-    "ResourceOptions(providers=[mine]))",
-}
-
-
-@pytest.mark.parametrize("way", WAYS)
-def test_the_callers_provider_is_used_as_it_is(project, live, way):
-    project.values(TOKEN=CANARY)
-    project.program(f"""
-        mine = k8s.Provider("mine", enable_secret_mutable=True)
-        TazunaSecrets("app", opts=ResourceOptions({WAYS[way]}))
-    """)
-    assert "enable_secret_mutable=True" in project.up()
-    resources = project.resources()
-    assert "::mine::" in resources[SECRET, f"app/{live.name}/app"]["provider"]
-    assert ("pulumi:providers:kubernetes", "app") not in resources
-
-    uid = live.uid()
-    project.values(TOKEN="rotated")
-    project.up()
-    assert (live.data(), live.uid()) == ({"TOKEN": "rotated"}, uid)
 
 
 def test_options_and_dependencies_reach_the_secrets(project, cluster):

@@ -25,13 +25,6 @@ def test_an_existing_secret_is_left_alone_without_adopt(project, live):
     assert live.get()["metadata"] == before["metadata"]
 
 
-def test_a_first_preview_refuses_with_the_callers_provider_too(project, live):
-    live.create("app", VALUES)
-    project.values(**VALUES)
-    project.component('opts=ResourceOptions(provider=k8s.Provider("mine"))')
-    assert 'set "adopt" to take it over' in project.preview(fails=True)
-
-
 @pytest.mark.parametrize("creator", CREATORS)
 def test_adoption_then_rotation_then_removal_of_a_key(project, live, creator):
     CREATORS[creator](live)
@@ -286,14 +279,3 @@ def test_adoption_warns_of_foreign_labels_and_does_not_advise_losing_foreign_key
     assert "adopt takes over 1 existing Secret" in text
     assert text.count("would be lost if the Secret were recreated") == 1
     assert f'"{live.name}/app": "part-of"' in text
-
-
-def test_changing_to_the_own_provider_with_adopt_is_refused(project, live):
-    provider = 'mine = k8s.Provider("mine", enable_secret_mutable=True)\n'
-    project.values(**VALUES)
-    project.program(provider + 'TazunaSecrets("app", opts=ResourceOptions(provider=mine))')
-    project.up()
-    before = live.all()
-    project.program(provider + 'TazunaSecrets("app", context="a", adopt=True)')
-    assert "was deployed with the caller's Kubernetes provider" in project.up(fails=True)
-    assert live.all() == before

@@ -94,7 +94,7 @@ def test_a_stack_moves_from_the_class_to_the_package(project, live):
     project.provider("random", "generated", values={"db": {}})
     previous = {"db.previous": {"mapTo": "old", "optional": True}}
     project.manifest("db", provider="random", secrets=[{"items": items("db") | previous}])
-    project.component("guard_deletes=True")
+    project.component()
     project.up()
     first, secrets, outputs = project.learn(live, "db"), live.all(), project.outputs()
 
@@ -179,14 +179,15 @@ def test_the_schema_gives_a_python_sdk_that_deploys(project, live):
         sys.path.append("sdk/python")
         import pulumi_tazuna
 
-        mine = k8s.Provider("mine", enable_secret_mutable=True, context="a")
+        mine = k8s.Provider("mine", context="a")
         app = pulumi_tazuna.Secrets("app", opts=ResourceOptions(providers=[mine]))
         pulumi.export("keys", app.secrets.apply(lambda all: [each.keys for each in all.values()]))
         pulumi.export("values", app.values)
     """)
-    assert "using the caller's Kubernetes provider" in project.up()
+    project.pulumi("up", "--yes")
     assert project.outputs() == {"keys": [["TOKEN"]], "values": {"app": live.data()}}
-    assert "::mine::" in project.resources()[SECRET, f"app/{live.name}/app"]["provider"]
+    own = project.resources()["pulumi:providers:kubernetes", "app"]
+    assert project.urn("providers:kubernetes", "mine") in own["dependencies"]
 
 
 @pytest.mark.skipif(not shutil.which("pulumi-language-yaml"), reason="this CLI cannot run YAML")

@@ -5,7 +5,12 @@ import re
 import pytest
 
 from tests.e2e.harness import OWNER
-from tests.support import CANARY
+from tests.support import CANARY, assert_no_warning, items
+
+
+def leave_it_to_them(project, refusal):
+    for urn in dict.fromkeys(re.findall(r"state delete '(.*?)'", refusal)):
+        project.pulumi("state", "delete", "--yes", urn)
 
 
 def test_a_secret_that_another_stack_has_taken_is_neither_rotated_nor_deleted(
@@ -28,20 +33,69 @@ def test_a_secret_that_another_stack_has_taken_is_neither_rotated_nor_deleted(
 
     mark = re.search(r"grep -c (\w+)", texts[-1])[1]
     assert mark in theirs.pulumi("stack", "export")
-    project.pulumi("state", "delete", "--yes", re.search(r"state delete '(.*?)'", texts[-1])[1])
+    leave_it_to_them(project, texts[-1])
     project.up()
     assert (live.get(), live.data("other")) == (before["app"], {"A": "2"})
 
 
-def test_a_secret_without_an_owner_mark_is_drift(project, live):
+@pytest.mark.parametrize("way_out", ["adopt", "leave"])
+def test_another_secret_of_the_same_name_is_not_ours(project, live, way_out):
+    project.values(TOKEN=CANARY)
+    project.manifest("other", static={"A": "1"})
+    project.up()
+    live.delete("app")
+    live.create("app", {"TOKEN": "by helm"}, manager="helm")
+    before = live.all()
+
+    project.values(TOKEN="rotated")
+    texts = [project.preview(fails=True), project.up(fails=True), project.destroy(fails=True)]
+    # This copies the other UID into the state.
+    texts += [project.up("--refresh", fails=True), project.destroy(fails=True)]
+    project.remove("app")
+    texts.append(project.up("--continue-on-error", fails=True))
+    assert live.all() == before
+    assert all("has no owner mark, and not the UID that this stack wrote" in t for t in texts)
+
+    if way_out == "leave":
+        leave_it_to_them(project, texts[-1])
+    else:
+        project.values(TOKEN="by helm")
+        project.up("--config=adopt=true")
+        project.values(TOKEN="rotated")
+    project.up("--config=adopt=false")
+    assert live.uid() == before["app"]["metadata"]["uid"]
+    assert live.data() == {"TOKEN": "rotated" if way_out == "adopt" else "by helm"}
+    project.destroy()
+    assert set(live.all()) == ({"app"} if way_out == "leave" else set())
+
+
+def test_a_secret_that_has_only_lost_its_mark_is_ours(project, live):
     project.values(TOKEN=CANARY)
     project.up()
     mark = live.get()["metadata"]["annotations"][OWNER]
-    live.delete("app")
-    live.create("app", {"TOKEN": "by hand"})
-    project.up("--refresh")
-    assert live.data() == {"TOKEN": CANARY}
+    live.kubectl("annotate", "secret", "app", f"{OWNER}-")
+    assert "have lost their owner mark" in project.up("--refresh")
     assert live.get()["metadata"]["annotations"][OWNER] == mark
+    live.kubectl("annotate", "secret", "app", f"{OWNER}-")
+    project.destroy()
+    assert live.all() == {}
+
+
+def test_a_cluster_that_was_restored_from_a_backup_goes_on_working(project, live):
+    project.values(TOKEN=CANARY)
+    project.manifest("other", static={"A": "1"})
+    project.up()
+    for name, backup in live.all().items():
+        data = live.data(name)
+        live.delete(name)
+        live.create(name, data, manager="velero", annotations=backup["metadata"]["annotations"])
+
+    project.values(TOKEN="rotated")
+    project.remove("other")
+    assert_no_warning(project.pulumi("up", "--yes"))
+    assert (set(live.all()), live.data()) == ({"app"}, {"TOKEN": "rotated"})
+    project.destroy()
+    assert live.all() == {}
 
 
 @pytest.mark.parametrize("adopted", [False, True])
@@ -70,11 +124,49 @@ def test_what_was_added_with_kubectl_outlasts_rotations(project, live, adopted):
         assert (metadata["labels"], metadata["finalizers"]) == ({"team": "shop"}, ["a.example/b"])
 
 
-def test_a_deleted_secret_whose_value_has_changed_points_to_refresh(project, live):
-    project.values(TOKEN=CANARY)
+def test_a_key_that_is_added_while_the_update_waits_stays(project, live):
+    project.provider("stack", "pulumi")
+    project.manifest("app", provider="stack", secrets=[{"items": items("TOKEN")}])
+    project.program('TazunaSecrets("app", inputs={"stack": {"TOKEN": "first"}})')
     project.up()
+    patch = ["-n", live.name, "patch", "secret", "app", "-p", '{"stringData":{"THEIRS":"1"}}']
+    project.program(f"""
+        import asyncio, subprocess
+
+        async def after_the_check():
+            await asyncio.sleep(0)
+            await app._destination.anchor.urn.future()
+            subprocess.run(["kubectl", *{patch}], check=True)
+            return "second"
+
+        app = TazunaSecrets("app", inputs={{"stack": {{"TOKEN": after_the_check()}}}})
+    """)
+    project.up()
+    assert live.data() == {"TOKEN": "second", "THEIRS": "1"}
+
+
+@pytest.mark.parametrize("value", ["same", "rotated"])
+def test_a_missing_secret_is_created_again(project, live, value):
+    project.provider("stack", "pulumi")
+    project.manifest("late", provider="stack", secrets=[{"items": items("TOKEN")}])
+    program = 'TazunaSecrets("app", inputs={{"stack": {{"TOKEN": pulumi.Output.secret({!r})}}}})'
+    project.values(TOKEN="same")
+    project.program(program.format("same"))
+    project.up()
+    marks = live.get()["metadata"]["annotations"]
     live.delete("app")
-    project.values(TOKEN="rotated")
-    assert "`pulumi up --refresh` repairs that" in project.pulumi("up", "--yes", fails=True)
-    project.pulumi("up", "--yes", "--refresh")
-    assert live.data() == {"TOKEN": "rotated"}
+    live.delete("late")
+
+    project.values(TOKEN=value)
+    project.program(program.format(value))
+    assert "missing from the cluster, and so created again" in project.preview()
+    assert live.all() == {}
+    project.up()
+    assert live.data() == live.data("late") == {"TOKEN": value}
+    assert live.get()["metadata"]["annotations"] == marks
+
+    project.values(NEXT="1")
+    assert_no_warning(project.up())
+    assert live.data() == {"NEXT": "1"}
+    project.destroy()
+    assert live.all() == {}

@@ -11,67 +11,99 @@ from tests.e2e.harness import Namespace
 
 pytestmark = pytest.mark.matrix
 
-RECORDINGS = sorted(Path(__file__).with_name("recorded").iterdir())
-OF_THE_PACKAGE = {"0.4.0"}
-# The oldest and the newest of the ready-made program's stacks also move to the package.
-WAYS = [(path, path.name in OF_THE_PACKAGE) for path in RECORDINGS]
-WAYS += [(path, True) for path in RECORDINGS if path.name in ("0.1.0", "0.3.0")]
+RECORDED = Path(__file__).with_name("recorded")
+NEWEST, OF_THE_PACKAGE, CALLERS = "0.5.0", "0.4.0", "0.4.0-callers-provider"
+WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.iterdir())]
+# Two of the ready-made program's stacks also move to the package.
+WAYS += [("0.1.0", True), ("0.3.0", True)]
 PROGRAM = """
-    const { secrets, values } = new Secrets("tazuna", { guardDeletes: %s });
+    const { secrets, values } = new Secrets("tazuna");
     return { secrets, values };
 """
 
 
-@pytest.mark.parametrize(
-    ("recording", "package"), WAYS, ids=lambda each: getattr(each, "name", each)
-)
-def test_a_recorded_stack_previews_with_no_change_and_rotates(
-    new_project, cluster, recording, package
+@pytest.fixture
+def live(cluster):
+    namespace = Namespace(cluster, "recorded")
+    yield namespace
+    namespace.kubectl("delete", "namespace", "recorded")
+
+
+@pytest.fixture
+def restore(new_project, cluster, live):
+    """Makes a project with a recording's files and state, and creates its Secret."""
+
+    def run(name, edit=lambda resources: None):
+        project, recording = new_project("project"), RECORDED / name
+        shutil.copytree(recording, project.folder, dirs_exist_ok=True)
+        project.env["PULUMI_CONFIG_PASSPHRASE"] = "recorded"
+        project.kubeconfig(cluster.config("local"), current="local")
+        live.kubectl("create", "-f", recording / "secret.json")
+
+        # Only what is not ours to keep is brought up to date: the port and the SDK's version.
+        state = json.loads((recording / "stack.json").read_text())
+        resources = {r["type"].rpartition(":")[2]: r for r in state["deployment"]["resources"]}
+        anchor, guard = resources["Anchor"], resources.get("DeleteGuard")
+        anchor["inputs"]["server"] = anchor["outputs"]["cluster"] = cluster.server
+        for side in ("inputs", "outputs"):
+            if guard:
+                guard[side]["server"] = cluster.server
+            resources["kubernetes"][side]["version"] = version("pulumi-kubernetes")
+        edit(resources)
+        project.write("stack.json", json.dumps(state))
+        project.init("recorded").pulumi("stack", "import", "--file=stack.json")
+        assert project.outputs()["secrets"] == resources["Stack"]["outputs"]["secrets"]
+        return project
+
+    return run
+
+
+@pytest.mark.parametrize(("recording", "package"), WAYS)
+def test_a_recorded_stack_opens_with_no_secret_changed_and_rotates(
+    restore, live, recording, package
 ):
-    project = new_project("project")
+    project = restore(recording)
+    before, data, outputs = live.get(), live.data(), project.outputs()
+    project.node(PROGRAM)
 
     def run(command, *, same=False):
         if package:
-            project.in_node(command, expectNoChanges=same)
-        else:
-            getattr(project, command)(*["--expect-no-changes"] * same)
+            return project.in_node(command, expectNoChanges=same)
+        return getattr(project, command)(*["--expect-no-changes"] * same)
 
-    shutil.copytree(recording, project.folder, dirs_exist_ok=True)
-    project.env["PULUMI_CONFIG_PASSPHRASE"] = "recorded"
-    project.kubeconfig(cluster.config("local"), current="local")
-    live = Namespace(cluster, "recorded")
-    live.kubectl("create", "-f", recording / "secret.json")
-    before, data = live.get(), live.data()
-
-    # Only what is not ours to keep is brought up to date: the server's port and the SDK's version.
-    state = json.loads((recording / "stack.json").read_text())
-    resources = {each["type"].rpartition(":")[2]: each for each in state["deployment"]["resources"]}
-    anchor, guard = resources["Anchor"], resources.get("DeleteGuard")
-    anchor["inputs"]["server"] = anchor["outputs"]["cluster"] = cluster.server
-    for side in ("inputs", "outputs"):
-        if guard:
-            guard[side]["server"] = cluster.server
-        resources["kubernetes"][side]["version"] = version("pulumi-kubernetes")
-    project.write("stack.json", json.dumps(state))
-    project.init("recorded").pulumi("stack", "import", "--file=stack.json")
-    outputs = project.outputs()
-
-    project.node(PROGRAM % json.dumps(bool(guard)))
-    run("preview", same=True)
-    run("up", same=True)
+    assert "v1:Secret: (" not in run("preview", same=recording == NEWEST)
+    run("up", same=recording == NEWEST)
     assert (live.get(), project.outputs()) == (before, outputs)
-    assert outputs["secrets"] == resources["Stack"]["outputs"]["secrets"]
+    run("preview", same=True)
 
-    project.write("app.yaml", (recording / "app.yaml").read_text().replace("TOKEN", "RENAMED"))
+    project.write("app.yaml", (project.folder / "app.yaml").read_text().replace("TOKEN", "RENAMED"))
     run("up")
     data["RENAMED"] = data.pop("TOKEN")
     assert live.data() == data
     if "PASSWORD" in data:
-        text = (recording / "tazuna.yaml").read_text()
+        text = (project.folder / "tazuna.yaml").read_text()
         project.write("tazuna.yaml", text.replace('rotation: "2"', 'rotation: "3"'))
         run("up")
         assert live.data()["OLD"] == data["PASSWORD"] != live.data()["PASSWORD"]
     assert live.uid() == before["metadata"]["uid"]
     project.destroy()
     assert live.all() == {}
-    live.kubectl("delete", "namespace", "recorded")
+
+
+def test_a_switch_from_the_callers_provider_waits_for_a_run_that_keeps_that(restore, live):
+    def without_an_identifier(resources):
+        for side in ("inputs", "outputs"):
+            del resources["kubernetes"][side]["clusterIdentifier"]
+
+    project = restore(CALLERS, without_an_identifier)
+    before = live.all()
+    project.component('context="local"', name="tazuna")
+    for run in (project.preview, project.up):
+        assert "first run `pulumi up` with that provider passed as it was" in run(fails=True)
+
+    mine = 'k8s.Provider("mine", kubeconfig="", context="local")'
+    project.component(f"opts=ResourceOptions(provider={mine})", name="tazuna")
+    project.pulumi("up", "--yes")
+    project.component('context="local"', name="tazuna")
+    project.pulumi("up", "--yes")
+    assert live.all() == before

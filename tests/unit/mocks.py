@@ -2,12 +2,13 @@
 
 import asyncio
 import contextvars
+import runpy
 
 import pulumi
 import pytest
 
 from devtools.certificates import self_signed
-from tests.support import assert_no_canary
+from tests.support import ROOT, assert_no_canary
 
 PAIR = self_signed()
 OTHER_STACK = {
@@ -70,3 +71,7 @@ def refusal(program, **options):
         run(program, **options)
     assert_no_canary(str(raised.value))
     return str(raised.value)
+
+
+def ready_made_program():
+    runpy.run_path(str(ROOT / "__main__.py"))

@@ -5,14 +5,18 @@ import json
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 
 import pytest
 
 from devtools.certificates import self_signed
 from tazuna_pulumi.cluster.client import SecretsApi
+from tazuna_pulumi.cluster.compare import Declared
 from tazuna_pulumi.cluster.kubeconfig import Connection
 from tazuna_pulumi.cluster.survey import Survey
-from tazuna_pulumi.problems import ProblemError
+from tazuna_pulumi.model import Target
+from tazuna_pulumi.problems import NOWHERE, ProblemError
+from tazuna_pulumi.text.tree import Text
 from tests.support import CANARY, assert_no_canary
 
 CERTIFICATE, KEY = self_signed()
@@ -142,7 +146,10 @@ def secret(name):
 
 def look(server, *replies):
     server.replies += replies
-    return Survey(connection(server), [], ["ns/a", "ns/b"]).look(writing=False)
+    targets = [Target(Text.of("ns"), Text.of(name), "Opaque", {}, {}, NOWHERE) for name in "ab"]
+    survey = Survey(SecretsApi(connection(server)), [Declared(t, {}, True) for t in targets], [])
+    with mock.patch.object(SecretsApi, "namespace_takes_secrets"):
+        return survey.look(writing=False)
 
 
 def test_a_namespace_is_listed_page_by_page_and_without_data(server):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tazuna_pulumi.cluster.annotations import LAST_APPLIED, OWNER_ANNOTATION
-from tazuna_pulumi.cluster.compare import Declared, compare, sight
+from tazuna_pulumi.cluster.annotations import LAST_APPLIED, OWNER_ANNOTATION, SERIALS_ANNOTATION
+from tazuna_pulumi.cluster.compare import Declared, compare, live_keys, sight
 from tazuna_pulumi.cluster.patches import KEEPER, claim, new_secret, shield
 from tazuna_pulumi.model import Target
 from tazuna_pulumi.problems import Location
@@ -46,7 +46,7 @@ def test_what_only_the_cluster_has_is_named_apart():
     metadata = {"labels": {"team": "x", "app": "y"}, "annotations": {LAST_APPLIED: CANARY}}
     found = live(DATA | {"B": CANARY}, metadata)
     extra = {"sameData": False, "differences": [], "extraKeys": ["B"], "extraMetadata": ["app"]}
-    assert compare(Declared(TARGET, DATA, True), found) == extra
+    assert compare(Declared(TARGET, DATA, True), found) == extra | {"emptied": []}
     assert compare(Declared(TARGET, DATA, False), found)["extraKeys"] == []
 
 
@@ -59,6 +59,19 @@ def test_metadata_says_whose_a_secret_is():
     }
     facts = {"uid": "1", "mark": "x", "owners": ["Certificate/web"], "deleting": True}
     assert sight(live(metadata=metadata)) == facts
+
+
+@pytest.mark.parametrize(
+    ("text", "serials"), [('{"r/db": 2, "r/x": "?"}', {"r/db": 2}), ("[1]", None), ("{", None)]
+)
+def test_the_serials_of_generated_values_are_read_as_far_as_they_make_sense(text, serials):
+    metadata = {"uid": "1", "annotations": {SERIALS_ANNOTATION: text}}
+    assert sight(live(metadata=metadata)).get("serials") == serials
+
+
+def test_a_token_that_kubernetes_fills_in_is_nobodys_key():
+    found = live({"token": "", "ca.crt": "", "X": ""}, type="kubernetes.io/service-account-token")
+    assert live_keys(found) == ["X"]
 
 
 BEFORE = new_secret(Declared(TARGET, DATA, True), "us")
@@ -80,7 +93,7 @@ def test_whether_the_plugin_will_write(data, before, changes):
 
 
 def claimed(**metadata):
-    patch = claim(Declared(TARGET, DATA, True), "us", live({"OLD": "x"}, metadata))
+    patch = claim(Declared(TARGET, DATA, True), "us", live(DATA, metadata))
     return {step["path"].rpartition("/")[2]: step["value"] for step in patch}
 
 
@@ -110,7 +123,7 @@ def labels(*names):
 @pytest.mark.parametrize(
     ("manager", "fields", "kept"),
     [
-        ("helm", {"f:type": {}, "f:data": {".": {}, "f:A": {}, "f:OLD": {}}}, []),
+        ("helm", {"f:type": {}, "f:data": {".": {}, "f:A": {}}}, []),
         ("kubectl", {"f:stringData": {"f:A": {}}}, []),
         ("helm", labels("team"), []),
         ("helm", labels("team", "app") | {"f:data": {"f:A": {}}}, [labels("app")]),
@@ -131,6 +144,15 @@ def test_a_claim_keeps_foreign_fields_from_managers_that_the_plugin_absorbs(mana
 
 def data(*names):
     return {"f:data": {f"f:{name}": {} for name in names}}
+
+
+def test_a_claim_after_a_move_back_drops_only_the_keys_that_the_plugin_wrote():
+    managers = {"pulumi-kubernetes-1a2b": data("A", "STALE"), "kubectl-edit": data("THEIRS")}
+    entries = [{"manager": name, "fieldsV1": fields} for name, fields in managers.items()]
+    found = live({"A": "1", "STALE": "2", "THEIRS": "3"}, {"managedFields": entries})
+    patch = {each["path"]: each["value"] for each in claim(Declared(TARGET, DATA, True), "", found)}
+    assert patch["/data"] == DATA | {"THEIRS": "3"}
+    assert patch["/metadata/managedFields"][0]["fieldsV1"] == data("THEIRS")
 
 
 @pytest.mark.parametrize(

@@ -1,60 +1,36 @@
-"""What a run may do to a cluster, as tables: the rules, and the anchor that applies them."""
-
-import json
+"""What a run may do to a cluster, as tables."""
 
 import pytest
 
-from tazuna_pulumi.cluster.facts import Decision
-from tazuna_pulumi.cluster.rules import decide, is_routine
-from tazuna_pulumi.infra.anchor import AnchorProvider
-
-A, B = "https://a.example", "https://b.example"
-APP = "ns/app"
-
-
-def record(**changes):
-    ours = {"secret": APP, "urn": "urn:app", "uid": "1", "keys": ["K"], "owner": "us", "cluster": A}
-    return {"records": [ours | changes]}
-
-
-def beside(**changes):
-    """Our record, and that of another Secret of the stack."""
-    other = record(secret="ns/db", urn="urn:db", uid="2", **changes)
-    return {"records": record()["records"] + other["records"]}
-
-
-def declared(*secrets, **changes):
-    same = {"at": "app.yaml:3:5", "known": True, "changes": False, "rival": ""}
-    return {"secrets": dict.fromkeys(secrets or [APP], same | changes)}
-
-
-def seen(**changes):
-    """By default a Secret that is equal to the files and has no owner mark."""
-    return {"secrets": {APP: {"uid": "1", "sameData": True} | changes}}
-
-
-STORED = {"owner": "us", "server": A, "ownProvider": True, "secrets": [APP]}
-REMEMBERED = STORED | record()
-WANTED = {
-    "server": A,
-    "clusterId": None,
-    "ownProvider": True,
-    "action": "update",
-    **dict.fromkeys(("adopt", "moving", "overwrites", "guarded", "retained"), False),
-    **declared(),
-}
-NEW, BLIND = {"records": [], "secrets": []}, {"records": None}
-PREVIEW, DROP = {"action": "preview"}, {"secrets": {}}
-DESTROY = DROP | {"action": "destroy", "guarded": True}
-ADOPT = {"adopt": True, "overwrites": True}
-MOVE = {"server": B, "moving": True, "overwrites": True}
-OURS, THEIRS, ABSENT = seen(mark="us"), seen(mark="them"), {"secrets": {APP: None}}
-DOWN = {"obstacle": {"message": "no answer", "hint": "try again"}}
-READS = {"reads": {"1": "db.yaml:4:9"}}
-READS_OTHER = {"reads": {"2": "db.yaml:4:9"}}
-ONLY = {"only": True}
-PART = {"unchecked": "partial"}
-NO_NAMESPACE = ABSENT | {"missingNamespaces": ["ns"]}
+from tazuna_pulumi.cluster.rules import is_routine, shape
+from tests.unit.facts import (
+    ABSENT,
+    ADOPT,
+    APP,
+    BLIND,
+    DESTROY,
+    DOWN,
+    DROP,
+    MOVE,
+    NEW,
+    NO_NAMESPACE,
+    ONLY,
+    OURS,
+    PART,
+    PREVIEW,
+    READS,
+    READS_OTHER,
+    STORED,
+    THEIRS,
+    WANTED,
+    A,
+    B,
+    beside,
+    decided,
+    declared,
+    record,
+    seen,
+)
 
 ALLOWED = {
     "nothing has changed": ({}, {}, OURS, None),
@@ -93,9 +69,12 @@ ALLOWED = {
     "a move": ({}, MOVE, ABSENT, "create"),
     "a move back to a stale Secret": ({}, MOVE, seen(mark="us", sameData=False), "claim"),
     "a move back to a current Secret": ({}, MOVE, OURS, None),
-    "a destroy": (BLIND, DESTROY, OURS, None),
+    "a backup was restored": ({}, declared(changes=True), seen(mark="us", uid="2"), None),
+    "a destroy after that": ({}, DESTROY, seen(mark="us", uid="2"), None),
+    "a preview that cannot see the state": (BLIND, PREVIEW, OURS, None),
+    "a destroy": ({}, DESTROY, OURS, None),
     "a destroy through a new tunnel": (
-        BLIND | {"clusterId": "x"},
+        {"clusterId": "x"},
         DESTROY | {"clusterId": "x", "server": B},
         OURS,
         None,
@@ -103,9 +82,8 @@ ALLOWED = {
 }
 WARNED = {
     "a preview that cannot read": ({}, ADOPT | PREVIEW, DOWN, "`pulumi up` examines"),
-    "an ordinary update that cannot read": ({}, {}, DOWN, "going on without examining"),
-    "a deleted Secret": ({}, {}, ABSENT, 'missing from the cluster: "ns/app"\n  `pulumi up --ref'),
-    "a Secret without its mark": ({}, {}, seen(sameData=False), "unmarked in the cluster"),
+    "a deleted Secret under --target": ({}, {}, ABSENT | PART, 'creates the missing "ns/app"'),
+    "a Secret without its mark": ({}, {}, seen(sameData=False), "have lost their owner mark"),
     "a missing namespace in a preview": (NEW, PREVIEW, NO_NAMESPACE, '"ns" does not exist'),
     "a missing namespace under --target": (NEW, {}, NO_NAMESPACE | PART, '"ns" does not exist'),
     "adoption under --target": (NEW, ADOPT, seen() | PART, "without --target adopts"),
@@ -132,10 +110,19 @@ REFUSED = {
         "cannot verify",
     ),
     "a move that removes": ({}, MOVE | DROP, {}, 'removes "ns/app"'),
-    "to the caller's provider": ({}, {"ownProvider": False}, {}, "deployed with its own"),
-    "to an own provider": ({"ownProvider": False}, {"server": None}, {}, "with the caller's"),
+    "a risky switch of providers": ({}, {"replacedBySwitch": True}, {}, "could replace them"),
+    "a new tunnel to an empty cluster": (
+        {"clusterId": "x"},
+        {"clusterId": "x", "server": B},
+        ABSENT,
+        "none of this component's Secrets",
+    ),
+    "a rotation of a namesake": ({}, {}, seen(uid="2"), "not the UID that this stack wrote"),
+    "a removal of a namesake": ({}, DROP, seen(uid="2"), "wrote, and Pulumi would delete it"),
+    "a namesake that a refresh has copied": (record(ownUid=""), {}, seen(), 'with "adopt"'),
+    "the guard is in the way out": ({"guard": "urn:guard"}, {}, THEIRS, "delete urn:guard\n"),
     "a rotation of a stranger's": ({}, {}, THEIRS, "pulumi state delete urn:app"),
-    "the same without the state": (BLIND, {}, THEIRS, "pulumi state delete <its URN>"),
+    "the same without the state": (BLIND, PREVIEW, THEIRS, "no longer yours"),
     "a removal of a stranger's": ({}, DROP, THEIRS, "and Pulumi would delete it"),
     "a controller has replaced ours": ({}, {}, seen(owners=["A/b"]), 'is owned by "A/b"'),
     "a Secret that exists": (NEW, {}, seen(), 'app.yaml:3:5: error: the Secret "ns/app" already'),
@@ -154,24 +141,27 @@ REFUSED = {
     "it reads a hand-written one": (beside(owner=""), READS_OTHER, OURS, "another resource of"),
     "a missing namespace": (NEW, {}, NO_NAMESPACE, '"ns" does not exist'),
     "a forbidden namespace": (NEW, {}, {"forbidden": {APP: "create"}}, "forbidden to create"),
-    "an adoption that cannot read": ({}, ADOPT, DOWN, "no answer\n  try again"),
-    "a guarded update that cannot read": ({}, {"guarded": True}, DOWN, "no answer"),
-    "an adoption that did not look": ({}, ADOPT, {}, "could not be examined"),
+    "an update that cannot read": ({}, {}, DOWN, "no answer\n  try again"),
+    "the same under --target": ({}, {}, DOWN | PART, "no answer"),
+    "a destroy that cannot read": ({}, DESTROY, DOWN, "no answer"),
+    "an update that cannot see the state": (BLIND, {}, OURS, "state could not be read"),
+    "a targeted removal that may not read": (
+        {},
+        DROP,
+        {"forbidden": {APP: "get"}} | PART,
+        "forbidden to get",
+    ),
     "an adoption of unknown values": ({}, ADOPT | declared(known=False), OURS, "are not known"),
     "the wrong cluster hides the rest": ({}, ADOPT | {"server": B}, THEIRS, "points at"),
-    "a destroy elsewhere": (BLIND, DESTROY | {"server": B}, {}, "make the context point there"),
-    "a destroy of a stranger's": (BLIND, DESTROY, THEIRS, "and Pulumi would delete it"),
+    "a destroy elsewhere": ({}, DESTROY | {"server": B}, {}, "make the context point there"),
+    "a destroy of a stranger's": ({}, DESTROY, THEIRS, "and Pulumi would delete it"),
     "a destroy of an unmarked Secret through a new tunnel": (
-        BLIND | {"clusterId": "x"},
+        {"clusterId": "x"},
         DESTROY | {"clusterId": "x", "server": B},
-        seen(),
-        "the server's address is new",
+        seen(uid="2"),
+        "not the UID",
     ),
 }
-
-
-def decided(remembered, wanted, live):
-    return decide(REMEMBERED | remembered, WANTED | wanted, live)
 
 
 @pytest.mark.parametrize("case", ALLOWED)
@@ -197,7 +187,14 @@ def test_refused(case):
     assert (decision.patches, decision.overwrite) == ({}, False)
 
 
-@pytest.mark.parametrize(("remembered", "wanted"), [(NEW, ADOPT), ({}, ADOPT | MOVE)])
+def test_a_missing_secret_is_restored():
+    notice = 'missing from the cluster, and so created again: "ns/app"'
+    assert decided({}, {}, ABSENT)[:4] == ([], [], [notice], {APP: "restore"})
+
+
+@pytest.mark.parametrize(
+    ("remembered", "wanted"), [(NEW, ADOPT), ({}, ADOPT | MOVE), (record(ownUid="0"), ADOPT)]
+)
 def test_an_adoption_is_counted(remembered, wanted):
     notice = 'adopt takes over 1 existing Secret ("ns/app"); Pulumi shows that as "create"'
     assert decided(remembered, wanted, seen())[:5] == ([], [], [notice], {APP: "claim"}, True)
@@ -211,12 +208,10 @@ def test_a_run_on_a_part_of_the_stack_neither_claims_nor_overwrites(live):
 @pytest.mark.parametrize("memory", ["generated", "stored"])
 @pytest.mark.parametrize("live", [OURS, OURS | PART])
 def test_a_generated_value_is_kept_while_it_is_declared(memory, live):
-    made = {memory: ["r/idle", "r/gone"]}
+    made = {memory: ["r/idle"]}
     wanted = {"generated": {"r/idle": "unused", "r/never": "unused", "r/new": "used"}}
     decision = decided(made, wanted, live)
     assert decision.generated == ["r/idle", "r/new"]
-    (warning,) = decision.warnings
-    assert '"r/gone" is no longer declared, so it will be lost' in warning
 
 
 def test_every_objection_is_given_and_no_secret_is_patched():
@@ -229,71 +224,23 @@ def test_every_objection_is_given_and_no_secret_is_patched():
 @pytest.mark.parametrize(
     ("anchors", "wanted", "live", "routine"),
     [
-        (STORED, {}, OURS, True),
-        (STORED, declared(changes=True), OURS, True),
-        (STORED, {}, DOWN, True),
-        ({}, {}, OURS, False),
-        (STORED, READS_OTHER, OURS, False),
-        (STORED, DROP, {}, False),
-        (STORED, declared(APP, "ns/new"), OURS, False),
-        (STORED, {}, THEIRS, False),
-        (STORED, {}, ABSENT, False),
-        (STORED, {}, seen(), False),
+        ({}, {}, OURS, True),
+        ({}, declared(changes=True), OURS, True),
+        ({}, {}, DOWN, True),
+        ({"shape": None}, {}, OURS, False),
+        ({"generated": ["r/a"]}, {}, OURS, False),
+        ({}, READS_OTHER, OURS, False),
+        ({}, DROP, {}, False),
+        ({}, declared(APP, "ns/new"), OURS, False),
+        ({}, declared(keys=[]), OURS, False),
+        ({}, declared(type="x/y"), OURS, False),
+        ({}, declared(known=False), OURS, False),
+        ({}, {}, THEIRS, False),
+        ({}, {}, ABSENT, False),
+        ({}, {}, seen(), False),
+        ({}, {}, seen(mark="us", emptied=["K"]), False),
     ],
 )
 def test_a_preview_needs_the_state_unless_it_is_routine(anchors, wanted, live, routine):
+    anchors = STORED | {"shape": shape(WANTED)} | anchors
     assert is_routine(anchors, WANTED | PREVIEW | wanted, live) is routine
-
-
-@pytest.fixture
-def check(tmp_path):
-    def run(olds, wanted=(), live=OURS, state=BLIND):
-        intent = {"remembered": state, "wanted": WANTED | dict(wanted), "live": live}
-        intent |= {"route": None, "receipt": str(run.receipt)}
-        return AnchorProvider().check(olds, {"owner": "new", "intent": json.dumps(intent)})
-
-    run.receipt = tmp_path / "receipt"
-    return run
-
-
-@pytest.mark.parametrize(
-    ("olds", "wanted", "stored"),
-    [
-        ({}, {}, {"owner": "new"}),
-        (STORED, declared("ns/b"), {"secrets": ["ns/b"]}),
-        (STORED, {"clusterId": "x"}, {"clusterId": "x"}),
-        (STORED, {"retained": True}, {"retained": True}),
-        (STORED, {"generated": {"r/a": "used", "r/b": "unused"}}, {"generated": ["r/a"]}),
-        (STORED, {"server": B, "moving": True}, {"server": B}),
-        (STORED | {"clusterId": "x"}, {"server": None}, {"clusterId": "x"}),
-    ],
-)
-def test_the_anchor_keeps_its_owner_and_stores_what_it_accepts(check, olds, wanted, stored):
-    result = check(olds, wanted, ABSENT)
-    unset = {"clusterId": None, "retained": None}
-    assert (result.inputs, result.failures) == (STORED | unset | stored, [])
-    assert Decision(*json.loads(check.receipt.read_text())).refusals == []
-
-
-def test_in_a_preview_the_anchor_leaves_the_decision_to_the_program(check):
-    assert check(STORED, PREVIEW, THEIRS).failures == []
-    assert json.loads(check.receipt.read_text()) == [STORED, {}]
-
-
-def test_a_replaced_anchor_keeps_its_owner(check):
-    result = check({}, state={"owner": "us", "accepted": A} | record())
-    assert (result.inputs["owner"], result.failures) == ("us", [])
-
-
-@pytest.mark.parametrize(
-    ("olds", "wanted", "live", "message"),
-    [
-        (STORED, {"server": B}, {}, "now points at"),
-        (STORED, ADOPT, seen(mark="new"), "belongs to another stack"),
-        ({}, ADOPT, OURS, "belongs to another stack"),
-    ],
-)
-def test_the_anchor_refuses_by_what_the_state_holds(check, olds, wanted, live, message):
-    (failure,) = check(olds, wanted, live).failures
-    assert message in failure.reason
-    assert not check.receipt.exists()

@@ -1,6 +1,7 @@
 """The component under `pulumi.runtime.set_mocks`, as users test their own programs."""
 
 import gc
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pulumi
@@ -8,7 +9,7 @@ import pulumi_kubernetes as k8s
 import pytest
 
 from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
-from tazuna_pulumi.infra.contents import revision
+from tazuna_pulumi.infra.manifest_outputs import revision
 from tazuna_pulumi.infra.mode import Mode, UnitTest
 from tazuna_pulumi.infra.sdk import unknown
 from tazuna_pulumi.resolve.resolved import Resolved
@@ -18,7 +19,7 @@ from tests.unit.mocks import refusal, run
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}, {"guard_deletes": True}]
+    "options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}, {"guard_deletes": False}]
 )
 def test_a_program_can_be_tested_without_a_cluster_or_kubeconfig(repo, options):
     repo.spec["context_matches"] = ["prod"]
@@ -58,7 +59,7 @@ def test_a_unit_test_never_looks_at_the_machines_kubeconfig(repo, monkeypatch, p
 
 
 def test_cycle_collection_is_slowed_only_in_a_process_that_is_the_programs_own():
-    before = gc.get_threshold()
+    before, interrupt = gc.get_threshold(), signal.getsignal(signal.SIGINT)
     try:
         UnitTest(preview=False).prepare_process()
         with ThreadPoolExecutor() as inline:
@@ -68,6 +69,7 @@ def test_cycle_collection_is_slowed_only_in_a_process_that_is_the_programs_own()
         assert gc.get_threshold()[0] > before[0]
     finally:
         gc.set_threshold(*before)
+        signal.signal(signal.SIGINT, interrupt)
 
 
 def test_a_unit_test_checks_the_context_that_the_program_names(repo):
@@ -139,12 +141,7 @@ def test_the_own_provider_forwards_stack_config_but_keeps_its_safety_settings(re
         (lambda: TazunaSecrets("a", path="nope.yaml"), "cannot read nope.yaml"),
         (lambda: TazunaSecrets("a").export(values=["ap"]), 'did you mean "app"?'),
         (lambda: [TazunaSecrets(name).export() for name in "ab"], '"secrets" is exported twice'),
-        (
-            lambda: TazunaSecrets(
-                "a", adopt=True, opts=pulumi.ResourceOptions(provider=k8s.Provider("p"))
-            ),
-            "adopt needs the component's own Kubernetes provider",
-        ),
+        (lambda: TazunaSecrets("a", allow_removal="*"), '"allow_removal" must be a list of names'),
     ],
 )
 def test_wrong_arguments(repo, program, message):

@@ -110,5 +110,13 @@ def test_the_resource_keeps_its_own_value_whatever_the_program_expected():
     assert ValueProvider().update("", olds, same).outs == olds
     assert ValueProvider().update("", olds, rotated).outs == {
         "madeFor": "2",
-        "kept": {"value": "new", "previous": "own", "settings": "b"},
+        "kept": {"value": "new", "previous": "own", "settings": "b", "serial": 1},
     }
+
+
+@pytest.mark.parametrize(("live_serial", "kept"), [(2.0, "own"), (3.0, "live")])
+def test_the_resource_gives_way_only_to_a_newer_live_value(live_serial, kept):
+    olds = {"madeFor": "1", "kept": {"value": "own", "serial": 2.0}}
+    news = {"rotation": "1", "liveSerial": live_serial, "start": {"kept": {"value": "live"}}}
+    assert ValueProvider().diff("", olds, news).changes is (kept == "live")
+    assert ValueProvider().update("", olds, news).outs["kept"]["value"] == kept

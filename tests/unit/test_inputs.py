@@ -7,10 +7,9 @@ import pulumi
 import pytest
 
 from tazuna_pulumi import TazunaSecrets
-from tazuna_pulumi.infra.program import main as ready_made_program
 from tazuna_pulumi.infra.sdk import unknown
 from tests.support import CANARY, items
-from tests.unit.mocks import refusal, run
+from tests.unit.mocks import ready_made_program, refusal, run
 
 
 @pytest.fixture

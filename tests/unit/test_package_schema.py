@@ -7,7 +7,8 @@ import pulumi
 import pytest
 
 from tazuna_pulumi import TazunaSecrets
-from tazuna_pulumi.package.construct import argument_for, construct
+from tazuna_pulumi.infra.stack_config import argument_for
+from tazuna_pulumi.package.construct import construct
 from tazuna_pulumi.package.schema import INPUTS, OUTPUTS, SUMMARY
 from tests.support import ROOT
 from tests.unit.mocks import refusal, run
@@ -35,7 +36,7 @@ def test_an_input_has_its_arguments_type_and_default(name):
     assert described.get("plain", False) == ("Output" not in annotation)
     assert (described.get("type") == "boolean") == (argument.annotation is bool)
     assert (described.get("type") == "array") == ("Sequence" in annotation)
-    assert described.get("default", False) == (name == "guardDeletes" or bool(argument.default))
+    assert described.get("default", False) == bool(argument.default)
 
 
 def test_the_outputs_are_those_that_the_component_gives(repo):

@@ -76,10 +76,18 @@ def test_code_that_is_not_async_can_wait_for_a_resource():
 @pytest.mark.parametrize("preview", [False, True])
 def test_a_providers_settings_can_be_read_back(preview):
     async def read():
-        provider = k8s.Provider("p", context="prod")
-        return [await sdk.read_back(provider, name) for name in ("context", "cluster", "absent")]
+        provider = k8s.Provider("p", context="prod", enable_secret_mutable=True)
+        settings = await sdk.read_back(provider)
+        return [settings.get(name) for name in ("context", "enableSecretMutable", "cluster")]
 
-    assert result_of(read, preview=preview) == ["prod", None, UNKNOWN]
+    assert result_of(read, preview=preview) == ["prod", "true", None]
+
+
+def test_all_of_the_stack_config_can_be_listed():
+    async def read():
+        return sdk.stack_config()
+
+    assert result_of(read, config={"a:b": "c"}) == {"a:b": "c"}
 
 
 def test_an_output_can_take_dependencies_without_secrecy_or_unknowns():
@@ -99,7 +107,7 @@ def test_an_output_can_take_dependencies_without_secrecy_or_unknowns():
 
 def test_a_mapping_in_one_piece_keeps_its_keys_beside_an_unknown_value():
     def program():
-        k8s.core.v1.Secret("s", data=sdk.in_one_piece({"known": "MQ==", "other": sdk.unknown()}))
+        k8s.core.v1.Secret("s", data=sdk.in_one_piece({"known": "MQ==", "other": UNKNOWN}))
 
     data = run(program, preview=True)[1]["kubernetes:core/v1:Secret", "s"]["data"]["value"]
     assert (data["known"], set(data)) == ("MQ==", {"known", "other"})

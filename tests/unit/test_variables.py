@@ -5,10 +5,9 @@ import json
 import pytest
 
 from tazuna_pulumi import TazunaSecrets
-from tazuna_pulumi.infra.program import main as ready_made_program
 from tazuna_pulumi.infra.sdk import unknown
 from tests.support import CANARY, decoded, items, output
-from tests.unit.mocks import refusal, run
+from tests.unit.mocks import ready_made_program, refusal, run
 
 REGISTRY = {"server": "{{ .Vars.app }}.example.com", "usernameKey": "K", "passwordKey": "K"}
 

@@ -5,8 +5,8 @@ import os
 import subprocess
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -24,6 +24,21 @@ class ApiError(Exception):
 
 def connect(settings: Mapping[str, str]) -> KubeApi:
     """Raises OSError when the kubeconfig gives no server that answers."""
+    api = KubeApi(_entry(settings, "cluster"), _entry(settings, "user"))
+    api.request("GET", "/version")
+    return api
+
+
+def is_another_cluster(old: Mapping[str, str], new: Mapping[str, str]) -> bool:
+    """The real plugin can tell that only of two kubeconfigs that the settings name."""
+    with suppress(OSError):
+        if old.get("kubeconfig") and new.get("kubeconfig"):
+            return _entry(old, "cluster") != _entry(new, "cluster")
+    return False
+
+
+def _entry(settings: Mapping[str, str], kind: str) -> Object:
+    """Find the cluster or the user that the settings select. Raises OSError."""
     if given := settings.get("kubeconfig"):
         texts = {".": Path(given).read_text() if os.path.exists(given) else given}
     else:
@@ -32,7 +47,7 @@ def connect(settings: Mapping[str, str]) -> KubeApi:
     try:
         documents = {Path(path): yaml.safe_load(text) or {} for path, text in texts.items()}
 
-        def named(kind: str, name: str) -> Any:
+        def named(kind: str, name: str) -> Object:
             return next(
                 _completed(entry[kind], path.absolute() if given else path.absolute().parent)
                 for path, document in documents.items()
@@ -42,12 +57,9 @@ def connect(settings: Mapping[str, str]) -> KubeApi:
 
         current = (document.get("current-context") for document in documents.values())
         context = named("context", settings.get("context") or next(filter(None, current)))
-        cluster = named("cluster", settings.get("cluster") or context["cluster"])
-        api = KubeApi(cluster, named("user", context["user"]))
+        return named(kind, settings.get(kind) or context[kind])
     except (StopIteration, AttributeError, KeyError, yaml.YAMLError):
         raise OSError("unable to load Kubernetes client configuration from kubeconfig") from None
-    api.request("GET", "/version")
-    return api
 
 
 def _completed(entry: Object, folder: Path) -> Object:

@@ -11,7 +11,7 @@ from google.protobuf import empty_pb2
 from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from .objects import CREATOR, ApiError, Objects, connect
+from .objects import CREATOR, ApiError, Objects, connect, is_another_cluster
 from .properties import Object, differences, has_unknown, marked, plain, pruned, to_struct
 
 _ANNOUNCEMENT = "using a stand-in for the Kubernetes plugin; it writes to the real API server"
@@ -39,7 +39,9 @@ class Servicer(provider_pb2_grpc.ResourceProviderServicer):
         if "clusterIdentifier" in old and "clusterIdentifier" in new:
             replaces = [key for key in changed if key == "clusterIdentifier"]
         else:
-            replaces = [key for key in changed if key in ("kubeconfig", "context", "cluster")]
+            route = [key for key in changed if key in ("kubeconfig", "context", "cluster")]
+            unknown = any(has_unknown(new.get(key)) for key in route)
+            replaces = route if unknown or is_another_cluster(old, new) else []
         changes = pb.DiffResponse.DIFF_SOME if changed else pb.DiffResponse.DIFF_NONE
         return pb.DiffResponse(changes=changes, diffs=changed, replaces=replaces)
 

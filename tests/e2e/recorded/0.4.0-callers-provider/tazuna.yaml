@@ -1,0 +1,5 @@
+spec:
+  manifests:
+    - name: app
+      type: genesissecret
+      path: app.yaml
