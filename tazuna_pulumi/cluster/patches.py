@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .annotations import LAST_APPLIED
+from .annotations import LAST_APPLIED, SERIALS_ANNOTATION
 from .compare import METADATA_MAPS, Declared, Object
 
 # The plugin creates objects under this name, and takes its fields over at the next update.
@@ -48,6 +48,9 @@ def claim(declared: Declared, owner: str, live: Object) -> list[Object]:
         for kind in METADATA_MAPS
     }
     merged["annotations"].pop(LAST_APPLIED, None)
+    # The serial numbers of a former owner's generated values say nothing about ours.
+    if SERIALS_ANNOTATION not in secret["metadata"]["annotations"]:
+        merged["annotations"].pop(SERIALS_ANNOTATION, None)
     changes = {
         "/metadata/managedFields": managers + _entries(FIELD_MANAGER, ours),
         "/metadata/labels": merged["labels"],

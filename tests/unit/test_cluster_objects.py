@@ -116,6 +116,11 @@ def test_a_claim_marks_the_version_that_was_examined_and_keeps_what_others_added
     }
 
 
+def test_a_claim_drops_the_serial_numbers_of_a_former_owner():
+    changes = claimed(annotations={SERIALS_ANNOTATION: '{"random/db":3}'})
+    assert changes["annotations"] == {OWNER_ANNOTATION: "us"}
+
+
 def labels(*names):
     return {"f:metadata": {"f:labels": {f"f:{name}": {} for name in names}}}
 
