@@ -62,8 +62,9 @@ def _new_stack(shell: Shell, count: int, *, ours: bool, exports: bool) -> Shell:
 def preview(shell: Shell, count: int, *, rounds: int, target: str) -> None:
     def deployed(*, ours: bool) -> Callable[[], Sample]:
         stack = _new_stack(shell, count, ours=ours, exports=False)
-        # Only this untimed set-up skips checkpoints.
-        stack.within(".", PULUMI_EXPERIMENTAL="true", PULUMI_SKIP_CHECKPOINTS="true").run(*_UP)
+        # That shortens this untimed set-up, but on older CLIs it hides the state from our checks.
+        skip = "false" if ours else "true"
+        stack.within(".", PULUMI_EXPERIMENTAL="true", PULUMI_SKIP_CHECKPOINTS=skip).run(*_UP)
         return stack.timer("pulumi", "preview", "--expect-no-changes", "--non-interactive")
 
     title = f"No-op preview of {count:,} Secrets"
