@@ -37,6 +37,8 @@ class Remembered(TypedDict, total=False):
     """The cluster in the anchor's outputs, for when its inputs above cannot be had."""
     records: list[Record] | None
     """None when the engine did not show the state."""
+    refreshed: bool
+    """This run began with a refresh. `records` are from before it, and so keep missing Secrets."""
     generated: list[str]
     """The generated values of the last run that the anchor accepted."""
     stored: list[str]

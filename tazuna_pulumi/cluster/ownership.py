@@ -83,9 +83,11 @@ class Ownership:
         if secret not in self._seen:
             return None
         if seen is None:
-            if wanted["overwrites"] and (wanted["moving"] or not tracked):
+            # After a refresh, Pulumi knows that the Secret is missing, and creates it.
+            presumed_there = tracked and not self._remembered.get("refreshed")
+            if wanted["overwrites"] and (wanted["moving"] or not presumed_there):
                 self.patches[secret] = "create"
-            elif tracked and self._exact:
+            elif presumed_there and self._exact:
                 self.patches[secret] = "restore"
             return None
         if objection := self._not_ours(secret, seen, tracked=tracked):

@@ -22,6 +22,8 @@ from .own_resources import OwnResource
 
 ACCEPTED: set[str] = set()
 """The owner ids whose update `check` has accepted. This process lasts for one run."""
+_REFRESHED: set[str] = set()
+"""The owner ids whose anchor the engine has refreshed in this run, as under `up --refresh`."""
 
 
 class Intent(TypedDict):
@@ -50,6 +52,8 @@ class AnchorProvider(dynamic.ResourceProvider):
         wanted, live = intent["wanted"], intent["live"]
         # Under --replace there are no old inputs.
         own = _recalled(_olds)
+        if (intent["remembered"] | own).get("owner") in _REFRESHED:
+            own["refreshed"] = True
         remembered = intent["remembered"] | own
         route = intent["route"]
         # This process is a plugin too, so it sees what the Kubernetes plugin sees.
@@ -83,6 +87,10 @@ class AnchorProvider(dynamic.ResourceProvider):
             "cluster": identity(props),
         }
         return dynamic.CreateResult(props["owner"], outputs)
+
+    def read(self, id_: str, props: dict[str, Any]) -> dynamic.ReadResult:
+        _REFRESHED.add(props["owner"])
+        return dynamic.ReadResult(id_, props)
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
         # An update makes the key unknown in a preview, so only a move is one. Other new inputs

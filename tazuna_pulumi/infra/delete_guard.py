@@ -65,6 +65,9 @@ class GuardProvider(dynamic.ResourceProvider):
             return dynamic.DiffResult(changes=False)
         # Nor does any preview know the UIDs. An outdated one can only cause a refusal.
         ignored = {"uids": None, "spelling": None}
+        if _news.get("clusterId"):
+            # The id names the cluster, whose address may be new in every run.
+            ignored["server"] = None
         return dynamic.DiffResult(changes=_guarded(_olds | ignored) != _guarded(_news | ignored))
 
     def update(

@@ -52,7 +52,8 @@ def update(request: messages.UpdateRequest) -> messages.UpdateResponse:
 
 
 def read(request: messages.ReadRequest) -> messages.ReadResponse:
-    """They exist only in the state."""
+    """They exist only in the state, but the anchor has to learn of a refresh."""
+    _provider(request.urn).read(request.id, Properties(request.properties).plain)
     return messages.ReadResponse(
         id=request.id, properties=request.properties, inputs=request.inputs
     )

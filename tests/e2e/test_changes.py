@@ -113,6 +113,12 @@ def test_drift_is_detected_and_repaired(project, live):
         project.up("--refresh")
         assert live.data() == {"TOKEN": CANARY}
 
+    live.delete("app")
+    project.values(TOKEN=f"{CANARY}-rotated")
+    project.up("--refresh")
+    assert live.data() == {"TOKEN": f"{CANARY}-rotated"}
+    project.preview("--refresh", "--expect-no-changes")
+
 
 def test_a_refresh_keeps_last_applied_out_of_the_state(project, live):
     project.values(TOKEN=CANARY)
@@ -141,7 +147,8 @@ def test_a_preview_without_credentials_shows_added_and_removed_secrets(project, 
     project.config("fetchInPreview", "false")
     calls = len(op.calls())
     steps = {name.rpartition("/")[2]: step["op"] for name, step in project.plan()[0].items()}
-    assert steps == {"added": "create", "removed": "delete", "kept": "update"}
+    guard = {"tazuna": "update"}
+    assert steps == {"added": "create", "removed": "delete", "kept": "update", **guard}
     assert len(op.calls()) == calls
 
     assert "not signed in" in project.pulumi("up", "--yes", fails=True)

@@ -150,6 +150,8 @@ def test_cluster_id_names_a_cluster_whose_address_changes(project, live):
     project.component('cluster_id="staging"')
     assert 'deployed to "prod"' in project.up(fails=True)
     assert live.all() == before
+    project.destroy()
+    assert live.all() == {}
 
 
 def test_a_move_creates_the_secrets_and_leaves_the_old_cluster_alone(project, live, elsewhere):

@@ -77,7 +77,7 @@ def test_an_update_without_its_api_server_publishes_nothing_and_converges(projec
 
         cluster.stop_api_server()
         project.values(TOKEN="rotated")
-        assert "unreachable" in project.up(fails=True)
+        assert "could not be examined: cannot reach" in project.up(fails=True)
         assert project.outputs() == outputs
 
         cluster.start_api_server()

@@ -15,9 +15,10 @@ def test_a_missing_secret_a_namesake_and_another_cluster(project, live, elsewher
     project.kubeconfig(live.cluster.config("prod"), current="prod")
     project.node(EXPORTING % "{}")
     project.in_node("up")
-    live.delete("app")
-    project.in_node("up")
-    assert live.data() == {"TOKEN": CANARY}
+    for refresh in (False, True):
+        live.delete("app")
+        project.in_node("up", refresh=refresh)
+        assert live.data() == {"TOKEN": CANARY}
 
     live.delete("app")
     live.create("app", {"TOKEN": "by helm"}, manager="helm")

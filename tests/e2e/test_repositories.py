@@ -45,6 +45,8 @@ def test_the_example_repository_in_both_environments(project, live, elsewhere):
     }
 
     project.config("tags", "data")
+    assert "pulumi config set allowRemoval default/api-keys" in project.up(fails=True)
+    project.config("allowRemoval", "default/api-keys")
     project.up()
     assert set(staging.all()) == {"database"}
     project.destroy()

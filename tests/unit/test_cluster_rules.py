@@ -192,6 +192,10 @@ def test_a_missing_secret_is_restored():
     assert decided({}, {}, ABSENT)[:4] == ([], [], [notice], {APP: "restore"})
 
 
+def test_after_a_refresh_a_missing_secret_is_left_to_pulumi():
+    assert decided({"refreshed": True}, {}, ABSENT)[:4] == ([], [], [], {})
+
+
 @pytest.mark.parametrize(
     ("remembered", "wanted"), [(NEW, ADOPT), ({}, ADOPT | MOVE), (record(ownUid="0"), ADOPT)]
 )
