@@ -70,7 +70,9 @@ def test_the_guard_stops_the_deletion_of_another_stacks_secret(project, take_ove
     before = live.all()
 
     assert "belongs to another stack or component" in project.destroy(fails=True)
-    project.program("")
+    # Newer engines interrupt a program after any failed delete, and this one has no component to
+    # keep Python's traceback away.
+    project.program("import signal; signal.signal(signal.SIGINT, signal.SIG_DFL)")
     assert "nothing was deleted" in project.up("--continue-on-error", fails=True)
     assert live.all() == before
 
