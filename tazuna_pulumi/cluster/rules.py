@@ -54,8 +54,9 @@ def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
         return part._replace(notices=notices, generated=kept)
     if secrets.adopted:
         number = count(len(secrets.adopted), "existing Secret")
-        shown_as = 'Pulumi shows that as "create"'
-        notices.append(f"adopt takes over {number} ({listing(secrets.adopted)}); {shown_as}")
+        tracked = all(secret in secrets.ours for secret in secrets.adopted)
+        shown_as = "" if tracked else '; Pulumi shows that as "create"'
+        notices.append(f"adopt takes over {number} ({listing(secrets.adopted)}){shown_as}")
     if missing := [secret for secret, patch in secrets.patches.items() if patch == "restore"]:
         notices.append(f"missing from the cluster, and so created again: {listing(missing)}")
     return Decision([], warnings, notices, secrets.patches, wanted["overwrites"], kept)

@@ -197,10 +197,15 @@ def test_after_a_refresh_a_missing_secret_is_left_to_pulumi():
 
 
 @pytest.mark.parametrize(
-    ("remembered", "wanted"), [(NEW, ADOPT), ({}, ADOPT | MOVE), (record(ownUid="0"), ADOPT)]
+    ("remembered", "wanted", "shown_as"),
+    [
+        (NEW, ADOPT, '; Pulumi shows that as "create"'),
+        ({}, ADOPT | MOVE, ""),
+        (record(ownUid="0"), ADOPT, ""),
+    ],
 )
-def test_an_adoption_is_counted(remembered, wanted):
-    notice = 'adopt takes over 1 existing Secret ("ns/app"); Pulumi shows that as "create"'
+def test_an_adoption_is_counted(remembered, wanted, shown_as):
+    notice = f'adopt takes over 1 existing Secret ("ns/app"){shown_as}'
     assert decided(remembered, wanted, seen())[:5] == ([], [], [notice], {APP: "claim"}, True)
 
 
