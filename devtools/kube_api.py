@@ -15,11 +15,26 @@ def _escaped(character: re.Match[str]) -> str:
     return f"\\u{ord(character[0]):04x}"
 
 
+class _Connection(http.client.HTTPConnection):
+    """Is HTTPS, with a certificate that may be for another name than the host's."""
+
+    default_port = 443
+
+    def __init__(self, host: str, tls: ssl.SSLContext, server_name: str | None) -> None:
+        super().__init__(host, timeout=30)
+        self._tls, self._server_name = tls, server_name or self.host
+
+    def connect(self) -> None:
+        super().connect()
+        self.sock = self._tls.wrap_socket(self.sock, server_hostname=self._server_name)
+
+
 class KubeApi:
     """Takes the `cluster` and `user` entries of a kubeconfig; the user needs a token."""
 
     def __init__(self, cluster: Mapping[str, Any], user: Mapping[str, Any]) -> None:
         self._host = urlsplit(cluster["server"]).netloc
+        self._server_name = cluster.get("tls-server-name")
         authority = base64.b64decode(cluster.get("certificate-authority-data", "")).decode()
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._tls.load_verify_locations(
@@ -39,9 +54,7 @@ class KubeApi:
         payload = None if body is None else text.encode()
         headers = {**self._headers, "Content-Type": content_type}
         reused = getattr(self._local, "connection", None)
-        connection = reused or http.client.HTTPSConnection(
-            self._host, context=self._tls, timeout=30
-        )
+        connection = reused or _Connection(self._host, self._tls, self._server_name)
         self._local.connection = None
         try:
             connection.request(method, path, payload, headers)
