@@ -12,9 +12,13 @@ _START_SECONDS = 120
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """Give a port that for a minute only a server that asks for it by number can get."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = listener.getsockname()
+        # The side that closes first stays in TIME_WAIT, and the kernel hands out no such port.
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+    return int(address[1])
 
 
 def listens(port: int) -> bool:

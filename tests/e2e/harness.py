@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import shutil
 import subprocess
 import textwrap
 import uuid
@@ -126,6 +127,8 @@ class Project(Files):
 
     def program(self, code):
         self.write("__main__.py", PRELUDE + textwrap.dedent(code))
+        # Python would take a program of the same length, written in the same second, for the old.
+        shutil.rmtree(self.folder / "__pycache__", ignore_errors=True)
 
     def component(self, arguments="", name="app"):
         self.program(f"TazunaSecrets({name!r}, {arguments}).export()")
