@@ -69,6 +69,8 @@ class WantedSecret(TypedDict):
 
 
 Use = Literal["used", "unused"]
+Replacer = Literal["plugin", "engine"]
+"""Who would replace Secrets that go from the caller's provider to the component's own."""
 Spelling = Literal["python", "config", "package"]
 """Where the caller writes the component's arguments."""
 
@@ -91,7 +93,7 @@ class Wanted(TypedDict):
     spelling: Spelling
     unselected: NotRequired[list[str]]
     """The Secrets in the state that the files may still have, under tags that are not selected."""
-    replacedBySwitch: NotRequired[bool]
+    replacedBySwitch: NotRequired[Replacer | None]
     """Taking the Secrets over from the caller's Kubernetes provider might replace them."""
     only: NotRequired[bool]
     """The run fetches only some manifests, and so must delete nothing."""

@@ -85,7 +85,14 @@ def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
 def _wrong_cluster(
     remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
 ) -> Iterator[str]:
-    if wanted.get("replacedBySwitch"):
+    if wanted.get("replacedBySwitch") == "engine":
+        yield (
+            "these Secrets were deployed with the caller's Kubernetes provider, and this Pulumi "
+            "CLI could replace them when the component's own takes over\n"
+            "  run this one `pulumi up` with Pulumi 3.182 or newer, or take each Secret out of the "
+            'state with `pulumi state delete <its URN>`, and run `pulumi up` with "adopt"'
+        )
+    if wanted.get("replacedBySwitch") == "plugin":
         yield (
             "these Secrets were deployed with the caller's Kubernetes provider, and this update "
             "both takes them over from it and changes or removes it, which could replace them\n"

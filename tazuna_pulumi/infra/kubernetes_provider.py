@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pulumi
 import pulumi_kubernetes as kubernetes
 
+from ..cluster.facts import Replacer
 from ..cluster.kubeconfig import Connection, find_connection, is_path
 from ..problems import NOWHERE, error
 from ..values import UNKNOWN
@@ -54,26 +55,31 @@ class KubernetesProvider:
         settings = (sdk.settle(self._settings[name]) for name in Route._fields)
         return Route(*await asyncio.gather(*settings))
 
-    async def succession(self, history: History, connection: Connection) -> tuple[str, bool]:
-        """Choose the `clusterIdentifier`, and say whether the Secrets might be replaced anyway.
+    async def succession(
+        self, history: History, connection: Connection
+    ) -> tuple[str, Replacer | None]:
+        """Choose the `clusterIdentifier`, and say who might replace the Secrets anyway.
 
         Secrets in the state can still belong to the caller's provider. The plugin lets another
         take them over if that has the same identifier, or else the same entry for the cluster.
         """
         if history.own_provider:
-            return history.own_provider.identifier or CLUSTER_IDENTIFIER, False
+            return history.own_provider.identifier or CLUSTER_IDENTIFIER, None
         if not history.inputs:
-            return CLUSTER_IDENTIFIER, False
+            return CLUSTER_IDENTIFIER, None
+        # Without its anchor, the component is new or has an alias that only the engine sees.
+        deployed = "owner" in history.remembered
+        if deployed and not await sdk.asks_plugins_about_a_switch():
+            return CLUSTER_IDENTIFIER, "engine"
         former = history.providers.get(await sdk.settle(self._callers.urn) if self._callers else "")
         if former is None:
-            # Without its anchor, the component is new or has an alias that only the engine sees.
-            return CLUSTER_IDENTIFIER, "owner" in history.remembered
+            return CLUSTER_IDENTIFIER, "plugin" if deployed else None
         if former.identifier:
-            return former.identifier, False
+            return former.identifier, None
         if not (former.kubeconfig and connection.server):
-            return CLUSTER_IDENTIFIER, False
+            return CLUSTER_IDENTIFIER, None
         entry = find_connection(former.kubeconfig, former.context, former.cluster).cluster
-        return CLUSTER_IDENTIFIER, bool(entry) and entry != connection.cluster
+        return CLUSTER_IDENTIFIER, "plugin" if entry and entry != connection.cluster else None
 
     def register(
         self, names: Names, anchor: pulumi.Resource, accepted: Awaitable[Accepted]

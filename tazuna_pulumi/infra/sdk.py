@@ -84,6 +84,17 @@ async def read_back(provider: pulumi.ProviderResource) -> dict[str, Any]:
     return {name: UNKNOWN if value in _UNKNOWNS else value for name, value in settings}
 
 
+async def asks_plugins_about_a_switch() -> bool:
+    """Tell whether a resource can go to another explicit provider without being replaced.
+
+    It can since Pulumi 3.151. An engine does not give its version, so this asks for the next
+    feature that one announces, which 3.182 has.
+    """
+    monitor: Any = get_monitor()
+    request = resource_pb2.SupportsFeatureRequest(id="resourceHooks")
+    return bool((await asyncio.to_thread(monitor.SupportsFeature, request)).hasSupport)
+
+
 async def register_outputs(
     component: pulumi.Resource, outputs: Mapping[str, Mapping[str, str | Unknown] | Unknown]
 ) -> None:

@@ -70,7 +70,7 @@ def test_a_clean_install_deploys_from_the_users_own_project(new_project, live, t
     assert live.data() == {"password": "change-me"}
 
     project.values(TOKEN="first")
-    project.node('new Secrets("secrets", { guardDeletes: false });')
+    project.node('new Secrets("secrets");')
     assert str(folder / ".venv" / "bin" / "pulumi-resource-tazuna") in project.in_node("up")
     assert live.data() == {"TOKEN": "first"}
     project.destroy()

@@ -1,6 +1,7 @@
 """Stacks that earlier releases deployed. A recording is never edited or made again."""
 
 import json
+import re
 import shutil
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +21,10 @@ PROGRAM = """
     const { secrets, values } = new Secrets("tazuna");
     return { secrets, values };
 """
+
+
+def can_switch_providers(project):
+    return tuple(map(int, re.findall(r"\d+", project.pulumi("version"))[:2])) >= (3, 182)
 
 
 @pytest.fixture
@@ -65,6 +70,8 @@ def test_a_recorded_stack_opens_with_no_secret_changed_and_rotates(
     project = restore(recording)
     before, data, outputs = live.get(), live.data(), project.outputs()
     project.node(PROGRAM)
+    if recording == CALLERS and not can_switch_providers(project):
+        pytest.skip("this Pulumi CLI refuses the switch, which has a test of its own")
 
     def run(command, *, same=False):
         if package:
@@ -96,6 +103,8 @@ def test_a_switch_from_the_callers_provider_waits_for_a_run_that_keeps_that(rest
             del resources["kubernetes"][side]["clusterIdentifier"]
 
     project = restore(CALLERS, without_an_identifier)
+    if not can_switch_providers(project):
+        pytest.skip("this Pulumi CLI refuses every switch")
     before = live.all()
     project.component('context="local"', name="tazuna")
     for run in (project.preview, project.up):
@@ -107,3 +116,24 @@ def test_a_switch_from_the_callers_provider_waits_for_a_run_that_keeps_that(rest
     project.component('context="local"', name="tazuna")
     project.pulumi("up", "--yes")
     assert live.all() == before
+
+
+def test_secrets_of_the_callers_provider_can_also_switch_by_adoption(restore, live):
+    project = restore(CALLERS)
+    before, data, outputs = live.all(), live.data(), project.outputs()
+    if not can_switch_providers(project):
+        for run in (project.preview, project.up):
+            assert "with Pulumi 3.182 or newer" in run(fails=True)
+        assert live.all() == before
+
+    project.pulumi("state", "delete", "--yes", project.urn(":Secret", "tazuna/recorded/app"))
+    mine = 'opts=ResourceOptions(provider=k8s.Provider("mine", kubeconfig="", context="local"))'
+    for adopt in (True, False):
+        project.component(f"adopt={adopt}, {mine}", name="tazuna")
+        project.pulumi("up", "--yes")
+    assert (live.data(), project.outputs()) == (data, outputs)
+
+    project.write("app.yaml", (project.folder / "app.yaml").read_text().replace("TOKEN", "RENAMED"))
+    project.up()
+    data["RENAMED"] = data.pop("TOKEN")
+    assert (live.data(), live.uid()) == (data, before["app"]["metadata"]["uid"])

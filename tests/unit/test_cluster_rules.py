@@ -110,7 +110,8 @@ REFUSED = {
         "cannot verify",
     ),
     "a move that removes": ({}, MOVE | DROP, {}, 'removes "ns/app"'),
-    "a risky switch of providers": ({}, {"replacedBySwitch": True}, {}, "could replace them"),
+    "a risky switch of providers": ({}, {"replacedBySwitch": "plugin"}, {}, "as it was"),
+    "a switch on an old engine": ({}, {"replacedBySwitch": "engine"}, {}, "3.182 or newer"),
     "a new tunnel to an empty cluster": (
         {"clusterId": "x"},
         {"clusterId": "x", "server": B},
