@@ -90,6 +90,7 @@ def test_a_clean_install_deploys_from_the_users_own_project(new_project, live, t
     assert not re.search("^(azure|boto|google-|msal)", installed, re.M)
 
     run(".venv/bin/pip", "uninstall", "--yes", "tazuna-pulumi", cwd=folder)
+    project.pulumi("state", "delete", "--yes", project.urn("DeleteGuard"))
     project.destroy()
     assert live.all() == {}
 
