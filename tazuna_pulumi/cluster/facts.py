@@ -94,7 +94,7 @@ class Wanted(TypedDict):
     unselected: NotRequired[list[str]]
     """The Secrets in the state that the files may still have, under tags that are not selected."""
     replacedBySwitch: NotRequired[Replacer | None]
-    """Taking the Secrets over from the caller's Kubernetes provider might replace them."""
+    """Who might replace the Secrets as they leave the caller's Kubernetes provider, if anyone."""
     only: NotRequired[bool]
     """The run fetches only some manifests, and so must delete nothing."""
     generated: NotRequired[dict[str, Use]]

@@ -52,9 +52,9 @@ class AnchorProvider(dynamic.ResourceProvider):
         wanted, live = intent["wanted"], intent["live"]
         # Under --replace there are no old inputs.
         own = _recalled(_olds)
-        if (intent["remembered"] | own).get("owner") in _REFRESHED:
-            own["refreshed"] = True
         remembered = intent["remembered"] | own
+        if remembered.get("owner") in _REFRESHED:
+            remembered["refreshed"] = own["refreshed"] = True
         route = intent["route"]
         # This process is a plugin too, so it sees what the Kubernetes plugin sees.
         here = Live(pluginServer=find_connection(*route).server) if route else Live()

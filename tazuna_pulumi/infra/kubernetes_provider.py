@@ -69,7 +69,7 @@ class KubernetesProvider:
             return CLUSTER_IDENTIFIER, None
         # Without its anchor, the component is new or has an alias that only the engine sees.
         deployed = "owner" in history.remembered
-        if deployed and not await sdk.asks_plugins_about_a_switch():
+        if deployed and not await sdk.can_switch_providers():
             return CLUSTER_IDENTIFIER, "engine"
         former = history.providers.get(await sdk.settle(self._callers.urn) if self._callers else "")
         if former is None:

@@ -84,7 +84,7 @@ async def read_back(provider: pulumi.ProviderResource) -> dict[str, Any]:
     return {name: UNKNOWN if value in _UNKNOWNS else value for name, value in settings}
 
 
-async def asks_plugins_about_a_switch() -> bool:
+async def can_switch_providers() -> bool:
     """Tell whether a resource can go to another explicit provider without being replaced.
 
     It can since Pulumi 3.151. An engine does not give its version, so this asks for the next
