@@ -20,8 +20,8 @@ _LATE_IMPORTS = {
 
 def _ours(uris: list[str]) -> Callable[[], object]:
     from tazuna_pulumi.contract import Run
-    from tazuna_pulumi.formats.tazuna.plan import read_plan
-    from tazuna_pulumi.problems import Report
+    from tazuna_pulumi.core.problems import Report
+    from tazuna_pulumi.files.tazuna.plan import read_plan
     from tazuna_pulumi.resolve.resolution import Resolution
 
     for module in _LATE_IMPORTS[uris[0].partition(":")[0]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from devtools.proxy import Reply, proxy_for
-from tazuna_pulumi.text.files import MAX_BYTES
+from tazuna_pulumi.files.text.reading import MAX_BYTES
 
 from .measure import Sample, Shell, compare, summarise
 from .workloads import numbered, write_envfile_repository, write_repository

@@ -36,7 +36,7 @@ Use a cluster of your own instead, such as kind or Docker Desktop, with the Pulu
     pulumi config set kubernetes:context <your context>
     pulumi up
 
-The unit tests need no cluster: .venv/bin/pytest tests/unit"""
+Many tests need no cluster: .venv/bin/pytest --no-servers"""
 
 
 def install(*groups: str) -> None:

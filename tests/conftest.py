@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import uuid
@@ -12,6 +13,7 @@ import yaml
 from hypothesis import HealthCheck, settings
 
 from devtools.cluster import Cluster
+from devtools.proxy import json_reply, proxy_for
 from devtools.sandbox import isolated_env, plugin_note
 from devtools.servers import moto_server, vault_server
 from devtools.standins.azure import key_vault
@@ -19,7 +21,7 @@ from devtools.standins.connect import connect_server
 from devtools.standins.gcp import secret_manager
 from tazuna_pulumi.cli import main
 from tests.e2e.harness import Namespace
-from tests.support import Files, Result, StandInOp, assert_no_canary, decoded
+from tests.support import Files, Result, StandInOp, assert_no_canary, decoded, wait_until
 
 settings.register_profile(
     "seeded",
@@ -50,7 +52,7 @@ def isolation(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def servers(isolation, pytestconfig):
-    """Every fixture that starts a server asks for this one."""
+    """Every fixture that starts a server, or another program from .tools, asks for this one."""
     if pytestconfig.getoption("no_servers"):
         pytest.skip("needs a server")
 
@@ -149,7 +151,7 @@ def stand_in(servers, monkeypatch):
         return server
 
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    monkeypatch.setattr("tazuna_pulumi.calls.retries.BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("tazuna_pulumi.net.retries.BACKOFF_SECONDS", 0.001)
     with ExitStack() as stack:
         yield start
     assert refused == []
@@ -207,7 +209,7 @@ def aws(moto_address, monkeypatch):
 
 
 @pytest.fixture
-def sops(tmp_path_factory, monkeypatch):
+def sops(servers, tmp_path_factory, monkeypatch):
     """Encrypts a file in place with the real sops and a new age key."""
     key = tmp_path_factory.mktemp("age") / "key.txt"
     subprocess.run(["age-keygen", "-o", key], check=True, capture_output=True)
@@ -216,3 +218,61 @@ def sops(tmp_path_factory, monkeypatch):
     return lambda path: subprocess.run(
         ["sops", "--encrypt", "--in-place", "--age", recipient, path], check=True
     )
+
+
+@pytest.fixture
+def vault_proxy(vault, monkeypatch):
+    """Stands between the product and Vault. The `vault` client bypasses it."""
+    with proxy_for(vault.url) as proxy:
+        monkeypatch.setenv("VAULT_ADDR", proxy.address)
+        monkeypatch.setattr("tazuna_pulumi.net.retries.BACKOFF_SECONDS", 0.001)
+        yield proxy
+
+
+@pytest.fixture
+def kv(vault):
+    """Mounts a new KV engine of a version, and gives its path."""
+
+    def mount(version, path=None):
+        path = path or f"kv{version}-{uuid.uuid4().hex[:8]}"
+        vault.sys.enable_secrets_engine("kv", path=path, options={"version": str(version)})
+        wait_until(lambda: version == 1 or is_ready(path))
+        return path
+
+    def is_ready(path):
+        return isinstance(vault.adapter.get(f"/v1/{path}/config", raise_exception=False), dict)
+
+    return mount
+
+
+@pytest.fixture
+def aws_proxy(aws, moto_address, monkeypatch):
+    """Stands between the product and moto. Clients from `aws` bypass it."""
+    with proxy_for(moto_address) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.address)
+        monkeypatch.setattr("botocore.endpoint.time", mock.Mock())  # No pauses between retries.
+        yield proxy
+
+
+@pytest.fixture
+def kube_proxy(cluster, tmp_path_factory, monkeypatch):
+    """Stands between the product and the API server, as `kubectl proxy` does."""
+    api, config = cluster.api(), cluster.config()
+    with proxy_for(lambda seen: json_reply(*api.request("GET", seen.path))) as proxy:
+        config["clusters"][0]["cluster"] = {"server": proxy.address}
+        path = Files(tmp_path_factory.mktemp("kube")).write("config", config)
+        monkeypatch.setenv("KUBECONFIG", str(path))
+        monkeypatch.setattr("tazuna_pulumi.net.retries.BACKOFF_SECONDS", 0.001)
+        yield proxy
+
+
+@pytest.fixture
+def sops_calls(tmp_path_factory, monkeypatch):
+    """Counts the decryptions, through a wrapper around the real sops."""
+    folder = tmp_path_factory.mktemp("wrapper")
+    log, wrapper = folder / "log", folder / "sops"
+    log.touch()
+    wrapper.write_text(f'#!/bin/sh\necho "$1" >>"{log}"\nexec "{shutil.which("sops")}" "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    return lambda: log.read_text().count("--decrypt")

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import yaml
 
 from ..contract import Run
-from ..problems import NOWHERE, Report
+from ..core.problems import NOWHERE, Report
+from ..files.text.yaml_writer import Dumper
 from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
-from ..text.yaml_writer import Dumper
 from .dotenv import dotenv_lines, env_file_lines
 from .files import refuse_waiting, selected_plan
 from .terminal import show_problems, show_progress

@@ -4,8 +4,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ..model import Definition
-from ..problems import Report, count, unquoted
+from ..core.plan import Definition
+from ..core.problems import Report, count, unquoted
 from .files import checked_plans
 from .terminal import show_problems, table
 

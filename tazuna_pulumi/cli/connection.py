@@ -3,8 +3,8 @@
 import os
 from argparse import Namespace
 
-from ..cluster.kubeconfig import Connection, find_connection
-from ..problems import NOWHERE, error, quote
+from ..core.problems import NOWHERE, error, quote
+from ..kube.kubeconfig import Connection, find_connection
 
 
 def connect(arguments: Namespace) -> Connection:

@@ -7,18 +7,19 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from typing import NamedTuple
 
-from ..cluster.client import SecretsApi
-from ..cluster.compare import METADATA_MAPS, Declared, Object, data_differences, sight
-from ..cluster.survey import read_secrets
 from ..contract import Run
-from ..problems import Report, count, listing, quote
+from ..core.desired import Object
+from ..core.problems import Report, count, listing, quote
+from ..core.values import UNKNOWN
+from ..kube.client import SecretsApi, read_secrets
 from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
 from ..resolve.questions import Supplied
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
-from ..values import UNKNOWN
+from ..safety.compare import METADATA_MAPS, Declared, data_differences, sight
+from ..safety.context import check_context
 from .connection import connect
 from .files import selected_plan
 from .terminal import show_problems, show_progress
@@ -46,7 +47,7 @@ def main(arguments: Namespace) -> int:
         plan = selected_plan(arguments, run, report)
         refuse_own_outputs(plan, report)
         connection = connect(arguments)
-        plan.guard.check(connection.context)
+        check_context(plan.guard, connection.context)
         refuse_other_cluster(plan, connection)
         resolution = Resolution(plan, run, report, _WITHOUT_PULUMI)
         live: Mapping[str, Object | None] = {}

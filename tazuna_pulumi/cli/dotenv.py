@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..problems import Location, Report, quote
+from ..core.problems import Location, Report, quote
+from ..core.values import Value
 from ..resolve.resolved import Resolved
-from ..values import Value
 from .shell_variables import is_shell_name
 
 # In double quotes, shells leave a "$" alone before these.

@@ -4,14 +4,14 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from ..contract import Run
-from ..formats.tazuna.plan import read_plan
-from ..formats.tazuna.repository import declared_environments
-from ..model import Plan
-from ..problems import Report, quote
+from ..core.plan import Plan
+from ..core.problems import Report, quote
+from ..files.tazuna.plan import read_plan
+from ..files.tazuna.repository import declared_environments
+from ..files.text.reading import File
 from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
-from ..text.files import File
 
 
 def selected_plan(arguments: Namespace, run: Run, report: Report) -> Plan:

@@ -5,19 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..contract import Run
-from ..formats.external_secrets.catalogue import Catalogue
-from ..formats.external_secrets.conversion import Conversion, owner_of
-from ..formats.external_secrets.hand_over import hand_over
-from ..formats.external_secrets.resources import (
-    SECRET_KINDS,
-    files_in,
-    read_resources,
-)
-from ..formats.tazuna.writing import ROOT, as_files
-from ..problems import NOWHERE, Report, count, error, quote
-from ..text.new_files import write_new
-from .converter import Converter, providers_of
-from .next_steps import adoption, comparison, numbered
+from ..core.problems import NOWHERE, Report, count, error, quote
+from ..files.text.new_files import write_new
+from ..onboarding.drafts import ROOT, as_files
+from ..onboarding.external_secrets.catalogue import Catalogue
+from ..onboarding.external_secrets.conversion import Conversion, owner_of
+from ..onboarding.external_secrets.converter import Converter, providers_of
+from ..onboarding.external_secrets.hand_over import hand_over
+from ..onboarding.external_secrets.resources import SECRET_KINDS, files_in, read_resources
+from ..onboarding.next_steps import adoption, comparison, numbered
 from .terminal import show_problems, with_progress
 
 _STOP = (

@@ -6,29 +6,30 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cluster.client import SecretsApi
-from ..cluster.compare import METADATA_MAPS, Object
-from ..cluster.importable import reason_to_skip, sort_metadata
-from ..cluster.kubeconfig import Connection
 from ..contract import Failure, Run
-from ..formats.tazuna.plan import read_plan
-from ..formats.tazuna.writing import ROOT, Draft, Fields, as_files, as_spec, filled, provider_entry
-from ..problems import NOWHERE, Report, count, error, listing, quote
+from ..core.desired import Object
+from ..core.problems import NOWHERE, Report, count, error, listing, quote
+from ..core.tree import Text
+from ..core.values import Value
+from ..files.tazuna.plan import read_plan
+from ..files.text.new_files import in_the_way, write_new
+from ..files.text.yaml_writer import OneLine
+from ..gocompat.patterns import compile_pattern, search
+from ..kube.client import SecretsApi
+from ..kube.kubeconfig import Connection
+from ..onboarding.drafts import ROOT, Draft, Fields, as_files, as_spec, filled, provider_entry
+from ..onboarding.importable import reason_to_skip, sort_metadata
+from ..onboarding.next_steps import Step, adoption, cluster_settings, numbered
 from ..providers.guard import report_failure
 from ..resolve.data import TLS_TYPE
 from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..resolve.tls import tls_cautions
+from ..safety.compare import METADATA_MAPS
 from ..storing import destination_for
 from ..storing.destination import Destination, Item
-from ..text.new_files import in_the_way, write_new
-from ..text.patterns import compile_pattern, search
-from ..text.tree import Text
-from ..text.yaml_writer import OneLine
-from ..values import Value
 from .connection import connect
-from .next_steps import Step, adoption, cluster_settings, numbered
 from .terminal import Progress, log_progress, show_problems, table, with_progress
 
 _STOP = "Stop whatever applies these Secrets now, without letting it delete them."

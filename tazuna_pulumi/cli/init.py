@@ -6,13 +6,13 @@ import re
 from argparse import Namespace
 from pathlib import Path
 
-from ..formats.tazuna.writing import ROOT
-from ..problems import NOWHERE, Report, choices, error, quote
-from ..text.new_files import write_new
+from ..core.problems import NOWHERE, Report, choices, error, quote
+from ..files.text.new_files import write_new
+from ..onboarding.drafts import ROOT
+from ..onboarding.next_steps import Step, argument, numbered, set_up
+from ..onboarding.requirement import requirement
+from ..onboarding.starters import STARTERS, Starter
 from .files import checked_plans
-from .next_steps import Step, argument, numbered, set_up
-from .requirement import requirement
-from .starters import STARTERS, Starter
 from .terminal import show_problems
 
 _EXTRAS = {"aws", "azure", "gcp"}

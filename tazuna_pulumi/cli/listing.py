@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ..model import Plan
-from ..problems import NOWHERE, Report, count, quote
+from ..core.plan import Plan
+from ..core.problems import NOWHERE, Report, count, quote
 from ..resolve.origins import ANY, origins
 from .files import checked_plans
 from .terminal import show_problems, table

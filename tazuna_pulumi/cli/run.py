@@ -9,10 +9,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from ..contract import Run
-from ..problems import NOWHERE, Report, quote
+from ..core.problems import NOWHERE, Report, quote
+from ..core.values import Value
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
-from ..values import Value
 from .files import refuse_waiting, selected_plan
 from .shell_variables import controls_the_command, is_shell_name
 from .terminal import show_problems, show_progress

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from ..formats.tazuna.genesis_secret import GenesisSecret, GenesisSpec
-from ..formats.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile, TazunaSpec
-from ..problems import quote
+from ..core.problems import quote
+from ..files.tazuna.genesis_secret import GenesisSecret, GenesisSpec
+from ..files.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile, TazunaSpec
+from ..files.text.models import FREE_PREFIX, Model
 from ..providers.guard import guarded
 from ..providers.registry import BUILT_IN, provider_class, type_names
-from ..text.models import FREE_PREFIX, Model
 
 
 def main(arguments: Namespace) -> int:

@@ -2,7 +2,7 @@
 
 import re
 
-from ..values import Value
+from ..core.values import Value
 
 _CONTROLLING = re.compile(
     r"""

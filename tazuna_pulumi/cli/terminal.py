@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import TypeVar
 
-from ..problems import Report
+from ..core.problems import Report
 
 T = TypeVar("T")
 

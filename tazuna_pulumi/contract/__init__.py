@@ -4,11 +4,11 @@ Its public names are those that `__all__` lists, here and in each module of this
 has no leading underscore.
 """
 
-from ..calls.failure import Cause, Failure
-from ..problems import quote
-from ..text.models import Model
-from ..text.tree import Text
-from ..values import UNKNOWN, Unknown, Value
+from ..core.problems import quote
+from ..core.tree import Text
+from ..core.values import UNKNOWN, Unknown, Value
+from ..files.text.models import Model
+from ..net.failure import Cause, Failure
 from ._answers import Answer, Caution, Field, Fields, Later, Request, text_value
 from ._provider import Provider
 from ._run import Run

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..calls.failure import Cause, Failure
-from ..model import Entry
-from ..problems import ProblemError
-from ..text.patterns import search
-from ..values import UNKNOWN, Unknown, Value
+from ..core.plan import Entry
+from ..core.problems import ProblemError
+from ..core.values import UNKNOWN, Unknown, Value
+from ..gocompat.patterns import search
+from ..net.failure import Cause, Failure
 
 if TYPE_CHECKING:
     from regex import Pattern

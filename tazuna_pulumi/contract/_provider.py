@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from ..text.models import Model
+from ..files.text.models import Model
 from ._answers import Answer, Request
 from ._run import Run
 

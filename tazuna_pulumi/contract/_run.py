@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-from ..calls.failure import Failure
-from ..calls.time_limit import time_limit
-from ..problems import ProblemError
-from ..text.files import MAX_BYTES, File, read_bytes, read_text
-from ..text.tree import Text
+from ..core.problems import ProblemError
+from ..core.tree import Text
+from ..files.text.reading import MAX_BYTES, File, read_bytes, read_text
+from ..net.failure import Failure
+from ..net.time_limit import time_limit
 
 T = TypeVar("T")
 

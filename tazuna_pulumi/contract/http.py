@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib3 import HTTPHeaderDict
 from urllib3.exceptions import HTTPError, ProxyError, SSLError
 
-from ..calls.connections import pool_for, tls_context, trust
-from ..calls.failure import Cause, Failure
-from ..calls.proxies import bypasses_proxy
-from ..calls.replies import MAX_REPLY_BYTES, LimitedConnection
-from ..calls.retries import retries_within
-from ..calls.size_limit import TooLarge, read_within
-from ..calls.threads import WORKERS
-from ..calls.within import Limit
+from ..net.connections import pool_for, tls_context, trust
+from ..net.failure import Cause, Failure
+from ..net.proxies import bypasses_proxy
+from ..net.replies import MAX_REPLY_BYTES, LimitedConnection
+from ..net.retries import retries_within
+from ..net.size_limit import TooLarge, read_within
+from ..net.threads import WORKERS
+from ..net.within import Limit
 
 if TYPE_CHECKING:
     import requests
@@ -41,7 +41,7 @@ _PASSING = frozenset((408, 429, 500, 502, 503, 504))
 
 def requests_session() -> "requests.Session":
     """Make a session for a sign-in library, with our size limit and our reading of NO_PROXY."""
-    from ..calls.sessions import new_session
+    from ..net.sessions import new_session
 
     return new_session()
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..calls.failure import Cause, Failure
-from ..problems import quote, suggest
-from ..text.json_text import Number, compact_json, go_json, parse_json
-from ..values import UNKNOWN, Value
+from ..core.problems import quote, suggest
+from ..core.values import UNKNOWN, Value
+from ..gocompat.json_text import Number, compact_json, go_json, parse_json
+from ..net.failure import Cause, Failure
 from ._answers import Field, Fields, Request, text_value
 
 __all__ = [

@@ -2,11 +2,11 @@
 
 import os
 
-from ..calls.failure import Cause, Failure
-from ..cluster.credentials import KUBECTL_HINT, sign_in
-from ..cluster.kubeconfig import Connection, find_connection
-from ..problems import quote
-from ..text.files import File
+from ..core.problems import quote
+from ..files.text.reading import File
+from ..kube.credentials import KUBECTL_HINT, sign_in
+from ..kube.kubeconfig import Connection, find_connection
+from ..net.failure import Cause, Failure
 from .http import Api, Reply
 
 __all__ = ["connect"]

@@ -1,7 +1,7 @@
 """Problems at a line of their own: in a provider's block, or in the source's file."""
 
-from ..problems import Location, Problem, ProblemError, Report, choices, error, listing
-from ..text.variables import not_public
+from ..core.problems import Location, Problem, ProblemError, Report, choices, error, listing
+from ..files.text.variables import not_public
 
 __all__ = [
     "Location",

@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable, Iterable
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ..calls.failure import Cause, Failure
-from ..calls.process import run_tool
-from ..calls.threads import WORKERS, parallel_map
-from ..calls.within import within
-from ..text.files import File
+from ..files.text.reading import File
+from ..net.failure import Cause, Failure
+from ..net.process import run_tool
+from ..net.threads import WORKERS, parallel_map
+from ..net.within import within
 from ._answers import Answer, Request
 
 __all__ = ["File", "answer_each", "import_sdk", "parallel_map", "read_each", "run_tool", "within"]

@@ -12,10 +12,10 @@ from typing import Any, TypedDict, cast
 import pulumi
 from pulumi import dynamic
 
-from ..cluster.facts import Live, Remembered, Wanted, identity
-from ..cluster.generated_values import kept_values
-from ..cluster.kubeconfig import find_connection
-from ..cluster.rules import decide, shape
+from ..kube.kubeconfig import find_connection
+from ..safety.facts import Live, Remembered, Wanted, identity
+from ..safety.losses import kept_values
+from ..safety.rules import decide, shape
 from . import sdk
 from .names import Names
 from .own_resources import OwnResource

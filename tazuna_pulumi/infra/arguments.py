@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..problems import NOWHERE, Report, error, quote
+from ..core.problems import NOWHERE, Report, error, quote
 from .stack_config import RETAIN, ignored_retention
 
 

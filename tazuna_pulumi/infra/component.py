@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import pulumi
 
-from ..cluster.facts import Spelling
 from ..contract import Run
-from ..formats.tazuna.plan import read_plan
-from ..model import Plan
-from ..problems import NOWHERE, Location, Report, choices, error, quote
+from ..core.plan import Plan
+from ..core.problems import NOWHERE, Location, Report, choices, error, quote
+from ..files.tazuna.plan import read_plan
 from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
 from ..resolve.questions import Supplied
 from ..resolve.resolution import Resolution
+from ..safety.facts import Spelling
 from .arguments import check_arguments, plain_names
 from .contents import Contents, explain_unknown_keys
 from .destination import Destination

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pulumi
 
-from ..problems import listing
+from ..core.problems import listing
 from ..resolve.resolved import Resolved
 from . import sdk
 from .late import LateValues, Promise, has_promises

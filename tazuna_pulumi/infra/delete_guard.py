@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any, TypedDict, cast
 import pulumi
 from pulumi import dynamic
 
-from ..cluster.facts import Live, Remembered, Spelling, Wanted
-from ..cluster.kubeconfig import find_connection, is_path
-from ..cluster.ownership import bare_record
-from ..cluster.rules import decide
+from ..kube.kubeconfig import find_connection, is_path
+from ..safety.facts import Live, Remembered, Spelling, Wanted
+from ..safety.ownership import bare_record
+from ..safety.rules import decide
 from . import sdk
 from .anchor import ACCEPTED
 from .own_resources import OwnResource
@@ -141,8 +141,8 @@ def _guarded(props: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refusals(guarded: Guarded) -> list[str]:
-    from ..cluster.client import SecretsApi
-    from ..cluster.survey import Survey
+    from ..kube.client import SecretsApi
+    from .survey import Survey
 
     connection = find_connection(
         guarded.get("kubeconfig"), guarded.get("context"), guarded.get("cluster")

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 import pulumi
 
-from ..cluster.annotations import OWNER_ANNOTATION, SERIALS_ANNOTATION
-from ..cluster.client import SecretsApi
-from ..cluster.compare import serials_annotation
-from ..cluster.facts import Decision, Live, Remembered
-from ..cluster.rules import decide, is_routine
-from ..model import Plan, Target
+from ..core.annotations import OWNER_ANNOTATION, SERIALS_ANNOTATION
+from ..core.desired import Target
+from ..core.plan import Plan
+from ..core.values import UNKNOWN
+from ..kube.client import SecretsApi
 from ..resolve.cluster_sources import refuse_other_cluster
-from ..values import UNKNOWN
+from ..safety.compare import serials_annotation
+from ..safety.facts import Decision, Live, Remembered
+from ..safety.rules import decide, is_routine
 from . import sdk
 from .anchor import Anchor, Intent
 from .contents import Contents

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import pulumi
 
-from ..problems import Problem, ProblemError, Report
+from ..core.problems import Problem, ProblemError, Report
 from .mode import Mode
 
 

@@ -16,8 +16,8 @@ from urllib.parse import quote
 
 import pulumi
 
+from ..core.values import UNKNOWN, Unknown
 from ..resolve.resolved import Resolved
-from ..values import UNKNOWN, Unknown
 from . import sdk
 from .contents import Contents
 from .late import Sealed

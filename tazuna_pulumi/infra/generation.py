@@ -14,17 +14,17 @@ from urllib.parse import quote as escape
 
 import pulumi
 
-from ..cluster.client import SecretsApi
-from ..cluster.compare import Object, live_serials
-from ..cluster.facts import Decision, Use
-from ..cluster.survey import read_secrets
-from ..model import Declaration
-from ..problems import NOWHERE, ProblemError, error, listing, quote
+from ..core.desired import Object
+from ..core.plan import Declaration
+from ..core.problems import NOWHERE, ProblemError, error, listing, quote
+from ..core.tree import Tainted
+from ..core.values import UNKNOWN, Unknown
+from ..files.text.variables import not_public
+from ..kube.client import SecretsApi, read_secrets
 from ..providers.generated import PREVIOUS, TYPE, GeneratedConfig, Kept, Recipe
 from ..resolve.resolved import Resolved
-from ..text.tree import Tainted
-from ..text.variables import not_public
-from ..values import UNKNOWN, Unknown
+from ..safety.compare import live_serials
+from ..safety.facts import Decision, Use
 from . import sdk
 from .generated_value import GeneratedValue, rotated, serial_of
 from .late import Promise

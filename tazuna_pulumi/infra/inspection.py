@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 import pulumi
 
-from ..cluster.client import SecretsApi
-from ..cluster.compare import Declared
-from ..cluster.facts import Live, Obstacle, Remembered, Spelling, Wanted, WantedSecret, identity
-from ..cluster.kubeconfig import Connection, normal_address
-from ..cluster.rules import decide
-from ..cluster.survey import Survey
-from ..model import Target
-from ..problems import listing
+from ..core.desired import Target
+from ..core.problems import listing
+from ..core.values import UNKNOWN
+from ..kube.client import SecretsApi
+from ..kube.kubeconfig import Connection, normal_address
 from ..resolve.resolved import Resolved
-from ..values import UNKNOWN
+from ..safety.compare import Declared
+from ..safety.facts import Live, Obstacle, Remembered, Spelling, Wanted, WantedSecret, identity
+from ..safety.rules import decide
 from . import sdk
 from .contents import Contents
 from .diagnostics import as_run_error
@@ -25,6 +24,7 @@ from .kubernetes_provider import KubernetesProvider
 from .mode import Mode
 from .names import Names
 from .state import NO_HISTORY, History, StackState
+from .survey import Survey
 
 # As long as the Kubernetes plugin retries a create.
 NAMESPACE_SECONDS = 63.0

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import pulumi
 import pulumi_kubernetes as kubernetes
 
-from ..cluster.facts import Replacer
-from ..cluster.kubeconfig import Connection, find_connection, is_path
-from ..problems import NOWHERE, error
-from ..values import UNKNOWN
+from ..core.problems import NOWHERE, error
+from ..core.values import UNKNOWN
+from ..kube.kubeconfig import Connection, find_connection, is_path
+from ..safety.facts import Replacer
 from . import sdk
 from .diagnostics import as_run_error
 from .mode import Route

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 
 import pulumi
 
-from ..cluster.client import WORKERS, SecretsApi
-from ..cluster.compare import Declared
-from ..cluster.facts import Decision, Live, Remembered
-from ..cluster.rules import decide
-from ..cluster.survey import Survey
+from ..kube.client import WORKERS, SecretsApi
 from ..resolve.resolved import Resolved
+from ..safety.compare import Declared
+from ..safety.facts import Decision, Live, Remembered
+from ..safety.rules import decide
 from .diagnostics import as_run_error
 from .inspection import Findings, describe
+from .survey import Survey
 
 
 class LastLook:

@@ -6,8 +6,8 @@ from typing import Any
 
 import pulumi
 
+from ..core.values import UNKNOWN
 from ..resolve.resolved import Resolved, Waiting
-from ..values import UNKNOWN
 from . import sdk
 from .diagnostics import Diagnostics, as_run_error
 

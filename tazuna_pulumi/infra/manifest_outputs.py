@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import pulumi
 
-from ..problems import quote
+from ..core.problems import quote
+from ..core.values import UNKNOWN
 from ..resolve.resolved import Resolved
-from ..values import UNKNOWN
 from . import sdk
 from .contents import Contents
 from .late import Sealed

@@ -5,7 +5,7 @@ from typing import Any
 
 import pulumi
 
-from ..problems import choices, quote
+from ..core.problems import choices, quote
 
 
 class LazyOutputs(Mapping[str, pulumi.Output[str]]):

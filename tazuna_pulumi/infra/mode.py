@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, NoReturn
 
 import pulumi
 
-from ..cluster.kubeconfig import Connection, find_connection, is_path
-from ..model import ContextGuard
-from ..problems import NOWHERE, error
-from ..values import UNKNOWN, Unknown
+from ..core.plan import ContextGuard
+from ..core.problems import NOWHERE, error
+from ..core.values import UNKNOWN, Unknown
+from ..kube.kubeconfig import Connection, find_connection, is_path
+from ..safety.context import check_context
 from . import sdk
 from .serving import Serving
 
@@ -74,7 +75,7 @@ class Mode:
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         """The cluster, if `guard` allows it. Raises ProblemError."""
         connection = route.follow()
-        guard.check(connection.context)
+        check_context(guard, connection.context)
         if not connection.server:
             hint = (
                 "set KUBECONFIG, kubernetes:kubeconfig or kubernetes:context; an inline program "
@@ -121,7 +122,7 @@ class Preview(Mode):
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         connection = route.follow()
         if connection.context or connection.server:
-            guard.check(connection.context)
+            check_context(guard, connection.context)
         if not connection.server:
             checks = "the cluster and context_matches" if guard.patterns else "the cluster"
             later = f"`pulumi up` checks {checks} before it writes a Secret"
@@ -143,7 +144,7 @@ class UnitTest(Mode):
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
         # A context that the program names is part of what is being tested. The machine's is not.
         if context := route.known_context:
-            guard.check(context)
+            check_context(guard, context)
         return Connection(context)
 
     def revision_key(self, anchors: Any) -> Any:

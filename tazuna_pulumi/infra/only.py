@@ -4,13 +4,13 @@ import base64
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..cluster.annotations import OWNER_ANNOTATION
-from ..cluster.compare import Object
-from ..model import Definition, Plan, Target
-from ..problems import NOWHERE, Report, listing, quote
+from ..core.annotations import OWNER_ANNOTATION
+from ..core.desired import Object, Target
+from ..core.plan import Definition, Plan
+from ..core.problems import NOWHERE, Report, listing, quote
+from ..core.tree import Text
+from ..core.values import Value
 from ..resolve.resolved import Resolved
-from ..text.tree import Text
-from ..values import Value
 from .manifest_outputs import revision
 from .stack_outputs import SECRETS, VALUES
 from .state import Deployed

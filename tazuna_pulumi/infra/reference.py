@@ -4,7 +4,7 @@ from typing import Any
 
 import pulumi
 
-from ..problems import choices, quote
+from ..core.problems import choices, quote
 from .sdk import run_state
 from .stack_outputs import SECRETS, VALUES
 

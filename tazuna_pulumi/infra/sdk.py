@@ -1,6 +1,6 @@
 """Everything that relies on more of Pulumi's SDK than it documents.
 
-tests/unit/test_sdk.py fails when an update of the SDK changes one of these.
+tests/infra/test_sdk.py fails when an update of the SDK changes one of these.
 """
 
 import asyncio
@@ -19,8 +19,8 @@ from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.settings import get_monitor, grpc_error_to_exception
 from pulumi.runtime.sync_await import _sync_await
 
-from ..calls.threads import Parallel
-from ..values import UNKNOWN, Unknown
+from ..core.values import UNKNOWN, Unknown
+from ..net.threads import Parallel
 
 T = TypeVar("T")
 StoredOutputs = asyncio.Future[dict[str, list[Any]] | None]

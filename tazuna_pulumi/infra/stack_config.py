@@ -7,8 +7,8 @@ from typing import Any
 
 import pulumi
 
-from ..problems import NOWHERE, Report, error, quote
-from ..text.json_text import parse_json
+from ..core.problems import NOWHERE, Report, error, quote
+from ..gocompat.json_text import parse_json
 from . import sdk
 
 RETAIN = "retainOnDelete"

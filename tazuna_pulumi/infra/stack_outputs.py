@@ -4,7 +4,7 @@ from typing import Any
 
 import pulumi
 
-from ..problems import NOWHERE, error, quote
+from ..core.problems import NOWHERE, error, quote
 from .mode import Mode
 
 SECRETS = "secrets"

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import pulumi
 
-from ..cluster.annotations import OWNER_ANNOTATION
-from ..cluster.compare import Object
-from ..cluster.facts import Record, Remembered
+from ..core.annotations import OWNER_ANNOTATION
+from ..core.desired import Object
+from ..safety.facts import Record, Remembered
 from . import sdk
 from .names import Names
 from .own_resources import dynamic_type, served_type

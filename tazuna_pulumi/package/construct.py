@@ -5,10 +5,10 @@ from typing import Any
 
 import pulumi
 
+from ..core.problems import choices, quote
 from ..infra.component import TazunaSecrets
 from ..infra.stack_config import argument_for
 from ..infra.state import COMPONENT_TYPE
-from ..problems import choices, quote
 from .schema import INPUTS
 
 # The only fields of a spec that are numbers.

@@ -16,9 +16,9 @@ from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as messages
 
 from .. import __version__
+from ..core.problems import quote
 from ..infra.delete_guard import DeleteRefused
 from ..infra.serving import Serving
-from ..problems import quote
 from . import resources
 from .failure import stop_the_update
 from .schema import SCHEMA

@@ -6,7 +6,7 @@ from traceback import walk_tb
 from typing import Any, TypeVar
 
 from ..contract import Cause, Failure, quote
-from ..problems import NOWHERE, Location, Problem, ProblemError, Report, error
+from ..core.problems import NOWHERE, Location, Problem, ProblemError, Report, error
 
 T = TypeVar("T")
 

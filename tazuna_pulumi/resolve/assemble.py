@@ -6,11 +6,11 @@ from functools import partial
 
 from ..contract import Cause, Caution, Failure, Field, Fields, Later, text_value
 from ..contract._answers import request_of
-from ..model import Definition, Entry, Item, Selection
-from ..problems import NOWHERE, Location, ProblemError, Report, quote, unquoted
+from ..core.plan import Definition, Entry, Item, Selection
+from ..core.problems import NOWHERE, Location, ProblemError, Report, quote, unquoted
+from ..core.tree import Text
+from ..core.values import UNKNOWN, Unknown, Value
 from ..providers.guard import report_failure
-from ..text.tree import Text
-from ..values import UNKNOWN, Unknown, Value
 from .data import Data, Slot, check_data
 from .doubts import doubt_about, report_caution
 from .fetch import Answers

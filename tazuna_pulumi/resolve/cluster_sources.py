@@ -2,9 +2,9 @@
 
 from collections.abc import Container, Iterator
 
-from ..cluster.kubeconfig import Connection, find_connection
-from ..model import Entry, Plan
-from ..problems import Report, error, quote
+from ..core.plan import Entry, Plan
+from ..core.problems import Report, error, quote
+from ..kube.kubeconfig import Connection, find_connection
 
 
 def refuse_other_cluster(plan: Plan, destination: Connection) -> None:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..model import DOCKER_CONFIG_TYPE, Entry, Target
-from ..problems import Location, Report, quote
-from ..text.json_text import parse_json
-from ..text.tree import Text
-from ..values import Unknown, Value
+from ..core.desired import Target
+from ..core.plan import DOCKER_CONFIG_TYPE, Entry
+from ..core.problems import Location, Report, quote
+from ..core.tree import Text
+from ..core.values import Unknown, Value
+from ..gocompat.json_text import parse_json
 from .doubts import report_caution
 
 DOCKER_CONFIG_KEY = ".dockerconfigjson"

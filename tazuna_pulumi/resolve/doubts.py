@@ -6,7 +6,7 @@ Each sign is specific enough that random passwords, keys and config files do not
 import re
 
 from ..contract import Caution
-from ..problems import Location, Report
+from ..core.problems import Location, Report
 
 _RESOLVE = "store the value itself, or read it with a provider for the source that has it"
 _DECRYPT = "decrypt it before it is stored"

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 
-from ..calls.threads import Parallel
 from ..contract import Answer, Later, Request
-from ..problems import quote
+from ..core.problems import quote
+from ..net.threads import Parallel
 from ..providers.registry import BUILT_IN
 from .questions import Question, Source
 from .vetting import vetted

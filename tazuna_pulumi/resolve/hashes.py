@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 
-from ..text.template_values import Function, Misuse, as_text, to_bytes
+from ..gocompat.template_values import Function, Misuse, as_text, to_bytes
 
 _MAX_PASSWORD_BYTES = 72
 # The variant and the cost that Sprig uses.

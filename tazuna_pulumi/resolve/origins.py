@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..model import Definition, Entry, Selection, Template
-from ..text.patterns import search
-from ..text.template_syntax import used_names
-from ..text.tree import Text
-from ..text.variables import ENVIRONMENT, VARS
+from ..core.plan import Definition, Entry, Selection, Template
+from ..core.tree import Text
+from ..files.text.variables import ENVIRONMENT, VARS
+from ..gocompat.patterns import search
+from ..gocompat.template_syntax import used_names
 from .data import DOCKER_CONFIG_KEY
 from .shapes import parse
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..contract import Cause, Failure, Provider, Request, Run
 from ..contract._answers import request_of
-from ..model import Declaration, Entry, Plan
-from ..problems import Location, ProblemError, Report
+from ..core.plan import Declaration, Entry, Plan
+from ..core.problems import Location, ProblemError, Report
 from ..providers.guard import guarded, report_failure
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from itertools import islice
 
 from ..contract import Later, Run
 from ..contract._answers import request_of
-from ..model import Plan
-from ..problems import Report
+from ..core.plan import Plan
+from ..core.problems import Report
 from .assemble import Assembler
 from .data import Data
 from .fetch import Answers, Fetch

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ..model import Definition, Entry
-from ..problems import Location
-from ..values import UNKNOWN, Unknown, Value
+from ..core.plan import Definition, Entry
+from ..core.problems import Location
+from ..core.values import UNKNOWN, Unknown, Value
 
 
 class Waiting(NamedTuple):

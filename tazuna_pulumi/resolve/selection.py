@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 
 from ..contract import Field
 from ..contract.json_values import NullField
-from ..model import Selection
-from ..problems import error
-from ..text.patterns import SIMPLIFY, replace_all, sanitized, search
-from ..values import Value
+from ..core.plan import Selection
+from ..core.problems import error
+from ..core.values import Value
+from ..gocompat.patterns import SIMPLIFY, replace_all, sanitized, search
 
 _MAX_NAME = 4096
 

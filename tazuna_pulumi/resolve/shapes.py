@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 
-from ..model import Definition, DockerLogin, Template
-from ..problems import Location, Report, error, quote
-from ..text.json_text import compact_json
-from ..text.template import Evaluator
-from ..text.template_functions import FUNCTION_NAMES, FUNCTIONS, as_json, b64enc
-from ..text.template_syntax import Part, parse_template
-from ..text.template_values import (
+from ..core.plan import Definition, DockerLogin, Template
+from ..core.problems import Location, Report, error, quote
+from ..core.tree import Text
+from ..core.values import UNKNOWN, Unknown, Value
+from ..files.text.variables import Variables
+from ..gocompat.json_text import compact_json
+from ..gocompat.template import Evaluator
+from ..gocompat.template_functions import FUNCTION_NAMES, FUNCTIONS, as_json, b64enc
+from ..gocompat.template_syntax import Part, parse_template
+from ..gocompat.template_values import (
     Absent,
     Function,
     Misuse,
@@ -18,9 +21,6 @@ from ..text.template_values import (
     to_bytes,
     within_limit,
 )
-from ..text.tree import Text
-from ..text.variables import Variables
-from ..values import UNKNOWN, Unknown, Value
 from .data import DOCKER_CONFIG_KEY, Data, Slot
 from .hashes import Hashes
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from ..cluster.annotations import OWN_ANNOTATIONS, UNWRITABLE
-from ..model import Target
-from ..problems import Report, quote
-from ..text.tree import Text
+from ..core.annotations import OWN_ANNOTATIONS, UNWRITABLE
+from ..core.desired import Target
+from ..core.problems import Report, quote
+from ..core.tree import Text
 
 _DNS_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?")
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from ..contract import Answer, Cause, Caution, Failure, Field, Fields, Later, Request
-from ..problems import ProblemError, quote
-from ..values import UNKNOWN, Value
+from ..core.problems import ProblemError, quote
+from ..core.values import UNKNOWN, Value
 
 
 def vetted(answers: object, requests: Sequence[Request]) -> dict[Request, Answer]:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from ..contract import Cause, Failure, Run, quote
+from ..core.tree import EMPTY
 from ..providers.onepassword import ItemName, parse_uri
 from ..providers.onepassword.accounts import op_for
 from ..providers.onepassword.batching import get_items
 from ..providers.onepassword.client import Op, through_connect
-from ..text.tree import EMPTY
 from .destination import Destination, Item, Stored
 
 

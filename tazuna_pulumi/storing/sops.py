@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..calls.process import run_tool
 from ..contract import Cause, Failure, Run, quote
-from ..problems import listing
+from ..core.problems import listing
+from ..core.tree import EMPTY
+from ..files.text.new_files import write_new
+from ..files.text.reading import File
+from ..net.process import run_tool
 from ..providers.sops import INSTALL, decrypt
 from ..providers.sops.documents import from_json, from_yaml
-from ..text.files import File
-from ..text.new_files import write_new
-from ..text.tree import EMPTY
 from .destination import Destination, Item, Stored
 
 # By default, sops leaves the value of such a name in clear.

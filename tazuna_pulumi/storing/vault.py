@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from ..calls.threads import parallel_map
 from ..contract import Cause, Failure, Request, Run, quote
+from ..net.threads import parallel_map
 from ..providers.vault import parse_path
 from ..providers.vault.client import Client
 from ..providers.vault.transport import WORKERS

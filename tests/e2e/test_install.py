@@ -135,22 +135,22 @@ ON_THE_LOWEST = [
     "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[envfile]",
     # urllib3
     "tests/e2e/test_ownership.py::test_adoption_then_rotation_then_removal_of_a_key[kubectl]",
-    "tests/unit/test_client.py",
-    "tests/unit/test_sdk.py",  # pulumi
+    "tests/kube/test_client.py",
+    "tests/infra/test_sdk.py",  # pulumi
     "tests/e2e/test_package.py::test_a_stack_moves_from_the_class_to_the_package",  # pulumi
-    "tests/unit/test_yaml.py",  # pyyaml
-    "tests/unit/test_genesis_secret.py",  # pydantic
-    "tests/unit/test_envfile.py",  # python-dotenv
-    "tests/unit/test_patterns.py",  # regex
-    "tests/sources/test_reply_limits.py",  # urllib3, boto3, requests
-    "tests/sources/test_conformance.py::TestVaultKv2::test_exact_bytes",
-    "tests/sources/test_vault_requests.py::test_passing_errors_are_retried",  # urllib3
-    "tests/unit/test_tls.py",  # cryptography
-    "tests/unit/test_hashes.py",  # bcrypt
-    "tests/unit/test_picking.py",  # pydantic, regex
-    "tests/sources/test_conformance.py::TestSecretsManager::test_exact_bytes",  # boto3
-    "tests/sources/test_conformance.py::TestGcp::test_exact_bytes",  # google-*, requests
-    "tests/sources/test_conformance.py::TestAzure::test_exact_bytes",  # azure-identity
+    "tests/files/test_yaml.py",  # pyyaml
+    "tests/files/test_genesis_secret.py",  # pydantic
+    "tests/providers/test_envfile.py",  # python-dotenv
+    "tests/gocompat/test_patterns.py",  # regex
+    "tests/net/test_reply_limits.py",  # urllib3, boto3, requests
+    "tests/contract/test_conformance.py::TestVaultKv2::test_exact_bytes",
+    "tests/providers/test_vault_requests.py::test_passing_errors_are_retried",  # urllib3
+    "tests/resolve/test_tls.py",  # cryptography
+    "tests/resolve/test_hashes.py",  # bcrypt
+    "tests/resolve/test_picking.py",  # pydantic, regex
+    "tests/contract/test_conformance.py::TestSecretsManager::test_exact_bytes",  # boto3
+    "tests/contract/test_conformance.py::TestGcp::test_exact_bytes",  # google-*, requests
+    "tests/contract/test_conformance.py::TestAzure::test_exact_bytes",  # azure-identity
 ]
 
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.e2e.harness import OFFLINE, OWNER, Namespace
-from tests.external_secrets import (
+from tests.onboarding.external_secrets import (
     as_yaml,
     cluster_external_secret,
     datum,
@@ -17,7 +17,7 @@ from tests.external_secrets import (
     spec_of,
     store,
 )
-from tests.moving_in import METADATA, create_odd_secrets, empty_destination
+from tests.onboarding.moving_in import METADATA, create_odd_secrets, empty_destination
 from tests.support import CANARY, assert_no_canary, decoded, wait_until
 
 MARK = "reconcile.external-secrets.io/"

@@ -9,13 +9,13 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
-from ...calls.within import within
-from ...formats.tazuna.plan import read_plan
-from ...problems import Problem, Report
+from ...core.problems import Problem, Report
+from ...core.values import Value
+from ...files.tazuna.plan import read_plan
+from ...net.within import within
 from ...resolve.questions import Supplied
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
-from ...values import Value
 from .._run import Run
 
 CANARY = "Canary7fQx2ZpLw9Kd"

@@ -1,1 +1,0 @@
-"""The live cluster: finding it, reading and writing Secrets, and who may. Knows no Pulumi."""

@@ -1,0 +1,1 @@
+"""What every room speaks of: problems, secret values, the plan and the desired Secret."""

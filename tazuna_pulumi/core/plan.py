@@ -1,0 +1,166 @@
+"""What a run is to do, in no file format's terms."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .desired import Target
+from .problems import NOWHERE, Location, Report, quote
+from .tree import Text
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+    from ..files.text.models import Model
+    from ..files.text.variables import Variables
+
+DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson"
+
+
+class Declaration(NamedTuple):
+    """A provider as the user has set it up."""
+
+    name: str
+    type: str
+    config: "Model"
+    implementation: Any
+    """Its subclass of Provider."""
+
+
+class Item(NamedTuple):
+    """What becomes of one field of a source."""
+
+    key: Text
+    """Its key in the Secret."""
+    decode: bool
+    """The source holds it as base64."""
+    optional: bool
+    emit: bool
+    """False when only derived keys use it."""
+    verbatim: bool
+    """It is taken as it is, even if it looks like an accident."""
+
+
+class Rename(NamedTuple):
+    pattern: "Pattern[str]"
+    replacement: Text
+    written: Text
+    """The pattern as the file has it."""
+
+
+class Selection(NamedTuple):
+    """The fields that an entry takes without naming them."""
+
+    match: "Pattern[str] | None"
+    renames: tuple[Rename, ...]
+    sanitize: bool
+    """After the renames, "_" replaces each character that is no letter, digit, "-" or "."."""
+    decode: bool
+    keep_empty: bool
+    emit: bool
+    hidden: tuple[Text, ...]
+    """The keys that are not emitted, whatever `emit` says."""
+    verbatim: bool
+    at: Location
+
+
+class Entry(NamedTuple):
+    """The fields to take from one item of a source."""
+
+    provider: Declaration | None
+    """None after a problem with the provider."""
+    uri: Text
+    items: Mapping[Text, Item]
+    """By the field's name in the source."""
+    prefer_label: bool
+    all: Selection | None
+    whole: Item | None
+    """What becomes of the item as one value."""
+    at: Location
+
+    @property
+    def uri_at(self) -> Location:
+        """Where to report a problem with the item: at its uri, if it has one."""
+        return self.uri.at if self.uri else self.at
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether everything that it takes is taken as it is."""
+        return all(part.verbatim for part in (*self.items.values(), self.all, self.whole) if part)
+
+
+class Template(NamedTuple):
+    text: Text
+    file: str = ""
+    """The name of its own file, if it has one."""
+
+    def locate(self, offset: int) -> Location:
+        if not self.file:
+            return self.text.at
+        line_start = self.text.rfind("\n", 0, offset) + 1
+        return Location(self.file, self.text.count("\n", 0, offset) + 1, offset - line_start + 1)
+
+
+class DockerLogin(NamedTuple):
+    server: Text
+    username_key: Text
+    password_key: Text
+    at: Location
+
+
+class Definition(NamedTuple):
+    """One manifest: a set of keys, and the Secrets that hold them."""
+
+    name: Text
+    entries: tuple[Entry, ...]
+    static: Mapping[Text, Text]
+    templates: Mapping[Text, Template]
+    docker_login: DockerLogin | None
+    variables: "Variables"
+    """For the templates. Everywhere else they are filled in already."""
+    targets: tuple[Target, ...]
+    printed: bool
+    """Meant for `build --format dotenv`."""
+    after: tuple[str, ...]
+    """The ids of the Secrets that must be written first."""
+    complete: bool
+    """False when invalid parts were left out, so that it may lack keys."""
+    verbatim: bool
+    """All of its values are taken as they are, even those that no entry gives."""
+    at: Location
+
+    def __repr__(self) -> str:
+        return f"Definition({self.name!r})"
+
+    def items(self) -> list[Item]:
+        """List the fields that the entries name."""
+        return [item for e in self.entries for item in (*e.items.values(), e.whole) if item]
+
+
+class ContextGuard(NamedTuple):
+    """The kubeconfig contexts that the Secrets may go to."""
+
+    patterns: "tuple[tuple[Text, Pattern[str]], ...]" = ()
+    match_all: bool = False
+    named: tuple[Text, ...] = ()
+    """The contexts that single Secrets name. Each must be the one that they all go to."""
+
+
+class Plan(NamedTuple):
+    """Everything that a run can know before it reads a source."""
+
+    definitions: tuple[Definition, ...]
+    """Each after those that it depends on."""
+    guard: ContextGuard
+    complete: bool
+    """False when definitions may be missing: a file was broken, or a source was not read."""
+    providers: tuple[Declaration, ...] = ()
+    """Also those that no definition uses."""
+
+    def named(self, names: Collection[str], by: str, report: Report) -> tuple[Definition, ...]:
+        """The definitions of these names, which the argument `by` gives."""
+        known = [each.name for each in self.definitions]
+        for name in names:
+            if self.complete and name not in known:
+                message = f"{by} names {quote(name)}, which is not among the selected manifests"
+                report.error(NOWHERE, message, report.choices(name, known, "manifests"))
+        return tuple(each for each in self.definitions if each.name in names)

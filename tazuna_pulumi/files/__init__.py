@@ -1,0 +1,1 @@
+"""Reads a user's files, or the same as Python mappings, into a plan."""

@@ -1,0 +1,186 @@
+"""The models of a GenesisSecret file."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from ...core.problems import Report, quote
+from ...core.tree import EMPTY, Map, Node, Text, field, tainted_texts
+from ..text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean, validate
+from ..text.reading import File, read_text
+from ..text.variables import not_public
+from ..text.yaml_reader import parse_yaml
+
+_Verbatim = Annotated[Flag, Field(description="Take a value that looks like an accident as it is.")]
+
+
+class Item(Model):
+    map_to: Text = Field(EMPTY, description="The key in the Secret.")
+    decode: Annotated[Text, OneOf("base64")] = EMPTY
+    optional: Flag = Field(False, description="Leave the key out when the source lacks it.")
+    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+    verbatim: _Verbatim = False
+
+
+class Rename(Model):
+    from_: Text = Field(alias="from", description="A regular expression.")
+    to: Text = Field(description="With $1 or ${name} for its groups.")
+
+
+class AllFields(Model):
+    match: Text = Field(EMPTY, description="A regular expression, searched in the source's names.")
+    rename: tuple[Rename, ...] = Field((), description="Applied in order, to every match.")
+    sanitize: Flag = Field(False, description='Then write "_" for what a key cannot hold.')
+    decode: Annotated[Text, OneOf("base64")] = EMPTY
+    keep_empty: Flag = Field(False, description="Take empty fields too.")
+    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the keys.")
+    hide: tuple[Text, ...] = Field((), description="Like emit: false, for only these keys.")
+    verbatim: _Verbatim = False
+
+
+class Whole(Model):
+    map_to: Filled = Field(description="The key in the Secret.")
+    decode: Annotated[Text, OneOf("base64")] = EMPTY
+    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+    verbatim: _Verbatim = False
+
+
+def _from_flag(node: Node) -> Node | None:
+    if isinstance(flag := boolean(node), bool):
+        return Map.of(node.at) if flag else None
+    if not isinstance(node, Map):
+        raise ValueError("must be true or false, or a mapping")
+    return node
+
+
+def _from_key(node: Node) -> Node:
+    if isinstance(node, Map):
+        return node
+    if not (isinstance(node, Text) and node) or node.lower() in ("true", "false"):
+        raise ValueError("must be the key that the item gets in the Secret")
+    return Map.of(node.at, mapTo=node)
+
+
+def _or(kind: str) -> Callable[[dict[str, Any]], None]:
+    """Adds a field's short form to its JSON Schema."""
+    return lambda schema: schema["anyOf"].insert(0, {"type": kind})
+
+
+class Entry(Model):
+    """One entry of spec.secrets: the fields to take from one item of a source."""
+
+    uri: Text = EMPTY
+    prefer_label: Flag = Field(False, description="1Password: keys are labels, not field ids.")
+    items: dict[Text, Item] = Field(default_factory=dict, description="By key in the source.")
+    provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
+    all: Annotated[
+        AllFields | None,
+        BeforeValidator(_from_flag),
+    ] = Field(
+        None,
+        description="true: take every non-empty field under its own name.",
+        json_schema_extra=_or("boolean"),
+    )
+    whole: Annotated[Whole | None, BeforeValidator(_from_key)] = Field(
+        None,
+        description="The key that gets the item as one value.",
+        json_schema_extra=_or("string"),
+    )
+    verbatim: _Verbatim = False
+
+    def check(self, report: Report) -> None:
+        if not (self.all or self.whole) and "items" not in self.model_fields_set:
+            report.error(self.at, "this entry takes no field", 'add "items", or "all: true"')
+        taken: dict[str, Text] = {}
+        for key, item in self.items.items():
+            target = item.map_to or key
+            if not item.map_to and not self.all:
+                hint = 'add "mapTo" with the key that the value gets in the Secret'
+                report.error(key.at, f'"mapTo" is required for {quote(key)}', hint)
+            elif taken.setdefault(target, key) != key:
+                both = f"{quote(taken[target])} and {quote(key)}"
+                report.error(target.at, f"{both} both map to {quote(target)}", "rename one")
+        if self.whole and (key := self.whole.map_to) in taken:
+            message = f'{quote(taken[key])} and "whole" both map to {quote(key)}'
+            report.error(key.at, message, "rename one")
+
+
+class DockerRegistry(Model):
+    server: Filled
+    username_key: Filled
+    password_key: Filled
+
+
+class KubernetesSecret(Model):
+    name: Filled
+    namespace: Text = EMPTY
+    namespaces: tuple[Text, ...] = Field((), description="In place of namespace: one Secret each.")
+    type: Text = Field(EMPTY, description="Opaque when empty.")
+    labels: TextMap = Field(default_factory=dict)
+    annotations: TextMap = Field(default_factory=dict, repr=False)
+    context: Text = Field(EMPTY, description="If set, the only context that it may be deployed to.")
+
+    def check(self, report: Report) -> None:
+        if self.namespace and self.namespaces:
+            report.error(self.at, '"namespace" and "namespaces" are both set', "keep one of them")
+        elif not self.namespace and not self.namespaces:
+            report.error(self.at, '"namespace" is required', 'or list several in "namespaces"')
+
+
+class Stdout(Model):
+    pass
+
+
+class Output(Model):
+    kubernetes_secret: KubernetesSecret | None = None
+    stdout: Stdout | None = None
+
+    def check(self, report: Report) -> None:
+        if (self.kubernetes_secret is None) == (self.stdout is None):
+            message = 'an output needs exactly one of "kubernetesSecret" and "stdout: {}"'
+            report.error(self.at, message)
+
+
+class GenesisSpec(Model):
+    provider: Text = Field(EMPTY, description="A name from tazuna.yaml; default-op when empty.")
+    secrets: tuple[Entry, ...] = Field((), description="Merged in order: the later wins.")
+    static: TextMap = Field(default_factory=dict, repr=False, description="Literal values.")
+    templates: TextMap = Field(default_factory=dict, repr=False, description="Derived values.")
+    template_files: dict[Text, Filled] = Field(
+        default_factory=dict, description="Like templates, with the path of a file for each key."
+    )
+    docker_registry: DockerRegistry | None = None
+    outputs: tuple[Output, ...] = Field(description="[] for values that are only exported.")
+    verbatim: _Verbatim = False
+
+    def check(self, report: Report) -> None:
+        parts = {"secrets", "static", "templates", "template_files", "docker_registry"}
+        if not self.model_fields_set & parts:
+            hint = 'add "secrets" or "static"; write "static: {}" if it is meant to be empty'
+            report.error(self.at, "this GenesisSecret has no keys", hint)
+
+
+class GenesisSecret(Model):
+    api_version: Ignored = None
+    kind: Annotated[Text, OneOf("GenesisSecret")] = EMPTY
+    metadata: Ignored = None
+    spec: GenesisSpec
+
+
+def load_genesis_secret(file: File, report: Report) -> GenesisSpec | None:
+    """As much of the file's spec as is valid."""
+    with report.collecting():
+        document = validate(GenesisSecret, parse_yaml(read_text(file), file.name, report), report)
+        return document.spec if document else None
+    return None
+
+
+def read_inline(node: Node, report: Report) -> GenesisSpec | None:
+    """Like `load_genesis_secret`. Only here can a GenesisSecret hold text from Terraform state."""
+    static = field(node, "static")
+    values = [*(static.values() if isinstance(static, Map) else ())]
+    allowed = set(map(id, [*values, field(node, "dockerregistry", "server")]))
+    exposed = [text for text in tainted_texts(node) if id(text) not in allowed]
+    report.add(*map(not_public, exposed))
+    return None if exposed else validate(GenesisSpec, node, report)

@@ -1,0 +1,143 @@
+"""From a tazuna.yaml and its GenesisSecrets to the plan of a run."""
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+
+from ...contract import Run
+from ...core.plan import ContextGuard, Definition, Plan
+from ...core.problems import NOWHERE, Location, Report, count, listing, not_checked, quote
+from ...core.tree import Map, Text
+from ...safety.context import check_context
+from ..text.python_reader import from_python
+from ..text.variables import Variables
+from .declarations import Declarations
+from .definitions import read_definition
+from .manifests import Manifest
+from .misspelt_variables import refuse_misspelt_variables
+from .repository import Repository, load_repository
+from .tazuna_file import GENESIS_SECRET, SKIPPED_TYPES
+
+
+def read_plan(
+    run: Run,
+    environment: str | None,
+    tags: Sequence[str] | None,
+    report: Report,
+    *,
+    variables: object = None,
+    spec: object = None,
+) -> Plan:
+    """As much of the plan as the files give. Their problems go to `report`.
+
+    `variables` and `spec` are the caller's mappings. `spec` takes the place of tazuna.yaml.
+    """
+    found, plan = Report(), Plan((), ContextGuard(), complete=False)
+    with found.collecting():
+        own, given = _callers(variables, found), from_python(spec, "spec", found)
+        if not found.failed:
+            root = None if spec is None else given
+            repository = load_repository(run, environment, found, root)
+            plan = _read(repository, run, environment or "", tags, own, found)
+            if not found.failed:
+                refuse_misspelt_variables(own, repository, run, environment or "", root, found)
+    for problem in found.problems():
+        # What is wrong with a placeholder may be right with the text that it stands for.
+        report.add(not_checked(problem.at) if run.offline and problem.at.unread else problem)
+    return plan
+
+
+def _callers(variables: object, report: Report) -> dict[Text, Text]:
+    if not isinstance(variables, Mapping | None):
+        report.error(NOWHERE, '"vars" must be a plain mapping from names to text')
+        return {}
+    node = from_python(variables, "vars", report)
+    own = {}
+    for name, value in node.items() if isinstance(node, Map) else ():
+        if isinstance(value, Text):
+            own[name] = value
+        elif not report.failed:
+            report.error(value.at, "a variable must be text")
+    return own
+
+
+def _read(
+    repository: Repository,
+    run: Run,
+    environment: str,
+    tags: Sequence[str] | None,
+    callers: dict[Text, Text],
+    report: Report,
+) -> Plan:
+    spec, states, manifests, guard, complete, unread = repository
+    providers = Declarations(spec.providers, states, report)
+    # A tag that is not read may select any manifest.
+    complete &= tags is None or not any(tag.at.unread for m in manifests for tag in m.tags)
+    selected = _select(manifests, tags, Location(run.root.name), complete, report)
+    shared = repository.shared_variables(environment)
+
+    definitions = []
+    # For each manifest, the Secrets whose being written means that it is done.
+    done: dict[str, tuple[str, ...]] = {}
+    for manifest in manifests:
+        name, others = manifest.name, manifest.depends_on
+        done[name] = after = tuple(dict.fromkeys(i for n in others for i in done.get(n, ())))
+        if name not in selected:
+            continue
+        # The shared variables are not copied for each of thousands of manifests.
+        values = ChainMap(callers, dict(manifest.variables), shared)
+        variables = Variables(name, environment, values, not unread, report.choices)
+        if definition := read_definition(manifest, run.root, variables, after, providers, report):
+            definitions.append(definition)
+            done[name] = tuple(target.id for target in definition.targets) or after
+    complete &= len(definitions) == len(selected)
+    guard = _with_named_contexts(guard, definitions, report)
+    return Plan(tuple(definitions), guard, complete, providers.valid())
+
+
+def _with_named_contexts(
+    guard: ContextGuard, definitions: Sequence[Definition], report: Report
+) -> ContextGuard:
+    """Add the contexts that Secrets name, and report it if no context could satisfy them all."""
+    named = (target.context for each in definitions for target in each.targets)
+    guard = guard._replace(named=tuple(dict.fromkeys(filter(None, named))))
+    if guard.named:
+        with report.collecting():
+            check_context(guard, guard.named[0])
+    return guard
+
+
+def _select(
+    manifests: list[Manifest],
+    tags: Sequence[str] | None,
+    at: Location,
+    complete: bool,
+    report: Report,
+) -> set[str]:
+    """The names of the GenesisSecrets that have any of `tags`."""
+    chosen = [m for m in manifests if tags is None or any(tag in tags for tag in m.tags)]
+    names: set[str] = {
+        m.name for m in chosen if m.type == GENESIS_SECRET and (m.path or m.inline is not None)
+    }
+    if skipped := [m for m in chosen if m.type in SKIPPED_TYPES]:
+        kinds = ", ".join(sorted({m.type for m in skipped}))
+        number = count(len(skipped), "manifest")
+        report.notice(at, f"skipped {number} of other types ({kinds}); Tazuna deploys those")
+    if not complete:
+        return names
+    known = sorted({tag for m in manifests for tag in (*m.tags, *m.tags_on_include)})
+    for manifest in manifests:
+        if manifest.type == GENESIS_SECRET and manifest.name not in names:
+            for tag in (tag for tag in manifest.tags_on_include if tag in (tags or ())):
+                message = f"the tag {quote(tag)} does not select the manifests that this includes"
+                report.error(tag.at, message, "put it on those manifests, or remove it here")
+    if tags is None:
+        if not names:
+            report.warning(at, "no manifest has the type genesissecret, so there are no Secrets")
+    elif not names:
+        usable = sorted({tag for m in manifests if m.type == GENESIS_SECRET for tag in m.tags})
+        hint = report.choices(next(iter(tags), ""), usable, "tags of GenesisSecrets")
+        report.error(at, f"the tags ({listing(tags)}) select no GenesisSecret", hint)
+    else:
+        for name in sorted(set(tags).difference(known)):
+            report.error(at, f"no manifest has the tag {quote(name)}", report.suggest(name, known))
+    return names

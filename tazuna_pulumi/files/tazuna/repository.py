@@ -1,0 +1,144 @@
+"""Loads a tazuna.yaml with its includes for one environment."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...contract import Run
+from ...core.plan import ContextGuard
+from ...core.problems import Location, ProblemError, Report, choices, error, listing, quote
+from ...core.tree import Map, Node, Seq, Text, field, plain, tainted_texts
+from ...providers.tfstate.backends import TfState
+from ..text.models import validate
+from ..text.reading import File, read_text
+from .guard import read_guard
+from .manifests import Manifest, flatten, in_dependency_order
+from .rendering import render_yaml
+from .states import States
+from .tazuna_file import ManifestEntry, TazunaFile, TazunaSpec
+
+_ROOT_SETTINGS = (
+    "providers",
+    "context_matches",
+    "context_match_mode",
+    "environments",
+    "tfstates",
+    "vars",
+)
+
+
+class Repository(NamedTuple):
+    spec: TazunaSpec
+    states: States
+    manifests: list[Manifest]
+    guard: ContextGuard
+    complete: bool
+    """False when manifests may be missing: a file was broken, or Terraform state was not read."""
+    unread: bool
+    """Text from Terraform state, which was not read, stands where a field or a block would."""
+
+    def shared_variables(self, environment: str) -> dict[Text, Text]:
+        """Return the root's variables, with the environment's over them."""
+        chosen = self.spec.environments.get(Text(environment))
+        return {**self.spec.vars, **(chosen.vars if chosen else {})}
+
+
+def declared_environments(file: File) -> list[str]:
+    """The environment names in tazuna.yaml. Problems are left for `load_repository` to report."""
+    with Report().collecting():
+        text = read_text(file)
+        if "environments" in text.lower():
+            environments = field(_without_state(text, file, ""), "spec", "environments")
+            return list(environments) if isinstance(environments, Map) else []
+    return []
+
+
+def load_repository(
+    run: Run, environment: str | None, report: Report, given: Node | None = None
+) -> Repository:
+    """Raises only when tazuna.yaml gives nothing to go on; other problems go to `report`.
+
+    A spec that is `given` takes the place of that file.
+    """
+    root, selected, reading = run.root, environment or "", report.part()
+    text = read_text(root) if given is None else ""
+    states = None
+    if "{{" in text and "tfstate" in text:
+        # The functions need spec.tfstates, so a first pass reads just that without them.
+        states = States(_tfstates(_without_state(text, root, selected), reading), run, reading)
+
+    def parse(file: File, content: str) -> tuple[TazunaSpec | None, Node | None]:
+        look_up = states.look_up if states else _unread
+        node = render_yaml(content, file.name, selected, look_up, reading)
+        document = validate(TazunaFile, node, reading)
+        return document.spec if document else None, field(node, "spec")
+
+    def included(path: Text) -> Sequence[ManifestEntry]:
+        with reading.collecting():
+            file = root.beside(path)
+            other, node = parse(file, read_text(file))
+            if other:
+                _refuse_own_settings(node, root_node, reading)
+                if "manifests" not in other.model_fields_set:
+                    hint = 'is it cut off? Write "manifests: []" if it is meant to be empty'
+                    reading.error(other.at, 'this included file has no "manifests"', hint)
+                return other.manifests
+        return ()
+
+    if given is None:
+        spec, root_node = parse(root, text)
+    else:
+        spec, root_node = validate(TazunaSpec, given, reading), given
+    if spec is None:
+        if all(problem.at.unread for problem in reading.problems("error")):
+            reading.error(Location(root.name), "the file cannot be checked without Terraform state")
+        raise ProblemError(*reading.problems("error"))
+    _require_environment(spec, environment)
+    states = states or States(spec.tfstates, run, reading)
+    if not spec.manifests and not reading.failed:
+        reading.error(spec.at, '"manifests" is required and must not be empty')
+    listed = list(flatten(spec.manifests, included, reading))
+    complete = not reading.failed
+    manifests = in_dependency_order(listed, report, complete=complete)
+    guard = read_guard(spec, spec.environments.get(Text(selected)), report)
+    unread = any(each.at.unread for each in reading.problems("error"))
+    complete &= len(manifests) == len(listed)
+    return Repository(spec, states, manifests, guard, complete, unread)
+
+
+def _refuse_own_settings(included: Node | None, root: Node | None, report: Report) -> None:
+    """Only an included file's manifests are read, so its other settings must repeat the root's."""
+    for name, node in included.items() if isinstance(included, Map) else ():
+        own = plain(node) if name.lower() in _ROOT_SETTINGS else None
+        if own and own != plain(field(root, name.lower())):
+            message = f"{quote(name)} has no effect in an included file"
+            report.error(name.at, message, "move it to the root tazuna.yaml")
+
+
+def _require_environment(spec: TazunaSpec, environment: str | None) -> None:
+    # Raises at once: under the wrong environment, every templated path would be a problem too.
+    if environment is None and spec.environments:
+        raise error(
+            next(iter(spec.environments)).at,
+            f"no environment is selected, and the file declares {listing(spec.environments)}",
+            'set "environment" (-e on the command line) to one of them, or to "" for none',
+        )
+    if environment and environment not in spec.environments:
+        hint = choices(environment, spec.environments, "declared environments")
+        raise error(spec.at, f"the environment {quote(environment)} is not declared", hint)
+
+
+def _unread(*_: object) -> None:
+    return None
+
+
+def _without_state(text: str, file: File, environment: str) -> Node:
+    return render_yaml(text, file.name, environment, _unread, Report())
+
+
+def _tfstates(root: Node, report: Report) -> list[TfState]:
+    node = field(root, "spec", "tfstates")
+    for text in tainted_texts(node) if node else ():
+        message = "spec.tfstates cannot use the tfstate functions"
+        raise error(text.at._replace(unread=False), message, "only .Environment works here")
+    states = (validate(TfState, entry, report) for entry in node) if isinstance(node, Seq) else ()
+    return [state for state in states if state]

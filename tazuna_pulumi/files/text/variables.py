@@ -1,0 +1,121 @@
+"""`.Environment` and `.Vars`, and filling them into the text of a field."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from ...core.problems import Problem, Report, choices, error, quote, suggest
+from ...core.tree import Text
+from ...core.values import UNKNOWN, Unknown
+from ...gocompat.template import Evaluator
+from ...gocompat.template_functions import FUNCTIONS
+from ...gocompat.template_syntax import parse_template
+from ...gocompat.template_values import Absent, Misuse, Operand, Scope, Undefined
+
+ENVIRONMENT, VARS = "Environment", "Vars"
+FORMS = "{{ .Environment }} and {{ .Vars.<name> }}"
+
+_MAX_FILLED = 4096
+_ACTION = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*+)\}\}", re.DOTALL)
+# Other tools have such names too, as in helmfile's .Environment.Name or Helm's .Values.Vars.
+_OUR_VARIABLE = re.compile(r"(?<![\w)$])\.(?:Environment(?![\w.])|Vars\b)")
+_NOT_PUBLIC = (
+    "text from Terraform state may be secret, and this place is shown or stored in clear",
+    "it can go only into static values and dockerRegistry.server, and through a variable into "
+    "templates",
+)
+
+
+class Variables(NamedTuple):
+    """Those of one manifest."""
+
+    manifest: Text
+    environment: str
+    values: Mapping[Text, Text]
+    complete: bool = True
+    """False when Terraform state, which is not read, may set more."""
+    choices: Callable[[str, Collection[str], str], str] = choices
+    """Makes the hint for a variable that is not set."""
+
+    def named(self, name: str, *, public: bool = False) -> Operand:
+        """`.Environment` or `.Vars`. None for any other name."""
+        if name == VARS:
+            return _Vars(self, public)
+        return self.environment if name == ENVIRONMENT else None
+
+    def fill(self, text: Text, *, public: bool = True) -> Text:
+        """Raises ProblemError. Text that is not `public` goes into a value and nowhere else."""
+        if "{{" not in text or text.at.tainted:
+            return text
+        parts = parse_template(text, [*FUNCTIONS, "index"], lambda _: text.at)
+        filled = ""
+        for piece in Evaluator(_Dot(self, public), FUNCTIONS, lambda _: text.at).render(parts):
+            if piece.text is None:
+                unread = text.at._replace(unread=True)
+                if public:
+                    raise error(unread, "this needs Terraform state")
+                return Text.of(text, unread)
+            filled += piece.text
+            if len(filled) > _MAX_FILLED:
+                message = f"this comes to more than the limit of {_MAX_FILLED:,} characters"
+                raise error(text.at, message)
+        if re.search("[\ud800-\udfff]", filled):
+            raise error(text.at, "this comes to text that is not UTF-8")
+        return Text.of(filled, text.at)
+
+
+def has_variable(text: str) -> bool:
+    return "{{" in text and any(map(_OUR_VARIABLE.search, _ACTION.findall(text)))
+
+
+def refuse_variables(texts: Mapping[Text, Text], field: str, hint: str, report: Report) -> None:
+    """Report our own variables in a field that is not a template. Other tools' braces are text."""
+    for key, text in texts.items():
+        if not text.at.tainted and has_variable(text):
+            message = f"{quote(key)} holds a variable, which is not filled in under {quote(field)}"
+            meant = 'if the braces are for another tool, write "$.Vars" or "$.Environment" in them'
+            report.error(text.at, message, f"{hint}\n{meant}")
+
+
+def not_public(text: Text) -> Problem:
+    """For tainted text. It is wrong whether or not the state is read."""
+    return Problem(text.at._replace(unread=False), *_NOT_PUBLIC)
+
+
+class _Dot(Scope):
+    def __init__(self, variables: Variables, public: bool) -> None:
+        self._variables = variables
+        self._public = public
+
+    def get(self, name: str) -> Operand:
+        if (found := self._variables.named(name, public=self._public)) is None:
+            hint = f"{suggest(name, (ENVIRONMENT, VARS))}\nonly {FORMS} work here".strip()
+            raise Undefined(f"unknown template variable {quote('.' + name)}", hint)
+        return found
+
+
+class _Vars(Scope):
+    def __init__(self, variables: Variables, public: bool) -> None:
+        self._variables = variables
+        self._public = public
+
+    def get(self, name: str) -> Operand:
+        text = self._variables.values.get(Text(name))
+        if text is None:
+            return Absent(lambda: self._undefined(name)) if self._variables.complete else UNKNOWN
+        if text.at.tainted and self._public:
+            raise Undefined(*_NOT_PUBLIC)
+        return UNKNOWN if text.at.unread else text.reveal()
+
+    def members(self) -> dict[str, Operand] | Unknown:
+        if not self._variables.complete:
+            return UNKNOWN
+        return {name.reveal(): self.get(name.reveal()) for name in self._variables.values}
+
+    def _undefined(self, name: str) -> Misuse:
+        manifest, environment, values, _, hint_for = self._variables
+        where = f" in the environment {quote(environment)}" if environment else ""
+        return Undefined(
+            f"the variable {quote(name)} is not set for the manifest {quote(manifest)}{where}",
+            f'{hint_for(name, values, "variables")}\nset it under "vars", or with --var',
+        )

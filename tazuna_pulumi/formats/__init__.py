@@ -1,1 +1,0 @@
-"""One folder for each file format that describes a run."""

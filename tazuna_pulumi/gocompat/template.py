@@ -1,0 +1,192 @@
+"""Evaluates a parsed template."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, repeat
+from typing import NamedTuple
+
+from ..core.problems import Location, error, quote
+from ..core.values import UNKNOWN
+from .json_text import Number
+from .template_syntax import Action, Call, Dot, Expression, Field, If, Literal, Part
+from .template_values import (
+    Absent,
+    Function,
+    Misuse,
+    Operand,
+    Scope,
+    Undefined,
+    as_it_is,
+    as_text,
+    is_true,
+    size,
+    within_limit,
+)
+
+
+class Piece(NamedTuple):
+    """Rendered text, and the offset of the part that gave it."""
+
+    offset: int
+    text: str | None
+    """None when it depends on an unknown value."""
+    role: type[Literal] | type[Action] | type[If]
+
+
+class Evaluator:
+    def __init__(
+        self, dot: Scope, functions: Mapping[str, Function], locate: Callable[[int], Location]
+    ) -> None:
+        self._dot = dot
+        self._functions = {**_COMPARISONS, **functions}
+        self._locate = locate
+        self._offset = 0
+
+    def render(self, parts: list[Part]) -> Iterator[Piece]:
+        """The output in order. A condition that is unknown gives one piece and counts as false."""
+        try:
+            yield from self._render(parts, sure=True)
+        except Misuse as misuse:
+            raise error(self._locate(self._offset), str(misuse), misuse.hint) from None
+
+    def _render(self, parts: list[Part], *, sure: bool) -> Iterator[Piece]:
+        """Parts that are not `sure` to be rendered are only searched for undefined variables."""
+        for part in parts:
+            if isinstance(part, Literal):
+                yield Piece(part.offset, part.text, Literal)
+            elif isinstance(part, Action):
+                text = self._run(part, sure, as_text)
+                yield Piece(part.offset, text if isinstance(text, str) else None, Action)
+            else:
+                yield from self._choose(part, sure)
+
+    def _choose(self, block: If, sure: bool) -> Iterator[Piece]:
+        for condition, body in block.branches:
+            value = self._run(condition, sure, is_true)
+            if value is UNKNOWN:
+                sure = False
+                yield Piece(condition.offset, None, If)
+                for _ in self._render(body, sure=False):
+                    pass
+            elif value:
+                yield from self._render(body, sure=sure)
+                break
+
+    def _run(self, action: Action, sure: bool, convert: Callable[[Operand], Operand]) -> Operand:
+        self._offset = max(action.offset, 0)
+        try:
+            value = self._evaluate(action.expression, 0)
+            return value if value is UNKNOWN else convert(value)
+        except Misuse as misuse:
+            if sure or isinstance(misuse, Undefined):
+                raise
+            return UNKNOWN
+
+    def _evaluate(self, expression: Expression, held: int) -> Operand:
+        """`held` is the size of the arguments that outer calls have gathered so far."""
+        if isinstance(expression, Dot):
+            return self._dot
+        if isinstance(expression, Field):
+            of = self._evaluate(expression.of, held)
+            name = expression.name
+            value = of.get(name) if isinstance(of, Scope) else _member(of, name, written=True)
+            if isinstance(value, Absent) and not value.optional:
+                raise value.explain()
+            return value
+        if not isinstance(expression, Call):
+            return expression
+        name, arguments = expression
+        if name in ("and", "or"):
+            _require(expression, 1, open_ended=True)
+            for argument in arguments:
+                value = self._evaluate(argument, held)
+                if value is UNKNOWN or is_true(value) == (name == "or"):
+                    break
+            return value
+        if name == "index":
+            _require(expression, 2, open_ended=True)
+            return self._index(arguments, held)
+        return self._call(expression, held)
+
+    def _index(self, arguments: tuple[Expression, ...], held: int) -> Operand:
+        value = self._evaluate(arguments[0], held)
+        for argument in arguments[1:]:
+            if (key := self._evaluate(argument, held + size(value))) is UNKNOWN:
+                return UNKNOWN
+            value = _member(value, as_text(key), written=isinstance(argument, str))
+        return value
+
+    def _call(self, call: Call, held: int) -> Operand:
+        function = self._functions[call.function]
+        _require(call, len(function.takes), open_ended=function.more is not None)
+        values: list[object] = []
+        converters = chain(function.takes, repeat(function.more or as_it_is))
+        for argument, convert in zip(call.arguments, converters, strict=False):
+            value = self._evaluate(argument, held)
+            values.append(value if value is UNKNOWN else convert(value))
+            held += size(values[-1])
+            # Twice the limit leaves room for one full argument beside others.
+            within_limit(held // 2)
+        if any(value is UNKNOWN for value in values):
+            if function.check:
+                function.check(*values)
+            return UNKNOWN
+        place = [self._locate(self._offset)] if function.located else []
+        result = function.call(*place, *values)
+        within_limit(size(result))
+        return result
+
+
+def _require(call: Call, least: int, *, open_ended: bool) -> None:
+    given = len(call.arguments)
+    if given < least or (given > least and not open_ended):
+        amount = f"at least {least}" if open_ended else f"{least}"
+        raise Misuse(f"{quote(call.function)} takes {amount} argument(s), not {given}")
+
+
+def _member(value: Operand, key: str, *, written: bool) -> Operand:
+    """A key that is not `written` in the template may be a secret, so no message shows it."""
+    if value is UNKNOWN or isinstance(value, Absent):
+        return value
+    if isinstance(value, list):
+        value = {str(index): item for index, item in enumerate(value)}
+    found: Operand
+    if isinstance(value, Scope):
+        found = value.index(key)
+    elif isinstance(value, dict):
+        # Its keys are parts of a value, so none is suggested.
+        message = f"{quote(key)} is not in the mapping or list"
+        found = value.get(key, Absent(lambda: Misuse(message)))
+    else:
+        hint = 'write {{ index . "tls.crt" }} for a key, and use "fromJson" on text that is JSON'
+        raise Misuse("only the dot, .Vars, a mapping or a list has members", hint)
+    if isinstance(found, Absent) and not written:
+        return Absent(lambda: Misuse('the key that the template computes for "index" is absent'))
+    return found
+
+
+def _comparable(value: Operand) -> object:
+    if isinstance(value, Number):
+        from decimal import Decimal
+
+        with suppress(ArithmeticError):
+            return Decimal(value)
+    return None if isinstance(value, Absent) else value
+
+
+def _equal(first: object, *others: object) -> bool:
+    given = [each for each in (first, *others) if each is not None]
+    if any(isinstance(each, dict | list) for each in given):
+        raise Misuse("a template cannot compare mappings or lists")
+    if len({isinstance(each, bool) for each in given}) > 1:
+        raise Misuse('"eq" and "ne" cannot compare text with true or false')
+    if len({isinstance(each, str) for each in given}) > 1:
+        raise Misuse('"eq" and "ne" cannot compare text with a number', "put it in quotes")
+    return first in others
+
+
+_COMPARISONS = {
+    "eq": Function(_equal, (_comparable, _comparable), _comparable),
+    "ne": Function(lambda one, other: not _equal(one, other), (_comparable, _comparable)),
+    "not": Function(lambda value: not value, (is_true,)),
+}

@@ -1,0 +1,1 @@
+"""Finds a cluster, signs in to it, and reads and writes its Secrets. It holds no rule."""

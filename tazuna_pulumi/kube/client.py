@@ -1,0 +1,214 @@
+"""The few requests that this library makes of an API server."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+from ..core.annotations import FIELD_MANAGER
+from ..core.desired import Object
+from ..core.problems import NOWHERE, ProblemError, error, quote
+from ..net.threads import parallel_map
+from .bodies import has_values, is_page, is_secret
+from .credentials import KUBECTL_HINT
+from .kubeconfig import Connection
+from .transport import Reply, ReplyTooLarge, Request, Transport
+
+WORKERS = 8
+# A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
+_WORTH_A_LIST = 50
+# Secrets in one reply. The last fits the limit of a reply, however large they are.
+_PAGE_SIZES = (500, 50, 5)
+_MAX_LIST_BYTES = 256 * 1024 * 1024
+# What a page counts for at least, so that a list of empty pages ends too.
+_MIN_PAGE_BYTES = 64 * 1024
+_LIST_RESTARTS = 2
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1, application/json"
+_VERSION = "/metadata/resourceVersion"
+# Validation and admission policies give these, and only to a user who has the right to ask.
+_REJECTED = (400, 403, 409, 422)
+
+
+class Forbidden(Exception):
+    """The user lacks the right to do this."""
+
+
+class SecretsApi:
+    """Takes Secrets by id. Raises ProblemError, with only the status of a reply: it can hold
+    values."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._transport = Transport(connection, WORKERS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the sockets. A later request opens new ones."""
+        self._transport.close()
+
+    def list_metadata(self, namespace: str) -> dict[str, Object] | None:
+        """The namespace's Secrets by id. None when it may not be listed."""
+        request = Request("GET", _path(namespace), accept=_METADATA.format("List"))
+        return self._list(namespace, request, "name", "uid")
+
+    def list_whole(self, namespace: str, selector: str = "") -> dict[str, Object] | None:
+        """The same with their data, for those that have the labels."""
+        request = Request("GET", _path(namespace), {"labelSelector": selector})
+        return self._list(namespace, request, "name")
+
+    def _list(self, namespace: str, request: Request, *required: str) -> dict[str, Object] | None:
+        found: dict[str, Object] = {}
+        query, sizes, total, restarts = request.query, list(_PAGE_SIZES), 0, 0
+        what = f"list the Secrets in {quote(namespace)}"
+        while total <= _MAX_LIST_BYTES:
+            query["limit"] = str(sizes[0])
+            try:
+                status, page, size = reply = self._transport.send(request)
+            except ReplyTooLarge:
+                if not (sizes := sizes[1:]):
+                    raise
+                continue
+            total += max(size, _MIN_PAGE_BYTES)
+            if status == 403:
+                return None
+            if status == 410 and "continue" in query:
+                if restarts == _LIST_RESTARTS:
+                    message = f"cannot {what}: the list keeps expiring (HTTP status 410)"
+                    raise error(NOWHERE, message, "run again when the cluster is less busy")
+                del query["continue"]
+                found, total, restarts = {}, 0, restarts + 1
+                continue
+            if reply.is_status(400) and query.get("labelSelector"):
+                hint = "write it as for kubectl, such as app=shop,tier!=test"
+                raise error(NOWHERE, "the API server refuses the label selector", hint)
+            if status != 200 or not is_page(page, *required):
+                raise _unexpected(what, reply)
+            found |= {f"{namespace}/{e['metadata']['name']}": e for e in page["items"] or ()}
+            if not page["metadata"].get("continue"):
+                return found
+            query["continue"] = page["metadata"]["continue"]
+        limit = f"the limit of {_MAX_LIST_BYTES >> 20} MiB"
+        raise error(NOWHERE, f"the list of the Secrets in {quote(namespace)} passes {limit}")
+
+    def read(self, secret: str, *, data: bool) -> Object | None:
+        """Raises Forbidden."""
+        accept = "application/json" if data else _METADATA.format("")
+        reply = self._transport.send(Request("GET", _path(secret), accept=accept))
+        if reply.status == 403:
+            raise Forbidden
+        return None if reply.is_status(404) else _secret_in(reply, "read", secret)
+
+    def namespace_takes_secrets(self, namespace: str) -> bool:
+        """False when it is missing or being deleted. Raises Forbidden.
+
+        Asks with a dry run, as reading a namespace needs a right that few deployers have. The name
+        is not valid, so that nothing could be created even without the dry run.
+        """
+        probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
+        reply = self._transport.send(Request("POST", _path(namespace), {"dryRun": "All"}, probe))
+        if reply.forbids("cannot create resource"):
+            raise Forbidden
+        if reply.is_status(404, *_REJECTED):
+            return reply.status != 404 and "NamespaceTerminating" not in str(reply.body)
+        if reply.status in (200, 201) and is_secret(reply.body, "name"):
+            return True
+        raise _unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
+
+    def may_patch(self, secret: str) -> bool:
+        reply = self._transport.send(Request("PATCH", _path(secret), {"dryRun": "All"}, []))
+        if reply.forbids("cannot patch resource"):
+            return False
+        if not reply.is_status(404, *_REJECTED):
+            _secret_in(reply, "try a patch of", secret)
+        return True
+
+    def create(self, secret: str, body: Object) -> None:
+        path = _path(secret.partition("/")[0])
+        values = {"/data": body.get("data")}
+        values |= {f"/metadata/{name}": value for name, value in body["metadata"].items()}
+        request = Request("POST", path, {"fieldManager": FIELD_MANAGER}, body)
+        self._write("create", secret, request, values)
+
+    def patch(self, secret: str, operations: list[Object]) -> None:
+        """Raises Forbidden."""
+        # No Secret has an `object()`, so an operation without a value is never taken for done.
+        values = {each["path"]: each.get("value", object()) for each in operations}
+        request = Request("PATCH", _path(secret), {"fieldManager": FIELD_MANAGER}, operations)
+        # The version makes the server refuse a patch that it has already applied.
+        request.repeatable = bool(values.pop(_VERSION, None))
+        self._write("patch", secret, request, values)
+
+    def _write(self, verb: str, secret: str, request: Request, values: Mapping[str, Any]) -> None:
+        """Send a write. If its answer is lost, it counts as done once the Secret has `values`."""
+        try:
+            reply = self._transport.send(request)
+            if reply.forbids("cannot patch resource") and not request.maybe_applied:
+                raise Forbidden
+            _secret_in(reply, verb, secret)
+        except ProblemError as raised:
+            if not request.maybe_applied:
+                raise
+            with suppress(Forbidden, ProblemError):
+                if (live := self.read(secret, data=True)) and has_values(live, values):
+                    return
+            cause = raised.problems[0].message
+            message = f"the Secret {quote(secret)} may or may not have been written ({cause})"
+            raise error(NOWHERE, message, "run again, which examines it anew") from None
+
+
+def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | None]:
+    """Each with its data, or None if it does not exist. Raises ProblemError."""
+    groups = by_namespace(sorted(set(secrets)))
+
+    def read(secret: str) -> Object | None:
+        try:
+            return api.read(secret, data=True)
+        except Forbidden:
+            raise error(NOWHERE, f"this user is forbidden to get {quote(secret)}") from None
+
+    found: dict[str, Object | None] = {}
+    many = [namespace for namespace, group in groups.items() if len(group) > _WORTH_A_LIST]
+    for namespace, listed in zip(many, parallel_map(api.list_whole, many, WORKERS), strict=True):
+        if listed is not None:
+            found |= {secret: listed.get(secret) for secret in groups.pop(namespace)}
+    singles = [secret for group in groups.values() for secret in group]
+    return found | dict(zip(singles, parallel_map(read, singles, WORKERS), strict=True))
+
+
+def by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for secret in secrets:
+        groups.setdefault(secret.partition("/")[0], []).append(secret)
+    return groups
+
+
+def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
+    if (
+        reply.status in (200, 201)
+        and is_secret(reply.body, "name", "uid")
+        and reply.body["metadata"]["name"] == secret.partition("/")[2]
+    ):
+        return reply.body
+    hint = "check that kubectl may do the same with this context"
+    if reply.is_status(404):
+        hint = "it or its namespace was deleted meanwhile: run again"
+    elif reply.is_status(409):
+        hint = "someone else wrote it meanwhile, perhaps another stack: run again"
+    raise _unexpected(f"{verb} the Secret {quote(secret)}", reply, hint)
+
+
+def _unexpected(what: str, reply: Reply, hint: str = KUBECTL_HINT) -> ProblemError:
+    message = f"cannot {what}: HTTP status {reply.status}"
+    if reply.status < 300:
+        message += ", with a body that is not what Kubernetes sends"
+        hint = "check that the context's server is an API server, and any proxy on the way"
+    return error(NOWHERE, message, hint)
+
+
+def _path(namespace_or_secret: str) -> str:
+    namespace, slash, name = namespace_or_secret.partition("/")
+    return f"/api/v1/namespaces/{namespace}/secrets{slash}{name}"

@@ -1,0 +1,96 @@
+"""From drafts of GenesisSecrets to the files of a repository."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..files.tazuna.tazuna_file import API_VERSION, GENESIS_SECRET
+from ..files.text.yaml_writer import OneLine, dump_yaml
+
+ROOT = "tazuna.yaml"
+# A Secret's name can be longer than a file's.
+_MAX_STEM = 200
+
+Fields = dict[str, Any]
+"""A part of a file, spelt as it is there."""
+
+
+class Draft(NamedTuple):
+    """A GenesisSecret for the Secrets of one name."""
+
+    name: str
+    namespaces: Sequence[str]
+    keys: Fields
+    """Its spec, without `outputs`."""
+    type: str
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+
+    @property
+    def secrets(self) -> list[str]:
+        return [f"{namespace}/{self.name}" for namespace in self.namespaces]
+
+    def spec(self) -> Fields:
+        first, *more = self.namespaces
+        secret = {
+            **({"namespaces": list(self.namespaces)} if more else {"namespace": first}),
+            "name": self.name,
+            "type": "" if self.type == "Opaque" else self.type,
+            "labels": dict(self.labels),
+            "annotations": dict(self.annotations),
+        }
+        return {**self.keys, "outputs": [{"kubernetesSecret": filled(secret)}]}
+
+    def path(self) -> str:
+        stem = self.name
+        if len(stem) > _MAX_STEM:
+            stem = f"{stem[:_MAX_STEM]}-{hashlib.sha256(stem.encode()).hexdigest()[:8]}"
+        return f"genesissecrets/{self.namespaces[0]}/{stem}.yaml"
+
+
+def filled(fields: Mapping[str, Any]) -> Fields:
+    """Without what is empty, and so the default."""
+    return {name: each for name, each in fields.items() if each or each is False}
+
+
+def escaped(text: str, *, but: str) -> str:
+    """For a part of a uri. Spaces and letters of every script stay readable."""
+    special = (set("/?#%&{") | set(map(chr, range(0x20)))).difference(but)
+    return "".join(f"%{ord(each):02X}" if each in special else each for each in text)
+
+
+def provider_entry(name: str, kind: str, block: Mapping[str, str]) -> Fields:
+    return filled({"name": name, "type": kind, kind: filled(block)})
+
+
+def as_spec(providers: Sequence[Fields], drafts: Sequence[Draft]) -> Fields:
+    """What the files mean, for `read_plan`."""
+    manifests = [
+        {"name": each.secrets[0], "type": GENESIS_SECRET, "genesisSecret": {"spec": each.spec()}}
+        for each in drafts
+    ]
+    return {"providers": providers, "manifests": manifests}
+
+
+def as_files(folder: Path, providers: Sequence[Fields], drafts: Sequence[Draft]) -> dict[Path, str]:
+    """A manifest has its Secret's name, after the namespace where another has that name too."""
+    drafts = sorted(drafts, key=lambda each: each.secrets)
+    uses = Counter(each.name for each in drafts)
+    manifests = [
+        OneLine(
+            name=each.name if uses[each.name] == 1 else each.secrets[0],
+            type=GENESIS_SECRET,
+            path=each.path(),
+        )
+        for each in drafts
+    ]
+    root = _document("Tazuna", filled({"providers": providers, "manifests": manifests}))
+    files = {folder / each.path(): _document("GenesisSecret", each.spec()) for each in drafts}
+    # This one is a template. It comes last, so that it never names a file that is not there.
+    return {**files, folder / ROOT: root.replace("{{", '{{ "{{" }}')}
+
+
+def _document(kind: str, spec: Fields) -> str:
+    return dump_yaml({"apiVersion": API_VERSION, "kind": kind, "spec": spec})

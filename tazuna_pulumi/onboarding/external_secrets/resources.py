@@ -1,0 +1,99 @@
+"""Finds the Kubernetes resources that matter in files, folders and standard input."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...core.problems import Location, Problem, ProblemError, Report, error
+from ...core.tree import EMPTY, Map, Node, Seq, Text, field
+from ...files.text.reading import MAX_BYTES, File, decode_text, read_text
+from ...files.text.yaml_reader import parse_documents
+
+SECRET_KINDS = ("ExternalSecret", "ClusterExternalSecret")
+STORE_KINDS = ("SecretStore", "ClusterSecretStore")
+PLACEHOLDER = re.compile(r"\{\{|\$\{")
+RENDER = (
+    "import what reaches the cluster: the output of `kubectl get`, `kustomize build`, "
+    "`flux build` or `helm template`"
+)
+
+_KINDS = (*SECRET_KINDS, *STORE_KINDS, "ConfigMap", "Namespace")
+_OPERATORS = re.compile(r"kind\W{1,8}(?:Cluster)?(?:ExternalSecret|SecretStore)\b")
+_STDIN = "(standard input)"
+
+
+class Resource(NamedTuple):
+    kind: str
+    name: Text
+    namespace: Text
+    node: Map
+    faults: Sequence[Problem]
+    """The errors in the YAML of its document."""
+
+    def __repr__(self) -> str:
+        return f"Resource({self.kind}, {self.name!r})"
+
+
+def text_at(node: Node | None, *path: str) -> Text:
+    """Empty if there is no text. The names are in lower case."""
+    return found if isinstance(found := field(node, *path), Text) else EMPTY
+
+
+def list_at(node: Node | None, *path: str) -> Sequence[Node]:
+    return found if isinstance(found := field(node, *path), Seq) else ()
+
+
+def files_in(paths: Sequence[str], report: Report) -> list[str]:
+    """Of a folder, the YAML and JSON files, except under names that start with a dot."""
+    found = {}
+    for path in paths:
+        for file in _walk(path, report) if path != "-" and os.path.isdir(path) else [path]:
+            found[os.path.realpath(file)] = file
+    return list(found.values())
+
+
+def _walk(top: str, report: Report) -> Iterator[str]:
+    def complain(failure: OSError) -> None:
+        report.error(Location(failure.filename), f"cannot read this folder: {failure.strerror}")
+
+    for folder, below, names in os.walk(top, onerror=complain):
+        below[:] = sorted(name for name in below if not name.startswith("."))
+        for name in sorted(names):
+            if name.lower().endswith((".yaml", ".yml", ".json")) and not name.startswith("."):
+                yield os.path.join(folder, name)
+
+
+def read_resources(path: str, report: Report) -> Iterator[Resource]:
+    """A syntax error counts only in a file that has a resource of the operator's."""
+    text, file = "", File(path, _STDIN) if path == "-" else File.root(path)
+    with report.collecting():
+        text = _standard_input() if path == "-" else read_text(file)
+    relevant = _OPERATORS.search(text)
+    try:
+        if relevant or "ConfigMap" in text or "Namespace" in text:
+            for document, found in parse_documents(text, file.name):
+                yield from _resources(document, found.problems("error"))
+    except ProblemError as raised:
+        for at, message, hint, *_ in raised.problems if relevant else ():
+            templated = message.startswith("invalid YAML") and PLACEHOLDER.search(text)
+            message = f"the rest of this file is left out: {message}"
+            report.error(at, message, RENDER if templated else hint)
+
+
+def _standard_input() -> str:
+    if len(data := sys.stdin.buffer.read(MAX_BYTES + 1)) > MAX_BYTES:
+        message = f"this is larger than the limit of {MAX_BYTES >> 20} MiB"
+        raise error(Location(_STDIN), message, "give it as several files")
+    return decode_text(data, _STDIN)
+
+
+def _resources(node: Node, faults: Sequence[Problem]) -> Iterator[Resource]:
+    kind = text_at(node, "kind")
+    if kind.endswith("List"):
+        for item in list_at(node, "items"):
+            yield from _resources(item, faults)
+    elif kind in _KINDS and isinstance(node, Map):
+        name, namespace = (text_at(node, "metadata", part) for part in ("name", "namespace"))
+        yield Resource(kind, name, namespace, node, faults)

@@ -1,0 +1,1 @@
+"""The rules, as pure functions of what is remembered, desired and live."""

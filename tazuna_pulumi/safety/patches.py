@@ -1,0 +1,139 @@
+"""What to send so that the Kubernetes plugin's later updates change our fields, and only those."""
+
+from collections.abc import Iterable
+
+from ..core.annotations import FIELD_MANAGER, LAST_APPLIED, SERIALS_ANNOTATION
+from ..core.desired import Object
+from .compare import METADATA_MAPS, Declared
+
+# The plugin takes these managers' fields over too, and then removes those that it is not given.
+_ABSORBED = ("kubectl", "before-first-apply")
+# Holds such fields out of the plugin's reach. Part of the stored format.
+KEEPER = "tazuna-pulumi-kept"
+
+
+def new_secret(declared: Declared, owner: str) -> Object:
+    return {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": declared.metadata(owner),
+        "type": declared.target.type,
+        "data": dict(declared.data),
+    }
+
+
+def claim(declared: Declared, owner: str, live: Object) -> list[Object]:
+    """A JSON patch that marks the Secret as ours and takes our fields from their old managers.
+
+    A key that an old manager co-owned would survive its later removal. After a move back, the
+    Secret can have more keys than the files: those that the plugin wrote go, and the others stay.
+    """
+    secret, entries = new_secret(declared, owner), live["metadata"].get("managedFields", ())
+    written = _union(e["fieldsV1"] for e in entries if e["manager"].startswith(FIELD_MANAGER))
+    stale = written.get("f:data", {})
+    kept = {key: text for key, text in live.get("data", {}).items() if f"f:{key}" not in stale}
+    ours = _fields(secret)
+    taken = _union([ours, {"f:data": {".": {}, **stale}, "f:stringData": {}}])
+    others = [
+        {**entry, "fieldsV1": rest}
+        for entry in entries
+        if (rest := _without(entry.get("fieldsV1", {}), taken))
+    ]
+    exposed = [e for e in others if e["manager"] in (FIELD_MANAGER, KEEPER) or _is_absorbed(e)]
+    managers = [entry for entry in others if entry not in exposed]
+    managers += _entries(KEEPER, _union(entry["fieldsV1"] for entry in exposed))
+    merged = {
+        kind: {**live["metadata"].get(kind, {}), **secret["metadata"].get(kind, {})}
+        for kind in METADATA_MAPS
+    }
+    merged["annotations"].pop(LAST_APPLIED, None)
+    # The serial numbers of a former owner's generated values say nothing about ours.
+    if SERIALS_ANNOTATION not in secret["metadata"]["annotations"]:
+        merged["annotations"].pop(SERIALS_ANNOTATION, None)
+    changes = {
+        "/metadata/managedFields": managers + _entries(FIELD_MANAGER, ours),
+        "/metadata/labels": merged["labels"],
+        "/metadata/annotations": merged["annotations"],
+        "/data": kept | secret["data"],
+    }
+    return _patch(live, changes)
+
+
+def shield(declared: Declared, live: Object) -> list[Object]:
+    """A JSON patch after which an update leaves what was added with kubectl. Empty if it would.
+
+    Only the record of who manages which field changes.
+    """
+    entries = live["metadata"].get("managedFields", ())
+    if not (exposed := [e for e in entries if e["manager"] == KEEPER or _is_absorbed(e)]):
+        return []
+    # A key that this update removes is still ours. So is last-applied: it holds old values.
+    marks = {"metadata": {"annotations": {LAST_APPLIED: ""}}}
+    ours = _union(map(_fields, (new_secret(declared, ""), declared.before or {}, marks)))
+    theirs = _without(_union(entry["fieldsV1"] for entry in exposed), ours)
+    if _leaves(theirs) == _leaves(_union(e["fieldsV1"] for e in exposed if e["manager"] == KEEPER)):
+        return []
+    managers = [entry for entry in entries if entry not in exposed] + _entries(KEEPER, theirs)
+    managers += [
+        {**entry, "fieldsV1": rest}
+        for entry in exposed
+        if entry["manager"] != KEEPER and (rest := _without(entry["fieldsV1"], theirs))
+    ]
+    return _patch(live, {"/metadata/managedFields": managers})
+
+
+def _is_absorbed(entry: Object) -> bool:
+    return bool(entry["manager"].startswith(_ABSORBED))
+
+
+def _patch(live: Object, changes: Object) -> list[Object]:
+    # The version makes the server refuse the patch if the Secret has changed since it was examined.
+    changes = {"/metadata/resourceVersion": live["metadata"]["resourceVersion"], **changes}
+    return [{"op": "add", "path": path, "value": value} for path, value in changes.items()]
+
+
+def _entries(manager: str, fields: Object) -> list[Object]:
+    entry = {"manager": manager, "operation": "Update", "apiVersion": "v1"}
+    return [{**entry, "fieldsType": "FieldsV1", "fieldsV1": fields}] if _leaves(fields) else []
+
+
+def _fields(secret: Object) -> Object:
+    """A Secret's fields, in the notation of managedFields."""
+
+    def named(maps: Object, kinds: Iterable[str]) -> Object:
+        return {f"f:{k}": {f"f:{name}": {} for name in maps[k]} for k in kinds if maps.get(k)}
+
+    metadata = named(secret.get("metadata", {}), METADATA_MAPS)
+    return {
+        "f:type": {},
+        **named(secret, ["data"]),
+        **({"f:metadata": metadata} if metadata else {}),
+    }
+
+
+def _without(fields: Object, taken: Object) -> Object:
+    kept = {}
+    for name, below in fields.items():
+        if name not in taken:
+            kept[name] = below
+        elif taken[name] and (rest := _without(below, taken[name])):
+            kept[name] = rest
+    return kept
+
+
+def _union(sets: Iterable[Object]) -> Object:
+    merged: Object = {}
+    for fields in sets:
+        for name, below in fields.items():
+            merged[name] = _union([merged.get(name, {}), below])
+    return merged
+
+
+def _leaves(fields: Object) -> set[tuple[str, ...]]:
+    """Without ".", which stands for a map or a list itself."""
+    return {
+        (name, *path)
+        for name, below in fields.items()
+        if name != "."
+        for path in (_leaves(below) if below else [()])
+    }

@@ -1,0 +1,352 @@
+"""Converted ExternalSecrets give the bytes that the operator's rules give."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.onboarding.external_secrets import (
+    config_map,
+    convert,
+    datum,
+    external_secret,
+    extract,
+    store,
+)
+from tests.support import CANARY
+
+# As it is stored, with its spaces, its order and its numbers' spelling.
+JSON = (
+    f'{{"user": "app", "password": "{CANARY}", "api key": "k", "größe": "L", "empty": "",\n'
+    ' "none": null, "price": 1.50, "big": 12345678901234567890, "tiny": 1e-7, "on": true,\n'
+    ' "tls.crt": "pem\\n", "db": {"z": "<&>\\u2028", "hosts": ["a", "b"], "load": 2.50}}'
+)
+DB = '{"z": "<&>\\u2028", "hosts": ["a", "b"], "load": 2.50}'
+GO_DB = '{"hosts":["a","b"],"load":%s,"z":"\\u003c\\u0026\\u003e\\u2028"}'
+NAMED = ("password", "none", "price", "big", "tiny", "on", "db", "db.hosts.1", "db.load", "tls.crt")
+BY_NAME = {
+    "password": CANARY,
+    "none": "",
+    "big": "12345678901234567890",
+    "on": "true",
+    "db.hosts.1": "b",
+    "db.load": "2.5",
+    "tls.crt": "pem\n",
+}
+# With the one name left out that is no key of a Secret, even to the operator.
+PLAIN = JSON.replace('"größe": "L", ', "")
+EXTRACTED = {"user": "app", "password": CANARY, "api_key": "k", "empty": "", "none": ""}
+EXTRACTED |= {"on": "true", "tls.crt": "pem\n"}
+
+
+@pytest.fixture
+def converted(repo):
+    """The data that an ExternalSecret comes to. `block` points its provider at a stand-in."""
+
+    def run(provider, *entries, others=(), block=(), **spec):
+        result = convert(repo, store(provider), external_secret(*entries, **spec), *others)
+        assert result.code == 0, result.err
+        root = yaml.safe_load((repo.folder / "tazuna.yaml").read_text())
+        for each in root["spec"]["providers"]:
+            each[each["type"]].update(block)
+        repo.write("tazuna.yaml", root)
+        assert repo.warnings("check", "--strict") == ""
+        return {
+            key: value.decode("utf-8", "backslashreplace") for key, value in repo.data().items()
+        }
+
+    return run
+
+
+@pytest.fixture
+def in_vault(vault, kv):
+    """Writes secrets from JSON text, and gives the store."""
+
+    def write(version=2, **secrets):
+        mount = kv(version)
+        for name, text in secrets.items():
+            path, body = (f"data/{name}", f'{{"data": {text}}}') if version == 2 else (name, text)
+            vault.adapter.post(f"/v1/{mount}/{path}", data=body.encode())
+        return {"server": vault.url, "path": mount, "version": f"v{version}"}
+
+    return write
+
+
+def test_vault_properties(converted, in_vault):
+    data = converted({"vault": in_vault(1, app=JSON)}, *(datum(n, "app", n) for n in NAMED))
+    assert data == BY_NAME | {"price": "1.50", "tiny": "1e-7", "db": GO_DB % "2.50"}
+
+
+def test_vault_extract(converted, in_vault):
+    numbers = {"price": "1.5", "big": "12345678901234567000", "tiny": "0.0000001"}
+    data = converted({"vault": in_vault(1, app=PLAIN)}, extract("app"))
+    assert data == EXTRACTED | numbers | {"db": GO_DB % "2.5"}
+
+
+def test_vault_without_a_property(converted, in_vault):
+    settings = in_vault(app='{"b": "<é>", "a": {"y": 1, "x": null}}')
+    data = converted({"vault": settings}, datum("true", "app"), datum("again", "app"))
+    assert data == dict.fromkeys(("true", "again"), '{"a":{"x":null,"y":1},"b":"\\u003cé\\u003e"}')
+
+
+@pytest.mark.parametrize("with_path", [True, False])
+def test_vault_paths_and_versions(converted, in_vault, vault, with_path):
+    settings = in_vault(**{"team/a b": '{"k": "old"}'})
+    mount = settings["path"]
+    vault.secrets.kv.v2.create_or_update_secret("team/a b", {"k": "new"}, mount_point=mount)
+    keys = [f"{mount}/team/a b", f"{mount}/data/team/a b", *["team/a b", "/team/a b"] * with_path]
+    entries = [datum(f"k{number}", key, "k") for number, key in enumerate(keys)]
+    if not with_path:
+        del settings["path"]
+    data = converted({"vault": settings}, *entries, datum("old", keys[0], "k", version="1"))
+    assert data == {f"k{number}": "new" for number in range(len(keys))} | {"old": "old"}
+
+
+SECRETS = {
+    "a": json.dumps({"user": "app", "pass word": "p w&", "größe": "L", "kept": ""}),
+    "b": json.dumps({"user": "other", "x-y": "1"}),
+    "encoded": json.dumps({"one": "/wA=", "two": "dHdv\n"}),
+}
+USER, OTHER = datum("user", "a", "user"), datum("other", "b", "user")
+SHAPES = {
+    "data wins, wherever it stands": (
+        [USER, extract("b"), datum("twice", "a", "user"), datum("twice", "b", "x-y")],
+        None,
+        {"user": "app", "x-y": "1", "twice": "1"},
+    ),
+    "the later extract wins": (
+        [extract("a", (" |größe", "_")), extract("b")],
+        None,
+        {"user": "other", "pass_word": "p w&", "_": "L", "kept": "", "x-y": "1"},
+    ),
+    "rewrites": (
+        [extract("b", ("(.*)", "db_$1"), (r"-(\w)", "_${1}_"))],
+        None,
+        {"db_user": "other", "db_x_y_": "1"},
+    ),
+    "decoding": (
+        [
+            extract("encoded", decodingStrategy="Base64"),
+            datum("three", "encoded", "two", decodingStrategy="Base64"),
+        ],
+        None,
+        {"one": "\\xff\0", "two": "two", "three": "two"},
+    ),
+    "a template without data keeps the keys": ([USER], {"type": "x.example/y"}, {"user": "app"}),
+    "a template replaces the keys": (
+        [extract("a")],
+        {"data": {"url": "{{ .user }}:{{ .pass_word | urlquery }}@{{ .größe }}", "port": "5432"}},
+        {"url": "app:p+w%26@L", "port": "5432"},
+    ),
+    "a merging template wins": (
+        [extract("b"), datum("mine", "a", "user")],
+        {
+            "mergePolicy": "Merge",
+            "data": {"user": "{{ .user | upper }}", "mine": "<{{ .mine }}>", "x-y": "text"},
+        },
+        {"user": "OTHER", "mine": "<app>", "x-y": "text"},
+    ),
+    "templates see what was fetched, not each other": (
+        [USER],
+        {"data": {"user": "text", "was": "{{ .user }}"}},
+        {"user": "text", "was": "app"},
+    ),
+    "two keys change places": (
+        [USER, OTHER],
+        {"data": {"user": "{{ .other }}", "other": "{{ .user }}"}},
+        {"user": "other", "other": "app"},
+    ),
+    "the dot has only fetched keys": (
+        [USER, OTHER],
+        {"data": {"all": "{{ toJson . }}", "text": "t", "name": "{{ .user }}"}},
+        {"all": '{"other":"other","user":"app"}', "text": "t", "name": "app"},
+    ),
+    "index gives nothing for an absent key": (
+        [extract("b")],
+        {"data": {"k": '{{ index . "x-y" }}|{{ index . "no" -}} |{{ (index . `no`) | b64enc }}|'}},
+        {"k": "1|||"},
+    ),
+    "text that only looks like a call stays": (
+        [USER],
+        {"data": {"k": 'index . "x" | urlquery {{ "bcrypt | urlquery }}" }} {{ "{{" }}\r\n\t\n'}},
+        {"k": 'index . "x" | urlquery bcrypt | urlquery }} {{\r\n\t\n'},
+    ),
+    "a pull secret": (
+        [USER],
+        {
+            "type": "kubernetes.io/dockerconfigjson",
+            "data": {
+                ".dockerconfigjson": '{{ dict "auths" (dict "r" (dict "auth" '
+                '(printf "%s:x" .user | b64enc))) | toJson }}'
+            },
+        },
+        {".dockerconfigjson": '{"auths":{"r":{"auth":"YXBwOng="}}}'},
+    ),
+    "data beats a ConfigMap": (
+        [USER],
+        {
+            "templateFrom": [{"configMap": {"name": "t", "items": [{"key": "a"}, {"key": "b"}]}}],
+            "data": {"b": "own"},
+        },
+        {"a": "user = app\n  more\n", "b": "own"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("entries", "template", "expected"), SHAPES.values(), ids=SHAPES)
+def test_the_shape_of_the_secret(converted, in_vault, entries, template, expected):
+    others = [config_map("t", a="user = {{ .user }}\n  more\n", b="{{ .user }}", c="unused")]
+    provider = {"vault": in_vault(**SECRETS)}
+    assert converted(provider, *entries, template=template, others=others) == expected
+
+
+@pytest.fixture(params=["SecretsManager", "ParameterStore", "gcpsm", "azurekv"])
+def cloud(request):
+    """A function that stores text and gives its version, a store, and its provider's settings."""
+    kind = request.param
+    source = request.getfixturevalue({"gcpsm": "gcp", "azurekv": "azure"}.get(kind, "aws"))
+    if kind == "gcpsm":
+        counts = iter(range(1, 9))
+
+        def add(name, text):
+            source.add(name, text.encode())
+            return str(next(counts))
+
+        return add, {kind: {"projectID": "shop"}}, source.settings
+    if kind == "azurekv":
+        return source.add, {kind: {"vaultUrl": source.settings["vaultUrl"]}}, {}
+
+    def put(name, text):
+        if kind == "ParameterStore":
+            given = {"Name": f"/team/{name}", "Value": text, "Type": "SecureString"}
+            return str(source("ssm").put_parameter(**given, Overwrite=True)["Version"])
+        client, name = source("secretsmanager"), f"/team/{name}"
+        if not client.list_secrets()["SecretList"]:
+            client.create_secret(Name=name)
+        return "uuid/" + client.put_secret_value(SecretId=name, SecretString=text)["VersionId"]
+
+    return put, {"aws": {"service": kind, "region": "us-east-1", "prefix": "/team/"}}, {}
+
+
+def test_cloud_properties_and_versions(converted, cloud):
+    put, provider, block = cloud
+    first = put("app", "plain\n")
+    put("app", JSON)
+    entries = [datum("whole", "app"), datum("old", "app", version=first)]
+    entries += [datum("escaped", "app", r"tls\.crt"), *(datum(n, "app", n) for n in NAMED)]
+    more = {"whole": JSON, "old": "plain\n", "escaped": "pem\n", "db": DB}
+    expected = BY_NAME | more | {"price": "1.5", "tiny": "0.0000001"}
+    assert converted(provider, *entries, block=block) == expected
+
+
+def test_cloud_extract(converted, cloud):
+    put, provider, block = cloud
+    put("app", PLAIN)
+    stored = {"price": "1.50", "big": "12345678901234567890", "tiny": "1e-7", "db": DB}
+    assert converted(provider, extract("app"), block=block) == EXTRACTED | stored
+
+
+def test_a_path_or_a_name_with_dots(converted, cloud):
+    put, provider, block = cloud
+    put("app", '{"a.b": "name", "a": {"b": "path"}}')
+    first = "path" if "azurekv" in provider else "name"
+    assert converted(provider, datum("k", "app", "a.b"), block=block) == {"k": first}
+
+
+def test_what_is_no_object_cannot_be_extracted(repo, aws):
+    aws("secretsmanager").create_secret(Name="app", SecretString=CANARY)
+    provider = {"aws": {"service": "SecretsManager", "region": "us-east-1"}}
+    convert(repo, store(provider), external_secret(extract("app"), extract("absent")))
+    errors = repo.errors("build")
+    assert 'the AWS secret "app" is no JSON object' in errors
+    assert '"absent" does not exist' in errors
+
+
+def test_kubernetes(converted, live, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(live.cluster.kubeconfig))
+    live.create("source", {"tls.crt": "<\u2028>", "json": '{"a": [1.50, {"b": 1}]}', "empty": ""})
+    entries = [datum(key, "source", key) for key in ("json.a.0", "json.a.1")]
+    provider = {"kubernetes": {"remoteNamespace": live.name}}
+    assert converted(provider, extract("source"), *entries, datum("whole", "source")) == {
+        "tls.crt": "<\u2028>",
+        "json": '{"a": [1.50, {"b": 1}]}',
+        "empty": "",
+        "json.a.0": "1.5",
+        "json.a.1": '{"b": 1}',
+        "whole": '{"empty":"","json":"{\\"a\\": [1.50, {\\"b\\": 1}]}","tls.crt":"<\\u2028>"}',
+    }
+
+
+FIELDS = [
+    {"id": "password", "label": "password", "value": CANARY},
+    {"id": "x1", "label": "api key", "value": "k", "section": {"id": "s", "label": "Live"}},
+    {"id": "notesPlain", "label": "notesPlain"},
+    {"id": "nameless", "value": "unseen"},
+]
+FILES = {"a.bin": b"\xff\0", "b.txt": b"b"}
+
+
+def test_onepassword_connect(converted, connect):
+    connect.add("Web/App", {}, fields=FIELDS, files=FILES)
+    connect.add("Keys", {"notesPlain": ""}, files=FILES, category="DOCUMENT")
+    provider = {"onepassword": {"connectHost": connect.api.address, "vaults": {"prod": 1}}}
+    entries = [
+        extract("Web/App"),
+        extract("Keys", ("^", "doc-")),
+        extract("Web/App", (".+", "only"), property="api key"),
+        datum("default", "Web/App"),
+        datum("field", "Web/App", "field/api key"),
+        datum("file", "Web/App", "file/b.txt"),
+        datum("first", "Keys"),
+        datum("second", "Keys", "b.txt"),
+    ]
+    assert converted(provider, *entries) == {
+        **dict.fromkeys(("password", "default"), CANARY),
+        **dict.fromkeys(("api_key", "only", "field"), "k"),
+        **dict.fromkeys(("doc-a.bin", "first"), "\\xff\0"),
+        **dict.fromkeys(("doc-b.txt", "file", "second"), "b"),
+        "notesPlain": "",
+    }
+
+
+def test_a_onepassword_prefix_says_whether_a_field_or_a_file_is_meant(converted, connect):
+    for title, category in ("Login", "LOGIN"), ("Keys", "DOCUMENT"):
+        fields = {"x": f"field of {title}", "password": "default"}
+        connect.add(title, fields, files={"x": f"file of {title}".encode()}, category=category)
+    provider = {"onepassword": {"connectHost": connect.api.address, "vaults": {"prod": 1}}}
+    entries = [
+        *(datum(f"{t}-{k}", t, f"{k}/x") for t in ("Login", "Keys") for k in ("field", "file")),
+        datum("plain-Login", "Login", "x"),
+        datum("plain-Keys", "Keys", "x"),
+        datum("default", "Keys", "field/"),
+        extract("Keys", property="field/x"),
+        extract("Login", ("x", "renamed"), property="file/x"),
+    ]
+    assert converted(provider, *entries) == {
+        **dict.fromkeys(("Login-field", "plain-Login"), "field of Login"),
+        **dict.fromkeys(("Login-file", "renamed"), "file of Login"),
+        **dict.fromkeys(("Keys-field", "x"), "field of Keys"),
+        **dict.fromkeys(("Keys-file", "plain-Keys"), "file of Keys"),
+        "default": "default",
+    }
+
+
+def test_odd_values_stop_the_run_and_then_arrive_verbatim_under_names_like_our_variables(repo, op):
+    op.item("app", {"Environment": "op://a/b/c", "Vars": "$(macro)"})
+    template = {"data": {"both": "{{ .Environment }} {{ .Vars | upper }}"}}
+    secret = external_secret(extract("app"), template=template)
+    assert convert(repo, store({"onepasswordSDK": {"vault": "prod"}}), secret).code == 0
+    errors, data = repo.doubted("genesissecrets/shop/app")
+    assert "a 1Password reference" in errors
+    assert data == {"both": b"op://a/b/c $(MACRO)"}
+
+
+def test_onepassword_sdk(converted, op):
+    op.item("app", fields=FIELDS)
+    entries = [
+        extract("app"),
+        datum("a", "app/password"),
+        datum("b", "/app/Live/api key", "unused"),
+    ]
+    expected = {"password": CANARY, "api_key": "k", "a": CANARY, "b": "k"}
+    assert converted({"onepasswordSDK": {"vault": "prod"}}, *entries) == expected

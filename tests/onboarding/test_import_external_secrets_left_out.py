@@ -1,0 +1,158 @@
+"""What `import external-secrets` cannot convert exactly, and so leaves out."""
+
+import pytest
+
+from tests.onboarding.external_secrets import (
+    CONNECT,
+    GOOD,
+    KEY,
+    SELECTOR,
+    VAULT,
+    as_yaml,
+    cluster_external_secret,
+    config_map,
+    convert,
+    datum,
+    external_secret,
+    extract,
+    secrets,
+    spec_of,
+    store,
+    templated,
+    via,
+)
+from tests.support import CANARY
+
+
+def from_map(**more):
+    source = {"configMap": {"name": "m", "items": [{"key": "t", **more}]}}
+    return external_secret(KEY, template={"templateFrom": [source]})
+
+
+LEFT_OUT = {
+    "find": (external_secret({"find": {"path": "a"}}), '"find" takes whichever'),
+    "a generator": (
+        external_secret({"sourceRef": {"generatorRef": {"name": "p"}}}),
+        "generatorRef",
+    ),
+    "transform": (
+        external_secret(extract("a") | {"rewrite": [{"transform": {"template": "x"}}]}),
+        '"transform" has no counterpart',
+    ),
+    "a rewrite to nothing": (external_secret(extract("a", ("(.*)", "$1_x"))), '"$1_x" is no group'),
+    "a broken pattern": (external_secret(extract("a", ("(a", "b"))), "not a supported"),
+    "extract with a property": (external_secret(extract("a", property="b")), 'has a "property"'),
+    "Unicode": (external_secret(extract("a", conversionStrategy="Unicode")), '"Unicode"'),
+    "Auto": (external_secret(datum("k", "a", decodingStrategy="Auto")), '"Auto"'),
+    "metadata": (external_secret(datum("k", "a", metadataPolicy="Fetch")), '"Fetch"'),
+    "a query": (external_secret(datum("k", "a", "hosts.#")), "a wildcard, a query"),
+    "an unknown field": (external_secret(KEY, dataForm=[]), 'did you mean "dataFrom"'),
+    "a wrong type": (external_secret(KEY, target={"name": []}), '"name" must be text'),
+    "a patch": (external_secret(), "like a patch"),
+    "no store": (external_secret(KEY, secretStoreRef=None), 'no "secretStoreRef"'),
+    "an empty key": (external_secret(extract("")), "names no secret"),
+    "a placeholder": (external_secret(datum("k", "${APP}")), "`flux build`"),
+    "no namespace": (external_secret(KEY, namespace=""), "--namespace"),
+    "a shared Secret": (external_secret(KEY, target={"creationPolicy": "Merge"}), "not its alone"),
+    "immutable": (external_secret(KEY, target={"immutable": True}), "never be rotated"),
+    "an old version": (
+        GOOD | {"apiVersion": "kubernetes-client.io/v1"} | {"metadata": {"name": "app"}},
+        "its apiVersion",
+    ),
+    "the old engine": (templated("x", engineVersion="v1"), '"engineVersion" is "v1"'),
+    "range": (templated("{{ range . }}{{ end }}"), '"range" is not supported'),
+    "a function": (templated("{{ .k | sha256sum }}"), '"sha256sum" is not supported'),
+    "a salt": (templated('{{ htpasswd "a" .k }}'), "random salt"),
+    "an absent key": (templated("{{ .kk }}"), '"kk" is not a key'),
+    "a type's key": (templated("x", type="kubernetes.io/tls"), 'needs the key "tls.crt"'),
+    "a value in a label": (templated("x", metadata={"labels": {"a": "{{ .k }}"}}), "in clear"),
+    "a template in a Secret": (
+        external_secret(KEY, template={"templateFrom": [{"secret": {"name": "s"}}]}),
+        "must not reach a file",
+    ),
+    "no ConfigMap": (from_map(), 'there is no ConfigMap "m"'),
+    "keys from a template": ([config_map("m", t=""), from_map(templateAs="KeysAndValues")], "Keys"),
+    "two ConfigMaps": ([config_map("m", t="1"), config_map("m", t="2"), from_map()], "different"),
+    "an absent store": (external_secret(KEY, secretStoreRef={"name": "store"}), "no SecretStore"),
+    "another source": (via({"doppler": {}}), 'reads "doppler"'),
+    "a store of literals": (via({"fake": {"data": [{"value": CANARY}]}}), 'reads "fake"'),
+    "no project": (via({"gcpsm": {}}), 'no usable "projectID"'),
+    "credentials in an address": (
+        via({"vault": {"server": f"https://a:{CANARY}@v.example", "path": "s"}}),
+        "without credentials",
+    ),
+    "two stores": ([*via(VAULT), store({"vault": {"server": "https://b"}}, "other")], "differs"),
+    "a certificate": (
+        via({"azurekv": {"vaultUrl": "https://a"}}, datum("k", "cert/a")),
+        "only the",
+    ),
+    "a version": (via(CONNECT, datum("k", "a", version="1")), "no versions"),
+    "an attribute": (
+        via({"onepasswordSDK": {"vault": "v"}}, datum("k", "a/b?attribute=otp")),
+        "an attribute",
+    ),
+    "a loop": (
+        via({"kubernetes": {"remoteNamespace": "shop"}}, extract("good")),
+        "these files write",
+    ),
+    "a selector": (cluster_external_secret(spec_of(KEY), "app", **SELECTOR), "only the cluster"),
+    "two overlays": ([external_secret(KEY), external_secret(extract("b"))], "writes the Secret"),
+    "a Secret that another merges into": (
+        [
+            external_secret(KEY),
+            external_secret(KEY, name="more", target={"name": "app", "creationPolicy": "Merge"}),
+        ],
+        'writes the Secret "shop/app" too',
+    ),
+    "a patched base": ([external_secret(KEY), external_secret()], "which may patch it"),
+}
+
+
+@pytest.mark.parametrize(("documents", "reason"), LEFT_OUT.values(), ids=LEFT_OUT)
+def test_what_is_not_exact_is_left_out_with_its_place_and_reason(repo, documents, reason):
+    documents = documents if isinstance(documents, list) else [documents]
+    result = convert(repo, store(), GOOD, *documents)
+    assert result.code == 1
+    assert result.err.startswith("eso.yaml:")
+    assert 'ExternalSecret "app" is left out: ' in result.err
+    assert reason in result.err
+    assert secrets(repo) == {"shop/good"}
+    assert " app " not in result.out
+
+
+def test_what_a_cluster_external_secret_made_needs_that_in_the_input(repo):
+    owners = {"ownerReferences": [{"kind": "ClusterExternalSecret", "name": "wide"}]}
+    result = convert(repo, store(), external_secret(KEY, metadata=owners))
+    assert 'the ClusterExternalSecret "wide" would make it again' in result.err
+
+
+def mutants(node):
+    """Copies of `node` that each have one part of another shape."""
+    for key in (
+        list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
+    ):
+        for other in (None, "[", ["x"], {"x": {}}, *mutants(node[key])):
+            changed = node.copy()
+            changed[key] = other
+            yield changed
+
+
+def test_no_part_of_another_shape_gives_a_crash_or_files_that_are_not_valid(repo):
+    source = {"configMap": {"name": "m", "items": [{"key": "t"}]}}
+    template = {
+        "data": {"a": "{{ .k }}"},
+        "metadata": {"labels": {"a": "b"}},
+        "templateFrom": [source],
+    }
+    inner = spec_of(KEY, extract("a", ("a", "b")), template=template)
+    named = {"matchLabels": {"kubernetes.io/metadata.name": "a"}}
+    wide = cluster_external_secret(inner, namespaceSelectors=[named])
+    local = {"kubernetes": {"server": {"url": "kubernetes.default"}}}
+    documents = [store(CONNECT), config_map("m", t="x"), wide, *via(local)]
+    codes = []
+    for number, changed in enumerate(mutants(documents)):
+        repo.write("eso.yaml", as_yaml(*changed))
+        codes.append(repo.run("import", "external-secrets", "eso.yaml", f"--out={number}").code)
+        if (repo.folder / str(number)).exists():
+            repo.warnings("check", "-f", f"{number}/tazuna.yaml")
+    assert 0 < codes.count(0) < codes.count(1)
