@@ -15,6 +15,24 @@ from tests.e2e.harness import Namespace, Project
 from tests.support import CANARY, ROOT, assert_no_canary
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "once(reason): not repeated through the package")
+
+
+def pytest_generate_tests(metafunc):
+    """Run each scenario with the class and through the package, unless it is marked `once`."""
+    if once := metafunc.definition.get_closest_marker("once"):
+        assert once.args, "say why this scenario runs once"
+    elif "front" in metafunc.fixturenames:
+        metafunc.parametrize("front", ["class", pytest.param("package", marks=pytest.mark.matrix)])
+
+
+@pytest.fixture
+def front():
+    """What `TazunaSecrets` is in a test's Python programs: "class" or "package"."""
+    return "class"
+
+
 @pytest.fixture(scope="session")
 def second_cluster(servers, tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("b") / "cluster", os.environ, "b").running() as running:
@@ -33,7 +51,7 @@ def warm_environment(servers):
     # The path of a socket must be short.
     with tempfile.TemporaryDirectory() as name:
         folder, script = Path(name), warm_python.__file__
-        address, packages, python = folder / "socket", folder / "packages", folder / "bin/python"
+        address, packages = folder / "socket", folder / "packages"
         listing = [sys.executable, "-m", "pip", "list", "-v", "--format", "json"]
         packages.write_bytes(subprocess.check_output(listing))
         words = {
@@ -42,11 +60,15 @@ def warm_environment(servers):
             "address": address,
             "packages": packages,
         }
-        python.parent.mkdir()
-        python.write_text(
-            warm_python.LAUNCHER.format(**{key: shlex.quote(str(w)) for key, w in words.items()})
-        )
-        python.chmod(0o755)
+        quoted = {key: shlex.quote(str(word)) for key, word in words.items()}
+        launchers = {
+            folder / "bin" / "python": warm_python.LAUNCHER,
+            folder / "bin" / "pulumi-resource-tazuna": warm_python.PLUGIN_LAUNCHER,
+        }
+        (folder / "bin").mkdir()
+        for path, text in launchers.items():
+            path.write_text(text.format(**quoted))
+            path.chmod(0o755)
         command = [sys.executable, "-u", script, "serve", str(address)]
         with server(command, os.environ, folder / "log", address.exists):
             yield folder
@@ -59,14 +81,14 @@ def environment(warm_environment):
 
 
 @pytest.fixture
-def new_project(tmp_path, live, environment):
+def new_project(tmp_path, live, environment, front):
     """Makes projects that share one backend."""
     backend = tmp_path / "backend"
     backend.mkdir()
     projects = []
 
     def make(name, source=ROOT):
-        projects.append(Project(tmp_path / name, backend, live, source, environment))
+        projects.append(Project(tmp_path / name, backend, live, source, environment, front))
         return projects[-1]
 
     yield make
@@ -82,7 +104,7 @@ def example(new_project):
 
     def make(folder):
         project = new_project(folder.name, folder)
-        ignore = shutil.ignore_patterns(".venv")
+        ignore = shutil.ignore_patterns(".venv", "__main__.py")
         shutil.copytree(folder, project.folder, dirs_exist_ok=True, ignore=ignore)
         return project
 

@@ -14,6 +14,7 @@ import pytest
 
 from devtools import packages
 from devtools.demo import copy_project
+from tests.e2e import package_client
 from tests.support import Files, assert_no_canary, decoded
 
 OWNER = "tazuna-pulumi/owner"
@@ -105,12 +106,14 @@ class Namespace:
 class Project(Files):
     """Runs the ready-made program, until `program` replaces it.
 
+    With the front "package", `TazunaSecrets` in its programs is that of `package_client`.
     Whatever Pulumi prints is searched for the canary, as is the state when the test ends.
     """
 
-    def __init__(self, folder, backend, live, source, environment):
+    def __init__(self, folder, backend, live, source, environment, front):
         super().__init__(copy_project(source, folder, environment), live.name)
         self.live = live
+        self.front = front
         self.printed = []
         self.canaries = set()
         """Values that the test learns only later, and that are searched for when it ends."""
@@ -119,6 +122,10 @@ class Project(Files):
             "KUBECONFIG": str(live.cluster.kubeconfig),
             "STANDIN_PYTHON": str(environment / "bin" / "python"),
         }
+        if front == "package":
+            shutil.copy(package_client.__file__, self.folder)
+            self.env["PATH"] = f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        self.write_program((self.folder / "__main__.py").read_text())
 
     def init(self, stack="test"):
         self.stack = stack
@@ -126,9 +133,35 @@ class Project(Files):
         return self
 
     def program(self, code):
-        self.write("__main__.py", PRELUDE + textwrap.dedent(code))
+        self.write_program(PRELUDE + textwrap.dedent(code))
+
+    def write_program(self, text):
+        """Write a whole program, with a line for this project's front after its import."""
+        if self.front == "package":
+            line = "from package_client import TazunaSecrets"
+        else:
+            line = "import patch" if (self.folder / "patch.py").exists() else ""
+        text, found = re.subn(
+            "^from tazuna_pulumi import .*", rf"\g<0>\n{line}", text, count=1, flags=re.M
+        )
+        assert found
+        self.write("__main__.py", text)
         # Python would take a program of the same length, written in the same second, for the old.
         shutil.rmtree(self.folder / "__pycache__", ignore_errors=True)
+
+    def patch(self, code):
+        """Run `code` first in the process of the component. Write the program afterwards."""
+        self.write("patch.py", textwrap.dedent(code))
+
+    def spelt(self, name):
+        """Spell an argument or an option of the class as this front does."""
+        return package_client.camel_case(name) if self.front == "package" else name
+
+    def own_type(self, kind):
+        """Give the type of the anchor, the delete guard or a generated value."""
+        if self.front == "package":
+            return f"tazuna:index:{kind}"
+        return f"pulumi-python:dynamic/tazuna:{kind}"
 
     def component(self, arguments="", name="app"):
         self.program(f"TazunaSecrets({name!r}, {arguments}).export()")

@@ -59,11 +59,11 @@ def test_one_bad_namespace_stops_every_write(project, live, trouble):
         project.kubeconfig(live.user(rules=role("secrets-deploy")), current="a")
     project.values(TOKEN=CANARY)
     project.manifest("second", static={"A": "1"}, outputs=[output("second", second.name)])
-    project.program("""
+    project.patch("""
         import tazuna_pulumi.infra.inspection
         tazuna_pulumi.infra.inspection.NAMESPACE_SECONDS = 1
-        TazunaSecrets("app")
     """)
+    project.component()
     message = {
         "missing": f'the namespace "{second.name}" does not exist',
         "forbidden": f'forbidden to get the Secrets "{second.name}/second"',

@@ -48,7 +48,7 @@ def test_its_kubeconfig_may_be_unknown_in_a_preview(project, live):
     assert "the kubeconfig is not known yet" in project.preview()
     project.up()
     uid = live.uid()
-    for kind in ("pulumi:providers:kubernetes", "pulumi-python:dynamic/tazuna:DeleteGuard"):
+    for kind in ("pulumi:providers:kubernetes", project.own_type("DeleteGuard")):
         assert "ciphertext" in project.resources()[kind, "app"]["outputs"]["kubeconfig"]
 
     made("second")

@@ -176,7 +176,7 @@ def test_a_move_creates_the_secrets_and_leaves_the_old_cluster_alone(project, li
     assert set(elsewhere.all()) == {"app", "same", "added"}
     assert elsewhere.data() == {"TOKEN": f"{CANARY}2"}
     assert (live.all(), project.revision("same")) == (before, revision)
-    anchor = project.resources()["pulumi-python:dynamic/tazuna:Anchor", "tazuna"]
+    anchor = project.resources()[project.own_type("Anchor"), "tazuna"]
     assert "ciphertext" in anchor["outputs"]["key"]
 
     project.kubeconfig(*configs, current="a")

@@ -96,7 +96,7 @@ def test_turning_the_guard_on_and_off_deletes_nothing(project, live):
 
     project.remove("other")
     project.up()
-    guard = project.resources()["pulumi-python:dynamic/tazuna:DeleteGuard", "app"]
+    guard = project.resources()[project.own_type("DeleteGuard"), "app"]
     assert guard["outputs"]["secrets"] == [f"{live.name}/app"]
 
     project.component("guard_deletes=False")

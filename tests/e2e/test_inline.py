@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import CANARY, assert_no_canary
 
+pytestmark = pytest.mark.once("inline Python programs")
+
 SCRIPT = """
     import json, sys
     from pulumi import automation
@@ -80,7 +82,7 @@ LEFT_BEHIND = """
     import gc, json, os, threading
     from pulumi import automation
     from tazuna_pulumi import TazunaSecrets
-    from tazuna_pulumi.values import Value
+    from tazuna_pulumi.core.values import Value
 
     def sockets():
         links = (os.path.realpath(f"/proc/self/fd/{fd}") for fd in os.listdir("/proc/self/fd"))

@@ -15,7 +15,7 @@ from devtools import packages
 from tests.e2e.harness import OFFLINE
 from tests.support import CANARY, ROOT, assert_no_warning, items
 
-pytestmark = pytest.mark.matrix
+pytestmark = [pytest.mark.matrix, pytest.mark.once("installs")]
 
 
 def run(*command, cwd, **variables):
@@ -132,9 +132,9 @@ def test_the_ready_made_program_works_with_pulumi_install(project, live):
 
 # Where a library's version can show: one test of the main job, and those that lean on each.
 ON_THE_LOWEST = [
-    "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[envfile]",
+    "tests/e2e/test_lifecycle.py::test_preview_up_reference_and_destroy[class-envfile]",
     # urllib3
-    "tests/e2e/test_ownership.py::test_adoption_then_rotation_then_removal_of_a_key[kubectl]",
+    "tests/e2e/test_ownership.py::test_adoption_then_rotation_then_removal_of_a_key[class-kubectl]",
     "tests/kube/test_client.py",
     "tests/infra/test_sdk.py",  # pulumi
     "tests/e2e/test_package.py::test_a_stack_moves_from_the_class_to_the_package",  # pulumi

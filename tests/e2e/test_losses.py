@@ -64,7 +64,8 @@ def test_a_value_that_would_become_empty_also_when_it_comes_late(project, live):
         project.program(program.format(empty, ""))
         refusal = refused(project, live)
         assert "its live value would become empty" in refusal
-        assert f"give the component {setting}" in refusal
+        assert f"give the component {project.spelt('allow_removal')}" in refusal
+        assert f'["{live.name}/app/TOKEN"]' in refusal
     project.program(program.format(empty, setting))
     project.up()
     assert live.data() == {"TOKEN": ""}

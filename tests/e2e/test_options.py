@@ -25,7 +25,7 @@ def test_options_and_dependencies_reach_the_secrets(project, cluster):
         resources[key]
         for key in [
             ("tazuna:index:Secrets", "app"),
-            ("pulumi-python:dynamic/tazuna:Anchor", "app"),
+            (project.own_type("Anchor"), "app"),
             ("pulumi:providers:kubernetes", "app"),
             ("kubernetes:core/v1:Namespace", "ns"),
             (SECRET, f"app/{live.name}/first"),

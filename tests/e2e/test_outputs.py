@@ -6,13 +6,13 @@ from tests.support import CANARY, ROOT, items
 def test_the_mappings_export_as_mappings_and_secrets_stay_secret(project, live):
     project.values(TOKEN=CANARY)
     project.manifest("echoed", static={"A": "1"}, outputs=[])
-    project.program("""
+    project.program(f"""
         app = TazunaSecrets("app")
         for name in ("names", "revisions", "values"):
             pulumi.export(name, getattr(app, name))
         pulumi.export("manifest", app.values["app"])
         pulumi.export("through", Later("consumer", app.values["echoed"]).text)
-        pulumi.export("revision", app.revisions[next(iter(app.secrets))])
+        pulumi.export("revision", app.revisions["{live.name}/app"])
     """)
     project.pulumi("up", "--yes", "--diff")
     secret, outputs, values = f"{live.name}/app", project.outputs(), {"TOKEN": CANARY}

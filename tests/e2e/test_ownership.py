@@ -173,7 +173,7 @@ def test_splitting_a_component_is_refused_with_steps_that_work(project, live):
     project.program(split)
     live.kubectl("annotate", "secret", "b", f"{OWNER}-")
     text = project.up("--continue-on-error", fails=True)
-    assert "1. give its old component retain_on_delete=True" in text
+    assert "1. give its old component retain" in text
 
     retain = "opts=ResourceOptions(retain_on_delete=True)"
     for arguments in (retain, f'tags=["a"], {retain}'):
@@ -195,7 +195,7 @@ def test_a_hand_written_secret_of_the_same_stack_is_not_adopted_and_then_deleted
     before = live.all()
     project.values(A="1")
     project.component("adopt=True")
-    assert "1. give the old resource retain_on_delete=True" in project.up(fails=True)
+    assert "1. give the old resource retain" in project.up(fails=True)
     assert live.all() == before
 
 
@@ -219,19 +219,19 @@ def test_of_two_stacks_that_adopt_at_the_same_moment_one_is_refused(
     for each in stacks:
         each.values(**VALUES)
         # Neither writes before both have looked.
-        each.program(f"""
+        each.patch(f"""
             import pathlib, time
-            from tazuna_pulumi.cluster.survey import Survey
+            from tazuna_pulumi.infra.survey import Survey
 
             def apply(*arguments, original=Survey.apply, folder=pathlib.Path({str(tmp_path)!r})):
-                (folder / f"{{pulumi.get_stack()}}.looked").touch()
+                (folder / "{each.stack}.looked").touch()
                 while len(list(folder.glob("*.looked"))) < 2:
                     time.sleep(0.05)
                 original(*arguments)
 
             Survey.apply = apply
-            TazunaSecrets("app", adopt=True)
         """)
+        each.component("adopt=True")
     updates = [each.start("up", "--yes", "--skip-preview") for each in stacks]
     texts = ["".join(update.communicate(timeout=300)) for update in updates]
     failed = [bool(update.returncode) for update in updates]

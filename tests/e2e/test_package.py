@@ -11,7 +11,7 @@ from tazuna_pulumi import __version__
 from tests.e2e.harness import OWNER, Namespace
 from tests.support import CANARY, ROOT, assert_no_warning, items, output
 
-pytestmark = pytest.mark.matrix
+pytestmark = [pytest.mark.matrix, pytest.mark.once("the programs use the package already")]
 
 SECRET = "kubernetes:core/v1:Secret"
 EXPORTING = """

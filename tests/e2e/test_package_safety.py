@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import CANARY, items
 
-pytestmark = pytest.mark.matrix
+pytestmark = [pytest.mark.matrix, pytest.mark.once("the programs use the package already")]
 
 EXPORTING = 'const { values } = new Secrets("app", %s); return { values };'
 

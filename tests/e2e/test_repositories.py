@@ -124,6 +124,7 @@ def test_secret_stack_config_becomes_a_secret(project, live):
     assert live.data() == {"TOKEN": CANARY, "PIN": "0123"}
 
 
+@pytest.mark.once("it runs no program")
 def test_the_server_takes_what_build_shows_and_refuses_what_it_masks(project, live):
     labels = {"n": "1e3", "y": "0o7"}
     project.manifest("app", static={"A": CANARY}, outputs=[output("app", live.name, labels=labels)])

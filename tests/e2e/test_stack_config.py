@@ -1,9 +1,12 @@
 """`retainOnDelete` in the stack config of the project that `init` writes."""
 
+import pytest
+
 from tazuna_pulumi.cli import main
 from tests.support import CANARY
 
 
+@pytest.mark.once("`init` writes a Python program")
 def test_the_program_of_init_retains(project, live, tmp_path):
     project.values(TOKEN=CANARY)
     assert main(["init", str(tmp_path / "new"), "-f", str(project.folder / "tazuna.yaml")]) == 0

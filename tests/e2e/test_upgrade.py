@@ -10,7 +10,7 @@ import pytest
 
 from tests.e2e.harness import Namespace
 
-pytestmark = pytest.mark.matrix
+pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own program")]
 
 RECORDED = Path(__file__).with_name("recorded")
 NEWEST, OF_THE_PACKAGE, CALLERS = "0.5.0", "0.4.0", "0.4.0-callers-provider"

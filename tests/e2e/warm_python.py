@@ -14,7 +14,12 @@ import signal
 import socket
 import sys
 
-PRELOADED = ("pulumi.dynamic", "pulumi_kubernetes.core.v1", "tazuna_pulumi.infra.component")
+PRELOADED = (
+    "pulumi.dynamic",
+    "pulumi_kubernetes.core.v1",
+    "tazuna_pulumi.package.construct",
+    "tazuna_pulumi.package.server",
+)
 LAUNCHER = """\
 #!/bin/sh
 case "$*" in
@@ -23,6 +28,16 @@ case "$*" in
 esac
 exec {python} "$@"
 """
+PLUGIN_LAUNCHER = """\
+#!/bin/sh
+exec {python} -I -S {script} run {address} -c '
+import os, runpy
+from tazuna_pulumi.package import main
+if os.path.exists("patch.py"):
+    runpy.run_path("patch.py")
+main()' "$@"
+"""
+"""Starts the package's plugin, after the code that `Project.patch` has written."""
 
 
 def run(address, *arguments):
