@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pulumi
 
 from ..contract import Run
+from ..core.arguments import Arguments, Spelling, how_to_set, require_names
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Location, Report, choices, error, quote
 from ..files.tazuna.plan import read_plan
@@ -17,13 +18,11 @@ from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
 from ..resolve.questions import Supplied
 from ..resolve.resolution import Resolution
-from ..safety.facts import Spelling
-from .arguments import check_arguments, plain_names
 from .contents import Contents, explain_unknown_keys
 from .destination import Destination
 from .diagnostics import Diagnostics, failing_the_update
 from .generation import Generation
-from .inspection import Inspection, Policy
+from .inspection import Inspection
 from .kubernetes_provider import KubernetesProvider
 from .late import LateValues
 from .manifest_outputs import ManifestOutputs, revision
@@ -31,7 +30,7 @@ from .mappings import LazyOutputs
 from .mode import current_mode
 from .names import Names
 from .only import narrowed, with_the_rest
-from .stack_config import read_settings
+from .stack_config import check_retention, read_settings
 from .stack_outputs import SECRETS, VALUES, as_secret, export_once
 from .state import COMPONENT_TYPE, StackState
 
@@ -97,24 +96,16 @@ class TazunaSecrets(pulumi.ComponentResource):
         guard_deletes: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
+        arguments = Arguments.pick(locals(), self._spelling)
         opts = opts or pulumi.ResourceOptions()
         self._mode = mode = current_mode()
         mode.prepare_process()
         diagnostics = Diagnostics()
         report, late = diagnostics.report, LateValues(diagnostics)
         with failing_the_update(mode, late.raise_errors), ExitStack() as on_error:
-            check_arguments(
-                path,
-                spec,
-                environment,
-                tags,
-                only,
-                allow_removal,
-                opts.retain_on_delete,
-                adopt=adopt,
-                fetch_in_preview=fetch_in_preview,
-                guard_deletes=guard_deletes,
-            )
+            arguments.check(report)
+            check_retention(opts, arguments.spelling, report)
+            report.raise_errors()
             state = StackState(eager=not mode.preview)
             root = ("tazuna.yaml" if spec is None else "spec") if path is None else path
             run = Run(root, offline=mode.preview and not fetch_in_preview)
@@ -136,7 +127,8 @@ class TazunaSecrets(pulumi.ComponentResource):
             report.raise_errors()
             if not plan.complete:
                 message = "the manifests depend on Terraform state, which this preview may not read"
-                raise error(Location(os.fspath(root)), message, "turn fetch_in_preview on")
+                hint = how_to_set("fetch_in_preview", True, arguments.spelling)
+                raise error(Location(os.fspath(root)), message, hint)
 
             super().__init__(COMPONENT_TYPE, name, None, opts)
             names = Names.of(name, opts)
@@ -145,18 +137,18 @@ class TazunaSecrets(pulumi.ComponentResource):
                 report.raise_errors()
             contents = [Contents(result, late) for result in results]
             kubernetes = KubernetesProvider(self, kubeconfig, context)
-            policy = Policy(
-                adopt=adopt,
-                cluster_id=cluster_id,
-                move_to_cluster=move_to_cluster,
-                retained=bool(opts.retain_on_delete),
-                only=bool(only),
-                allow_removal=sorted(allow_removal or ()),
-                spelling=self._spelling,
-                under_any_tags=None if tags is None else cache(partial(_all_secrets, read)),
-            )
+            all_secrets = None if tags is None else cache(partial(_all_secrets, read))
             inspection = Inspection(
-                names, self, contents, generation, kubernetes, policy, state, mode, opts.depends_on
+                names,
+                self,
+                contents,
+                generation,
+                kubernetes,
+                arguments,
+                state,
+                mode,
+                opts,
+                all_secrets,
             )
             self._destination = destination = Destination(inspection, plan)
             self._manifests = {
@@ -207,10 +199,11 @@ class TazunaSecrets(pulumi.ComponentResource):
             default all, or after `from_config` what `exportValues` says.
         :param prefix: Put before both names, so that several components can export.
         """
+        argument = "exportValues" if values is None else "values"
         values = self._exported_values if values is None else values
         with failing_the_update(self._mode):
             chosen = (
-                list(self._manifests) if values is True else plain_names(values or [], "values")
+                list(self._manifests) if values is True else require_names(values or [], argument)
             )
             for name in chosen:
                 if name not in self._manifests:

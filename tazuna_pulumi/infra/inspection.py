@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pulumi
 
+from ..core.arguments import Arguments
 from ..core.desired import Target
 from ..core.problems import listing
 from ..core.values import UNKNOWN
@@ -14,7 +15,7 @@ from ..kube.client import SecretsApi
 from ..kube.kubeconfig import Connection, normal_address
 from ..resolve.resolved import Resolved
 from ..safety.compare import Declared
-from ..safety.facts import Live, Obstacle, Remembered, Spelling, Wanted, WantedSecret, identity
+from ..safety.facts import Live, Obstacle, Remembered, Wanted, WantedSecret, identity
 from ..safety.rules import decide
 from . import sdk
 from .contents import Contents
@@ -31,25 +32,6 @@ NAMESPACE_SECONDS = 63.0
 _POLL_SECONDS = 0.5
 
 
-class Policy(NamedTuple):
-    """What the component's arguments allow and demand."""
-
-    adopt: bool
-    cluster_id: pulumi.Input[str] | None
-    move_to_cluster: pulumi.Input[str] | None
-    retained: bool
-    only: bool
-    allow_removal: list[str]
-    spelling: Spelling
-    under_any_tags: Callable[[], Container[str] | None] | None
-    """If tags are selected, gives the Secrets of all manifests, or None if it cannot tell."""
-
-    @property
-    def upsert(self) -> bool:
-        """Whether the plugin is to overwrite what it finds, which adoption and moves need."""
-        return self.adopt or self.move_to_cluster is not None
-
-
 class Findings(NamedTuple):
     remembered: Remembered
     wanted: Wanted
@@ -64,11 +46,12 @@ class Inspection(NamedTuple):
     contents: Sequence[Contents]
     generation: Generation
     kubernetes: KubernetesProvider
-    policy: Policy
+    policy: Arguments
     state: StackState
     mode: Mode
-    depends_on: object
-    """The option of the component, as the caller gave it."""
+    opts: pulumi.ResourceOptions
+    under_any_tags: Callable[[], Container[str] | None] | None
+    """If tags are selected, gives the Secrets of all manifests, or None if it cannot tell."""
 
     async def run(
         self, api: SecretsApi, *, with_state: bool, obstacle: Obstacle | None = None
@@ -120,7 +103,8 @@ class Inspection(NamedTuple):
         """Name those that the update will create before the Secrets, so that a preview is quiet."""
         from pulumi_kubernetes.core.v1 import Namespace
 
-        resources = self.depends_on if isinstance(self.depends_on, Sequence) else [self.depends_on]
+        depends_on = self.opts.depends_on
+        resources = depends_on if isinstance(depends_on, Sequence) else [depends_on]
         namespaces = [each for each in resources if isinstance(each, Namespace)]
         return [await sdk.settle(each.metadata.name) for each in namespaces]
 
@@ -138,9 +122,9 @@ class Inspection(NamedTuple):
             moving=bool(server and move_to)
             and (move_to == cluster_id if cluster_id else normal_address(move_to) == server),
             overwrites=self.policy.upsert,
-            retained=self.policy.retained,
-            only=self.policy.only,
-            allowRemoval=self.policy.allow_removal,
+            retained=bool(self.opts.retain_on_delete),
+            only=bool(self.policy.only),
+            allowRemoval=sorted(self.policy.allow_removal or ()),
             spelling=self.policy.spelling,
         )
 
@@ -158,9 +142,9 @@ class Inspection(NamedTuple):
 
     def _unselected(self, history: History, wanted: Wanted) -> list[str]:
         dropped = [secret for secret in history.inputs if secret not in wanted["secrets"]]
-        if not (dropped and self.policy.under_any_tags):
+        if not (dropped and self.under_any_tags):
             return []
-        in_the_files = self.policy.under_any_tags()
+        in_the_files = self.under_any_tags()
         return [secret for secret in dropped if in_the_files is None or secret in in_the_files]
 
     async def _namespaces_appear(self, findings: Findings, survey: Survey) -> bool:

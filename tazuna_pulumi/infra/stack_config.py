@@ -1,22 +1,26 @@
-"""The component's settings in the stack config."""
+"""Reads the component's settings from the stack config, and refuses keys that would be ignored."""
 
 import re
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 import pulumi
 
+from ..core.arguments import ARGUMENTS, Kind, Spelling, spell, true_or_false
 from ..core.problems import NOWHERE, Report, error, quote
 from ..gocompat.json_text import parse_json
 from . import sdk
 
-RETAIN = "retainOnDelete"
 # Just more than three letters in four, so that a key such as "args" is not near "tags".
-_NEAR = 0.755
-# These are the Kubernetes provider's, and would be ignored without their namespace.
-_ROUTE = ("kubernetes:context", "kubernetes:kubeconfig")
-_OUR_NAMES = ("tazuna", "tazuna-pulumi")
+_MIN_SIMILARITY = 0.755
+# Without their namespace, these would be ignored.
+_KUBERNETES_KEYS = ("kubernetes:context", "kubernetes:kubeconfig")
+_OUR_NAMESPACES = ("tazuna", "tazuna-pulumi")
+
+_Parser = Callable[[str, str], Any]
+"""Takes the text in the stack config and its key, and returns the setting."""
 
 
 def _text(text: str, _key: str) -> str:
@@ -39,80 +43,91 @@ def _flag_or_names(text: str, key: str) -> Any:
     return _flag(text, key) if text.lower() in ("true", "false") else _names(text, key)
 
 
-def _object(text: str, key: str) -> dict[str, Any]:
+def _object(text: str, key: str, usage: str) -> dict[str, Any]:
     # Parsed here: Pulumi's own error would quote the text, and its numbers lose digits.
-    # Whatever comes of the inputs leaves the component only inside secrets.
+    # No secret mark is needed: a value from `inputs` leaves the component only as a secret.
     if not isinstance(found := parse_json(text), dict):
-        usage = "--path vars.<name>" if key == "vars" else "--secret --path inputs.<provider>.<key>"
         message = f"the stack config {quote(key)} must be an object"
-        raise error(NOWHERE, message, f"pulumi config set {usage}")
+        raise error(NOWHERE, message, f"pulumi config set {usage.format(key=key)}")
     return found
 
 
-_READERS: dict[str, Callable[[str, str], Any]] = {
+_PARSERS: dict[Kind, _Parser] = {
+    "text": _text,
     "path": _text,
-    "vars": _object,
-    "environment": _text,
-    "tags": _names,
-    "only": _names,
-    "inputs": _object,
-    "adopt": _flag,
-    "allowRemoval": _names,
-    "clusterId": _text,
-    "moveToCluster": _text,
-    "fetchInPreview": _flag,
-    "guardDeletes": _flag,
-    RETAIN: _flag,
-    "exportValues": _flag_or_names,
+    "flag": _flag,
+    "names": _names,
+    "map of text": partial(_object, usage="--path {key}.<name>"),
+    "map of maps": partial(_object, usage="--secret --path {key}.<provider>.<key>"),
 }
-
-
-def argument_for(key: str) -> str:
-    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key)
+_SETTINGS: dict[str, _Parser] = {
+    **{name: _PARSERS[each.kind] for name, each in ARGUMENTS.items() if each.in_config},
+    "retain_on_delete": _flag,
+    "export_values": _flag_or_names,
+}
+KEYS = {spell(name, "config"): name for name in _SETTINGS}
+"""Each setting's name in Python, by its key in the stack config."""
 
 
 def read_settings() -> dict[str, Any]:
-    """Return what is set, by its name in Python. Raises all problems together."""
+    """Return the settings that are set, by their names in Python. Raise all problems together."""
     report, config, settings = Report(), pulumi.Config(), {}
-    for key, meant in _near_misses(config.name):
+    for key, meant in _misspelt_keys(config.name):
         hint = (
             f"did you mean {quote(meant)}? Remove it: pulumi config rm {key}\n"
             "a key of your own with such a name needs another namespace"
         )
         report.error(NOWHERE, f"the stack config {quote(key)} would be ignored", hint)
-    for key, read in _READERS.items():
+    for key, name in KEYS.items():
         if (text := config.get(key)) is not None:
             with report.collecting():
-                settings[argument_for(key)] = read(text, key)
+                settings[name] = _SETTINGS[name](text, key)
     report.raise_errors()
     return settings
 
 
-def ignored_retention() -> str | None:
-    """Name the key by which the stack config asks to retain the Secrets, however it is spelt."""
+def check_retention(opts: pulumi.ResourceOptions, spelling: Spelling, report: Report) -> None:
+    """Report a stack config that asks to retain the Secrets, if the program would ignore it."""
+    if opts.retain_on_delete is not None or not (key := _retention_key()):
+        return
+    message = f"the stack config has {quote(key)}, which this program would ignore"
+    option = f"the resource option {spell('retain_on_delete', spelling)}, {true_or_false(spelling)}"
+    if spelling == "package":
+        hint = f"give the component {option}"
+    else:
+        hint = (
+            "make the component with TazunaSecrets.from_config(<its name>), which reads "
+            f'"retainOnDelete",\nor give it {option}'
+        )
+    report.error(NOWHERE, f"{message}, deleting Secrets", hint)
+
+
+def _retention_key() -> str | None:
+    """Find the key by which the stack config asks to retain the Secrets, however it is spelt."""
     project = pulumi.get_project()
-    for full, text in sdk.stack_config().items():
-        namespace, _, key = full.partition(":")
-        ours = namespace in (project, *_OUR_NAMES)
-        if ours and _nearest(key) == RETAIN and str(text).lower() != "false":
-            return quote(key if namespace == project else full)
+    for full_key, text in sdk.stack_config().items():
+        namespace, _, key = full_key.partition(":")
+        ours = namespace in (project, *_OUR_NAMESPACES)
+        if ours and _nearest_key(key) == "retainOnDelete" and str(text).lower() != "false":
+            return key if namespace == project else full_key
     return None
 
 
-def _near_misses(project: str) -> Iterator[tuple[str, str]]:
-    for full in sorted(sdk.stack_config()):
-        namespace, _, key = full.partition(":")
+def _misspelt_keys(project: str) -> Iterator[tuple[str, str]]:
+    """Yield each key that is nearly one of ours, with the one that was probably meant."""
+    for full_key in sorted(sdk.stack_config()):
+        namespace, _, key = full_key.partition(":")
         if namespace == project:
-            if key not in _READERS and (meant := _nearest(key)):
+            if key not in KEYS and (meant := _nearest_key(key)):
                 yield key, meant
-        elif namespace in _OUR_NAMES and (meant := _nearest(key)):
-            yield full, meant
+        elif namespace in _OUR_NAMESPACES and (meant := _nearest_key(key)):
+            yield full_key, meant
 
 
-def _nearest(key: str) -> str | None:
+def _nearest_key(key: str) -> str | None:
     def folded(name: str) -> str:
         return re.sub("[-_]", "", name.rpartition(":")[2]).lower()
 
-    known = {folded(name): name for name in (*_READERS, *_ROUTE)}
-    near = get_close_matches(folded(key), known, n=1, cutoff=_NEAR)
+    known = {folded(name): name for name in (*KEYS, *_KUBERNETES_KEYS)}
+    near = get_close_matches(folded(key), known, n=1, cutoff=_MIN_SIMILARITY)
     return known[near[0]] if near else None

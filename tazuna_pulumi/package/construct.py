@@ -1,21 +1,21 @@
-"""From a program's request for `tazuna:index:Secrets` to the Python component."""
+"""Answers a program's request for `tazuna:index:Secrets` with the Python component."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
+from ..core.arguments import ARGUMENTS, spell
 from ..core.problems import choices, quote
 from ..infra.component import TazunaSecrets
-from ..infra.stack_config import argument_for
 from ..infra.state import COMPONENT_TYPE
-from .schema import INPUTS
 
+_ARGUMENT_BY_INPUT = {spell(name, "package"): name for name in ARGUMENTS}
 # The only fields of a spec that are numbers.
-_COUNTS = ("length", "bytes")
+_INTEGER_FIELDS = ("length", "bytes")
 
 
-class _Served(TazunaSecrets):
+class _PackageComponent(TazunaSecrets):
     _spelling = "package"
 
     def outputs(self) -> dict[str, Any]:
@@ -30,28 +30,31 @@ class _Served(TazunaSecrets):
 def construct(
     kind: str, name: str, inputs: Mapping[str, Any], options: pulumi.ResourceOptions
 ) -> tuple[pulumi.Resource, dict[str, Any]]:
-    """The component and its outputs. Raises RunError."""
+    """Make the component, and return it with its outputs. Problems are raised as a RunError."""
     if kind != COMPONENT_TYPE:
         raise pulumi.RunError(f"the package has no resource {quote(kind)}, only {COMPONENT_TYPE}")
-    # A misspelt one would leave its default in force, and "tags" or "only" may be meant.
-    for unknown in sorted(inputs.keys() - INPUTS.keys()):
-        hint = choices(unknown, INPUTS, "inputs").replace("\n", "\n  ")
+    # Ignoring a misspelt input, such as "tag", would leave its default in force.
+    for unknown in sorted(inputs.keys() - _ARGUMENT_BY_INPUT.keys()):
+        hint = choices(unknown, _ARGUMENT_BY_INPUT, "inputs").replace("\n", "\n  ")
         raise pulumi.RunError(f"{quote(unknown)} is no input of {COMPONENT_TYPE}\n  {hint}")
-    given = {**inputs, "spec": _with_counts(inputs.get("spec"))}
-    arguments = {argument_for(key): value for key, value in given.items()}
-    component = _Served(name, **arguments, opts=options)
+    given = {**inputs, "spec": _restore_integers(inputs.get("spec"))}
+    arguments = {_ARGUMENT_BY_INPUT[key]: value for key, value in given.items()}
+    component = _PackageComponent(name, **arguments, opts=options)
     return component, component.outputs()
 
 
-def _with_counts(node: object, *, generated: bool = False) -> object:
-    """Every number arrives as a float. Elsewhere it stays one, and is refused: it may be a 1.0."""
+def _restore_integers(node: object, *, generated: bool = False, key: str = "") -> object:
+    """Turn the sizes of generated values back into integers, since Pulumi sends only floats.
+
+    Any other float stays, and is refused later: its author may have written 1 or 1.0.
+    """
     if isinstance(node, list):
-        return [_with_counts(each, generated=generated) for each in node]
-    if not isinstance(node, dict):
-        return node
-    return {
-        key: int(each)
-        if generated and key in _COUNTS and isinstance(each, float) and each.is_integer()
-        else _with_counts(each, generated=generated or key == "generated")
-        for key, each in node.items()
-    }
+        return [_restore_integers(each, generated=generated) for each in node]
+    if isinstance(node, dict):
+        return {
+            name: _restore_integers(each, generated=generated or name == "generated", key=name)
+            for name, each in node.items()
+        }
+    if generated and key in _INTEGER_FIELDS and isinstance(node, float) and node.is_integer():
+        return int(node)
+    return node

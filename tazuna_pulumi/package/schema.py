@@ -3,11 +3,11 @@
 from typing import Any
 
 from .. import __version__
+from ..core.arguments import ARGUMENTS, Argument, Kind, spell
 from ..infra.own_resources import PACKAGE
 from ..infra.state import COMPONENT_TYPE
 
 _TEXT = {"type": "string"}
-_FLAG = {"type": "boolean"}
 _ANY = {"$ref": "pulumi.json#/Any"}
 _SUMMARY = f"{PACKAGE}:index:SecretSummary"
 
@@ -22,75 +22,39 @@ def _list(of: Schema) -> Schema:
     return {"type": "array", "items": of}
 
 
-def _plain(kind: Schema) -> Schema:
-    """It decides which Secrets exist, or what may be done to them, so it cannot be an Output."""
+def _plain(schema: Schema) -> Schema:
+    """Mark a type, and the types inside it, as one that cannot be an Output."""
     inner: Schema = {
-        name: _plain(kind[name]) for name in ("items", "additionalProperties") if name in kind
+        name: _plain(schema[name]) for name in ("items", "additionalProperties") if name in schema
     }
-    return {**kind, **inner, "plain": True}
+    return {**schema, **inner, "plain": True}
 
 
-def _described(kind: Schema, description: str, **more: object) -> Schema:
-    return {**kind, "description": description, **more}
+def _described(schema: Schema, description: str, **more: object) -> Schema:
+    return {**schema, "description": description, **more}
 
 
-INPUTS = {
-    "path": _described(
-        _plain(_TEXT), "The tazuna.yaml, from the program's folder. By default, tazuna.yaml."
-    ),
-    "spec": _described(
-        _plain(_map(_ANY)),
-        "What tazuna.yaml has under `spec`, in place of `path`. Write numbers as text.",
-    ),
-    "vars": _described(
-        _plain(_map(_TEXT)),
-        "Variables for the GenesisSecrets, which win over those of the files. They are not secret.",
-    ),
-    "environment": _described(
-        _plain(_TEXT), "Required when the file declares environments. Empty text selects none."
-    ),
-    "tags": _described(
-        _plain(_list(_TEXT)), "The manifests that this component owns; by default all."
-    ),
-    "only": _described(
-        _plain(_list(_TEXT)),
-        "Fetch only these manifests. The others stay as they are, and nothing is deleted.",
-    ),
-    "inputs": _described(
-        _map(_map(_ANY)), "Values for providers of type pulumi, by provider name and key."
-    ),
-    "kubeconfig": _described(
-        _ANY, "A path, text or object. By default `kubernetes:kubeconfig`, then the ambient one."
-    ),
-    "context": _described(
-        _TEXT, "By default `kubernetes:context`, then the kubeconfig's current context."
-    ),
-    "adopt": _described(
-        _plain(_FLAG), "Take over Secrets that already exist with equal data and no other owner."
-    ),
-    "allowRemoval": _described(
-        _plain(_list(_TEXT)),
-        "The Secrets, keys and generated values that may be lost although no edit of the files "
-        "plainly asks for it. `*` matches any text.",
-    ),
-    "clusterId": _described(
-        _TEXT, "Names the cluster where its address does not, as behind a tunnel."
-    ),
-    "moveToCluster": _described(
-        _TEXT, "The new cluster's address, or its `clusterId`: consent to one move."
-    ),
-    "fetchInPreview": _described(
-        _plain(_FLAG),
-        "When false, a preview reads no source, and values are unknown in it.",
-        default=True,
-    ),
-    "guardDeletes": _described(
-        _plain(_FLAG),
-        "Check the cluster and the owners before a destroy, or the removal of this component, "
-        "deletes a Secret.",
-        default=True,
-    ),
+_TYPES: dict[Kind, Schema] = {
+    "text": _TEXT,
+    "path": _TEXT,
+    "flag": {"type": "boolean"},
+    "names": _list(_TEXT),
+    "map": _map(_ANY),
+    "map of text": _map(_TEXT),
+    "map of maps": _map(_map(_ANY)),
+    "any": _ANY,
 }
+
+
+def _input(argument: Argument) -> Schema:
+    schema = _TYPES[argument.kind]
+    schema = _described(schema if argument.allows_output else _plain(schema), argument.description)
+    if argument.default:
+        schema["default"] = argument.default
+    return schema
+
+
+INPUTS = {spell(name, "package"): _input(argument) for name, argument in ARGUMENTS.items()}
 OUTPUTS = {
     "values": _described(
         _map(_map(_TEXT)),

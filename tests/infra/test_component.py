@@ -13,6 +13,7 @@ from tazuna_pulumi.core.values import Value
 from tazuna_pulumi.infra.manifest_outputs import revision
 from tazuna_pulumi.infra.mode import Mode, UnitTest
 from tazuna_pulumi.infra.sdk import unknown
+from tazuna_pulumi.package.construct import construct
 from tazuna_pulumi.resolve.resolved import Resolved
 from tests.mocks import refusal, run
 from tests.support import items
@@ -188,7 +189,23 @@ def test_without_fetching_a_preview_knows_no_value(repo, op):
     assert op.calls() == []
 
 
-def test_without_fetching_a_preview_never_guesses_at_manifests_that_need_state(repo):
+@pytest.mark.parametrize(
+    ("program", "hint"),
+    [
+        (
+            lambda: TazunaSecrets("app", fetch_in_preview=False),
+            "give the component fetch_in_preview=True",
+        ),
+        (lambda: TazunaSecrets.from_config("app"), "run: pulumi config set fetchInPreview true"),
+        (
+            lambda: construct(
+                "tazuna:index:Secrets", "app", {"fetchInPreview": False}, pulumi.ResourceOptions()
+            ),
+            "give the component fetchInPreview: true",
+        ),
+    ],
+)
+def test_without_fetching_a_preview_never_guesses_at_manifests_that_need_state(repo, program, hint):
     repo.write(
         "tazuna.yaml",
         """
@@ -200,8 +217,9 @@ def test_without_fetching_a_preview_never_guesses_at_manifests_that_need_state(r
               path: {{ tfstate "s" "output.path" }}
         """,
     )
-    message = refusal(lambda: TazunaSecrets("app", fetch_in_preview=False), preview=True)
+    message = refusal(program, preview=True, config={"project:fetchInPreview": "false"})
     assert "the manifests depend on Terraform state" in message
+    assert message.endswith(hint)
 
 
 def test_a_reference_with_a_prefix():

@@ -6,8 +6,9 @@ import pulumi
 import pytest
 
 from tazuna_pulumi import TazunaSecrets
-from tazuna_pulumi.infra.stack_config import _READERS, argument_for
+from tazuna_pulumi.infra.stack_config import KEYS
 from tests.mocks import ready_made_program, refusal, run
+from tests.support import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -17,9 +18,14 @@ def files(repo):
 
 def test_each_argument_that_config_can_express_has_a_key():
     arguments = inspect.signature(TazunaSecrets).parameters.keys()
-    keys = set(map(argument_for, _READERS))
+    keys = set(KEYS.values())
     assert arguments - keys == {"name", "spec", "kubeconfig", "context", "opts"}
     assert keys - arguments == {"retain_on_delete", "export_values"}
+
+
+def test_each_key_is_in_the_manual():
+    page = (ROOT / "docs" / "api.md").read_text()
+    assert [key for key in KEYS if f"`{key}`" not in page] == []
 
 
 def test_the_config_wins_over_the_arguments(repo):
@@ -60,7 +66,13 @@ def test_the_programs_own_keys_are_left_alone():
 def test_wrong_values_are_reported_together():
     message = refusal(ready_made_program, config={"project:adopt": "yes", "project:vars": "a"})
     assert '"adopt" must be true or false' in message
-    assert '"vars" must be an object' in message
+    assert '"vars" must be an object\n  pulumi config set --path vars.<name>' in message
+
+
+@pytest.mark.parametrize("key", ["allowRemoval", "exportValues"])
+def test_a_message_names_the_key(key):
+    message = refusal(ready_made_program, config={f"project:{key}": '{"a": "b"}'})
+    assert f'"{key}" must be a list of names' in message
 
 
 @pytest.mark.parametrize("key", ["retainOnDelete", "retain_on_delete"])
@@ -70,5 +82,6 @@ def test_a_program_may_not_ignore_retention(key):
 
     message = refusal(program, config={f"project:{key}": "true"})
     assert f'has "{key}", which this program would ignore' in message
+    assert "the resource option retain_on_delete, True or False" in message
     for retain, text in ((True, "true"), (False, "true"), (None, "false")):
         assert run(lambda retain=retain: program(retain), config={f"project:{key}": text})[1]

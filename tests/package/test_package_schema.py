@@ -7,14 +7,14 @@ import pulumi
 import pytest
 
 from tazuna_pulumi import TazunaSecrets
-from tazuna_pulumi.infra.stack_config import argument_for
+from tazuna_pulumi.core.arguments import spell
 from tazuna_pulumi.package.construct import construct
 from tazuna_pulumi.package.schema import INPUTS, OUTPUTS, SUMMARY
 from tests.mocks import refusal, run
 from tests.support import ROOT
 
 ARGUMENTS = {
-    name: each
+    spell(name, "package"): each
     for name, each in inspect.signature(TazunaSecrets).parameters.items()
     if name not in ("name", "opts")
 }
@@ -26,12 +26,12 @@ def served(**inputs):
 
 
 def test_the_inputs_are_the_arguments_of_the_class():
-    assert list(map(argument_for, INPUTS)) == list(ARGUMENTS)
+    assert list(INPUTS) == list(ARGUMENTS)
 
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_an_input_has_its_arguments_type_and_default(name):
-    described, argument = INPUTS[name], ARGUMENTS[argument_for(name)]
+    described, argument = INPUTS[name], ARGUMENTS[name]
     annotation = str(argument.annotation)
     assert described.get("plain", False) == ("Output" not in annotation)
     assert (described.get("type") == "boolean") == (argument.annotation is bool)
@@ -53,6 +53,18 @@ def test_each_has_a_description_and_a_place_in_the_manual():
     page = (ROOT / "docs" / "package.md").read_text()
     assert all(each["description"] for part in (INPUTS, OUTPUTS, SUMMARY) for each in part.values())
     assert [name for name in [*INPUTS, *OUTPUTS] if f"`{name}`" not in page] == []
+
+
+def test_messages_spell_inputs_as_typescript_does():
+    message = refusal(lambda: served(fetchInPreview="no", allowRemoval="*"))
+    assert '"fetchInPreview" must be true or false' in message
+    assert '"allowRemoval" must be a list of names' in message
+
+
+def test_ignored_retention_asks_for_the_option_and_not_for_from_config():
+    message = refusal(served, config={"project:retainOnDelete": "true"})
+    assert message.endswith("give the component the resource option retainOnDelete, true or false")
+    assert "from_config" not in message
 
 
 def test_only_a_count_may_be_a_number(repo):
