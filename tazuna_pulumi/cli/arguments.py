@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import __version__
+from ..providers.registry import destination_forms
 
+DEFAULT_SOURCE = "envfile"
 _PROGRAM = "tazuna-pulumi"
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """`module` in the result names the one that has the command. A wrong call exits with 2."""
+    """Parse the command line, or exit with 2. The `main` of the result's `module` runs it."""
     parser = argparse.ArgumentParser(
         prog=_PROGRAM,
         description="Start, check and inspect the Kubernetes Secrets that a tazuna.yaml describes.",
@@ -20,8 +22,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"{_PROGRAM} {__version__}")
     commands = parser.add_subparsers(dest="module", required=True, metavar="COMMAND")
-    _add_ways_in(commands)
-    _add_readers(commands)
+    _add_onboarding(commands)
+    _add_inspection(commands)
     run = _add_run(commands)
     if list(argv[:1]) != ["run"]:
         return parser.parse_args(argv)
@@ -44,7 +46,7 @@ def _with_examples(*examples: str) -> dict[str, Any]:
 
 
 def _command(commands: Any, name: str, text: str, *examples: str) -> argparse.ArgumentParser:
-    """The first sentence of `text` also stands in the list of commands."""
+    """Add a command. The first sentence of `text` also stands in the list of commands."""
     summary = text[0].lower() + text[1:].partition(". ")[0].removesuffix(".")
     parser: argparse.ArgumentParser = commands.add_parser(
         name, help=summary, description=textwrap.fill(text, 79), **_with_examples(*examples)
@@ -65,7 +67,7 @@ def _namespace(text: str) -> str:
     return text
 
 
-def _takes_files(parser: argparse.ArgumentParser) -> None:
+def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-f", "--file-path", default="tazuna.yaml", help="default: tazuna.yaml")
     parser.add_argument("-e", "--environment", help='one of spec.environments, or "" for none')
     parser.add_argument(
@@ -85,18 +87,22 @@ def _takes_files(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _takes_cluster(parser: argparse.ArgumentParser) -> None:
+def _add_cluster_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--context", help="default: the kubeconfig's current context")
     parser.add_argument("--kubeconfig", metavar="FILE", help="default: the one that kubectl uses")
 
 
-def _add_ways_in(commands: Any) -> None:
+def _add_onboarding(commands: Any) -> None:
     text = "Write a Pulumi project that deploys Secrets. It overwrites no file."
     examples = "init my-secrets", "init --source vault", "init moved -f moved/tazuna.yaml"
     init = _command(commands, "init", text, *examples)
+    # With -f, it checks the file as `check` does when given no other flag.
+    init.set_defaults(module="onboarding", task="init", environment=None, tags=None, var=[])
     init.add_argument("folder", nargs="?", default=".", metavar="DIR", help="default: this folder")
     origin = init.add_mutually_exclusive_group()
-    origin.add_argument("--source", metavar="TYPE", help="a provider type; default: envfile")
+    origin.add_argument(
+        "--source", metavar="TYPE", help=f"a provider type; default: {DEFAULT_SOURCE}"
+    )
     origin.add_argument("-f", "--file-path", help="deploy this tazuna.yaml, and write none")
 
     from_cluster = "import secrets --namespace shop --to vault://secret/kubernetes --out moved"
@@ -110,12 +116,11 @@ def _add_ways_in(commands: Any) -> None:
         "items, and changes nothing in the cluster."
     )
     live = _command(origins, "secrets", text, from_cluster)
-    live.set_defaults(module="import_secrets")
+    live.set_defaults(module="onboarding", task="import secrets")
     live.add_argument(
         "-n", "--namespace", action="append", type=_namespace, required=True, help="may be repeated"
     )
-    forms = "op://<host>/<vault>, vault://<mount>/<folder> or sops://<file>"
-    live.add_argument("--to", required=True, metavar="URI", help=forms)
+    live.add_argument("--to", required=True, metavar="URI", help=destination_forms())
     live.add_argument("-l", "--selector", default="", help="a label selector, as for kubectl")
     live.add_argument("--name-regex", default="", metavar="REGEX", help="searched in each name")
     live.add_argument(
@@ -125,7 +130,7 @@ def _add_ways_in(commands: Any) -> None:
         metavar="NAME",
         help="copy this annotation into the files too; may be repeated",
     )
-    _takes_cluster(live)
+    _add_cluster_flags(live)
     live.add_argument("--dry-run", action="store_true", help="check all, store and write nothing")
 
     text = (
@@ -138,7 +143,7 @@ def _add_ways_in(commands: Any) -> None:
         f"    {_PROGRAM} import external-secrets - --out moved"
     )
     external = _command(origins, "external-secrets", text, from_files, piped)
-    external.set_defaults(module="import_external_secrets")
+    external.set_defaults(module="onboarding", task="import external-secrets")
     where = "files or folders with the ExternalSecrets and their stores; - for standard input"
     external.add_argument("paths", nargs="+", metavar="PATH", help=where)
     external.add_argument("-n", "--namespace", type=_namespace, help="for those that have none")
@@ -146,15 +151,15 @@ def _add_ways_in(commands: Any) -> None:
         each.add_argument("--out", required=True, metavar="DIR", help="the folder for the files")
 
 
-def _add_readers(commands: Any) -> None:
+def _add_inspection(commands: Any) -> None:
     text = "Validate every file, in every environment unless -e is given. It reads no source."
     check = _command(commands, "check", text, "check --strict")
-    _takes_files(check)
+    _add_file_flags(check)
     check.add_argument("--strict", action="store_true", help="fail on warnings too")
 
     text = "Fetch the values and print the Secrets, masked unless asked."
     build = _command(commands, "build", text, "build -e staging --format json")
-    _takes_files(build)
+    _add_file_flags(build)
     build.add_argument(
         "--format",
         choices=["yaml", "json", "dotenv", "env-file"],
@@ -168,8 +173,8 @@ def _add_readers(commands: Any) -> None:
         "no Pulumi. The exit code is 0 when they are equal, 3 when not, and 1 on a problem."
     )
     diff = _command(commands, "diff", text, "diff -e production --context production-1")
-    _takes_files(diff)
-    _takes_cluster(diff)
+    _add_file_flags(diff)
+    _add_cluster_flags(diff)
     notes = "exit with 3 also for a note on an owner or a certificate"
     diff.add_argument("--strict", action="store_true", help=notes)
 
@@ -179,7 +184,7 @@ def _add_readers(commands: Any) -> None:
     )
     listing = _command(commands, "list", text, "list --uses Production/Database")
     listing.set_defaults(module="listing")
-    _takes_files(listing)
+    _add_file_flags(listing)
     uses = "only rows that have this text in their provider, uri or field, in any letter case"
     listing.add_argument("--uses", default="", metavar="TEXT", help=uses)
     listing.add_argument("--format", choices=["table", "json", "markdown"], default="table")
@@ -193,7 +198,7 @@ def _add_run(commands: Any) -> argparse.ArgumentParser:
     text = "Run a command with the manifests' keys as variables. Its exit code passes through."
     run = _command(commands, "run", text, "run --manifest app -- npm start")
     run.usage = f"{_PROGRAM} run [flags] -- COMMAND [ARGUMENT ...]"
-    _takes_files(run)
+    _add_file_flags(run)
     chosen = "read only this manifest's sources; may be repeated; default: all"
     run.add_argument("-m", "--manifest", action="append", metavar="NAME", help=chosen)
     return run

@@ -10,7 +10,7 @@ from ..core.values import UNKNOWN, Unknown, Value
 from ..files.text.models import Model
 from ..net.failure import Cause, Failure
 from ._answers import Answer, Caution, Field, Fields, Later, Request, text_value
-from ._provider import Provider
+from ._provider import Provider, Starter
 from ._run import Run
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Provider",
     "Request",
     "Run",
+    "Starter",
     "Text",
     "Unknown",
     "Value",

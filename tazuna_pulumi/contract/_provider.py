@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence, Set
-from typing import ClassVar, Generic, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -10,7 +11,30 @@ from ..files.text.models import Model
 from ._answers import Answer, Request
 from ._run import Run
 
+if TYPE_CHECKING:
+    from .storing import Destination
+
 C = TypeVar("C", bound=Model)
+
+
+class Starter(NamedTuple):
+    """The smallest use of a provider type, which `init --source` writes."""
+
+    block: str = ""
+    """The provider's block, as one line of YAML."""
+    uri: str = ""
+    field: str = "password"
+    """The name of the value in the source."""
+    spec: str = ""
+    """Further fields of the `spec` of tazuna.yaml, as YAML."""
+    inputs: str = ""
+    """The program's argument `inputs`, as Python that may use the module `pulumi`."""
+    files: Mapping[str, str] = MappingProxyType({})
+    """The text of each file that is to hold values, and so stays out of Git."""
+    first_step: str = ""
+    """What the user has to do first, if anything."""
+    commands: tuple[str, ...] = ()
+    """The commands to run in the project before `pulumi up`."""
 
 
 class Provider(ABC, Generic[C]):
@@ -20,6 +44,10 @@ class Provider(ABC, Generic[C]):
     """The model of the block that is named after the type. By default it has no fields."""
     local: ClassVar[bool] = False
     """Reading costs no quota and no prompt, so it is worth doing when files have errors."""
+    pip_extra: ClassVar[str] = ""
+    """The extra of tazuna-pulumi that installs the SDK of a built-in type."""
+    starter: ClassVar[Starter] = Starter()
+    """What `init --source` writes for a built-in type."""
 
     def __init__(self, name: str, config: C, run: Run) -> None:
         self.name = name
@@ -27,14 +55,14 @@ class Provider(ABC, Generic[C]):
         self.run = run
 
     def identity(self) -> Hashable:
-        """Equal for providers that read the same source."""
+        """Return a key that is equal for providers that read the same source."""
         return type(self), _frozen(self.config)
 
     def check(self, request: Request) -> None:
         """Raise a Failure for a request that can never work, such as one with a wrong `uri`."""
 
     def check_key(self, request: Request, key: str) -> None:
-        """The same for each key of a request that passed. NOT_FOUND spares an optional key."""
+        """Raise a Failure for a key that can never work. NOT_FOUND spares an optional key."""
 
     @abstractmethod
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
@@ -44,9 +72,17 @@ class Provider(ABC, Generic[C]):
         answers every request.
         """
 
+    @classmethod
+    def open_destination(cls, place: str, run: Run) -> "Destination":
+        """Return where `import secrets` stores items, for a built-in type that can store them.
+
+        `place` is what follows "://" in `--to`. This reads nothing, and raises Failure.
+        """
+        raise NotImplementedError
+
 
 def _frozen(setting: object) -> Hashable:
-    """Equal for equal settings, wherever they stand in a file."""
+    """Return a key that is equal for equal settings, wherever they stand in a file."""
     if isinstance(setting, BaseModel):
         place = "at" if isinstance(setting, Model) else None
         return type(setting), _frozen({name: value for name, value in setting if name != place})

@@ -3,11 +3,10 @@
 import base64
 import re
 from collections.abc import Collection
-from typing import NamedTuple
 
 from ..core.annotations import LAST_APPLIED, UNWRITABLE
 from ..core.desired import Object
-from ..core.problems import listing, quote
+from ..core.problems import NOWHERE, Report, listing, quote
 from ..files.text.variables import has_variable
 from ..safety.compare import IMMUTABLE, METADATA_MAPS, sight
 
@@ -69,7 +68,7 @@ _MIN_SEARCHED = 8
 
 
 def reason_to_skip(live: Object) -> str:
-    """Empty if there is none."""
+    """Say why a stack cannot take the Secret over. The result is empty if it can."""
     seen, metadata = sight(live), live["metadata"]
     if live["type"] in _TYPES:
         return f"it is {_TYPES[live['type']]}"
@@ -85,44 +84,52 @@ def reason_to_skip(live: Object) -> str:
     return IMMUTABLE if live.get("immutable") else ""
 
 
-class SortedMetadata(NamedTuple):
-    """The labels, or the annotations, of one live Secret."""
+def copied_metadata(
+    live: Object, kind: str, kept: Collection[str], report: Report
+) -> dict[str, str]:
+    """Return the labels or annotations for the files, and warn of those that stay out.
 
-    copied: dict[str, str]
-    unknown: list[str]
-    """Left out because nothing says that they are harmless."""
-    unfit: list[str]
-    """Left out even on request: they hold a value, or could not be written back exactly."""
-    claims: dict[str, str]
-    """Those that make another tool write or prune the Secret, with that tool's name."""
-
-
-def sort_metadata(live: Object, kind: str, kept: Collection[str]) -> SortedMetadata:
-    """`kept` are the annotations that the user asks to have copied."""
-    found, values = SortedMetadata({}, [], [], {}), _forms_of_values(live)
-    for name, text in live["metadata"].get(kind, {}).items():
-        if name in _CLAIMS:
-            found.claims[name] = _CLAIMS[name]
+    `kept` are the annotations that the user asks to have copied.
+    """
+    copied, unknown, unfit = {}, [], []
+    given, values = live["metadata"].get(kind, {}), _forms_of_values(live)
+    for name, text in given.items():
         if name in _CLAIMS and name not in kept:
             continue
         if kind == "annotations" and not (name in kept or _HARMLESS.fullmatch(name)):
             if name != LAST_APPLIED:
-                found.unknown.append(name)
+                unknown.append(name)
         elif (
             name in _COPIES
             or UNWRITABLE.search(text)
             or has_variable(text)
             or any(form in text.encode() for form in values)
         ):
-            found.unfit.append(name)
+            unfit.append(name)
         else:
-            found.copied[name] = text
-    return found
+            copied[name] = text
+
+    start = f"these {kind} of {quote(_secret_id(live))}"
+    if unknown:
+        hint = "the Secret keeps them; --keep-annotation copies one that holds nothing secret"
+        report.warning(NOWHERE, f"{start} stay out of the files: {listing(unknown)}", hint)
+    if unfit:
+        hint = "each may hold a value, or cannot be written back exactly; the Secret keeps them"
+        report.warning(NOWHERE, f"{start} stay out of the files: {listing(unfit)}", hint)
+    if claims := [name for name in given if name in _CLAIMS]:
+        tools = " and ".join(dict.fromkeys(_CLAIMS[name] for name in claims))
+        hint = "stop that tool from managing it, and take them off the Secret, before you adopt it"
+        report.warning(NOWHERE, f"{start} let {tools} write or prune it: {listing(claims)}", hint)
+    return copied
+
+
+def _secret_id(live: Object) -> str:
+    return f"{live['metadata']['namespace']}/{live['metadata']['name']}"
 
 
 def _forms_of_values(live: Object) -> list[bytes]:
-    metadata = live["metadata"]
-    public = f"{metadata['namespace']}/{metadata['name']}".encode()
+    """Return each value, plain and in base64, that must not show in the metadata."""
+    public = _secret_id(live).encode()
     return [
         form
         for text in live.get("data", {}).values()

@@ -3,7 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from ..contract import Answer, Cause, Caution, Failure, Fields, Model, Provider, Request, Value
+from ..contract import (
+    Answer,
+    Cause,
+    Caution,
+    Failure,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Starter,
+    Value,
+)
 
 _ORIGIN = "the environment"
 _EMPTY = Caution(
@@ -13,6 +24,9 @@ _EMPTY = Caution(
 
 class Environment(Provider[Model]):
     local = True
+    starter = Starter(
+        field="APP_PASSWORD", commands=("read -rs APP_PASSWORD && export APP_PASSWORD",)
+    )
 
     def check(self, request: Request) -> None:
         if request.uri:

@@ -18,6 +18,7 @@ from ..contract import (
     Model,
     Provider,
     Request,
+    Starter,
     Value,
     quote,
 )
@@ -43,6 +44,7 @@ class FileConfig(Model):
 class Folder(Provider[FileConfig]):
     Config = FileConfig
     local = True
+    starter = Starter(block="{path: secrets}", files={"secrets/password": "change-me"})
 
     def check(self, request: Request) -> None:
         if request.uri:

@@ -22,6 +22,7 @@ from ..contract import (
     Provider,
     Request,
     Run,
+    Starter,
     Text,
     Unknown,
     Value,
@@ -117,6 +118,7 @@ class GeneratedConfig(Model):
 class Generated(Provider[GeneratedConfig]):
     Config = GeneratedConfig
     local = True
+    starter = Starter(block="{values: {password: {length: 32}}}")
 
     def __init__(
         self,

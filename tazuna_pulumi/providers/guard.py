@@ -1,32 +1,40 @@
-"""Running a provider's code, which may be anyone's, so that a mistake in it shows no value."""
+"""Loads and runs a provider's code, which may be anyone's, so that no mistake shows a value."""
 
 import re
+import sys
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from inspect import isabstract
 from traceback import walk_tb
 from typing import Any, TypeVar
 
-from ..contract import Cause, Failure, quote
+from ..contract import Cause, Failure, Model, Provider, quote
 from ..core.problems import NOWHERE, Location, Problem, ProblemError, Report, error
 
 T = TypeVar("T")
+
+_ENTRY_POINT_GROUP = "tazuna_pulumi.providers"
+# A type's block stands beside these fields.
+_RESERVED = ("name", "type")
 
 
 def guarded(
     name: str, module: str, call: Callable[..., T], *arguments: Any
 ) -> T | Failure | ProblemError:
-    """The result of the provider's code in `module`, or its failure, whatever it raises."""
+    """Call the provider's code in `module`. Return its result, or a failure whatever it raises."""
     try:
         return call(*arguments)
     except (Failure, ProblemError) as failure:
         return failure
     except (Exception, SystemExit) as unexpected:
-        message = f"the provider {quote(name)} failed with {describe(unexpected, module)}"
+        message = f"the provider {quote(name)} failed with {_describe(unexpected, module)}"
         hint = "the exception's text is not shown, as it may hold a value; check the provider's "
         return Failure(Cause.UNAVAILABLE, message, f"{hint}settings and its source")
 
 
-def describe(exception: BaseException, module: str) -> str:
-    """Its type, and its last place in the package of `module`. Never its text or a line of code."""
+def _describe(exception: BaseException, module: str) -> str:
+    """Give the exception's type and its last place in the package of `module`, never its text."""
     package = re.split("[.:]", module)[0]
     places = [
         f"{frame.f_code.co_filename}:{line}"
@@ -42,8 +50,56 @@ def describe(exception: BaseException, module: str) -> str:
 
 
 def report_failure(failure: Failure | ProblemError, at: Location, report: Report) -> None:
-    """Always as an error. What has no place of its own is put at `at`."""
+    """Report the failure as errors. One that has no place of its own is put at `at`."""
     if isinstance(failure, Failure):
         failure = error(failure.at, failure.message, failure.hint)
     for problem in failure.problems or [Problem(at, "the provider failed, and gave no reason")]:
         report.error(at if problem.at == NOWHERE else problem.at, problem.message, problem.hint)
+
+
+def outside_types() -> list[str]:
+    """Return the names of the types that installed packages register."""
+    return sorted(_registered(*sys.path).names)
+
+
+def load_outside(type_name: str, *, is_built_in: bool) -> type[Provider[Any]] | None:
+    """Load the class that a package registers for the type, if one does. Raises Failure."""
+    points = [point for point in _registered(*sys.path) if point.name == type_name]
+    owners = sorted(map(_package, points))
+    if is_built_in:
+        owners.insert(0, "tazuna-pulumi")
+    if len(owners) > 1:
+        message = f"the provider type {quote(type_name)} is offered by {' and by '.join(owners)}"
+        hint = "uninstall the package that you do not mean, or have it rename its entry point"
+        raise Failure(Cause.AMBIGUOUS, message, hint)
+    return _load(points[0]) if points else None
+
+
+@cache
+def _registered(*_search_path: str) -> EntryPoints:
+    return entry_points(group=_ENTRY_POINT_GROUP)
+
+
+def _package(point: EntryPoint) -> str:
+    return f"the package {point.dist.name}" if point.dist else "a package"
+
+
+def _load(point: EntryPoint) -> type[Provider[Any]]:
+    def unusable(reason: str) -> Failure:
+        message = f"the provider type {quote(point.name)} of {_package(point)} cannot be loaded"
+        hint = f"repair or reinstall that package; its entry point is {point.value}"
+        return Failure(Cause.UNAVAILABLE, f"{message}: {reason}", hint)
+
+    if point.name.lower() in _RESERVED:
+        raise unusable("that name is reserved")
+    try:
+        found = point.load()
+    except (Exception, SystemExit) as unexpected:
+        raise unusable(_describe(unexpected, point.value)) from None
+    if not (isinstance(found, type) and issubclass(found, Provider)):
+        raise unusable("it is no subclass of Provider")
+    if isabstract(found):
+        raise unusable('it lacks the method "fetch"')
+    if not (isinstance(found.Config, type) and issubclass(found.Config, Model)):
+        raise unusable('its "Config" is no subclass of Model')
+    return found

@@ -15,6 +15,7 @@ from ..contract import (
     Provider,
     Request,
     Run,
+    Starter,
     Value,
     quote,
 )
@@ -26,6 +27,10 @@ _EXACT_INTEGERS = 2**53
 
 class PulumiInputs(Provider[Model]):
     local = True
+    starter = Starter(
+        inputs='{"pulumi": {"password": pulumi.Config().require_secret("password")}}',
+        commands=("pulumi config set --secret password",),
+    )
 
     def __init__(self, name: str, config: Model, run: Run, inputs: object = None) -> None:
         """`inputs` maps provider names to keys to values. It is None outside a Pulumi program."""

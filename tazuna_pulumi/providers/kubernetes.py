@@ -9,7 +9,19 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from ..contract import Answer, Cause, Failure, Fields, Model, Provider, Request, Text, Value, quote
+from ..contract import (
+    Answer,
+    Cause,
+    Failure,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Starter,
+    Text,
+    Value,
+    quote,
+)
 from ..contract.config import EMPTY
 from ..contract.json_values import json_object
 from ..contract.problems import Report
@@ -43,6 +55,11 @@ def _secret(request: Request) -> str:
 
 class Kubernetes(Provider[KubernetesConfig]):
     Config = KubernetesConfig
+    starter = Starter(
+        block="{context: other-cluster}",
+        uri="kubernetes://default/app",
+        first_step="In tazuna.yaml, name the context and the Secret to copy, and sign in to it.",
+    )
 
     def check(self, request: Request) -> None:
         _secret(request)

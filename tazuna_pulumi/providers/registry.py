@@ -1,82 +1,60 @@
-"""The provider types: our own, and those that installed packages register."""
+"""The provider types: our own, and those that installed packages register.
 
-import sys
-from functools import cache
+`--help` reads this module, so it imports the providers and the contract only when asked.
+"""
+
 from importlib import import_module
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
-from inspect import isabstract
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..contract import Cause, Failure, Model, Provider, quote
-from .guard import describe
+if TYPE_CHECKING:
+    from ..contract import Provider
 
-GROUP = "tazuna_pulumi.providers"
-# By name, so that a run imports only the types that it declares.
+
+class BuiltIn(NamedTuple):
+    module: str
+    class_name: str
+    destination_form: str = ""
+    """How `import secrets --to` names a place in the source, if the provider can store items."""
+
+
 BUILT_IN = {
-    "onepassword": ("onepassword", "OnePassword"),
-    "envfile": ("envfile", "EnvFile"),
-    "tfstate": ("tfstate.provider", "TerraformState"),
-    "vault": ("vault", "Vault"),
-    "aws": ("aws", "Aws"),
-    "gcp": ("gcp", "Gcp"),
-    "azure": ("azure", "Azure"),
-    "kubernetes": ("kubernetes", "Kubernetes"),
-    "env": ("env", "Environment"),
-    "file": ("file", "Folder"),
-    "sops": ("sops", "Sops"),
-    "pulumi": ("inputs", "PulumiInputs"),
-    "generated": ("generated", "Generated"),
+    "onepassword": BuiltIn("onepassword", "OnePassword", "op://<host>/<vault>"),
+    "envfile": BuiltIn("envfile", "EnvFile"),
+    "tfstate": BuiltIn("tfstate.provider", "TerraformState"),
+    "vault": BuiltIn("vault", "Vault", "vault://<mount>/<folder>"),
+    "aws": BuiltIn("aws", "Aws"),
+    "gcp": BuiltIn("gcp", "Gcp"),
+    "azure": BuiltIn("azure", "Azure"),
+    "kubernetes": BuiltIn("kubernetes", "Kubernetes"),
+    "env": BuiltIn("env", "Environment"),
+    "file": BuiltIn("file", "Folder"),
+    "sops": BuiltIn("sops", "Sops", "sops://<file>"),
+    "pulumi": BuiltIn("inputs", "PulumiInputs"),
+    "generated": BuiltIn("generated", "Generated"),
 }
-# A type's block stands beside these fields.
-_RESERVED = ("name", "type")
 
 
 def type_names() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *sorted(_registered(*sys.path).names)]))
+    from .guard import outside_types
+
+    return list(dict.fromkeys([*BUILT_IN, *outside_types()]))
 
 
-def provider_class(type_name: str) -> type[Provider[Any]]:
-    """Of one of `type_names`. Raises Failure."""
-    points = [point for point in _registered(*sys.path) if point.name == type_name]
-    owners = ["tazuna-pulumi"] * (type_name in BUILT_IN) + sorted(map(_package, points))
-    if len(owners) > 1:
-        message = f"the provider type {quote(type_name)} is offered by {' and by '.join(owners)}"
-        hint = "uninstall the package that you do not mean, or have it rename its entry point"
-        raise Failure(Cause.AMBIGUOUS, message, hint)
-    return _load(points[0]) if points else built_in(type_name)
+def provider_class(type_name: str) -> "type[Provider[Any]]":
+    """Load the class of one of `type_names`. Raises Failure."""
+    from .guard import load_outside
+
+    return load_outside(type_name, is_built_in=type_name in BUILT_IN) or built_in(type_name)
 
 
-def built_in(type_name: str) -> type[Provider[Any]]:
-    module, name = BUILT_IN[type_name]
-    found: type[Provider[Any]] = getattr(import_module(f"{__package__}.{module}"), name)
+def built_in(type_name: str) -> "type[Provider[Any]]":
+    entry = BUILT_IN[type_name]
+    module = import_module(f"{__package__}.{entry.module}")
+    found: type[Provider[Any]] = getattr(module, entry.class_name)
     return found
 
 
-@cache
-def _registered(*_search_path: str) -> EntryPoints:
-    return entry_points(group=GROUP)
-
-
-def _package(point: EntryPoint) -> str:
-    return f"the package {point.dist.name}" if point.dist else "a package"
-
-
-def _load(point: EntryPoint) -> type[Provider[Any]]:
-    def unusable(reason: str) -> Failure:
-        message = f"the provider type {quote(point.name)} of {_package(point)} cannot be loaded"
-        hint = f"repair or reinstall that package; its entry point is {point.value}"
-        return Failure(Cause.UNAVAILABLE, f"{message}: {reason}", hint)
-
-    if point.name.lower() in _RESERVED:
-        raise unusable("that name is reserved")
-    try:
-        found = point.load()
-    except (Exception, SystemExit) as unexpected:
-        raise unusable(describe(unexpected, point.value)) from None
-    if not (isinstance(found, type) and issubclass(found, Provider)):
-        raise unusable("it is no subclass of Provider")
-    if isabstract(found):
-        raise unusable('it lacks the method "fetch"')
-    if not (isinstance(found.Config, type) and issubclass(found.Config, Model)):
-        raise unusable('its "Config" is no subclass of Model')
-    return found
+def destination_forms() -> str:
+    """List the ways to write `import secrets --to`, for its help and its error."""
+    *forms, last = (each.destination_form for each in BUILT_IN.values() if each.destination_form)
+    return f"{', '.join(forms)} or {last}"

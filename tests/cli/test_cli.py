@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from tazuna_pulumi.cli.arguments import parse
+from tazuna_pulumi.providers.registry import BUILT_IN
 from tests.support import CANARY, items, output
 
 
@@ -134,6 +135,32 @@ def test_check_loads_neither_pulumi_nor_an_sdk(repo):
     assert "pydantic" in loaded
     assert not loaded & {"pulumi", "pulumi_kubernetes", "kubernetes", "boto3", "urllib3", "dotenv"}
     assert not loaded & {"cryptography", "google", "google_crc32c", "azure", "requests", "pytest"}
+
+
+def after_loading(*arguments):
+    """Run a command in a new process. Return its output, and the modules that it has loaded."""
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))\n"
+    code += "from tazuna_pulumi.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    return done.stdout, set(done.stderr.split())
+
+
+def providers_among(modules):
+    prefix = "tazuna_pulumi.providers."
+    return {name for name, entry in BUILT_IN.items() if prefix + entry.module in modules}
+
+
+def test_check_loads_only_the_declared_providers(repo):
+    repo.values(A="1")
+    assert providers_among(after_loading("check")[1]) == {"envfile"}
+
+
+def test_help_names_the_destinations_and_loads_no_provider():
+    out, modules = after_loading("import", "secrets", "--help")
+    assert "op://<host>/<vault>, vault://<mount>/<folder> or sops://<file>" in " ".join(out.split())
+    assert providers_among(modules) == set()
+    assert "pydantic" not in modules
 
 
 @pytest.mark.parametrize(

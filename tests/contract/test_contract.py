@@ -11,6 +11,7 @@ from importlib import import_module
 import pytest
 
 from tazuna_pulumi import contract
+from tazuna_pulumi.providers.registry import BUILT_IN, built_in
 from tests.support import ROOT, Files
 
 MODULES = [each.name for each in pkgutil.iter_modules(contract.__path__) if each.name[0] != "_"]
@@ -44,6 +45,12 @@ def test_our_providers_use_only_the_contract():
     beyond = {(m, name) for m, name in ours if not m.startswith("tazuna_pulumi.providers.")}
     assert ("tazuna_pulumi.contract", "Provider") in beyond
     assert [(m, name) for m, name in beyond if name not in OFFERED.get(m, ())] == []
+
+
+@pytest.mark.parametrize("source", BUILT_IN)
+def test_a_type_that_can_store_has_its_uri_in_the_registry(source):
+    can_store = "open_destination" in vars(built_in(source))
+    assert can_store == bool(BUILT_IN[source].destination_form)
 
 
 EXAMPLE = ROOT / "examples" / "provider"

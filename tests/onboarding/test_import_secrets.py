@@ -9,7 +9,7 @@ import pytest
 
 from devtools.certificates import self_signed
 from devtools.proxy import json_reply
-from tazuna_pulumi.storing.vault import VaultFolder
+from tazuna_pulumi.providers.vault.storing import VaultFolder
 from tests.e2e.harness import OWNER
 from tests.onboarding.moving_in import (
     METADATA,
@@ -213,7 +213,7 @@ def test_a_wrong_destination(move, uri):
 
 
 def test_a_passing_error_is_retried_and_progress_shows(live, move, to, vault_proxy, monkeypatch):
-    monkeypatch.setattr("tazuna_pulumi.cli.terminal.QUIET_SECONDS", 0)
+    monkeypatch.setattr("tazuna_pulumi.onboarding.reporting.QUIET_SECONDS", 0)
     live.create("app", {"A": CANARY})
     failures = [json_reply(503, {})]
     vault_proxy.intercept = lambda seen: failures.pop() if seen.body and failures else None

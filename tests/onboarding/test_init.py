@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tomllib
 from importlib.metadata import PackageNotFoundError
 from unittest import mock
 
@@ -9,7 +10,7 @@ import pytest
 import yaml
 
 from tazuna_pulumi import __version__
-from tazuna_pulumi.providers.registry import BUILT_IN
+from tazuna_pulumi.providers.registry import BUILT_IN, built_in
 from tests.mocks import run
 from tests.support import ROOT
 
@@ -51,6 +52,12 @@ def test_every_source_gives_valid_files(repo, source):
     assert read(repo, "requirements.txt") == f"tazuna-pulumi{extra} @ {ROOT.as_uri()}\n"
     if source in ("file", "generated", "pulumi"):
         assert "password" in deployed(repo, password="x")["Secret"]["data"]["value"]
+
+
+def test_each_declared_extra_exists():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {built_in(source).pip_extra for source in BUILT_IN} - {""}
+    assert declared == set(project["optional-dependencies"])
 
 
 def test_an_unknown_source(repo):
@@ -116,7 +123,7 @@ GIT = {"url": "https://git.example/t.git", "vcs_info": {"vcs": "git", "commit_id
     ],
 )
 def test_the_requirement_names_where_this_copy_came_from(repo, origin, line, warning):
-    with mock.patch("tazuna_pulumi.onboarding.requirement.distribution") as distribution:
+    with mock.patch("tazuna_pulumi.onboarding.init.distribution") as distribution:
         distribution().read_text.return_value = origin and json.dumps(origin)
         result = repo.run("init")
     assert read(repo, "requirements.txt") == f"tazuna-pulumi{line}\n"
@@ -125,8 +132,6 @@ def test_the_requirement_names_where_this_copy_came_from(repo, origin, line, war
 
 
 def test_a_copy_that_is_not_installed_names_its_folder(repo):
-    with mock.patch(
-        "tazuna_pulumi.onboarding.requirement.distribution", side_effect=PackageNotFoundError
-    ):
+    with mock.patch("tazuna_pulumi.onboarding.init.distribution", side_effect=PackageNotFoundError):
         repo.run("init")
     assert read(repo, "requirements.txt") == f"tazuna-pulumi @ {ROOT.as_uri()}\n"

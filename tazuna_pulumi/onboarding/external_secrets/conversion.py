@@ -20,7 +20,7 @@ from .stores import Store
 M = TypeVar("M", bound=Model)
 
 _VERSIONS = ("external-secrets.io/v1", "external-secrets.io/v1beta1")
-_CLUSTER_KIND = "ClusterExternalSecret"
+CLUSTER_KIND = "ClusterExternalSecret"
 
 
 class Conversion(NamedTuple):
@@ -40,7 +40,7 @@ def left_out(resource: Resource, at: Location, reason: str, hint: str = "") -> P
 def owner_of(resource: Resource) -> str:
     """The ClusterExternalSecret that made it, if one did."""
     owners = list_at(resource.node, "metadata", "ownerreferences")
-    return next((text_at(o, "name") for o in owners if text_at(o, "kind") == _CLUSTER_KIND), "")
+    return next((text_at(o, "name") for o in owners if text_at(o, "kind") == CLUSTER_KIND), "")
 
 
 def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -> Conversion:
@@ -59,7 +59,7 @@ def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) ->
 
     namespaces: Sequence[str]
     cautions, name = [], resource.name
-    if resource.kind == _CLUSTER_KIND:
+    if resource.kind == CLUSTER_KIND:
         outer = _validated(ClusterSpec, resource)
         spec, metadata = outer.external_secret_spec, outer.external_secret_metadata
         name = outer.external_secret_name or name

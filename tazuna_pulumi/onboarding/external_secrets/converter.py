@@ -1,9 +1,8 @@
 """Converts the ExternalSecrets that give valid files, each by itself and all together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from ...cli.terminal import with_progress
 from ...contract import Run
 from ...core.plan import Plan
 from ...core.problems import Problem, ProblemError, Report, error, quote
@@ -25,9 +24,9 @@ class Converter:
         self._writers: dict[str, list[tuple[Resource, Draft | None]]] = {}
         """By Secret, also those that could not be converted."""
 
-    def convert(self, resources: Sequence[Resource], report: Report) -> list[Conversion]:
+    def convert(self, resources: Iterable[Resource], report: Report) -> list[Conversion]:
         checked: list[tuple[Conversion, Plan]] = []
-        for resource in with_progress("converting", resources):
+        for resource in resources:
             try:
                 conversion = convert(resource, self._namespace, self._catalogue)
                 checked.append((conversion, self._checked(conversion)))

@@ -2,7 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...contract import Answer, Cause, Failure, Fields, Model, Provider, Request, Text, Value
+from ...contract import (
+    Answer,
+    Cause,
+    Failure,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Starter,
+    Text,
+    Value,
+)
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import stored_fields
 from ..external_secrets import Dialect, text_fields
@@ -25,6 +36,11 @@ class AwsConfig(Model):
 
 class Aws(Provider[AwsConfig]):
     Config = AwsConfig
+    pip_extra = "aws"
+    starter = Starter(
+        uri="secretsmanager://app",
+        first_step="In tazuna.yaml, name a secret of your AWS account, and sign in to it.",
+    )
 
     def check(self, request: Request) -> None:
         forms = (parameters.parse_uri, parameters.parse_lone, secrets.parse_uri)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter
 from ...contract.config import EMPTY, SecureAddress
 from ...contract.problems import Report
 from ...contract.tools import answer_each, import_sdk
@@ -45,12 +45,19 @@ def _version(request: Request) -> Version:
 
 class Azure(Provider[AzureConfig]):
     Config = AzureConfig
+    pip_extra = "azure"
+    starter = Starter(
+        block='{vaultUrl: "https://my-vault.vault.azure.net"}',
+        uri="azure://app",
+        field="value",
+        first_step="In tazuna.yaml, name your Key Vault and secret, and sign in to it.",
+    )
 
     def check(self, request: Request) -> None:
         _version(request)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        import_sdk("azure.identity", "azure")
+        import_sdk("azure.identity", self.pip_extra)
         from .client import Client, answer
 
         client = Client(self.config.vault_url, self.run)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...contract import Answer, Model, Provider, Request, Text, Value
+from ...contract import Answer, Model, Provider, Request, Starter, Text, Value
 from ...contract.config import EMPTY, Filled, OneOf
 
 
@@ -19,6 +19,11 @@ class EnvFileConfig(Model):
 class EnvFile(Provider[EnvFileConfig]):
     Config = EnvFileConfig
     local = True
+    starter = Starter(
+        block="{path: secrets.env}",
+        field="PASSWORD",
+        files={"secrets.env": "# Git ignores this file.\nPASSWORD=change-me\n"},
+    )
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .reading import Reading

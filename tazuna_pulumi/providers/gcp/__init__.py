@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text
 from ...contract.config import EMPTY, Filled, SecureAddress
 from ...contract.json_values import stored_fields
 from ...contract.problems import Report
@@ -49,13 +49,20 @@ def _version(request: Request) -> Version:
 
 class Gcp(Provider[GcpConfig]):
     Config = GcpConfig
+    pip_extra = "gcp"
+    starter = Starter(
+        block="{project: my-project}",
+        uri="gcp://app",
+        field="value",
+        first_step="In tazuna.yaml, name your Google project and secret, and sign in to it.",
+    )
 
     def check(self, request: Request) -> None:
         _version(request)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         for module in ("google.auth", "google_crc32c"):
-            import_sdk(module, "gcp")
+            import_sdk(module, self.pip_extra)
         from .client import Client
 
         client = Client(self.config, self.run)

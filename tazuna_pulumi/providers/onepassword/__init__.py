@@ -8,9 +8,10 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Run, Starter, Text
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.problems import Report
+from ...contract.storing import Destination
 from ..external_secrets import Dialect
 
 if TYPE_CHECKING:
@@ -65,6 +66,16 @@ def parse_uri(uri: str) -> ItemName:
 
 class OnePassword(Provider[OnePasswordConfig]):
     Config = OnePasswordConfig
+    starter = Starter(
+        uri="op://my.1password.com/Private/app",
+        first_step="In tazuna.yaml, name a 1Password vault and item of yours, and sign in to it.",
+    )
+
+    @classmethod
+    def open_destination(cls, place: str, run: Run) -> Destination:
+        from .storing import OnePasswordVault
+
+        return OnePasswordVault(place, run)
 
     def check(self, request: Request) -> None:
         try:

@@ -16,11 +16,14 @@ from ...contract import (
     Model,
     Provider,
     Request,
+    Run,
+    Starter,
     Text,
     Value,
 )
 from ...contract.config import EMPTY, Filled, OneOf
 from ...contract.json_values import parse_json
+from ...contract.storing import Destination
 from ...contract.tools import File, run_tool
 from .documents import from_json, from_yaml, has_several_documents
 from .keys import Keys
@@ -40,6 +43,19 @@ class SopsConfig(Model):
 
 class Sops(Provider[SopsConfig]):
     Config = SopsConfig
+    starter = Starter(
+        block="{path: secrets.enc.yaml}",
+        first_step=(
+            'The encrypted file is to have the key "password". sops needs a .sops.yaml for that.'
+        ),
+        commands=("sops edit secrets.enc.yaml",),
+    )
+
+    @classmethod
+    def open_destination(cls, place: str, run: Run) -> Destination:
+        from .storing import SopsFile
+
+        return SopsFile(place, run)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         file = self.run.file(self.config.path)

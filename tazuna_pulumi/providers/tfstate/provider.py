@@ -4,7 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field as ModelField
 
-from ...contract import Answer, Cause, Failure, Field, Fields, Model, Provider, Request, text_value
+from ...contract import (
+    Answer,
+    Cause,
+    Failure,
+    Field,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Starter,
+    text_value,
+)
 from ...contract.config import Filled
 from ...contract.json_values import NullField
 from .address import parse_address, valid_address
@@ -20,6 +31,14 @@ class TerraformState(Provider[TfState]):
     """Its block only names a state, and it is given that state's declaration as its config."""
 
     Config = TerraformStateConfig
+    starter = Starter(
+        block="{source: infra}",
+        field="output.password",
+        spec=(
+            "tfstates:\n  - {name: infra, backend: {type: local, local: {path: terraform.tfstate}}}"
+        ),
+        first_step="In tazuna.yaml, name your Terraform state, and an address in it.",
+    )
 
     def check(self, request: Request) -> None:
         if request.all or request.whole:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Run, Starter, Text
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
+from ...contract.storing import Destination
 from ...contract.tools import answer_each
 from ..external_secrets import Dialect, vault_fields
 
@@ -36,6 +37,18 @@ def parse_path(request: Request) -> _Path:
 
 class Vault(Provider[VaultConfig]):
     Config = VaultConfig
+    starter = Starter(
+        uri="vault://secret/app",
+        first_step=(
+            "In tazuna.yaml, name a Vault secret of yours. Set VAULT_ADDR, and run `vault login`."
+        ),
+    )
+
+    @classmethod
+    def open_destination(cls, place: str, run: Run) -> Destination:
+        from .storing import VaultFolder
+
+        return VaultFolder(place, run)
 
     def check(self, request: Request) -> None:
         parse_path(request)

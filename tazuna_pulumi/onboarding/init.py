@@ -1,0 +1,174 @@
+"""`init`: writes a Pulumi project."""
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Collection, Iterable, Mapping
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from .. import __version__
+from ..contract import Starter
+from ..core.plan import Plan
+from ..core.problems import NOWHERE, Report, choices, error, quote
+from ..files.text.new_files import write_new
+from ..providers.registry import BUILT_IN, built_in
+from .drafts import ROOT
+from .reporting import Outcome, Step, init_command, set_up_commands
+
+_PACKAGE = "tazuna-pulumi"
+_NAME_A_SOURCE = (
+    "in requirements.txt, name a wheel, a folder or a git URL that every machine can reach"
+)
+_PROJECT = """\
+name: {name}
+description: Kubernetes Secrets, as tazuna.yaml describes them
+runtime:
+  name: python
+  options:
+    toolchain: pip
+    virtualenv: .venv
+"""
+_PROGRAM = '''\
+"""Deploys the Secrets that tazuna.yaml describes, to the kubeconfig's current context."""
+
+{imports}from tazuna_pulumi import TazunaSecrets
+
+# Every other setting comes from the stack config, for example:
+#   pulumi config set environment staging
+#   pulumi config set adopt true           takes over Secrets that exist and are equal
+#   pulumi config set only app             fetches just that manifest, while a source is down
+#   pulumi config set retainOnDelete true  after an `up`, `destroy` leaves the Secrets
+secrets = TazunaSecrets.from_config(
+    "secrets",
+    path={path},{inputs}
+)
+secrets.export()  # for other stacks
+'''
+_TAZUNA = """\
+# Which values become which Kubernetes Secrets. `tazuna-pulumi check` validates this file.
+spec:
+  # A provider reads one source of values.
+  providers:
+    - name: {type}
+      type: {type}{block}{spec}
+  # A manifest picks values, and puts them into Secrets.
+  manifests:
+    - name: app
+      type: genesissecret
+      genesisSecret:
+        spec:
+          provider: {type}
+          secrets:
+            - {item}
+                # The name in the source, and the key in the Secret.
+                {field}: {{mapTo: password}}
+          outputs:
+            - kubernetesSecret: {{namespace: default, name: app}}
+"""
+
+
+def new_project(folder: Path, source: str, report: Report) -> Outcome:
+    """Write a project with a tazuna.yaml that reads one value from a built-in provider type."""
+    if source not in BUILT_IN:
+        message = f"--source is {quote(source)}, which is no built-in provider type"
+        raise error(NOWHERE, message, choices(source, BUILT_IN, "types"))
+    starter = built_in(source).starter
+    files = _pulumi_files(folder, _program(ROOT, starter.inputs), [source], report)
+    files[".gitignore"] += "".join(f"/{name.partition('/')[0]}\n" for name in starter.files)
+    files |= {ROOT: _tazuna_file(source, starter), **starter.files}
+    if os.path.isfile(folder / ROOT):
+        command = init_command(folder)
+        report.notice(NOWHERE, f"for a project that deploys the {ROOT} that is there: {command}")
+    steps = [_deployment_step(folder, starter.commands)]
+    if starter.first_step:
+        steps.insert(0, Step(starter.first_step))
+    return Outcome(_write(folder, files, private=starter.files), steps)
+
+
+def project_for(folder: Path, path: str, plans: Mapping[str, Plan], report: Report) -> Outcome:
+    """Write a project that deploys the tazuna.yaml at `path`, given its plans by environment."""
+    types = {provider.type for plan in plans.values() for provider in plan.providers}
+    program = _program(Path(os.path.relpath(path, folder)).as_posix())
+    files = _pulumi_files(folder, program, types, report)
+    settings = ["pulumi config set adopt true  # if the Secrets exist already"]
+    if any(environment for environment in plans):
+        settings.insert(0, "pulumi config set environment <one of the file's>")
+    return Outcome(_write(folder, files), [_deployment_step(folder, settings)])
+
+
+def _write(folder: Path, files: Mapping[str, str], private: Iterable[str] = ()) -> str:
+    """Write the files, and return a sentence that says so."""
+    texts = {folder / name: text for name, text in files.items()}
+    write_new(texts, private=[folder / name for name in private])
+    return f"Wrote {', '.join(files)} in {folder}."
+
+
+def _tazuna_file(source: str, starter: Starter) -> str:
+    return _TAZUNA.format(
+        type=source,
+        block=f"\n      {source}: {starter.block}" if starter.block else "",
+        spec=textwrap.indent(f"\n{starter.spec}", "  ") if starter.spec else "",
+        item=f"uri: {starter.uri}\n              items:" if starter.uri else "items:",
+        field=starter.field,
+    )
+
+
+def _program(path: str, inputs: str = "") -> str:
+    return _PROGRAM.format(
+        imports="import pulumi\n\n" if inputs else "",
+        path=json.dumps(path, ensure_ascii=False),
+        inputs=f"\n    inputs={inputs}," if inputs else "",
+    )
+
+
+def _pulumi_files(
+    folder: Path, program: str, types: Iterable[str], report: Report
+) -> dict[str, str]:
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", folder.resolve().name).strip("-.")[:100]
+    # Config under these two names is Pulumi's own, and its plugin's.
+    if name in ("", "pulumi", "kubernetes"):
+        name = f"{name}-secrets".lstrip("-")
+    extras = {built_in(each).pip_extra for each in types if each in BUILT_IN} - {""}
+    return {
+        "Pulumi.yaml": _PROJECT.format(name=quote(name)),
+        "__main__.py": program,
+        "requirements.txt": f"{_requirement(extras, report)}\n",
+        ".gitignore": "__pycache__/\n.venv/\n",
+    }
+
+
+def _requirement(extras: Collection[str], report: Report) -> str:
+    """Return the line of requirements.txt that installs this very copy, which PyPI does not have.
+
+    Installers record where a package came from (PEP 610).
+    """
+    name = f"{_PACKAGE}[{','.join(sorted(extras))}]" if extras else _PACKAGE
+    try:
+        origin = json.loads(distribution(_PACKAGE).read_text("direct_url.json") or "{}")
+    except PackageNotFoundError:
+        origin = {"url": Path(__file__).resolve().parents[2].as_uri()}
+    if not (url := origin.get("url")):
+        message = f"this copy came from a package index, and {_PACKAGE} on PyPI is not this project"
+        report.warning(NOWHERE, message, f"have pip use that index alone, or {_NAME_A_SOURCE}")
+        return f"{name}=={__version__}"
+    if url.startswith("file:") and not os.path.exists(path := url2pathname(urlsplit(url).path)):
+        report.warning(
+            NOWHERE, f"this copy was installed from {quote(path)}, which is gone", _NAME_A_SOURCE
+        )
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if subdirectory := origin.get("subdirectory"):
+        url += f"#subdirectory={subdirectory}"
+    return f"{name} @ {url}"
+
+
+def _deployment_step(folder: Path, settings: Iterable[str]) -> Step:
+    text = (
+        "Deploy to the kubeconfig's current context. If Pulumi has no place for its state yet,\n"
+        "`pulumi login --local` keeps it on this machine."
+    )
+    return Step(text, [*set_up_commands(folder), *settings, "pulumi up"])
