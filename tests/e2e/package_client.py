@@ -13,6 +13,10 @@ from tazuna_pulumi import __version__
 
 OUTPUTS = ("values", "names", "revisions", "secrets")
 
+# Python's SDK adds a traceback of its own to the failure of any remote component. Without that, a
+# traceback in the output can only be the plugin's.
+pulumi.runtime.settings.grpc_error_to_exception = lambda error: pulumi.RunError(error.details())
+
 
 def _list(text):
     return json.loads(text) if text.startswith("[") else text.split(",")
