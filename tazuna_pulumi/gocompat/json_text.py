@@ -1,16 +1,33 @@
-"""JSON whose numbers keep their digits."""
+"""Reads JSON so that its numbers keep their digits, and writes JSON and floats as Go does."""
 
 import json
 import re
+from math import isinf
 from typing import Any
 
 
 class Number(str):
     """A JSON number as it was written: a float would turn 1.10 into 1.1."""
 
+    def as_go_decimal(self) -> str:
+        """Return the fewest digits that give the same float64, without an exponent."""
+        from decimal import Decimal
+
+        return f"{Decimal(repr(float(self))).normalize():f}"
+
+    def as_go_json(self) -> "Number":
+        """Return what Go's JSON writes for the float64. A number too large for one is unchanged."""
+        value = float(self)
+        if isinf(value):
+            return self
+        if value == 0 or 1e-6 <= abs(value) < 1e21:
+            return Number(self.as_go_decimal())
+        # Unlike Python, Go's JSON does not pad an exponent.
+        return Number(repr(value).replace("e-0", "e-"))
+
 
 def parse_json(data: str | bytes) -> Any:
-    """The parsed document, or None when it is not JSON."""
+    """Return the parsed document, or None if it is not JSON."""
     try:
         # From bytes, the library takes off a byte order mark by itself.
         data = data.removeprefix("\ufeff") if isinstance(data, str) else data
@@ -27,11 +44,11 @@ def compact_json(node: object, *, sort: bool = False) -> str:
         pairs = (f"{compact_json(str(key))}:{compact_json(node[key], sort=sort)}" for key in keys)
         return "{" + ",".join(pairs) + "}"
     if isinstance(node, list | tuple):
-        return "[" + ",".join(compact_json(item, sort=sort) for item in node) + "]"
+        return "[" + ",".join(compact_json(each, sort=sort) for each in node) + "]"
     return json.dumps(node, ensure_ascii=False)
 
 
 def go_json(node: object) -> str:
-    """JSON as Go writes it: sorted, and with HTML escapes."""
+    """Write JSON as Go does: sorted, and with HTML escapes."""
     text = compact_json(node, sort=True)
     return re.sub("[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)

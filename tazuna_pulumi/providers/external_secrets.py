@@ -7,7 +7,6 @@ has one rule for a value that it is asked for by name and another for those that
 import json
 import re
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from math import isinf
 from typing import Annotated, Any
 
@@ -119,12 +118,7 @@ def _named(raw: str) -> Field:
 def _float(number: str) -> Field:
     if isinf(float(number)):
         return Failure(Cause.UNREADABLE, "is a number that is too large for a float")
-    return text_value(_digits(number))
-
-
-def _digits(number: str) -> str:
-    """The fewest that give the same float, without an exponent."""
-    return f"{Decimal(repr(float(number))).normalize():f}"
+    return text_value(Number(number).as_go_decimal())
 
 
 def _with_floats(node: object) -> object:
@@ -132,7 +126,4 @@ def _with_floats(node: object) -> object:
         return {name: _with_floats(each) for name, each in node.items()}
     if isinstance(node, list):
         return list(map(_with_floats, node))
-    if not isinstance(node, Number) or isinf(float(node)):
-        return node
-    plain = not (size := abs(float(node))) or 1e-6 <= size < 1e21
-    return Number(_digits(node) if plain else repr(float(node)).replace("e-0", "e-"))
+    return node.as_go_json() if isinstance(node, Number) else node
