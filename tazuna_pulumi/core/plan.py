@@ -94,10 +94,7 @@ class Template(NamedTuple):
     """The name of its own file, if it has one."""
 
     def locate(self, offset: int) -> Location:
-        if not self.file:
-            return self.text.at
-        line_start = self.text.rfind("\n", 0, offset) + 1
-        return Location(self.file, self.text.count("\n", 0, offset) + 1, offset - line_start + 1)
+        return Location.of_offset(self.file, self.text, offset) if self.file else self.text.at
 
 
 class DockerLogin(NamedTuple):

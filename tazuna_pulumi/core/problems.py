@@ -24,8 +24,12 @@ class Location(NamedTuple):
     unread: bool = False
     """The text here only stands in for such text, because the source was not read."""
 
+    @classmethod
+    def of_offset(cls, file: str, text: str, offset: int) -> "Location":
+        return cls(file, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
     def __str__(self) -> str:
-        return ":".join(str(part) for part in self[:3] if part)
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
 
 
 NOWHERE = Location("")

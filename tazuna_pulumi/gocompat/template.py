@@ -73,7 +73,7 @@ class Evaluator:
                 break
 
     def _run(self, action: Action, sure: bool, convert: Callable[[Operand], Operand]) -> Operand:
-        self._offset = max(action.offset, 0)
+        self._offset = action.offset
         try:
             value = self._evaluate(action.expression, 0)
             return value if value is UNKNOWN else convert(value)

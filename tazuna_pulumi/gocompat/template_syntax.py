@@ -1,36 +1,20 @@
-"""A parser for the subset of Go's text/template that tazuna.yaml and GenesisSecrets use."""
+"""Parses the subset of Go's text/template that tazuna.yaml and GenesisSecrets use."""
 
 import ast
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from ..core.problems import Location, Problem, ProblemError, error, quote, suggest
 from .json_text import Number
+from .template_lexer import MAX_TOKENS, SPACE, RawAction, Token, lex
 
 MAX_DEPTH = 64
-MAX_WORDS = 500_000
 BUILT_INS = ("eq", "ne", "and", "or", "not")
-ANY_STRING = r'"(?:[^"\\\n]|\\.)*+"|`[^`]*+`'
-"""For getting past a string, even one with an escape that the parser refuses."""
 
-_SPACE = " \t\r\n"
-_OPEN = re.compile(r"\{\{(-[ \t\r\n])?")
-_COMMENT_END = re.compile(r"\*/([ \t\r\n]-)?\}\}")
-_TOKEN = re.compile(
-    r"""[ \t\r\n]*+(?:
-        (?P<close>(?<=[ \t\r\n])-\}\}|\}\})
-      | (?P<string>"(?:[^"\\\n]++|\\[abfnrtv\\"]|\\x[0-7][0-9a-fA-F]|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4})*+"|`[^`]*+`)
-      | (?P<member>(?<=\))(?:\.\w++)++(?![.\-]))
-      | (?P<field>(?:\.Vars\.\w++|\.\w*+)(?![.\-]))
-      | (?P<number>(?:0|[1-9][0-9]{0,17})(?![\w.]))
-      | (?P<word>[^\W\d]\w*+)
-      | (?P<mark>[()|])
-    )""",  # noqa: E501
-    re.VERBOSE,
-)
+_INVALID = ("invalid", "invalid_string")
 _UNSUPPORTED_KEYWORDS = ("range", "with", "define", "block", "template", "break", "continue")
 _LITERAL_BRACES = 'write {{ "{{" }} for literal braces'
+_NOT_VALID = "this template action is not closed or not valid"
 
 
 class Dot:
@@ -62,24 +46,27 @@ class Action(NamedTuple):
     expression: Expression
 
 
+class Branch(NamedTuple):
+    condition: Action
+    body: "list[Part]"
+
+
 class If(NamedTuple):
-    branches: "list[tuple[Action, list[Part]]]"
+    branches: list[Branch]
 
 
 Part: TypeAlias = Literal | Action | If
 
-
-class _Token(NamedTuple):
-    kind: str
-    text: str
+_ELSE = Action(0, True)
+"""The condition of a plain `else`."""
 
 
 def parse_template(
     text: str, functions: Collection[str], locate: Callable[[int], Location]
 ) -> list[Part]:
-    """The parts of `text`. `locate` gives the place of an offset, for errors.
+    """Parse `text`, or raise ProblemError. `locate` gives the place of an offset, for errors.
 
-    Numbers are only for the arguments of `index` and its kin, so they come with that function.
+    Numbers are allowed only where `index` is among the `functions`: the others have no use for one.
     """
     return _Parser(text, [*functions, *BUILT_INS], locate).parse()
 
@@ -98,20 +85,20 @@ def used_names(parts: Iterable[Part], below: str = "") -> Iterator[str | None]:
 
 
 def _used_by(expression: Expression, below: str) -> Iterator[str | None]:
-    def is_holder(candidate: Expression) -> bool:
+    def is_parent(candidate: Expression) -> bool:
         match candidate:
             case Field(Dot(), name):
                 return name == below
         return isinstance(candidate, Dot) and not below
 
     match expression:
-        case _ if is_holder(expression):
+        case _ if is_parent(expression):
             yield None
-        case Field(of, name) if is_holder(of):
+        case Field(of, name) if is_parent(of):
             yield name
         case Field(of, _):
             yield from _used_by(of, below)
-        case Call("index", (of, str(name), *more)) if is_holder(of):
+        case Call("index", (of, str(name), *more)) if is_parent(of):
             yield name
             yield from _used_by(Call("", tuple(more)), below)
         case Call(_, arguments):
@@ -126,73 +113,73 @@ class _Parser:
         self._locate = locate
         self._offset = 0
         self._root: list[Part] = []
-        self._open: list[If] = []
-        self._tokens: list[_Token] = []
+        self._open_blocks: list[If] = []
+        self._tokens: list[Token] = []
         self._words = 0
-        self._unsupported: list[Problem] = []
+        self._problems: list[Problem] = []
 
     def parse(self) -> list[Part]:
         try:
             self._scan()
         except ProblemError as raised:
-            self._unsupported += raised.problems
-        if self._unsupported:
-            raise ProblemError(*self._unsupported)
+            self._problems += raised.problems
+        if self._problems:
+            raise ProblemError(*self._problems)
         return self._root
 
     def _error(self, message: str, hint: str = "") -> ProblemError:
         return error(self._locate(self._offset), message, hint)
 
     def _body(self) -> list[Part]:
-        return self._open[-1].branches[-1][1] if self._open else self._root
+        return self._open_blocks[-1].branches[-1].body if self._open_blocks else self._root
 
     def _scan(self) -> None:
-        position, trim = 0, False
-        while True:
-            opening = _OPEN.search(self._text, position)
-            chunk = self._text[position : opening.start() if opening else None]
-            literal = chunk.lstrip(_SPACE) if trim else chunk
-            start = position + len(chunk) - len(literal)
-            if literal := literal.rstrip(_SPACE) if opening and opening[1] else literal:
-                self._body().append(Literal(start, literal))
-            if not opening:
-                break
-            self._offset = opening.start()
-            position, trim = self._action(opening.end())
-        if self._open:
-            self._offset = self._open[-1].branches[0][0].offset
+        position, trim_start = 0, False
+        for action in lex(self._text):
+            self._literal(position, action.start, trim_start, action.trims_before)
+            self._action(action)
+            position, trim_start = action.end, action.trims_after
+        self._literal(position, len(self._text), trim_start, trim_end=False)
+        if self._open_blocks:
+            self._offset = self._open_blocks[-1].branches[0].condition.offset
             raise self._error('this "if" has no {{ end }}')
 
-    def _action(self, position: int) -> tuple[int, bool]:
-        """Take one action. Returns where it ends, and whether it trims the space after it."""
-        if self._text.startswith("/*", position):
-            found = self._text.find("*/", position + 2)
-            if found < 0 or not (end := _COMMENT_END.match(self._text, found)):
+    def _literal(self, start: int, end: int, trim_start: bool, trim_end: bool) -> None:
+        text = self._text[start:end]
+        if trim_start:
+            text = text.lstrip(SPACE)
+            start = end - len(text)
+        if trim_end:
+            text = text.rstrip(SPACE)
+        if text:
+            self._body().append(Literal(start, text))
+
+    def _action(self, action: RawAction) -> None:
+        self._offset = action.start
+        if action.is_comment:
+            if action.tokens[0].kind != "comment":
                 raise self._error("this template comment does not end with */}}")
-            return end.end(), bool(end[1])
-        tokens = []
-        while (match := _TOKEN.match(self._text, position)) and not match["close"]:
-            kind = match.lastgroup or ""
-            if kind == "number" and "index" not in self._functions:
-                raise self._error("numbers are not supported in templates", "put it in quotes")
-            self._words += 1
-            if self._words > MAX_WORDS:
-                raise self._error(f"the template has more than the limit of {MAX_WORDS:,} words")
-            tokens.append(_Token(kind, match[kind]))
-            position = match.end()
-        if tokens and tokens[0].text in _UNSUPPORTED_KEYWORDS:
+            return
+        if action.keyword in _UNSUPPORTED_KEYWORDS:
             raise self._error(
-                f"{quote(tokens[0].text)} is not supported in templates",
+                f"{quote(action.keyword)} is not supported in templates",
                 'the only blocks are "if", "else if", "else" and "end"',
             )
-        if not match:
-            raise self._unreadable(position)
-        self._tokens = tokens[::-1]
+        for token in action.tokens:
+            if token.kind in _INVALID:
+                raise self._invalid(token.text[0])
+            if token.kind == "number" and "index" not in self._functions:
+                raise self._error("numbers are not supported in templates", "put it in quotes")
+            self._words += 1
+            if self._words > MAX_TOKENS:
+                raise self._error(f"the template has more than the limit of {MAX_TOKENS:,} words")
+        if not action.closed:
+            raise self._error(_NOT_VALID, _LITERAL_BRACES)
+        self._tokens = action.tokens[::-1]
         self._statement()
-        return match.end(), match["close"] != "}}"
 
-    def _unreadable(self, position: int) -> ProblemError:
-        first = self._text[position:].lstrip(_SPACE)[:1]
+    def _invalid(self, first: str) -> ProblemError:
+        """Explain an invalid token by its `first` character."""
         if first == "$":
             return self._error("variables are not supported in templates")
         if first.isdigit():
@@ -203,7 +190,7 @@ class _Parser:
                 'and {{ index .Vars "a-b" }} for such a variable'
             )
             return self._error('a field with "." or "-" in its name is not supported', hint)
-        return self._error("this template action is not closed or not valid", _LITERAL_BRACES)
+        return self._error(_NOT_VALID, _LITERAL_BRACES)
 
     def _take(self, text: str) -> bool:
         found = bool(self._tokens) and self._tokens[-1].text == text
@@ -213,21 +200,20 @@ class _Parser:
 
     def _statement(self) -> None:
         if self._take("if"):
-            if len(self._open) >= MAX_DEPTH:
+            if len(self._open_blocks) >= MAX_DEPTH:
                 raise self._too_deep()
-            block = If([(Action(self._offset, self._pipeline(0)), [])])
+            block = If([Branch(Action(self._offset, self._pipeline(0)), [])])
             self._body().append(block)
-            self._open.append(block)
+            self._open_blocks.append(block)
         elif self._take("else"):
-            if not self._open or self._open[-1].branches[-1][0].offset < 0:
+            if not self._open_blocks or self._open_blocks[-1].branches[-1].condition is _ELSE:
                 raise self._error('this "else" has no "if"')
-            final = Action(-1, True)
-            condition = Action(self._offset, self._pipeline(0)) if self._take("if") else final
-            self._open[-1].branches.append((condition, []))
+            condition = Action(self._offset, self._pipeline(0)) if self._take("if") else _ELSE
+            self._open_blocks[-1].branches.append(Branch(condition, []))
         elif self._take("end"):
-            if not self._open:
+            if not self._open_blocks:
                 raise self._error('this "end" has no "if"')
-            self._open.pop()
+            self._open_blocks.pop()
         else:
             self._body().append(Action(self._offset, self._pipeline(0)))
         if self._tokens:
@@ -239,10 +225,10 @@ class _Parser:
     def _pipeline(self, depth: int) -> Expression:
         result = self._command(depth, ())
         while self._take("|"):
-            result = self._shallow(self._command(depth, (result,)))
+            result = self._within_depth(self._command(depth, (result,)))
         return result
 
-    def _shallow(self, expression: Expression) -> Expression:
+    def _within_depth(self, expression: Expression) -> Expression:
         if _height(expression) > MAX_DEPTH:
             raise self._too_deep()
         return expression
@@ -264,7 +250,7 @@ class _Parser:
         return first
 
     def _operand(self, depth: int) -> Expression:
-        kind, text = self._tokens.pop()
+        kind, text, _ = self._tokens.pop()
         if kind == "string":
             return text[1:-1] if text[0] == "`" else self._unquote(text)
         if kind == "field":
@@ -285,12 +271,12 @@ class _Parser:
                 f"{suggest(text, self._functions)}\nfunctions: {names}\n{_LITERAL_BRACES}".strip()
             )
             message = f"the template function {quote(text)} is not supported"
-            self._unsupported += self._error(message, hint).problems
+            self._problems += self._error(message, hint).problems
         return Call(text, ())
 
     def _fields(self, of: Expression, path: str) -> Expression:
         for name in filter(None, path.split(".")):
-            of = self._shallow(Field(of, name))
+            of = self._within_depth(Field(of, name))
         return of
 
     def _unquote(self, text: str) -> str:

@@ -92,6 +92,7 @@ ACTIONS = [
     *("{{ .TOKEN }}", r'{{ "\n" }}', r'{{ "\t\\ # \"" }}', "{{ `it's` }}", '{{- "" -}}'),
     *('{{ "{{" }}', '{{ "}}" }}', "{{/* a: b */}}", "{{- /* c */ -}}", "{{- .Environment -}}"),
     *('{{ if eq .Environment "prod" -}}\n in\n{{- end -}}', "{{ if false }}\nno\n{{ end }}"),
+    *("{{- /* tfstate */ -}}", '{{/* {{ .A }} " */}}', '{{- "tfstate" -}}'),
     *("{{ true }}", "\n", " ", "text", "  indented\n", "#", "'", '"'),
 ]
 
@@ -132,12 +133,30 @@ outputs: [{kubernetesSecret: {namespace: a, name: a}}]
     }
 
 
+def test_a_string_or_comment_that_names_a_variable_or_function_does_not_use_it(repo):
+    genesis = """
+static: {text: '{{ ".Environment" }}{{/* .Environment, tfstate */}}'}
+templates:
+  lines: |
+    one
+    {{- /* not from tfstate */ -}}
+    two
+outputs: [{kubernetesSecret: {namespace: a, name: a}}]
+"""
+    inline(repo, genesis)
+    assert repo.data("-e", "prod") == {
+        "text": b'{{ ".Environment" }}{{/* .Environment, tfstate */}}',
+        "lines": b"onetwo\n",
+    }
+
+
 @pytest.mark.parametrize(
     ("tail", "message"),
     [
         ('\n      tags: ["{{ .Vars.app }}"]', "12:14: error: this template works only in a Genes"),
         ("\n{{ if .Vars.app }}\n      tags: [a]\n{{ end }}", "the only variable is .Environment"),
         ("\n# {{ if .Vars.app }}\n      tags: [a]\n# {{ end }}", 'variable ".Vars"'),
+        ('\n# {{ if eq .Vars.app "}" }}\n      tags: [a]\n# {{ end }}', 'variable ".Vars"'),
         ("\n      path: app.yaml", '12:13: error: "path" and "genesisSecret.spec" are both set'),
         ("\n          templates: {A: '{{ .B }}'}", '12:26: error: "B" is not a key'),
         ("""\n          templates: {A: '{{ "{{" }} .K }}'}""", "12:27: error: these braces may be"),

@@ -7,31 +7,25 @@ in the parsed tree. Rendered with the file, their output would be read as YAML o
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ...core.problems import Location, ProblemError, Report, error
 from ...core.tree import Map, Node, Seq, Text
-from ...gocompat.template_syntax import ANY_STRING
+from ...gocompat.template_lexer import RawAction, closed_actions, lex
+from ...gocompat.template_syntax import BUILT_INS
 from .inline_scalars import Scalar, inline_scalars
 
 # Unicode keeps these for a program's own use. They are as long as braces, so no column moves.
 _OPEN, _CLOSE = "\ufdd0\ufdd1", "\ufdd1\ufdd0"
-# A string as YAML holds it: with its quotes escaped, or folded over several lines.
-_IN_YAML = r'\\"(?:\\\\\\?.|\\[^"\\]|[^"\\])*+\\"|"(?:\\.|[^"\\])*+"'
-_ACTION = re.compile(
-    r"\{\{-?(?:\s|\\[\snt])*+(/\*(?s:.*?)\*/\s*-?"
-    rf"|(?:{_IN_YAML}|\\(?s:.)|{ANY_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+)\}}\}}"
-)
-_OWN = re.compile(
-    rf"/\*(?s:.*)|(?:[\s()|-]|{ANY_STRING}|\.Environment\b"
-    r"|(?:if|else|end|eq|ne|and|or|not|true|false|tfstate|tfstateJSON)\b)*+"
-)
-_KEYWORD = re.compile(r"(?:(if|range|with|define|block)|(else)|(end))\b")
-_FROM_STATE = re.compile(r"(?<![.\w])tfstate(?:JSON)?\b")
-_FOR_THE_FILE = re.compile(r"""\.Environment\b|\{\{-?\s*["`][^"`]*(?:\{\{|\}\})""")
-_ESCAPED_ACTION = re.compile(
-    r"""\{\{-?\s*["`]\{\{(?:["`]\s*-?\}\})?(?:[^{}\n]*(?<![\w)])\.|\s+(?:printf\s+)?"\{\{)"""
-)
-_PRINTS_TEXT = re.compile(r"""\{\{-?\s*["`]""")
+_STATE_FUNCTIONS = {"tfstate", "tfstateJSON"}
+_FILE_TOKENS = {
+    *("if", "else", "end", "true", "false", ".Environment", "(", ")", "|", "-"),
+    *BUILT_INS,
+    *_STATE_FUNCTIONS,
+}
+_BLOCK_STARTS = ("if", "range", "with", "define", "block")
+# After escaped braces, a field or more escaped braces suggest that an action was meant.
+_SUGGESTS_AN_ACTION = re.compile(r'[^{}\n]*(?<![\w)])\.|\s+(?:printf\s+)?"\{\{')
 _ONLY_INSIDE = (
     "outside genesisSecret.spec, the only variable is .Environment, and the only functions are "
     "tfstate, tfstateJSON and the comparisons"
@@ -39,13 +33,34 @@ _ONLY_INSIDE = (
 _AS_IN_A_FILE = "inside it, a template must be valid YAML as it stands: put it in single quotes"
 
 
+class _Group(NamedTuple):
+    """One action, or the `if`, `else` and `end` of one block, without the actions between them."""
+
+    actions: list[RawAction]
+
+    @property
+    def start(self) -> int:
+        return self.actions[0].start
+
+    @property
+    def end(self) -> int:
+        return self.actions[-1].end
+
+    @property
+    def is_block(self) -> bool:
+        return len(self.actions) > 1
+
+
 def hide_templates(text: str, name: str, doubts: Report) -> str:
-    """`name` is the file's. The `doubts` count only if it parses, as a syntax error causes some."""
+    """Return the text of the file `name`, with the braces of its GenesisSecrets' actions hidden.
+
+    Report the `doubts` only if the result parses, because a syntax error causes some.
+    """
     folded = text.lower()
     if len(re.findall(r"\bspec['\"]?\s*:", folded)) < 2 or "genesissecret" not in folded:
         return text
-    actions = list(_ACTION.finditer(text))
-    spans = [*_foreign_spans(text, actions), *_spans_in_scalars(text, actions, name, doubts)]
+    actions = closed_actions(text, in_yaml=True)
+    spans = [*_unrenderable_spans(text, actions), *_spans_in_scalars(text, actions, name, doubts)]
     pieces, done = [], 0
     for start, end in sorted(spans):
         start = max(start, done)
@@ -54,80 +69,106 @@ def hide_templates(text: str, name: str, doubts: Report) -> str:
     return "".join(pieces) + text[done:]
 
 
+def _groups(actions: Sequence[RawAction]) -> Iterator[_Group]:
+    open_blocks: list[list[RawAction]] = []
+    for action in actions:
+        if action.keyword in _BLOCK_STARTS:
+            open_blocks.append([action])
+        elif open_blocks and action.keyword == "else":
+            open_blocks[-1].append(action)
+        elif open_blocks and action.keyword == "end":
+            yield _Group([*open_blocks.pop(), action])
+        else:
+            yield _Group([action])
+
+
+def _unrenderable_spans(text: str, actions: Sequence[RawAction]) -> Iterator[tuple[int, int]]:
+    """Yield what tazuna.yaml cannot render: actions, and whole blocks with one as a condition."""
+    for group in _groups(actions):
+        if not all(map(_file_can_render, group.actions)) and not _starts_in_comment(group, text):
+            yield group.start, group.end
+
+
+def _file_can_render(action: RawAction) -> bool:
+    # The file is rendered before YAML's escapes are undone, so these tokens are read without them.
+    tokens = next(lex(action.text)).tokens
+    return action.is_comment or all(each.is_string or each.text in _FILE_TOKENS for each in tokens)
+
+
+def _starts_in_comment(group: _Group, text: str) -> bool:
+    """Return whether a block's condition is a YAML comment, and its body is not.
+
+    If it were hidden, the condition would vanish with the comment, and the body would always count.
+    """
+    if not group.is_block:
+        return False
+    before = text[text.rfind("\n", 0, group.start) + 1 : group.start]
+    after, *body = map(str.strip, text[group.actions[0].end : group.end].split("\n"))
+    if before.strip() != "#" or after:
+        return False
+    return any(line and not line.startswith("#") for line in body)
+
+
 def _spans_in_scalars(
-    text: str, actions: Sequence[re.Match[str]], name: str, doubts: Report
+    text: str, actions: Sequence[RawAction], name: str, doubts: Report
 ) -> Iterator[tuple[int, int]]:
-    """Yield the actions and blocks that lie within one scalar of a GenesisSecret, and suit it."""
+    """Yield the actions that lie within one scalar of a GenesisSecret, and belong to it."""
     scalars, read_to = inline_scalars(text, actions, name)
     starts = [scalar.start for scalar in scalars]
-
-    def place(offset: int) -> Location:
-        return Location(name, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
-
-    for parts in _actions_and_blocks(actions):
-        start, end = parts[0].start(), parts[-1].end()
-        scalar = scalars[index - 1] if (index := bisect_right(starts, start)) else None
-        if end > read_to and _PRINTS_TEXT.match(text, start):
+    for group in _groups(actions):
+        first = group.actions[0]
+        if group.end > read_to and _leading_string(first):
             message = "the lines above hide whether this action is a part of a GenesisSecret"
-            doubts.error(place(start), message, "give each condition there a line of its own")
-            yield start, end
+            hint = "give each condition there a line of its own"
+            doubts.error(Location.of_offset(name, text, group.start), message, hint)
+            yield group.start, group.end
             return
-        if scalar is None or end > scalar.end or not _is_the_scalars(parts, scalar):
+        index = bisect_right(starts, group.start) - 1
+        if index < 0 or not _belongs_to(scalars[index], group):
             continue
-        if scalar.is_template and _ESCAPED_ACTION.match(text, start):
+        if scalars[index].is_template and _seems_an_escaped_action(first, text):
             message = "these braces may be meant as text, or as the start of an action"
             hint = 'write the action as it is, or {{ printf "{{" }} for literal braces'
-            raise error(place(start), message, hint)
-        yield from (part.span() for part in parts)
+            raise error(Location.of_offset(name, text, group.start), message, hint)
+        yield from ((action.start, action.end) for action in group.actions)
 
 
-def _actions_and_blocks(actions: Sequence[re.Match[str]]) -> Iterator[list[re.Match[str]]]:
-    """Yield each action by itself, except that a block's `if`, `else` and `end` come together."""
-    blocks: list[list[re.Match[str]]] = []
-    for action in actions:
-        keyword = _KEYWORD.match(action[1])
-        opens, goes_on, ends = keyword.groups() if keyword else (None, None, None)
-        if opens:
-            blocks.append([action])
-        elif blocks and (goes_on or ends):
-            blocks[-1].append(action)
-            if ends:
-                yield blocks.pop()
-        else:
-            yield [action]
-
-
-def _is_the_scalars(parts: Sequence[re.Match[str]], scalar: Scalar) -> bool:
-    written = "".join(part[0] for part in parts)
-    if _FROM_STATE.search(re.sub(ANY_STRING, "", written)):
+def _belongs_to(scalar: Scalar, group: _Group) -> bool:
+    tokens = [token for action in group.actions for token in action.tokens]
+    words = {token.text for token in tokens}
+    if group.end > scalar.end or words & _STATE_FUNCTIONS:
         return False
     # A condition with bare quotes inside quotes is YAML only once it is rendered.
-    if len(parts) > 1 and scalar.style == '"' and re.search(r'(?<!\\)"', written):
+    written = "".join(action.text for action in group.actions)
+    if group.is_block and scalar.style == '"' and re.search(r'(?<!\\)"', written):
         return False
+    if scalar.is_template:
+        return True
     # `static` and annotations are not templates, so there the file's own forms keep working.
-    return scalar.is_template or not _FOR_THE_FILE.search(written)
+    strings = (token.text for token in tokens if token.is_string)
+    escapes_braces = any("{{" in string or "}}" in string for string in strings)
+    return not (escapes_braces or ".Environment" in words)
 
 
-def _foreign_spans(text: str, actions: Sequence[re.Match[str]]) -> Iterator[tuple[int, int]]:
-    """Yield what tazuna.yaml cannot render: actions, and whole blocks with one as a condition."""
-    for parts in _actions_and_blocks(actions):
-        start, end = parts[0].start(), parts[-1].end()
-        if all(_OWN.fullmatch(part[1]) for part in parts):
-            continue
-        if len(parts) == 1 or not _steers_from_a_comment(text, start, end):
-            yield start, end
+def _leading_string(action: RawAction) -> str:
+    """Return the string that starts the action, with its quotes. Empty if there is none."""
+    return action.keyword if action.keyword.startswith(('"', "`")) else ""
 
 
-def _steers_from_a_comment(text: str, start: int, end: int) -> bool:
-    """Hidden, such a condition would vanish with its comment, and its body would always count."""
-    first, *others = map(str.strip, text[text.rfind("\n", 0, start) + 1 : end].split("\n"))
-    return bool(re.fullmatch(r"#\s*\{\{[^{}]*\}\}", first)) and any(
-        line and not line.startswith("#") for line in others
-    )
+def _seems_an_escaped_action(action: RawAction, text: str) -> bool:
+    """Return whether this is like `{{ "{{" }} .KEY }}` or `{{ "{{ .KEY }}" }}`."""
+    content = _leading_string(action)[1:-1]
+    if not content.startswith("{{"):
+        return False
+    if content == "{{" and len(action.tokens) == 1:
+        after_braces = action.end
+    else:
+        after_braces = action.tokens[0].start + len('"{{')
+    return bool(_SUGGESTS_AN_ACTION.match(text, after_braces))
 
 
-def explain(failure: ProblemError, hidden: str) -> ProblemError:
-    """Adds a hint to a syntax error that hidden braces may have caused."""
+def with_quoting_hint(failure: ProblemError, hidden: str) -> ProblemError:
+    """Add a hint to a syntax error that hidden braces may have caused."""
     problem, *more = failure.problems
     near = hidden.split("\n")[max(problem.at.line - 2, 0) : problem.at.line]
     if any(_OPEN in line for line in near):
@@ -136,7 +177,7 @@ def explain(failure: ProblemError, hidden: str) -> ProblemError:
 
 
 def restore_templates(root: Node, report: Report) -> Node:
-    """Reports hidden braces that no GenesisSecret holds."""
+    """Put the hidden braces back, and report those that are in no GenesisSecret."""
     held: set[int] = set()
     stray: list[Text] = []
 
@@ -145,17 +186,17 @@ def restore_templates(root: Node, report: Report) -> Node:
         copy: Map | Seq
         if isinstance(node, Map):
             copy = Map()
-            for key, item in node.items():
+            for key, child in node.items():
                 below = above if inside else (*above[-1:], key.lower())
-                copy[text(key, inside)] = restore(item, below)
+                copy[restore_text(key, inside)] = restore(child, below)
         elif isinstance(node, Seq):
-            copy = Seq(restore(item, above) for item in node)
+            copy = Seq(restore(child, above) for child in node)
         else:
-            return text(node, inside) if isinstance(node, Text) else node
+            return restore_text(node, inside) if isinstance(node, Text) else node
         copy.at = node.at
         return copy
 
-    def text(node: Text, inside: bool) -> Text:
+    def restore_text(node: Text, inside: bool) -> Text:
         if _OPEN not in node and _CLOSE not in node:
             return node
         if inside:

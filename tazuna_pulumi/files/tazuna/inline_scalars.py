@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import yaml
 
 from ...core.problems import Location
+from ...gocompat.template_lexer import RawAction
 from ..text.yaml_reader import MAX_DEPTH, line_starts, parse_events
 
 
@@ -33,11 +34,11 @@ class Scalars(NamedTuple):
 _Outline: TypeAlias = "Scalar | list[tuple[str, _Outline]]"
 """A scalar, or the members of a mapping or list. Both branches of a condition may give a key."""
 
-_SILENT = re.compile(r"\{\{-?\s*(?:/\*|(?:if|else|end|range|with)\b)")
+_PRINT_NOTHING = ("if", "else", "end", "range", "with")
 
 
-def inline_scalars(text: str, actions: Sequence[re.Match[str]], name: str) -> Scalars:
-    """Raises ProblemError if the text has too many nodes."""
+def inline_scalars(text: str, actions: Sequence[RawAction], name: str) -> Scalars:
+    """Find the scalars below each `genesisSecret.spec`. Raises ProblemError for too many nodes."""
     reader = _Reader(_blanked(text, actions), Location(name))
     root: list[tuple[str, _Outline]] = []
     with suppress(yaml.YAMLError, StopIteration):
@@ -49,16 +50,16 @@ def inline_scalars(text: str, actions: Sequence[re.Match[str]], name: str) -> Sc
     return Scalars(sorted(found.values()), reader.read_to)
 
 
-def _blanked(text: str, actions: Sequence[re.Match[str]]) -> str:
+def _blanked(text: str, actions: Sequence[RawAction]) -> str:
     """Replace each action with letters. Lines that print nothing become comments.
 
     Inside a scalar of several lines, such a line stays a part of it.
     """
     pieces, done = [], 0
     for action in actions:
-        filler = "\0" if _SILENT.match(action[0]) else "x"
-        pieces += [text[done : action.start()], re.sub(r"[^\s]", filler, action[0])]
-        done = action.end()
+        filler = "\0" if action.is_comment or action.keyword in _PRINT_NOTHING else "x"
+        pieces += [text[done : action.start], re.sub(r"[^\s]", filler, action.text)]
+        done = action.end
     blanked = "".join(pieces) + text[done:]
     return re.sub(r"(?m)^( *)\0(?=[\0 ]*$)", r"\1#", blanked).replace("\0", "x")
 
@@ -104,7 +105,10 @@ class _Reader:
 def _below_spec(
     node: _Outline, path: tuple[str, ...], seen: set[tuple[int, tuple[str, ...]]]
 ) -> Iterator[Scalar]:
-    """`path` is as much of genesisSecret.spec.<field> as leads to `node`."""
+    """Yield the scalars of GenesisSecrets.
+
+    `path` is as much of genesisSecret.spec.<field> as leads to `node`.
+    """
     if isinstance(node, Scalar):
         if len(path) == 3:
             yield node._replace(is_template=path[2] == "templates")

@@ -48,7 +48,7 @@ def render_yaml(
     try:
         root = _render(hidden, name, environment, lookup, report)
     except ProblemError as failure:
-        raise inline.explain(failure, hidden) from None
+        raise inline.with_quoting_hint(failure, hidden) from None
     doubts.raise_errors()
     return inline.restore_templates(root, report)
 

@@ -9,6 +9,7 @@ from ...core.tree import Text
 from ...core.values import UNKNOWN, Unknown
 from ...gocompat.template import Evaluator
 from ...gocompat.template_functions import FUNCTIONS
+from ...gocompat.template_lexer import closed_actions
 from ...gocompat.template_syntax import parse_template
 from ...gocompat.template_values import Absent, Misuse, Operand, Scope, Undefined
 
@@ -16,9 +17,6 @@ ENVIRONMENT, VARS = "Environment", "Vars"
 FORMS = "{{ .Environment }} and {{ .Vars.<name> }}"
 
 _MAX_FILLED = 4096
-_ACTION = re.compile(r"\{\{((?:(?!\{\{|\}\}).)*+)\}\}", re.DOTALL)
-# Other tools have such names too, as in helmfile's .Environment.Name or Helm's .Values.Vars.
-_OUR_VARIABLE = re.compile(r"(?<![\w)$])\.(?:Environment(?![\w.])|Vars\b)")
 _NOT_PUBLIC = (
     "text from Terraform state may be secret, and this place is shown or stored in clear",
     "it can go only into static values and dockerRegistry.server, and through a variable into "
@@ -65,7 +63,12 @@ class Variables(NamedTuple):
 
 
 def has_variable(text: str) -> bool:
-    return "{{" in text and any(map(_OUR_VARIABLE.search, _ACTION.findall(text)))
+    """Return whether an action in `text` uses `.Environment` or `.Vars`."""
+    if ENVIRONMENT not in text and VARS not in text:
+        return False
+    paths = (token.text for action in closed_actions(text) for token in action.fields_of_dot())
+    # Other tools have such names too, as in helmfile's .Environment.Name or Helm's .Values.Vars.
+    return any(path == f".{ENVIRONMENT}" or path.split(".")[1] == VARS for path in paths)
 
 
 def refuse_variables(texts: Mapping[Text, Text], field: str, hint: str, report: Report) -> None:

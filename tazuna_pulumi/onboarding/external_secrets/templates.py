@@ -1,26 +1,17 @@
-"""The keys that an ExternalSecret's template gives, as templates of a GenesisSecret."""
+"""Converts the templates of an ExternalSecret to those of a GenesisSecret."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ...core.problems import ProblemError, error, quote
 from ...core.tree import Text
 from ...gocompat.template_functions import FUNCTIONS
-from ...gocompat.template_syntax import ANY_STRING, Action, Dot, Field, parse_template, used_names
+from ...gocompat.template_lexer import RawAction, closed_actions
+from ...gocompat.template_syntax import Action, Dot, Field, parse_template, used_names
 from .catalogue import Catalogue
 from .models import Template
 from .refusals import refuse_fields, require_usual
 from .resources import RENDER
-
-_ACTION = re.compile(rf"\{{\{{(?:{ANY_STRING}|(?!\{{\{{|\}}\}})(?s:.))*+\}}\}}")
-_ENDS = r"(?=\s*(?:[|)]|-?\}\}))"
-# Strings are matched to get past them.
-_DIFFERENT = re.compile(
-    rf"\bindex\s+\.\s+(?P<key>{ANY_STRING}){_ENDS}(?!\s*\|\s*default\b)"
-    rf"|(?P<query>\|\s*urlquery){_ENDS}|(?<![.\w])(?P<salted>bcrypt|htpasswd)\b|{ANY_STRING}"
-    r"|(?<![\w)])\.(?P<variable>Environment|Vars)\b"
-)
 
 
 class Converted(NamedTuple):
@@ -31,8 +22,14 @@ class Converted(NamedTuple):
     """The key whose value it gives unchanged, if it does no more."""
 
 
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
 def templates_of(template: Template, namespace: str, catalogue: Catalogue) -> dict[Text, Text]:
-    """By key. Raises ProblemError."""
+    """Return the templates by key. Raises ProblemError."""
     require_usual(template.engine_version, "engineVersion", "v2")
     require_usual(template.merge_policy, "mergePolicy", "Replace", "Merge")
     return {**dict(_from_config_maps(template, namespace, catalogue)), **template.data}
@@ -56,27 +53,47 @@ def _from_config_maps(
 
 
 def convert(text: Text, certain: Collection[str]) -> Converted:
-    """`certain` are the keys that exist whatever the source holds. Raises ProblemError."""
+    """Rewrite a template so that it gives here what it gives in the operator.
 
-    def adapt(found: re.Match[str]) -> str:
-        if found["salted"]:
-            message = f"{quote(found['salted'])} has a random salt, so no other tool gives its hash"
-            raise error(text.at, message)
-        if found["variable"]:
-            # To the operator it is a key like any other.
-            return f'(index . "{found["variable"]}")'
-        if found["query"]:
-            return '| urlencode | replace "%20" "+"'
-        # In Go, `index` gives empty text for an absent key.
-        absent = found["key"] and found["key"][1:-1] not in certain
-        return f'{found[0]} | default ""' if absent else found[0]
-
-    adapted = _ACTION.sub(lambda action: _DIFFERENT.sub(adapt, action[0]), text)
+    `certain` are the keys that exist whatever the source holds. Raises ProblemError.
+    """
+    pieces, done = [], 0
+    for action in closed_actions(text):
+        for token in action.tokens:
+            if token.text in ("bcrypt", "htpasswd"):
+                message = f"{quote(token.text)} has a random salt, so no other tool gives its hash"
+                raise error(text.at, message)
+        for edit in sorted(_edits(action, certain)):
+            pieces += [text[done : edit.start], edit.text]
+            done = edit.end
+    adapted = "".join(pieces) + text[done:]
     try:
         parts = parse_template(adapted, [*FUNCTIONS, "index"], lambda _: text.at)
     except ProblemError as raised:
-        raise error(text.at, raised.problems[0].message, RENDER * ("${" in text)) from None
+        hint = RENDER if "${" in text else ""
+        raise error(text.at, raised.problems[0].message, hint) from None
     match parts:
         case [Action(_, Field(Dot(), name))]:
             return Converted(adapted, {name}, name)
     return Converted(adapted, set(used_names(parts)), "")
+
+
+def _edits(action: RawAction, certain: Collection[str]) -> Iterator[_Edit]:
+    for field in action.fields_of_dot():
+        # To the operator, these are keys like any other.
+        if (name := field.text.split(".")[1]) in ("Environment", "Vars"):
+            yield _Edit(field.start, field.start + len(f".{name}"), f'(index . "{name}")')
+    tokens = action.tokens
+    words = [*(token.text for token in tokens), "}}"]
+    for position, token in enumerate(tokens):
+        match words[position : position + 5]:
+            case ["|", "urlquery", "|" | ")" | "}}", *_]:
+                end = tokens[position + 1].end
+                yield _Edit(token.start, end, '| urlencode | replace "%20" "+"')
+            case ["index", ".", _, "|", "default"]:
+                pass
+            case ["index", ".", _, "|" | ")" | "}}", *_]:
+                # In Go, `index` gives empty text for an absent key.
+                key = tokens[position + 2]
+                if key.is_string and key.text[1:-1] not in certain:
+                    yield _Edit(key.end, key.end, ' | default ""')

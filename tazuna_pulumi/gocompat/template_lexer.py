@@ -1,0 +1,146 @@
+"""Finds the actions (`{{ ... }}`) of a Go template, and splits each into tokens.
+
+The lexer raises nothing, because it also reads other tools' templates. What the parser will refuse
+becomes a token of the kind "invalid", or an action that is not closed.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MAX_TOKENS = 500_000
+SPACE = " \t\r\n"
+
+
+class Token(NamedTuple):
+    kind: str
+    """The name of a group in `_TOKENS`, or "comment", or "unfinished_comment"."""
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_string(self) -> bool:
+        return self.kind in ("string", "invalid_string")
+
+
+class RawAction(NamedTuple):
+    """An action as it is written, with its braces."""
+
+    start: int
+    text: str
+    tokens: list[Token]
+    closed: bool
+    trims_before: bool
+    trims_after: bool
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def keyword(self) -> str:
+        """The text of the first token, such as `if` or `end`."""
+        return self.tokens[0].text if self.tokens else ""
+
+    @property
+    def is_comment(self) -> bool:
+        return self.keyword.startswith("/*")
+
+    def fields_of_dot(self) -> Iterator[Token]:
+        """Yield tokens such as `.a` and `.a.b`, but not the `.a` of `x.a` or `(x).a`."""
+        for token in self.tokens:
+            before = self.text[token.start - self.start - 1]
+            if token.text.startswith(".") and not (before.isalnum() or before in "_)"):
+                yield token
+
+
+class _Syntax(NamedTuple):
+    opening: re.Pattern[str]
+    comment_end: re.Pattern[str]
+    token: re.Pattern[str]
+
+
+_TOKENS = r"""
+    (?P<close>(?<=[ \t\r\n])-\}\}|\}\})
+  | (?P<open>\{\{)
+  | (?P<string>`[^`]*+`|"(?:
+        [^"\\\n]++|\\[abfnrtv\\"]|\\x[0-7][0-9a-fA-F]|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4}
+    )*+")
+  | (?P<invalid_string>OTHER_STRING)
+  | (?P<member>(?<=\))(?:\.\w++)++(?![.\-]))
+  | (?P<field>(?:\.Vars\.\w++|\.\w*+)(?![.\-]))
+  | (?P<number>(?:0|[1-9][0-9]{0,17})(?![\w.]))
+  | (?P<word>[^\W\d]\w*+)
+  | (?P<mark>[()|])
+  | (?P<invalid>[$.\w]++|\\[\\"]|.)
+"""
+
+
+def _syntax(*, space: str, other_string: str, beside_comment: str = "") -> _Syntax:
+    tokens = _TOKENS.replace("OTHER_STRING", other_string)
+    return _Syntax(
+        opening=re.compile(rf"\{{\{{(-{space})?{beside_comment}"),
+        comment_end=re.compile(rf"\*/(?=(?:{space}{beside_comment}-|{beside_comment})\}}\}})"),
+        token=re.compile(f"{space}*+(?:{tokens})", re.VERBOSE | re.DOTALL),
+    )
+
+
+_PLAIN = _syntax(space=f"[{SPACE}]", other_string=r'"(?:[^"\\\n]|\\[^\n])*+"')
+# YAML may fold a line at any space. In double quotes, it also escapes spaces and quotes.
+_YAML_SPACE = r"(?:\s|\\[\snt])"
+_IN_YAML = _syntax(
+    space=_YAML_SPACE,
+    other_string=r'\\"(?:\\\\\\?[^\n]|\\[^"\\]|[^"\\])*+\\"|"(?:\\[^\n]|[^"\\])*+"',
+    beside_comment=f"{_YAML_SPACE}*+",
+)
+
+
+def lex(text: str, *, in_yaml: bool = False) -> Iterator[RawAction]:
+    """Yield the actions of `text`. Use `in_yaml` for a YAML file that is not parsed yet."""
+    syntax = _IN_YAML if in_yaml else _PLAIN
+    position = comment_end = 0
+    while opening := syntax.opening.search(text, position):
+        start, tokens = opening.end(), []
+        if text.startswith("/*", start):
+            # Unfinished comments share one search, or many of them would take quadratic time.
+            if 0 <= comment_end < start + 2:
+                comment_end = text.find("*/", start + 2)
+            if comment_end >= 0 and syntax.comment_end.match(text, comment_end):
+                tokens.append(Token("comment", text[start : comment_end + 2], start))
+            else:
+                tokens.append(Token("unfinished_comment", "/*", start))
+        action = _finish_action(opening, tokens, syntax)
+        yield action
+        # What seemed a string in an action that is not closed may hold the next action.
+        position = action.end if action.closed else action.start + 1
+
+
+def closed_actions(text: str, *, in_yaml: bool = False) -> list[RawAction]:
+    return [action for action in lex(text, in_yaml=in_yaml) if action.closed]
+
+
+def _finish_action(opening: re.Match[str], tokens: list[Token], syntax: _Syntax) -> RawAction:
+    """Add to `tokens` up to the closing braces, the next opening ones or the end of the text."""
+    text, closing = opening.string, ""
+    position = tokens[-1].end if tokens else opening.end()
+    while not closing and len(tokens) <= MAX_TOKENS:
+        found = syntax.token.match(text, position)
+        if not found or found["open"]:
+            break
+        kind, position = found.lastgroup or "", found.end()
+        if kind == "close":
+            closing = found[kind]
+        else:
+            tokens.append(Token(kind, found[kind], found.start(kind)))
+    return RawAction(
+        start=opening.start(),
+        text=text[opening.start() : position],
+        tokens=tokens,
+        closed=bool(closing),
+        trims_before=bool(opening[1]),
+        trims_after=closing.startswith("-"),
+    )
