@@ -26,7 +26,7 @@ class Declaration(NamedTuple):
     """Its subclass of Provider."""
 
 
-class Item(NamedTuple):
+class FieldMapping(NamedTuple):
     """What becomes of one field of a source."""
 
     key: Text
@@ -69,11 +69,11 @@ class Entry(NamedTuple):
     provider: Declaration | None
     """None after a problem with the provider."""
     uri: Text
-    items: Mapping[Text, Item]
+    items: Mapping[Text, FieldMapping]
     """By the field's name in the source."""
     prefer_label: bool
     all: Selection | None
-    whole: Item | None
+    whole: FieldMapping | None
     """What becomes of the item as one value."""
     at: Location
 
@@ -128,7 +128,7 @@ class Definition(NamedTuple):
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[FieldMapping]:
         """List the fields that the entries name."""
         return [item for e in self.entries for item in (*e.items.values(), e.whole) if item]
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..contract import Cause, Caution, Failure, Field, Fields, Later, text_value
 from ..contract._answers import request_of
-from ..core.plan import Definition, Entry, Item, Selection
+from ..core.plan import Definition, Entry, FieldMapping, Selection
 from ..core.problems import NOWHERE, Location, ProblemError, Report, quote, unquoted
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
@@ -116,7 +116,7 @@ class Assembler:
             taken = None if item.decode else (entry, key)
             data.slots[item.key] = Slot(value, item.key.at, item.emit, "", taken, item.verbatim)
 
-    def _take_whole(self, entry: Entry, item: Item, fields: Fields, data: Data) -> None:
+    def _take_whole(self, entry: Entry, item: FieldMapping, fields: Fields, data: Data) -> None:
         whole = fields.whole
         if whole is None:
             whole = Failure(Cause.UNREADABLE, "cannot be taken whole", 'name its keys in "items"')

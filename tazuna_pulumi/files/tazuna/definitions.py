@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...core.annotations import LAST_APPLIED
 from ...core.desired import Target
-from ...core.plan import DOCKER_CONFIG_TYPE, Definition, DockerLogin, Entry, Item, Template
+from ...core.plan import DOCKER_CONFIG_TYPE, Definition, DockerLogin, Entry, FieldMapping, Template
 from ...core.problems import Report, quote
 from ...core.tree import EMPTY, Text
 from ..text.reading import File, read_text
@@ -88,8 +88,8 @@ class _Parts:
                     entry.at,
                 )
 
-    def _items(self, entry: genesis_secret.Entry) -> dict[Text, Item]:
-        items: dict[Text, Item] = {}
+    def _items(self, entry: genesis_secret.Entry) -> dict[Text, FieldMapping]:
+        items: dict[Text, FieldMapping] = {}
         for written, item in entry.items.items():
             field = self._fill(written)
             if field is None:
@@ -97,7 +97,7 @@ class _Parts:
             if field in items:
                 self._report.error(written.at, f"this names {quote(field)} a second time")
             key, verbatim = item.map_to or field, item.verbatim or entry.verbatim
-            items[field] = Item(key, bool(item.decode), item.optional, item.emit, verbatim)
+            items[field] = FieldMapping(key, bool(item.decode), item.optional, item.emit, verbatim)
         return items
 
     def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
@@ -150,8 +150,8 @@ class _Parts:
         return annotations
 
 
-def _whole(entry: genesis_secret.Entry) -> Item | None:
+def _whole(entry: genesis_secret.Entry) -> FieldMapping | None:
     if not (whole := entry.whole):
         return None
     verbatim = whole.verbatim or entry.verbatim
-    return Item(whole.map_to, bool(whole.decode), False, whole.emit, verbatim)
+    return FieldMapping(whole.map_to, bool(whole.decode), False, whole.emit, verbatim)

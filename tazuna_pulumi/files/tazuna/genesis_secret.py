@@ -15,7 +15,7 @@ from ..text.yaml_reader import parse_yaml
 _Verbatim = Annotated[Flag, Field(description="Take a value that looks like an accident as it is.")]
 
 
-class Item(Model):
+class NamedField(Model):
     map_to: Text = Field(EMPTY, description="The key in the Secret.")
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     optional: Flag = Field(False, description="Leave the key out when the source lacks it.")
@@ -68,11 +68,11 @@ def _or(kind: str) -> Callable[[dict[str, Any]], None]:
 
 
 class Entry(Model):
-    """One entry of spec.secrets: the fields to take from one item of a source."""
+    """The fields to take from one item of a source."""
 
     uri: Text = EMPTY
     prefer_label: Flag = Field(False, description="1Password: keys are labels, not field ids.")
-    items: dict[Text, Item] = Field(default_factory=dict, description="By key in the source.")
+    items: dict[Text, NamedField] = Field(default_factory=dict, description="By key in the source.")
     provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
     all: Annotated[
         AllFields | None,
@@ -143,6 +143,8 @@ class Output(Model):
 
 
 class GenesisSpec(Model):
+    """Which fields of which sources become which Secrets."""
+
     provider: Text = Field(EMPTY, description="A name from tazuna.yaml; default-op when empty.")
     secrets: tuple[Entry, ...] = Field((), description="Merged in order: the later wins.")
     static: TextMap = Field(default_factory=dict, repr=False, description="Literal values.")

@@ -47,8 +47,9 @@ class ManifestEntry(Model):
 
 
 class ProviderEntry(Model):
-    """A declared provider. Its type's own model validates the block that is named after it."""
+    """A source of values. Its settings stand in the block that is named after its type."""
 
+    # The model of the provider's type validates that block later.
     _collects_unknown: ClassVar[str] = "blocks"
 
     name: Text = Field(EMPTY, description="What a GenesisSecret's spec.provider refers to.")
@@ -69,6 +70,8 @@ class Environment(Model):
 
 
 class TazunaSpec(Environment):
+    """What tazuna.yaml has under `spec`."""
+
     manifests: tuple[ManifestEntry, ...] = ()
     providers: tuple[ProviderEntry, ...] = ()
     environments: dict[Text, Environment] = Field(default_factory=dict)
