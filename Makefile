@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-all quick lint bench lock
+.PHONY: setup demo test test-all quick lint spec bench lock
 
 setup: .venv/installed
 	$(BIN)/python -m devtools setup
@@ -23,6 +23,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+spec: .venv/installed
+	$(BIN)/python -m devtools.spec
 
 bench: setup
 	$(BIN)/python -m benchmarks $(CASES)

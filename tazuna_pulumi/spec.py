@@ -1,6 +1,7 @@
 """The shape of `TazunaSecrets(spec=...)`, for editors and type checkers.
 
-The fields are those of the files, spelt the same way (docs/files.md).
+The fields are those of the files, spelt the same way (docs/files.md). `make spec` generates this
+file from their models: do not edit it.
 """
 
 import os
@@ -9,6 +10,14 @@ from typing import Literal, Required, TypeAlias, TypedDict
 
 Path: TypeAlias = str | os.PathLike[str]
 Texts: TypeAlias = Mapping[str, str]
+
+
+class IncludeSpec(TypedDict):
+    path: Path
+
+
+class ParallelSpec(TypedDict, total=False):
+    children: Sequence["ManifestSpec"]
 
 
 class ItemSpec(TypedDict, total=False):
@@ -44,9 +53,9 @@ class EntrySpec(TypedDict, total=False):
     """The fields to take from one item of a source."""
 
     uri: str
-    provider: str
     preferLabel: bool
     items: Mapping[str, ItemSpec]
+    provider: str
     all: bool | AllSpec
     whole: str | WholeSpec
     verbatim: bool
@@ -95,24 +104,20 @@ class GenesisBlockSpec(TypedDict, total=False):
     spec: GenesisSecretSpec
 
 
-class IncludeSpec(TypedDict):
-    path: Path
-
-
-class ParallelSpec(TypedDict, total=False):
-    children: Sequence["ManifestSpec"]
-
-
 class ManifestSpec(TypedDict, total=False):
     name: str
     type: Literal["genesissecret", "kustomize", "helmfile", "oras", "parallel"]
     path: Path
-    genesisSecret: GenesisBlockSpec
     tags: Sequence[str]
     dependsOn: Sequence[str]
     includes: Sequence[IncludeSpec]
     parallel: ParallelSpec
-    description: str
+    description: object
+    genesisSecret: GenesisBlockSpec
+    kustomize: object
+    helmfile: object
+    oras: object
+    tests: object
 
 
 class OnePasswordSpec(TypedDict, total=False):
@@ -210,6 +215,12 @@ class ProviderSpec(TypedDict, total=False):
     generated: GeneratedSpec
 
 
+class EnvironmentSpec(TypedDict, total=False):
+    context_matches: Sequence[str]
+    context_match_mode: Literal["or", "and"]
+    vars: Texts
+
+
 class LocalBackendSpec(TypedDict):
     path: Path
 
@@ -236,16 +247,15 @@ class TfStateSpec(TypedDict):
     backend: BackendSpec
 
 
-class EnvironmentSpec(TypedDict, total=False):
-    vars: Texts
-    context_matches: Sequence[str]
-    context_match_mode: Literal["or", "and"]
-
-
-class TazunaSpec(EnvironmentSpec, total=False):
+class TazunaSpec(TypedDict, total=False):
     """What tazuna.yaml has under `spec`."""
 
+    context_matches: Sequence[str]
+    context_match_mode: Literal["or", "and"]
+    vars: Texts
     manifests: Required[Sequence[ManifestSpec]]
     providers: Sequence[ProviderSpec]
     environments: Mapping[str, EnvironmentSpec]
     tfstates: Sequence[TfStateSpec]
+    tests: object
+    minimumSupportedTazunaVersion: object

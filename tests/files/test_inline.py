@@ -1,17 +1,15 @@
 """A GenesisSecret inside tazuna.yaml, and tazuna.yaml's spec as a Python mapping."""
 
 import enum
-import json
 import textwrap
 from pathlib import Path
-from typing import get_args, get_type_hints, is_typeddict
 
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tazuna_pulumi import TazunaSecrets, TazunaSpec
+from tazuna_pulumi import TazunaSecrets
 from tazuna_pulumi.infra.sdk import unknown
 from tests.mocks import refusal, run
 from tests.support import CANARY, decoded, output
@@ -248,32 +246,3 @@ def test_an_error_in_a_mapping_names_its_field(repo, spec, message):
 
 def test_a_path_and_a_mapping_exclude_each_other(repo):
     assert "are both given" in refusal(lambda: TazunaSecrets("app", path="a.yaml", spec={}))
-
-
-def test_the_typed_dicts_have_the_fields_of_the_files(repo):
-    schema = json.loads(repo.run("schema", "tazuna").out)
-    ignored = {"tests", "kustomize", "helmfile", "oras", "minimumSupportedTazunaVersion"}
-    compared = set()
-
-    def models(node):
-        if isinstance(node, dict) and "$ref" in node:
-            return [node["$ref"].rpartition("/")[2]]
-        children = (
-            node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-        )
-        return [name for child in children for name in models(child)]
-
-    def typed(hint):
-        return [hint] if is_typeddict(hint) else [t for a in get_args(hint) for t in typed(a)]
-
-    def compare(kind, name):
-        fields, hints = schema["$defs"][name]["properties"], get_type_hints(kind)
-        assert set(hints) == set(fields) - ignored, name
-        if name not in compared:
-            compared.add(name)
-            for field, hint in hints.items():
-                for pair in zip(typed(hint), models(fields[field]), strict=True):
-                    compare(*pair)
-
-    compare(TazunaSpec, "TazunaSpec")
-    assert compared == set(schema["$defs"])
