@@ -9,7 +9,7 @@ from ..core.problems import ProblemError
 from ..core.tree import Text
 from ..files.text.reading import MAX_BYTES, File, read_bytes, read_text
 from ..net.failure import Failure
-from ..net.time_limit import time_limit
+from ..net.limits import time_limit
 
 T = TypeVar("T")
 

@@ -1,21 +1,17 @@
-"""Reading from an HTTP API."""
+"""Reads from an HTTP API: with `Api`, or with `HttpClient` where a server needs other rules."""
 
-import json
 import ssl
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from urllib3 import HTTPHeaderDict
-from urllib3.exceptions import HTTPError, ProxyError, SSLError
 
 from ..net.connections import pool_for, tls_context, trust
-from ..net.failure import Cause, Failure
+from ..net.failure import Cause, CircuitBreaker, Failure
+from ..net.http import Endpoint, Hints, HttpClient, HttpRequest, Reply, Unreachable
+from ..net.limits import TooLarge, read_within
 from ..net.proxies import bypasses_proxy
 from ..net.replies import MAX_REPLY_BYTES, LimitedConnection
-from ..net.retries import retries_within
-from ..net.size_limit import TooLarge, read_within
-from ..net.threads import WORKERS
-from ..net.within import Limit
+from ..net.retries import RetryPolicy, retries_within
 
 if TYPE_CHECKING:
     import requests
@@ -23,8 +19,14 @@ if TYPE_CHECKING:
 __all__ = [
     "MAX_REPLY_BYTES",
     "Api",
+    "Endpoint",
+    "Hints",
+    "HttpClient",
+    "HttpRequest",
     "LimitedConnection",
     "Reply",
+    "RetryPolicy",
+    "Unreachable",
     "bypasses_proxy",
     "pool_for",
     "read_within",
@@ -34,9 +36,8 @@ __all__ = [
     "trust",
 ]
 
-# Their pauses outlast a quota that is counted over ten seconds, as Key Vault's is.
-_RETRIES = 6
-_PASSING = frozenset((408, 429, 500, 502, 503, 504))
+# The pauses of six retries outlast a quota that is counted over ten seconds, as Key Vault's is.
+_RETRIES = RetryPolicy(6, (408, 429, 500, 502, 503, 504), times_to_connect=2)
 
 
 def requests_session() -> "requests.Session":
@@ -46,29 +47,11 @@ def requests_session() -> "requests.Session":
     return new_session()
 
 
-class Reply(NamedTuple):
-    """Its body can hold values, also after an error, so it must not be shown."""
-
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-    def __repr__(self) -> str:
-        return f"Reply({self.status})"
-
-    def json(self, *path: str) -> Any:
-        """What the body has under these names. None if it has nothing there, or is not JSON."""
-        try:
-            node = json.loads(self.body)
-        except (ValueError, RecursionError):
-            return None
-        for step in path:
-            node = node.get(step) if isinstance(node, dict) else None
-        return node
-
-
 class Api:
-    """One server, for many threads. No redirect is followed, so a token goes nowhere else."""
+    """Reads from one server, for many threads.
+
+    No redirect is followed, so a token goes nowhere else.
+    """
 
     def __init__(
         self,
@@ -76,54 +59,43 @@ class Api:
         address: str,
         *,
         timeout: float,
-        hint: str = "check the address and the network",
+        hint: str = Hints().network,
         tls: ssl.SSLContext | None = None,
         server_name: str | None = None,
         proxy: str | None = None,
     ) -> None:
         """`name` starts messages, and `hint` follows those about a server that is not there."""
         self.headers = HTTPHeaderDict()
-        """Sent with each request."""
+        """These are sent with each request."""
         self._name = name
         self._address = address.rstrip("/")
-        self._timeout = timeout
-        self._limit = Limit(timeout, name)
         self._hint = hint
-        self._fatal: Failure | None = None
-        self._tls_hint = "check that the server speaks TLS, and that its CA is trusted"
+        self._breaker = CircuitBreaker()
+        hints = Hints(network=hint)
         if not tls and address.startswith("https:"):
-            trust(tls := tls_context(verify=True))
-            self._tls_hint += "; REQUESTS_CA_BUNDLE names a file of CAs"
+            tls = tls_context(verify=True)
+            trust(tls)
+            hints = hints._replace(tls=f"{hints.tls}; REQUESTS_CA_BUNDLE names a file of CAs")
+        endpoint = Endpoint(address, tls, server_name, proxy)
         try:
-            self._pool = pool_for(
-                address,
-                tls=tls,
-                server_name=server_name,
-                proxy=proxy,
-                any_proxy=True,
-                maxsize=WORKERS,
-                timeout=timeout,
+            self._client = HttpClient(
+                name, endpoint, timeout=timeout, retries=_RETRIES, hints=hints
             )
-        except (HTTPError, ValueError):
+        except (Unreachable, ValueError):
             message = f"the address of {name} or of its proxy is not valid"
             raise Failure(Cause.INVALID, message, hint) from None
 
     def get(self, path: str) -> Reply:
-        """The reply, after retries and within the time limit.
+        """Return the reply, after retries and within the time limit.
 
         Raises Failure when the server cannot be reached, stays unavailable or keeps throttling.
         Each later call then raises the same at once, and so spares the server and the user.
         """
-        if self._fatal:
-            raise self._fatal
-        try:
-            return self._limit.apply(lambda: self._send(path))
-        except Failure as failure:
-            self._fatal = failure
-            raise
+        with self._breaker:
+            return self._send(path)
 
     def unusable(self, reply: Reply, what: str) -> Failure:
-        """For a reply that the provider does not understand."""
+        """Make the failure for a reply that the provider does not understand."""
         message = f"{self._name} gave no usable answer for {what} (HTTP status {reply.status})"
         return Failure(Cause.UNAVAILABLE, message, self._hint)
 
@@ -131,26 +103,17 @@ class Api:
         if not all(text.isascii() and text.isprintable() for text in self.headers.values()):
             message = f"the token for {self._name} has a line break, or is not ASCII"
             raise Failure(Cause.NOT_SIGNED_IN, message, "copy it again")
-        retries = retries_within(self._timeout, _RETRIES, _PASSING).new(connect=2)
         try:
-            reply = self._pool.request(
-                "GET", self._address + path, headers=self.headers, retries=retries, redirect=False
-            )
+            reply = self._client.send(HttpRequest("GET", self._address + path, self.headers))
         except TooLarge:
             raise TooLarge(f"a reply of {self._name}", MAX_REPLY_BYTES) from None
-        except HTTPError as failure:
-            reason = getattr(failure, "reason", None) or failure
-            hint = self._tls_hint if isinstance(reason, SSLError) else self._hint
-            hint = "check HTTPS_PROXY and NO_PROXY" if isinstance(reason, ProxyError) else hint
-            message = f"{self._name} cannot be reached ({type(reason).__name__})"
-            raise Failure(Cause.UNAVAILABLE, message, hint) from None
         if reply.status == 429:
             message = f"the rate limit of {self._name} is reached, also after retries"
             hint = "run again later, or find what else uses up the quota"
             raise Failure(Cause.RATE_LIMITED, message, hint)
-        if reply.status in _PASSING:
+        if reply.status in _RETRIES.statuses:
             message = (
                 f"{self._name} is unavailable (HTTP status {reply.status}), also after retries"
             )
             raise Failure(Cause.UNAVAILABLE, message, f"run again later, or {self._hint}")
-        return Reply(reply.status, reply.headers, reply.data)
+        return reply

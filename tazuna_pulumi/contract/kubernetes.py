@@ -36,6 +36,7 @@ class _ApiServer(Api):
 
     def __init__(self, name: str, connection: Connection, timeout: float) -> None:
         self._connection = connection
+        self._timeout = timeout
         self._credentials = sign_in(connection, timeout)
         super().__init__(
             name,

@@ -5,13 +5,22 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 from ..files.text.reading import File
-from ..net.failure import Cause, Failure
+from ..net.failure import Cause, CircuitBreaker, Failure
 from ..net.process import run_tool
 from ..net.threads import WORKERS, parallel_map
 from ..net.within import within
 from ._answers import Answer, Request
 
-__all__ = ["File", "answer_each", "import_sdk", "parallel_map", "read_each", "run_tool", "within"]
+__all__ = [
+    "CircuitBreaker",
+    "File",
+    "answer_each",
+    "import_sdk",
+    "parallel_map",
+    "read_each",
+    "run_tool",
+    "within",
+]
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")

@@ -1,17 +1,20 @@
 """The few requests that this library makes of an API server."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self
+from urllib.parse import urlencode
 
 from ..core.annotations import FIELD_MANAGER
 from ..core.desired import Object
 from ..core.problems import NOWHERE, ProblemError, error, quote
+from ..net.http import HttpRequest
 from ..net.threads import parallel_map
 from .bodies import has_values, is_page, is_secret
 from .credentials import KUBECTL_HINT
 from .kubeconfig import Connection
-from .transport import Reply, ReplyTooLarge, Request, Transport
+from .transport import JsonReply, ReplyTooLarge, Transport
 
 WORKERS = 8
 # A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
@@ -22,6 +25,8 @@ _MAX_LIST_BYTES = 256 * 1024 * 1024
 # What a page counts for at least, so that a list of empty pages ends too.
 _MIN_PAGE_BYTES = 64 * 1024
 _LIST_RESTARTS = 2
+_JSON = "application/json"
+_JSON_PATCH = "application/json-patch+json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1, application/json"
 _VERSION = "/metadata/resourceVersion"
 # Validation and admission policies give these, and only to a user who has the right to ask.
@@ -38,7 +43,7 @@ class SecretsApi:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self._transport = Transport(connection, WORKERS)
+        self._transport = Transport(connection)
 
     def __enter__(self) -> Self:
         return self
@@ -51,43 +56,46 @@ class SecretsApi:
         self._transport.close()
 
     def list_metadata(self, namespace: str) -> dict[str, Object] | None:
-        """The namespace's Secrets by id. None when it may not be listed."""
-        request = Request("GET", _path(namespace), accept=_METADATA.format("List"))
-        return self._list(namespace, request, "name", "uid")
+        """Return the namespace's Secrets without their data, or None if they may not be listed."""
+        return self._list(namespace, {}, _METADATA.format("List"), "name", "uid")
 
     def list_whole(self, namespace: str, selector: str = "") -> dict[str, Object] | None:
-        """The same with their data, for those that have the labels."""
-        request = Request("GET", _path(namespace), {"labelSelector": selector})
-        return self._list(namespace, request, "name")
+        """Return the Secrets that match, with their data, or None if they may not be listed."""
+        return self._list(namespace, {"labelSelector": selector}, _JSON, "name")
 
-    def _list(self, namespace: str, request: Request, *required: str) -> dict[str, Object] | None:
+    def _list(
+        self, namespace: str, query: dict[str, str], accept: str, *required: str
+    ) -> dict[str, Object] | None:
         found: dict[str, Object] = {}
-        query, sizes, total, restarts = request.query, list(_PAGE_SIZES), 0, 0
+        page_sizes, total_bytes, restarts = list(_PAGE_SIZES), 0, 0
         what = f"list the Secrets in {quote(namespace)}"
-        while total <= _MAX_LIST_BYTES:
-            query["limit"] = str(sizes[0])
+        while total_bytes <= _MAX_LIST_BYTES:
+            query["limit"] = str(page_sizes[0])
             try:
-                status, page, size = reply = self._transport.send(request)
+                reply = self._transport.send(self._request("GET", namespace, query, accept=accept))
             except ReplyTooLarge:
-                if not (sizes := sizes[1:]):
+                del page_sizes[0]
+                if not page_sizes:
                     raise
                 continue
-            total += max(size, _MIN_PAGE_BYTES)
-            if status == 403:
+            total_bytes += max(reply.size, _MIN_PAGE_BYTES)
+            if reply.status == 403:
                 return None
-            if status == 410 and "continue" in query:
+            if reply.status == 410 and "continue" in query:
                 if restarts == _LIST_RESTARTS:
                     message = f"cannot {what}: the list keeps expiring (HTTP status 410)"
                     raise error(NOWHERE, message, "run again when the cluster is less busy")
                 del query["continue"]
-                found, total, restarts = {}, 0, restarts + 1
+                found, total_bytes, restarts = {}, 0, restarts + 1
                 continue
             if reply.is_status(400) and query.get("labelSelector"):
                 hint = "write it as for kubectl, such as app=shop,tier!=test"
                 raise error(NOWHERE, "the API server refuses the label selector", hint)
-            if status != 200 or not is_page(page, *required):
+            page = reply.body
+            if reply.status != 200 or not is_page(page, *required):
                 raise _unexpected(what, reply)
-            found |= {f"{namespace}/{e['metadata']['name']}": e for e in page["items"] or ()}
+            for secret in page["items"] or ():
+                found[f"{namespace}/{secret['metadata']['name']}"] = secret
             if not page["metadata"].get("continue"):
                 return found
             query["continue"] = page["metadata"]["continue"]
@@ -96,8 +104,8 @@ class SecretsApi:
 
     def read(self, secret: str, *, data: bool) -> Object | None:
         """Raises Forbidden."""
-        accept = "application/json" if data else _METADATA.format("")
-        reply = self._transport.send(Request("GET", _path(secret), accept=accept))
+        accept = _JSON if data else _METADATA.format("")
+        reply = self._transport.send(self._request("GET", secret, {}, accept=accept))
         if reply.status == 403:
             raise Forbidden
         return None if reply.is_status(404) else _secret_in(reply, "read", secret)
@@ -109,7 +117,7 @@ class SecretsApi:
         is not valid, so that nothing could be created even without the dry run.
         """
         probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
-        reply = self._transport.send(Request("POST", _path(namespace), {"dryRun": "All"}, probe))
+        reply = self._transport.send(self._request("POST", namespace, {"dryRun": "All"}, probe))
         if reply.forbids("cannot create resource"):
             raise Forbidden
         if reply.is_status(404, *_REJECTED):
@@ -119,7 +127,7 @@ class SecretsApi:
         raise _unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
 
     def may_patch(self, secret: str) -> bool:
-        reply = self._transport.send(Request("PATCH", _path(secret), {"dryRun": "All"}, []))
+        reply = self._transport.send(self._request("PATCH", secret, {"dryRun": "All"}, []))
         if reply.forbids("cannot patch resource"):
             return False
         if not reply.is_status(404, *_REJECTED):
@@ -127,22 +135,24 @@ class SecretsApi:
         return True
 
     def create(self, secret: str, body: Object) -> None:
-        path = _path(secret.partition("/")[0])
+        namespace = secret.partition("/")[0]
         values = {"/data": body.get("data")}
         values |= {f"/metadata/{name}": value for name, value in body["metadata"].items()}
-        request = Request("POST", path, {"fieldManager": FIELD_MANAGER}, body)
+        request = self._request("POST", namespace, {"fieldManager": FIELD_MANAGER}, body)
         self._write("create", secret, request, values)
 
     def patch(self, secret: str, operations: list[Object]) -> None:
         """Raises Forbidden."""
         # No Secret has an `object()`, so an operation without a value is never taken for done.
         values = {each["path"]: each.get("value", object()) for each in operations}
-        request = Request("PATCH", _path(secret), {"fieldManager": FIELD_MANAGER}, operations)
+        request = self._request("PATCH", secret, {"fieldManager": FIELD_MANAGER}, operations)
         # The version makes the server refuse a patch that it has already applied.
         request.repeatable = bool(values.pop(_VERSION, None))
         self._write("patch", secret, request, values)
 
-    def _write(self, verb: str, secret: str, request: Request, values: Mapping[str, Any]) -> None:
+    def _write(
+        self, verb: str, secret: str, request: HttpRequest, values: Mapping[str, Any]
+    ) -> None:
         """Send a write. If its answer is lost, it counts as done once the Secret has `values`."""
         try:
             reply = self._transport.send(request)
@@ -158,6 +168,23 @@ class SecretsApi:
             cause = raised.problems[0].message
             message = f"the Secret {quote(secret)} may or may not have been written ({cause})"
             raise error(NOWHERE, message, "run again, which examines it anew") from None
+
+    def _request(
+        self,
+        method: str,
+        namespace_or_secret: str,
+        query: Mapping[str, str],
+        body: object = None,
+        *,
+        accept: str = _JSON,
+    ) -> HttpRequest:
+        namespace, slash, name = namespace_or_secret.partition("/")
+        url = f"{self._transport.address}/api/v1/namespaces/{namespace}/secrets{slash}{name}"
+        if query:
+            url += f"?{urlencode(query)}"
+        headers = {"Accept": accept, "Content-Type": _JSON_PATCH if method == "PATCH" else _JSON}
+        content = None if body is None else json.dumps(body).encode()
+        return HttpRequest(method, url, headers, content)
 
 
 def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | None]:
@@ -186,7 +213,7 @@ def by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:
     return groups
 
 
-def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
+def _secret_in(reply: JsonReply, verb: str, secret: str) -> Object:
     if (
         reply.status in (200, 201)
         and is_secret(reply.body, "name", "uid")
@@ -201,14 +228,9 @@ def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
     raise _unexpected(f"{verb} the Secret {quote(secret)}", reply, hint)
 
 
-def _unexpected(what: str, reply: Reply, hint: str = KUBECTL_HINT) -> ProblemError:
+def _unexpected(what: str, reply: JsonReply, hint: str = KUBECTL_HINT) -> ProblemError:
     message = f"cannot {what}: HTTP status {reply.status}"
     if reply.status < 300:
         message += ", with a body that is not what Kubernetes sends"
         hint = "check that the context's server is an API server, and any proxy on the way"
     return error(NOWHERE, message, hint)
-
-
-def _path(namespace_or_secret: str) -> str:
-    namespace, slash, name = namespace_or_secret.partition("/")
-    return f"/api/v1/namespaces/{namespace}/secrets{slash}{name}"

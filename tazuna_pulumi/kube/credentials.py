@@ -9,8 +9,9 @@ import math
 import ssl
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote as percent_encoded
 from urllib.parse import unquote, urlsplit
 
@@ -27,13 +28,11 @@ from .tls import tls_for
 KUBECTL_HINT = "check that kubectl works with this context"
 
 
-class Credentials(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Credentials:
     headers: HTTPHeaderDict
     tls: ssl.SSLContext | None = None
     expires: float = math.inf
-
-    def __repr__(self) -> str:
-        return "Credentials()"
 
 
 def sign_in(

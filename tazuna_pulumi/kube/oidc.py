@@ -6,26 +6,30 @@ saved to the kubeconfig, in which kubectl and the Kubernetes plugin will look fo
 
 import base64
 import json
+import ssl
 import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote_plus, urlencode
+from urllib.parse import quote_plus, urlencode, urljoin
 
 import urllib3
 import yaml
 
 from ..gocompat.go_yaml import first_document
-from ..net.connections import close_pools, pool_for
 from ..net.failure import Cause, Failure
-from ..net.retries import retries_within
+from ..net.http import Endpoint, HttpClient, HttpRequest, Reply, Unreachable
+from ..net.retries import RetryPolicy
 from .kubeconfig import Connection
 from .tls import tls_for
 
 _MARGIN_SECONDS = 10
+_MAX_REDIRECTS = 3
+_DISCOVERY_RETRIES = RetryPolicy(3, (429, 500, 502, 503, 504))
+_NO_RETRIES = RetryPolicy(0, ())
 _ONE_REFRESH_AT_A_TIME = threading.Lock()
 _SIGN_IN_AGAIN = "sign in again, and check that kubectl works with this context"
 
@@ -90,7 +94,7 @@ def _refresh(
     if not config.get("refresh-token"):
         message = "the oidc auth-provider has no valid id-token, and no refresh-token"
         raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_AGAIN)
-    reply = _ask_issuer(config, timeout)
+    reply = _request_tokens(config, timeout)
     tokens = {name: _text(reply, name.replace("-", "_")) for name in ("id-token", "refresh-token")}
     if tokens := {name: token for name, token in tokens.items() if token}:
         _save(connection, tokens)
@@ -103,32 +107,16 @@ def _refresh(
     raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_AGAIN)
 
 
-def _ask_issuer(config: Mapping[str, str], timeout: float) -> urllib3.BaseHTTPResponse:
+def _request_tokens(config: Mapping[str, str], timeout: float) -> Reply:
     tls = tls_for(config, prefix="idp-")
+    endpoint = _token_endpoint(config["idp-issuer-url"], tls, timeout)
 
-    def send(method: str, url: str, **options: Any) -> urllib3.BaseHTTPResponse:
-        try:
-            pool = pool_for(url, tls=tls, server_name=None, proxy=None, any_proxy=True)
-            try:
-                return pool.request(method, url, timeout=urllib3.Timeout(timeout), **options)
-            finally:
-                close_pools(pool)
-        except urllib3.exceptions.HTTPError as failure:
-            reason = type(getattr(failure, "reason", None) or failure).__name__
-            message = f"the oidc issuer cannot be reached: {reason}"
-            raise Failure(Cause.UNAVAILABLE, message) from None
-
-    discovery = config["idp-issuer-url"].removesuffix("/") + "/.well-known/openid-configuration"
-    reply = send("GET", discovery, retries=retries_within(timeout, 3, (429, 500, 502, 503, 504)))
-    if not (endpoint := _text(reply, "token_endpoint")):
-        message = f"the oidc issuer names no token endpoint: HTTP status {reply.status}"
-        raise Failure(Cause.UNAVAILABLE, message)
-
-    def post(headers: dict[str, str], **more: str) -> urllib3.BaseHTTPResponse:
+    def post(headers: dict[str, str], **more: str) -> Reply:
         fields = {"grant_type": "refresh_token", "refresh_token": config["refresh-token"], **more}
         form = urlencode({name: text for name, text in fields.items() if text})
         headers = {**headers, "Content-Type": "application/x-www-form-urlencoded"}
-        return send("POST", endpoint, headers=headers, body=form, retries=False)
+        request = HttpRequest("POST", endpoint, headers, form.encode())
+        return _send(request, _NO_RETRIES, tls, timeout)
 
     # Issuers differ in where they want the client's name, so Go tries both places.
     client, secret = config["client-id"], config.get("client-secret") or ""
@@ -136,11 +124,32 @@ def _ask_issuer(config: Mapping[str, str], timeout: float) -> urllib3.BaseHTTPRe
     return reply if reply.status == 200 else post({}, client_id=client, client_secret=secret)
 
 
-def _text(reply: urllib3.BaseHTTPResponse, name: str) -> str:
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        if reply.status == 200 and isinstance(text := reply.json()[name], str):
-            return text
-    return ""
+def _token_endpoint(issuer: str, tls: ssl.SSLContext, timeout: float) -> str:
+    url = issuer.removesuffix("/") + "/.well-known/openid-configuration"
+    for _ in range(1 + _MAX_REDIRECTS):
+        reply = _send(HttpRequest("GET", url), _DISCOVERY_RETRIES, tls, timeout)
+        if not (location := reply.redirect_location()):
+            break
+        url = urljoin(url, location)
+    if not (endpoint := _text(reply, "token_endpoint")):
+        message = f"the oidc issuer names no token endpoint: HTTP status {reply.status}"
+        raise Failure(Cause.UNAVAILABLE, message)
+    return endpoint
+
+
+def _send(request: HttpRequest, retries: RetryPolicy, tls: ssl.SSLContext, timeout: float) -> Reply:
+    name, endpoint = "the oidc issuer", Endpoint(request.url, tls)
+    try:
+        client = HttpClient(name, endpoint, timeout=timeout, retries=retries, watchdog=False)
+        with closing(client):
+            return client.send(request)
+    except Unreachable as failure:
+        raise Failure(Cause.UNAVAILABLE, f"{name} cannot be reached: {failure.reason}") from None
+
+
+def _text(reply: Reply, name: str) -> str:
+    text = reply.json(name)
+    return text if reply.status == 200 and isinstance(text, str) else ""
 
 
 def _save(connection: Connection, tokens: Mapping[str, str]) -> None:

@@ -1,1 +1,1 @@
-"""Calls to the world outside, for providers and the cluster alike: all end within a time limit."""
+"""HTTP requests and runs of tools, for providers and the cluster alike. Each has a time limit."""

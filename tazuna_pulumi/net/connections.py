@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import ssl
 import warnings
 from contextlib import suppress
@@ -14,7 +15,7 @@ import urllib3
 
 from .failure import Cause, Failure
 from .proxies import ambient_proxy
-from .replies import limit_replies
+from .replies import LimitedConnection, limit_replies
 
 _BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -90,8 +91,17 @@ def _through_socks(proxy: urllib3.util.Url, options: dict[str, Any]) -> urllib3.
     return SOCKSProxyManager(address, unquote(user), unquote(password), **options)
 
 
-def close_pools(manager: urllib3.PoolManager) -> None:
-    """Close the manager's sockets now. Its `clear` leaves that to the garbage collector."""
-    keys = manager.pools.keys()
-    for key in keys:
-        manager.pools.pop(key).close()
+def unix_socket_pool(path: str, **options: Any) -> urllib3.PoolManager:
+    """Make a pool that sends each http request to the socket at `path`, whatever its host."""
+
+    class Connection(LimitedConnection):
+        def connect(self) -> None:
+            self.sock = socket.socket(socket.AF_UNIX)
+            self.sock.connect(path)
+
+    class Pool(urllib3.HTTPConnectionPool):
+        ConnectionCls = Connection
+
+    manager = urllib3.PoolManager(**options)
+    manager.pool_classes_by_scheme = {"http": Pool}
+    return manager

@@ -1,4 +1,4 @@
-"""Why a call, an item or a field failed."""
+"""Says why a call, an item or a field failed, and stops the calls that would fail likewise."""
 
 from enum import Enum
 
@@ -15,7 +15,7 @@ class Cause(Enum):
     RATE_LIMITED = "rate limited"
     UNAVAILABLE = "unavailable"
     UNREADABLE = "unreadable"
-    """It is there, but gives no exact value."""
+    """The item exists, but gives no exact value."""
 
 
 class Failure(Exception):
@@ -30,3 +30,27 @@ class Failure(Exception):
         self.message = message
         self.hint = hint
         self.at = at
+
+
+class CircuitBreaker:
+    """Stops the calls to a source after a failure that each of them would meet too.
+
+    Make each call in `with breaker:`. Once a block has raised a Failure, every later block raises
+    the same before it starts. Failures of the type `ignore` concern only their own call.
+    """
+
+    def __init__(self, ignore: type[Failure] | None = None) -> None:
+        self._ignored_types = ignore or ()
+        self._failure: Failure | None = None
+
+    def __enter__(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def __exit__(self, _type: object, raised: BaseException | None, _traceback: object) -> None:
+        if isinstance(raised, Failure) and not isinstance(raised, self._ignored_types):
+            self.trip(raised)
+
+    def trip(self, failure: Failure) -> None:
+        """Make every later call raise `failure`."""
+        self._failure = failure

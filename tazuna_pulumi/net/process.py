@@ -3,21 +3,22 @@
 import os
 import shutil
 import subprocess
+import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import IO, Any
 
 from .failure import Cause, Failure
-from .size_limit import read_within
-from .terminal import borrow_terminal, is_in_foreground
+from .limits import TIMEOUT_HINT, read_within
 from .threads import Parallel
-from .time_limit import TIMEOUT_HINT
 
 # A prompt from a background group gets all of it stopped for good, by TTIN or TTOU. Handing over
 # the terminal is no way out: Pulumi draws on it, and tools run side by side.
 _LEADER = "trap 'echo prompt; kill -s KILL 0' TTIN TTOU; echo ready; read line; kill -s KILL 0"
 _MAX_OUTPUT_BYTES = 64 * 1024 * 1024
+_ONE_TOOL_AT_A_TIME = threading.Lock()
 
 
 def run_tool(
@@ -51,14 +52,14 @@ def run_on_terminal(
     It can read the terminal only if this process can. It then stays in this process's group, so
     the time limit stops the tool but not its children.
     """
-    with borrow_terminal() as terminal:
+    with _borrow_terminal() as terminal:
         options = {
             # Go looks on this process's PATH, and not on one among `variables`.
             "executable": shutil.which(command[0]),
             "stdin": None if share_stdin else subprocess.DEVNULL,
             "stderr": subprocess.DEVNULL if terminal is None else terminal,
         }
-        grouping = nullcontext() if is_in_foreground(terminal) else _process_group(command[0])
+        grouping = nullcontext() if _is_in_foreground(terminal) else _process_group(command[0])
         return _run(command, timeout, install_hint, variables, grouping, options, b"")
 
 
@@ -154,3 +155,37 @@ def _process_group(tool: str) -> Iterator[int | None]:
             message = f'"{tool}" prompts on the terminal, where it cannot be answered in this run'
             hint = f'sign in or unlock its key beforehand, so that "{tool}" works without asking'
             raise Failure(Cause.NOT_SIGNED_IN, message, hint)
+
+
+@contextmanager
+def _borrow_terminal() -> Iterator[int | None]:
+    """Open this process's terminal, or give None if it has none.
+
+    Its settings are put back afterwards, as a tool that is stopped at a prompt leaves the echo off.
+    """
+    if sys.platform == "win32":
+        yield 2 if os.isatty(2) else None
+        return
+    import termios
+
+    terminal = None
+    with suppress(OSError):
+        terminal = os.open("/dev/tty", os.O_RDWR)
+    if terminal is None:
+        yield None
+        return
+    with open(terminal, "rb", buffering=0), _ONE_TOOL_AT_A_TIME:
+        settings = termios.tcgetattr(terminal)
+        try:
+            yield terminal
+        finally:
+            if _is_in_foreground(terminal):
+                termios.tcsetattr(terminal, termios.TCSANOW, settings)
+
+
+def _is_in_foreground(terminal: int | None) -> bool:
+    """Tell whether this process may read the terminal. A program that Pulumi starts may not."""
+    if terminal is not None and sys.platform != "win32":
+        with suppress(OSError):
+            return os.tcgetpgrp(terminal) == os.getpgrp()
+    return False

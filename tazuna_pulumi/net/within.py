@@ -1,13 +1,14 @@
-"""Giving up on a call at the time limit."""
+"""Gives up on a call at the time limit, even where it waits on something that has no timeout."""
 
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TypeAlias, TypeVar, cast
 
 from .failure import Cause, Failure
-from .time_limit import TIMEOUT_HINT
+from .limits import TIMEOUT_HINT
 
 R = TypeVar("R")
 _Outcome: TypeAlias = SimpleQueue[tuple[object, BaseException | None]]
@@ -15,38 +16,46 @@ _Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], object], _Outcome] | None]
 
 
 def within(seconds: float, source: str, call: Callable[[], R]) -> R:
-    """Limits a whole call, which a socket's timeout does not when a reply trickles in."""
-    return Limit(seconds, source).apply(call)
+    """Return the result of `call`, or raise a Failure about `source` after `seconds`."""
+    return Watchdog(seconds, source).run(call, time.monotonic() + seconds)
 
 
-class Limit:
-    """`within` for many calls. It keeps its threads, as starting them is a tenth of a fetch."""
+class Watchdog:
+    """Runs each call in another thread, and abandons it at its deadline.
+
+    Threads are reused, because starting one for each request would add a tenth to a fetch.
+    """
 
     def __init__(self, seconds: float, source: str) -> None:
-        self._seconds = seconds
-        self._source = source
+        self._message = f"{source} did not answer within {seconds:g} s"
         self._idle: list[_Inbox] = []
-        weakref.finalize(self, _dismiss, self._idle)
+        weakref.finalize(self, _end_threads, self._idle)
 
-    def apply(self, call: Callable[[], R]) -> R:
+    def run(self, call: Callable[[], R], deadline: float) -> R:
         try:
             inbox = self._idle.pop()
         except IndexError:
             inbox = SimpleQueue()
             threading.Thread(target=_serve, args=[inbox], daemon=True).start()
         outcome: _Outcome = SimpleQueue()
+        seconds_left = max(deadline - time.monotonic(), 0)
         inbox.put((call, outcome))
         try:
-            result, failure = outcome.get(timeout=self._seconds)
+            result, failure = outcome.get(timeout=seconds_left)
         except Empty:
-            _dismiss([inbox])
-            message = f"{self._source} did not answer within {self._seconds:g} s"
-            hint = f"check the network; {TIMEOUT_HINT}"
-            raise Failure(Cause.UNAVAILABLE, message, hint) from None
+            _end_threads([inbox])
+            raise self._timed_out() from None
         self._idle.append(inbox)
-        if failure is not None:
-            raise failure
-        return cast(R, result)
+        if failure is None:
+            return cast(R, result)
+        # The call's own timeouts expire at the deadline too. Whichever thread wakes first, the
+        # user gets the same message.
+        if time.monotonic() >= deadline:
+            raise self._timed_out()
+        raise failure
+
+    def _timed_out(self) -> Failure:
+        return Failure(Cause.UNAVAILABLE, self._message, f"check the network; {TIMEOUT_HINT}")
 
 
 def _serve(inbox: _Inbox) -> None:
@@ -56,10 +65,10 @@ def _serve(inbox: _Inbox) -> None:
             outcome.put((call(), None))
         except BaseException as failure:
             outcome.put((None, failure))
-        # They may refer to the Limit, whose end ends this thread.
+        # These may refer to the Watchdog, and this thread ends only once that is collected.
         del job, call, outcome
 
 
-def _dismiss(inboxes: list[_Inbox]) -> None:
+def _end_threads(inboxes: list[_Inbox]) -> None:
     for inbox in inboxes:
         inbox.put(None)

@@ -116,6 +116,14 @@ def test_connections_that_read_the_old_tokens_refresh_once(both, issuer):
     assert [seen.method for seen in issuer.server.seen] == ["GET", "POST"]
 
 
+def test_a_redirect_of_the_discovery_document_is_followed(both, issuer):
+    moved = (302, b"", {"Location": "/.well-known/openid-configuration"})
+    issuer.server.intercept = lambda seen: moved if seen.path.startswith("/old/") else None
+    issuer.config["idp-issuer-url"] += "/old"
+    both.save()
+    both.client_reads()
+
+
 def test_no_refresh_token_is_spent_where_the_next_could_not_be_saved(both, issuer):
     with pytest.raises(ProblemError, match="has expired, and new tokens could not be saved"):
         SecretsApi(find_connection(both.file.read_text(), None, None)).list_metadata("default")

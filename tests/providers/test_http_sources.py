@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import re
 import threading
 from typing import NamedTuple
 
@@ -128,8 +127,7 @@ def test_any_other_reply_is_neither_retried_nor_followed_nor_shown(repo, source,
 def test_a_reply_that_trickles_in_ends_at_the_time_limit(repo, source, monkeypatch):
     monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.5")
     source.server.api.trickle = 0.05
-    # The fetch and the reply have the same limit, so either can reach it first.
-    assert re.search("did not answer within 0.5 s|ReadTimeoutError", the_error(repo))
+    assert "did not answer within 0.5 s" in the_error(repo)
 
 
 def test_a_server_that_is_not_there(repo, source):

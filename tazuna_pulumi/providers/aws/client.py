@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from ...contract import Cause, Failure, Text
-from ...contract.tools import import_sdk, within
+from ...contract.tools import CircuitBreaker, import_sdk, within
 
 WORKERS = 4
 # Adaptive retries slow down to the quota, which the account's other programs share.
@@ -47,20 +47,13 @@ class Service:
         self._options = options
         self._lock = threading.Lock()
         self._clients: dict[str, Any] = {}
-        self._fatal: Failure | None = None
+        self._breaker = CircuitBreaker(ignore=ItemFailure)
 
     def call(self, action: str, what: str, region: str = "", /, **parameters: Any) -> Any:
         """The reply, within the time limit for all tries. Raises Failure about `what`."""
-        if self._fatal:
-            raise self._fatal
-        try:
-            with as_failures(what):
-                method = getattr(self._client(region or self._region), action)
-                return within(self._timeout, "AWS", partial(method, **parameters))
-        except Failure as failure:
-            if not isinstance(failure, ItemFailure):
-                self._fatal = failure
-            raise
+        with self._breaker, as_failures(what):
+            method = getattr(self._client(region or self._region), action)
+            return within(self._timeout, "AWS", partial(method, **parameters))
 
     def _client(self, region: str) -> Any:
         boto3 = import_sdk("boto3", "aws")

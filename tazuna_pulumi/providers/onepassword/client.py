@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ...contract import Failure, Text, quote
-from ...contract.tools import run_tool
+from ...contract.tools import CircuitBreaker, run_tool
 from . import Item, ItemName
 from .errors import CallFailure, PassingFailure, classify
 
@@ -42,7 +42,7 @@ class Op:
         self._timeout = timeout
         self._traffic = traffic
         self._started = False
-        self._fatal: Failure | None = None
+        self._breaker = CircuitBreaker(ignore=CallFailure)
 
     def get(self, name: ItemName) -> Item:
         # A title that looks like a flag goes through stdin, where it cannot become one.
@@ -123,9 +123,7 @@ class Op:
         )
 
         def once() -> T:
-            if self._fatal:
-                raise self._fatal
-            try:
+            with self._breaker:
                 done = run_tool(
                     command, timeout=timeout or self._timeout, install_hint=_INSTALL, stdin=stdin
                 )
@@ -133,10 +131,6 @@ class Op:
                 if (result := parse(done.stdout, done.returncode == 0)) is not None:
                     return result
                 raise classify(done.stderr.decode(errors="replace"), shown, name)
-            except Failure as failure:
-                if not isinstance(failure, CallFailure):
-                    self._fatal = failure
-                raise
 
         for pause in RETRY_PAUSES if pauses is None else pauses:
             try:
@@ -146,8 +140,9 @@ class Op:
         try:
             return self._paced(once)
         except PassingFailure as failure:
-            # Failed requests count against the quota, so an outage ends the run's calls.
-            self._fatal = failure if pauses is None else self._fatal
+            if pauses is None:
+                # Failed requests count against the quota, so an outage ends the run's calls.
+                self._breaker.trip(failure)
             raise
 
     def _paced(self, call: Callable[[], T]) -> T:

@@ -10,6 +10,7 @@ from urllib.parse import quote as escape
 
 from ...contract import Cause, Failure, quote
 from ...contract.json_values import parse_json
+from ...contract.tools import CircuitBreaker
 from .settings import Settings
 from .transport import Transport
 
@@ -22,7 +23,7 @@ class Client:
         self._transport = Transport(self._settings, namespace, timeout)
         self._mounts: dict[str, bool] = {}
         self._detecting = threading.Lock()
-        self._fatal: Failure | None = None
+        self._breaker = CircuitBreaker()
         self._settings_at = cache(self._read_settings)
 
     def read(self, path: str, version: str | None) -> tuple[str, dict[str, Any]]:
@@ -103,39 +104,36 @@ class Client:
         self, path: str, what: str, version: str | None = None, body: object = None
     ) -> tuple[int, Any]:
         """The reply's status and `data`."""
-        if self._fatal:
-            raise self._fatal
         url = f"/v1/{escape(path)}" + (f"?version={version}" if version else "")
-        try:
-            payload = None if body is None else json.dumps(body).encode()
-            status, reply = self._transport.send(url, payload)
-        except Failure as failure:
-            self._fatal = failure
-            raise
+        is_write = body is not None
+        with self._breaker:
+            reply = self._transport.send(url, json.dumps(body).encode() if is_write else None)
         # A retry meets what the try before it has written. Reading back tells whose it is.
-        if body is not None and (status == 204 or b"check-and-set parameter did not" in reply):
-            return status, None
-        document = parse_json(reply)
-        if isinstance(document, dict) and status in (200, 404):
-            return status, document.get("data")
+        if is_write and (reply.status == 204 or b"check-and-set parameter did not" in reply.body):
+            return reply.status, None
+        document = parse_json(reply.body)
+        if isinstance(document, dict) and reply.status in (200, 404):
+            return reply.status, document.get("data")
+        failure = self._refusal(reply.status, what, "creates" if is_write else "reads")
+        if reply.status in (412, 429) or reply.status >= 500:
+            # Every other path would sit through the same retries.
+            self._breaker.trip(failure)
+        raise failure
+
+    def _refusal(self, status: int, what: str, verb: str) -> Failure:
         if status in (401, 403):
             hint = (
                 f"log in, or set {self._settings.variable('TOKEN')}; "
-                f"the token needs a policy that {'reads' if body is None else 'creates'} it, "
-                "and the mount must exist"
+                f"the token needs a policy that {verb} it, and the mount must exist"
             )
-            raise Failure(Cause.DENIED, f"access to {what} is denied", hint)
+            return Failure(Cause.DENIED, f"access to {what} is denied", hint)
         if status == 429:
             hint = (
                 "run again later, or wait longer: TAZUNA_PULUMI_TIMEOUT sets the limit in seconds"
             )
-            self._fatal = Failure(Cause.RATE_LIMITED, "Vault's rate limit is reached", hint)
-            raise self._fatal
+            return Failure(Cause.RATE_LIMITED, "Vault's rate limit is reached", hint)
         hint = "check that it is unsealed, and that the address is Vault's"
-        refused = Failure(Cause.UNAVAILABLE, f"Vault answered with HTTP status {status}", hint)
-        # Every other path would sit through the same retries.
-        self._fatal = refused if status == 412 or status >= 500 else self._fatal
-        raise refused
+        return Failure(Cause.UNAVAILABLE, f"Vault answered with HTTP status {status}", hint)
 
 
 def _refuse_expiry(origin: str, version: Mapping[str, Any] | None) -> None:

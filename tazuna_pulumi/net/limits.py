@@ -1,11 +1,17 @@
-"""Reading from the outside up to a size."""
+"""How long one call may take, and how much it may return."""
 
 import io
+import math
+import os
 from collections.abc import Callable
 
+from ..core.problems import NOWHERE, error
 from .failure import Cause, Failure
 
+_TIMEOUT_VARIABLE = "TAZUNA_PULUMI_TIMEOUT"
+_DEFAULT_SECONDS = 60
 _CHUNK_BYTES = 64 * 1024
+TIMEOUT_HINT = f"{_TIMEOUT_VARIABLE} sets the limit in seconds"
 
 
 class TooLarge(Failure):
@@ -13,6 +19,17 @@ class TooLarge(Failure):
         message = f"{what} is larger than the limit of {limit >> 20} MiB"
         hint = "check that the address or the command is the right one, and the size of the item"
         super().__init__(Cause.UNREADABLE, message, hint)
+
+
+def time_limit() -> float:
+    """Return the seconds that one call may take. Raises ProblemError for a bad setting."""
+    try:
+        seconds = float(os.environ.get(_TIMEOUT_VARIABLE) or _DEFAULT_SECONDS)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 86400:
+        raise error(NOWHERE, f"{_TIMEOUT_VARIABLE} must be a number of seconds, at most a day")
+    return seconds
 
 
 def read_within(read: Callable[[int], bytes], limit: int, what: str) -> bytes:
