@@ -11,7 +11,7 @@ from .arguments import parse
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 0 on success, 1 on a problem and 3 on a difference. A wrong call exits with 2."""
+    """Return 0 on success, 1 on a problem and 3 on a difference. A wrong call exits with 2."""
     arguments = parse(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Values must come out as the same bytes in every locale and on every system.

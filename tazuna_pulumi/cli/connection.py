@@ -8,7 +8,7 @@ from ..kube.kubeconfig import Connection, find_connection
 
 
 def connect(arguments: Namespace) -> Connection:
-    """As kubectl finds it. Raises ProblemError."""
+    """Find the cluster as kubectl does. Raises ProblemError."""
     files = [arguments.kubeconfig] if arguments.kubeconfig else []
     if files and not os.path.exists(files[0]):
         raise error(NOWHERE, f"there is no kubeconfig at {quote(files[0])}")

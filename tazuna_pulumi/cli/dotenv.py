@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from ..core.problems import Location, Report, quote
 from ..core.values import Value
 from ..resolve.resolved import Resolved
-from .shell_variables import is_shell_name
 
 # In double quotes, shells leave a "$" alone before these.
 _EXPANDS = re.compile(r"`|\$(?![\s%&'),./:;<>\]|}\"\\]|\Z)")
@@ -15,6 +14,10 @@ _ENV_FILE_NAME = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z][-._a-zA-Z0-9]*")
 # kubectl and Docker read a line, with its end, into a buffer of this size.
 _MAX_LINE_BYTES = 64 * 1024
 _USE_JSON = "use --format json"
+
+
+def is_shell_name(name: str) -> bool:
+    return name.isascii() and name.isidentifier()
 
 
 def dotenv_lines(results: Sequence[Resolved], mask: str | None, report: Report) -> Iterator[str]:
@@ -76,7 +79,7 @@ def _assignments(
 
 
 def dotenv_value(text: str) -> tuple[str, str]:
-    """The plainest spelling that a shell reads exactly, and why python-dotenv would not."""
+    """Return the plainest spelling that a shell reads exactly, and why python-dotenv would not."""
     if re.fullmatch(r"[\w@%+=:,./-]*", text):
         return text, ""
     trouble = ""

@@ -1,4 +1,4 @@
-"""The plan that a command's flags select, and what of it a command cannot know."""
+"""Reads the plans that a command's flags select."""
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ def selected_plan(arguments: Namespace, run: Run, report: Report) -> Plan:
 
 
 def checked_plans(arguments: Namespace, report: Report) -> Iterator[tuple[str, Plan]]:
-    """Of each environment, or of the one that is given. No source is read."""
+    """Yield the name and the checked plan of each selected environment. No source is read."""
     path, given = arguments.file_path, arguments.environment
     declared = declared_environments(File.root(path)) if given is None else []
     for name in declared or [given]:
@@ -33,6 +33,7 @@ def checked_plans(arguments: Namespace, report: Report) -> Iterator[tuple[str, P
 
 
 def refuse_waiting(results: Iterable[Resolved], report: Report) -> None:
+    """Report each manifest whose values only a Pulumi run can know."""
     for result in results:
         if result.waiting:
             message = f"the values of {quote(result.definition.name)} need a Pulumi run"

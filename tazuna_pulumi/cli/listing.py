@@ -15,7 +15,7 @@ from .terminal import show_problems, table
 
 
 class _Row(NamedTuple):
-    """What does not apply is empty. The names are those of the JSON output."""
+    """One key's origin, in the names of the JSON output. What does not apply is empty."""
 
     environment: str
     manifest: str
@@ -66,13 +66,13 @@ def _rows(environment: str, plan: Plan) -> Iterator[_Row]:
 
 
 def _cells(rows: Sequence[_Row]) -> list[list[str]]:
-    """With a heading. No column comes or goes, so that two commits can be compared."""
-    heading = ["ENVIRONMENT", "MANIFEST", "SECRET", "KEY", "PROVIDER", "URI", "FIELD"]
-    body = (
-        (row.environment, row.manifest, row.name and f"{row.namespace}/{row.name}", *row[4:])
-        for row in rows
-    )
-    return [heading, *([_on_one_line(cell) or "-" for cell in row] for row in body)]
+    """Return the table with its heading. Its columns are fixed, so that two commits compare."""
+    lines = [["ENVIRONMENT", "MANIFEST", "SECRET", "KEY", "PROVIDER", "URI", "FIELD"]]
+    for row in rows:
+        secret = f"{row.namespace}/{row.name}" if row.name else ""
+        cells = (row.environment, row.manifest, secret, row.key, row.provider, row.uri, row.field)
+        lines.append([_on_one_line(cell) or "-" for cell in cells])
+    return lines
 
 
 def _on_one_line(text: str) -> str:

@@ -16,13 +16,16 @@ from ..providers.registry import BUILT_IN, provider_class, type_names
 
 
 def main(arguments: Namespace) -> int:
-    document = _tazuna() if arguments.file == "tazuna" else _generate(GenesisSecret)[0]
+    if arguments.file == "tazuna":
+        document = _tazuna_schema()
+    else:
+        document, _ = _generate(GenesisSecret)
     print(json.dumps(document, indent=2))
     return 0
 
 
 def _generate(root: type[Model], *others: type[Model]) -> tuple[dict[str, Any], dict[Any, str]]:
-    """The schema, and each model's name in it: two packages may give theirs the same one."""
+    """Return the schema, and each model's name in it, as two packages' models may share a name."""
     references, document = models_json_schema([(m, "validation") for m in (root, *others)])
     names = {model: each["$ref"].rpartition("/")[2] for (model, _), each in references.items()}
     for model in (each for each in document["$defs"].values() if "properties" in each):
@@ -39,7 +42,7 @@ def _generate(root: type[Model], *others: type[Model]) -> tuple[dict[str, Any], 
 
 
 def _configs() -> dict[str, type[Model]]:
-    """By type. One that is broken is left out with a warning, as no file here needs it."""
+    """Return each provider type's model. A broken type is left out, with a warning."""
 
     def config_of(name: str) -> type[Model]:
         config = provider_class(name).Config
@@ -57,7 +60,7 @@ def _configs() -> dict[str, type[Model]]:
     return configs
 
 
-def _tazuna() -> dict[str, Any]:
+def _tazuna_schema() -> dict[str, Any]:
     configs, parts = _configs(), (TazunaSpec, GenesisSpec, GenesisBlock, ProviderEntry)
     document, names = _generate(TazunaFile, *parts, *configs.values())
     definitions = {model: document["$defs"].get(name) for model, name in names.items()}

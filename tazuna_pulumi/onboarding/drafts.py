@@ -1,4 +1,4 @@
-"""From drafts of GenesisSecrets to the files of a repository."""
+"""Turns drafts of GenesisSecrets into the files of a repository."""
 
 import hashlib
 from collections import Counter
@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from ..files.tazuna.tazuna_file import API_VERSION, GENESIS_SECRET
 from ..files.text.yaml_writer import OneLine, dump_yaml
 
-ROOT = "tazuna.yaml"
+ROOT_FILE = "tazuna.yaml"
 # A Secret's name can be longer than a file's.
 _MAX_STEM = 200
 
-Fields = dict[str, Any]
+YamlMapping = dict[str, Any]
 """A part of a file, spelt as it is there."""
 
 
@@ -22,8 +22,8 @@ class Draft(NamedTuple):
 
     name: str
     namespaces: Sequence[str]
-    keys: Fields
-    """Its spec, without `outputs`."""
+    keys: YamlMapping
+    """The part of its spec that gives the keys, which is all but `outputs`."""
     type: str
     labels: Mapping[str, str]
     annotations: Mapping[str, str]
@@ -32,7 +32,7 @@ class Draft(NamedTuple):
     def secrets(self) -> list[str]:
         return [f"{namespace}/{self.name}" for namespace in self.namespaces]
 
-    def spec(self) -> Fields:
+    def spec(self) -> YamlMapping:
         first, *more = self.namespaces
         secret = {
             **({"namespaces": list(self.namespaces)} if more else {"namespace": first}),
@@ -41,7 +41,7 @@ class Draft(NamedTuple):
             "labels": dict(self.labels),
             "annotations": dict(self.annotations),
         }
-        return {**self.keys, "outputs": [{"kubernetesSecret": filled(secret)}]}
+        return {**self.keys, "outputs": [{"kubernetesSecret": without_empty(secret)}]}
 
     def path(self) -> str:
         stem = self.name
@@ -50,23 +50,23 @@ class Draft(NamedTuple):
         return f"genesissecrets/{self.namespaces[0]}/{stem}.yaml"
 
 
-def filled(fields: Mapping[str, Any]) -> Fields:
-    """Without what is empty, and so the default."""
+def without_empty(fields: Mapping[str, Any]) -> YamlMapping:
+    """Drop the fields that are empty, and so have their default. False is kept."""
     return {name: each for name, each in fields.items() if each or each is False}
 
 
-def escaped(text: str, *, but: str) -> str:
-    """For a part of a uri. Spaces and letters of every script stay readable."""
-    special = (set("/?#%&{") | set(map(chr, range(0x20)))).difference(but)
+def escaped(text: str, *, keep: str = "") -> str:
+    """Escape a part of a uri. Spaces and letters of every script stay readable."""
+    special = (set("/?#%&{") | set(map(chr, range(0x20)))).difference(keep)
     return "".join(f"%{ord(each):02X}" if each in special else each for each in text)
 
 
-def provider_entry(name: str, kind: str, block: Mapping[str, str]) -> Fields:
-    return filled({"name": name, "type": kind, kind: filled(block)})
+def provider_entry(name: str, kind: str, block: Mapping[str, str]) -> YamlMapping:
+    return without_empty({"name": name, "type": kind, kind: without_empty(block)})
 
 
-def as_spec(providers: Sequence[Fields], drafts: Sequence[Draft]) -> Fields:
-    """What the files mean, for `read_plan`."""
+def as_spec(providers: Sequence[YamlMapping], drafts: Sequence[Draft]) -> YamlMapping:
+    """Return the spec that the files would give, for `read_plan`."""
     manifests = [
         {"name": each.secrets[0], "type": GENESIS_SECRET, "genesisSecret": {"spec": each.spec()}}
         for each in drafts
@@ -74,8 +74,10 @@ def as_spec(providers: Sequence[Fields], drafts: Sequence[Draft]) -> Fields:
     return {"providers": providers, "manifests": manifests}
 
 
-def as_files(folder: Path, providers: Sequence[Fields], drafts: Sequence[Draft]) -> dict[Path, str]:
-    """A manifest has its Secret's name, after the namespace where another has that name too."""
+def as_files(
+    folder: Path, providers: Sequence[YamlMapping], drafts: Sequence[Draft]
+) -> dict[Path, str]:
+    """Return each file's text. Manifests whose Secrets share a name get the namespace too."""
     drafts = sorted(drafts, key=lambda each: each.secrets)
     uses = Counter(each.name for each in drafts)
     manifests = [
@@ -86,11 +88,11 @@ def as_files(folder: Path, providers: Sequence[Fields], drafts: Sequence[Draft])
         )
         for each in drafts
     ]
-    root = _document("Tazuna", filled({"providers": providers, "manifests": manifests}))
+    root = _document("Tazuna", without_empty({"providers": providers, "manifests": manifests}))
     files = {folder / each.path(): _document("GenesisSecret", each.spec()) for each in drafts}
-    # This one is a template. It comes last, so that it never names a file that is not there.
-    return {**files, folder / ROOT: root.replace("{{", '{{ "{{" }}')}
+    # tazuna.yaml is a template. It comes last, so that it never names a file that is not there.
+    return {**files, folder / ROOT_FILE: root.replace("{{", '{{ "{{" }}')}
 
 
-def _document(kind: str, spec: Fields) -> str:
+def _document(kind: str, spec: YamlMapping) -> str:
     return dump_yaml({"apiVersion": API_VERSION, "kind": kind, "spec": spec})

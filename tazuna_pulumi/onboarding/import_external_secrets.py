@@ -8,7 +8,7 @@ from pathlib import Path
 from ..contract import Run
 from ..core.problems import NOWHERE, Report, count, error, quote
 from ..files.text.new_files import write_new
-from .drafts import ROOT, as_files
+from .drafts import ROOT_FILE, as_files
 from .external_secrets.catalogue import Catalogue
 from .external_secrets.conversion import CLUSTER_KIND, Conversion, owner_of
 from .external_secrets.converter import Converter, providers_of
@@ -30,7 +30,7 @@ def import_external_secrets(
     files = progress.over("reading file", files_in(paths, report))
     resources = [each for file in files for each in read_resources(file, report)]
     wanted, catalogue = _to_convert(resources), Catalogue(resources)
-    converter = Converter(catalogue, default_namespace, Run(folder / ROOT, offline=True))
+    converter = Converter(catalogue, default_namespace, Run(folder / ROOT_FILE, offline=True))
     conversions = converter.convert(progress.over("converting", wanted), report)
 
     # A resource that stands in the input twice gives the same draft twice.
@@ -41,7 +41,9 @@ def import_external_secrets(
     write_new(as_files(folder, providers_of(conversions, catalogue), list(drafts.values())))
     _report_cautions(conversions, report)
     secrets = count(sum(len(draft.secrets) for draft in drafts.values()), "Secret")
-    summary = f"Converted {len(conversions)} of {len(wanted)}: {folder / ROOT} describes {secrets}."
+    summary = (
+        f"Converted {len(conversions)} of {len(wanted)}: {folder / ROOT_FILE} describes {secrets}."
+    )
     return Outcome(summary, _steps(conversions, folder))
 
 

@@ -25,7 +25,7 @@ from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..resolve.tls import tls_cautions
-from .drafts import ROOT, Draft, Fields, as_files, as_spec, filled, provider_entry
+from .drafts import ROOT_FILE, Draft, YamlMapping, as_files, as_spec, provider_entry, without_empty
 from .importable import copied_metadata, reason_to_skip
 from .reporting import Outcome, Progress, Step, adoption_step
 
@@ -64,7 +64,7 @@ class SecretsImport:
         self._folder = folder
         self._report = report
         self._progress = progress
-        self._run = Run(folder / ROOT)
+        self._run = Run(folder / ROOT_FILE)
         self._type, self._destination = _open_destination(uri, self._run)
         self._providers = [provider_entry(self._type, self._type, self._destination.block(folder))]
 
@@ -91,7 +91,7 @@ class SecretsImport:
         imported = f"{count(len(moves), 'Secret')} from {cluster.describe()}"
         stop = _STOP + _HELM if any(move.from_helm for move in moves) else _STOP
         steps = [Step(stop), adoption_step(self._folder, settings)]
-        return Outcome(f"Imported {imported} to {self._folder / ROOT}.", steps, rows)
+        return Outcome(f"Imported {imported} to {self._folder / ROOT_FILE}.", steps, rows)
 
     def _live_secrets(self, cluster: Connection, selection: Selection) -> Iterator[Object]:
         pattern = compile_pattern(Text.of(selection.name_regex))
@@ -122,17 +122,17 @@ class SecretsImport:
         values = {key: Value(base64.b64decode(data[key])) for key in data if key not in empty}
         texts = {key: _as_text(values[key]) for key in sorted(values)}
         secret = ImportedSecret(metadata["namespace"], metadata["name"], texts)
-        keys: Fields = {"static": dict.fromkeys(empty, "")}
+        keys: YamlMapping = {"static": dict.fromkeys(empty, "")}
         if values:
             entry = self._entry(secret, values, live["type"])
-            keys = {"provider": self._type, "secrets": [entry], **filled(keys)}
+            keys = {"provider": self._type, "secrets": [entry], **without_empty(keys)}
         labels = copied_metadata(live, "labels", kept_annotations, self._report)
         annotations = copied_metadata(live, "annotations", kept_annotations, self._report)
         draft = Draft(secret.name, [secret.namespace], keys, live["type"], labels, annotations)
         from_helm = "meta.helm.sh/release-name" in metadata.get("annotations", ())
         return _Move(secret, draft, data, from_helm)
 
-    def _entry(self, secret: ImportedSecret, values: Mapping[str, Value], kind: str) -> Fields:
+    def _entry(self, secret: ImportedSecret, values: Mapping[str, Value], kind: str) -> YamlMapping:
         """Return the entry of `secrets` that reads the Secret's values back from its item."""
         items, doubted = {}, _doubted_keys(values, kind)
         for key, text in secret.texts.items():
@@ -152,7 +152,7 @@ class SecretsImport:
         stored_in = {path.resolve() for path in self._destination.files()}
         if any(path.resolve() in stored_in for path in files):
             self._report.error(NOWHERE, "--to names one of the files that --out is to get")
-        self._resolve(Run(self._folder / ROOT, offline=True), moves)
+        self._resolve(Run(self._folder / ROOT_FILE, offline=True), moves)
         return files
 
     def _not_yet_stored(self, secrets: Sequence[ImportedSecret]) -> list[ImportedSecret]:

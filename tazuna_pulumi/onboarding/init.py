@@ -16,7 +16,7 @@ from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, choices, error, quote
 from ..files.text.new_files import write_new
 from ..providers.registry import BUILT_IN, built_in
-from .drafts import ROOT
+from .drafts import ROOT_FILE
 from .reporting import Outcome, Step, init_command, set_up_commands
 
 _PACKAGE = "tazuna-pulumi"
@@ -77,12 +77,14 @@ def new_project(folder: Path, source: str, report: Report) -> Outcome:
         message = f"--source is {quote(source)}, which is no built-in provider type"
         raise error(NOWHERE, message, choices(source, BUILT_IN, "types"))
     starter = built_in(source).starter
-    files = _pulumi_files(folder, _program(ROOT, starter.inputs), [source], report)
+    files = _pulumi_files(folder, _program(ROOT_FILE, starter.inputs), [source], report)
     files[".gitignore"] += "".join(f"/{name.partition('/')[0]}\n" for name in starter.files)
-    files |= {ROOT: _tazuna_file(source, starter), **starter.files}
-    if os.path.isfile(folder / ROOT):
+    files |= {ROOT_FILE: _tazuna_file(source, starter), **starter.files}
+    if os.path.isfile(folder / ROOT_FILE):
         command = init_command(folder)
-        report.notice(NOWHERE, f"for a project that deploys the {ROOT} that is there: {command}")
+        report.notice(
+            NOWHERE, f"for a project that deploys the {ROOT_FILE} that is there: {command}"
+        )
     steps = [_deployment_step(folder, starter.commands)]
     if starter.first_step:
         steps.insert(0, Step(starter.first_step))

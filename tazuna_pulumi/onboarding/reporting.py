@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from .drafts import ROOT
+from .drafts import ROOT_FILE
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
 
 
 def comparison_step(folder: Path) -> Step:
-    command = f"tazuna-pulumi diff -f {_shell_path(folder / ROOT)}"
+    command = f"tazuna-pulumi diff -f {_shell_path(folder / ROOT_FILE)}"
     return Step("See that the files give the Secrets that the cluster has:", [command])
 
 
@@ -72,7 +72,7 @@ def adoption_step(folder: Path, settings: Sequence[str] = ()) -> Step:
 
 
 def init_command(folder: Path) -> str:
-    return f"tazuna-pulumi init {_shell_path(folder)} -f {_shell_path(folder / ROOT)}"
+    return f"tazuna-pulumi init {_shell_path(folder)} -f {_shell_path(folder / ROOT_FILE)}"
 
 
 def set_up_commands(folder: Path) -> list[str]:

@@ -74,7 +74,7 @@ class Folder(Provider[FileConfig]):
 
     def _answers(self, folder: File, requests: Sequence[Request]) -> dict[Request, Answer]:
         root, origin = Path(folder.path), f"the folder {folder.name}"
-        every = cache(lambda: list(_below(root, "", ())))
+        all_names = cache(lambda: list(_files_below(root, "", ())))
         beside = cache(lambda parent: [(parent / n).as_posix() for n in os.listdir(root / parent)])
 
         @cache
@@ -86,7 +86,7 @@ class Folder(Provider[FileConfig]):
                 return problem
 
         def answer(request: Request) -> Answer:
-            names = every() if request.all or request.whole else []
+            names = all_names() if request.all or request.whole else []
             present = [key for key in request.keys if _exists(root / key)]
             values: dict[str, Field] = {}
             for name in (*filter(request.wants, names), *present):
@@ -94,7 +94,7 @@ class Folder(Provider[FileConfig]):
                     return found
                 values[name] = found
             rest = {name: values[name] for name in names if name in values}
-            # For suggestions.
+            # The names beside a missing file feed the suggestions.
             for key in set(request.keys).difference(present):
                 if (root / (parent := PurePath(key).parent)).is_dir():
                     values = dict.fromkeys(beside(parent), _UNREAD) | values
@@ -102,7 +102,7 @@ class Folder(Provider[FileConfig]):
             whole = json_object(rest) if request.whole else None
             message = f"has {listing(stray)}, which another tool seems to have left"
             in_whole = [Caution(message, "remove it")] if stray and request.whole else []
-            return Fields(origin, values, rest, {}, stray, in_whole, whole)
+            return Fields(origin, values, rest, warnings=stray, item_warnings=in_whole, whole=whole)
 
         try:
             return {request: answer(request) for request in requests}
@@ -112,7 +112,7 @@ class Folder(Provider[FileConfig]):
 
 
 def _exists(path: Path) -> bool:
-    """Also at or behind a broken link, which must not pass for an optional file that is absent."""
+    """Count a broken link as present too, so that it cannot pass for an absent optional file."""
     try:
         path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -120,14 +120,14 @@ def _exists(path: Path) -> bool:
     return True
 
 
-def _below(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
-    """The names of the files, through links, but without the kubelet's own folders."""
+def _files_below(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
+    """Yield the names of the files, through links, but without the kubelet's own folders."""
     if (real := folder.resolve()) in above:
         return
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".."):
             continue
         if path.is_dir():
-            yield from _below(path, f"{prefix}{path.name}/", (*above, real))
+            yield from _files_below(path, f"{prefix}{path.name}/", (*above, real))
         elif path.is_file() or not path.exists():
             yield prefix + path.name

@@ -38,7 +38,7 @@ PREVIOUS = ".previous"
 _DEFAULT_LENGTH = 32
 _MAX_LENGTH = 65536
 _NAME = re.compile(r"[\w-]+(?:\.[\w-]+)*", re.ASCII)
-_WAITS = Caution(
+_OUTDATED_SETTINGS = Caution(
     "was made with other settings, and stays as it is",
     'change its "rotation" to have a new one made with these',
     advisory=True,
@@ -49,7 +49,7 @@ class Kept(TypedDict):
     """What the stack keeps of a value. Part of the stored format."""
 
     value: str
-    """In base64, as is `previous`."""
+    """The value in base64, as is `previous`."""
     previous: str | None
     settings: str
     serial: NotRequired[int]
@@ -84,7 +84,7 @@ class Recipe(Model):
         report.add(*(not_public(text) for text in (characters, self.rotation) if text.at.tainted))
 
     def settings(self) -> str:
-        """Equal for recipes that differ only in their rotation. Part of the stored format."""
+        """Describe the recipe without its rotation. The text is part of the stored format."""
         if self.size:
             return f"{self.size} bytes as {self.encoding or 'base64'}"
         return f"{self.length or _DEFAULT_LENGTH} of {self._alphabet()}"
@@ -127,8 +127,10 @@ class Generated(Provider[GeneratedConfig]):
         run: Run,
         promise: Callable[[str, str], object] | None = None,
     ) -> None:
-        """`promise` takes this provider's name and a value's, and gives something to await for
-        its `Kept`. It is None outside a Pulumi program."""
+        """Take the component's `promise`, which is None outside a Pulumi program.
+
+        Given this provider's name and a value's, it returns an awaitable of the value's `Kept`.
+        """
         super().__init__(name, config, run)
         self._promise = promise
         self._origin = f"the generated values of {quote(name)}"
@@ -175,6 +177,13 @@ class Generated(Provider[GeneratedConfig]):
                 earlier[name + PREVIOUS] = Value(base64.b64decode(previous))
             hints[name + PREVIOUS] = 'there is none before the first rotation: set "optional: true"'
             if kept["settings"] != self.config.values[name].settings():
-                warnings[name] = [_WAITS]
+                warnings[name] = [_OUTDATED_SETTINGS]
         whole = json_object(current) if request.whole else None
-        return Fields(self._origin, current | earlier, current, hints, warnings, whole=whole)
+        return Fields(
+            self._origin,
+            current | earlier,
+            rest=current,
+            hints=hints,
+            warnings=warnings,
+            whole=whole,
+        )

@@ -48,28 +48,29 @@ class PulumiInputs(Provider[Model]):
             raise Failure(Cause.UNAVAILABLE, message, hint)
         if _is_pending(self._inputs):
             return {
-                request: self._later(request, self._inputs, of_all=True) for request in requests
+                request: self._later(request, self._inputs, is_all_inputs=True)
+                for request in requests
             }
-        own = self._own(self._inputs)
+        own = self._own_inputs(self._inputs)
         if _is_pending(own):
-            return {request: self._later(request, own, of_all=False) for request in requests}
-        given = self._keys(own)
+            return {request: self._later(request, own, is_all_inputs=False) for request in requests}
+        given = self._require_mapping(own)
         fields = self._fields({k: v if _is_scalar(v) else UNKNOWN for k, v in given.items()})
         return {
-            request: self._later(request, given, of_all=False)
+            request: self._later(request, given, is_all_inputs=False)
             if request.whole and UNKNOWN in fields.values.values()
             else self._key_by_key(request, given, _with_whole(fields, given, request))
             for request in requests
         }
 
-    def _later(self, request: Request, pending: object, *, of_all: bool) -> Later:
-        """For a mapping that is still to come: all the inputs, or those of this provider."""
+    def _later(self, request: Request, pending: object, *, is_all_inputs: bool) -> Later:
+        """Wait for a mapping that is still to come: all the inputs, or those of this provider."""
 
         def then(arrived: Sequence[object]) -> Fields:
             (found,) = arrived
             if found is UNKNOWN:
                 return Fields.unknown(request)
-            given = self._keys(self._own(found) if of_all else found)
+            given = self._require_mapping(self._own_inputs(found) if is_all_inputs else found)
             return _with_whole(self._fields(given), given, request)
 
         return Later(Fields.unknown(request), [pending], then)
@@ -86,7 +87,7 @@ class PulumiInputs(Provider[Model]):
 
         return Later(fields, [given[key] for key in waiting], then) if waiting else fields
 
-    def _own(self, inputs: object) -> object:
+    def _own_inputs(self, inputs: object) -> object:
         if inputs is not None and not isinstance(inputs, Mapping):
             message = '"inputs" must be a mapping from provider names to their keys'
             raise Failure(Cause.UNREADABLE, message)
@@ -94,7 +95,7 @@ class PulumiInputs(Provider[Model]):
             raise self._not_set(listing(inputs or ()))
         return own
 
-    def _keys(self, own: object) -> Mapping[str, object]:
+    def _require_mapping(self, own: object) -> Mapping[str, object]:
         if own is None:
             raise self._not_set("None")
         if not isinstance(own, Mapping):
@@ -118,7 +119,7 @@ def _is_scalar(value: object) -> bool:
 
 
 def _is_pending(value: object) -> bool:
-    """Whether something that should be a mapping may be an Output or an awaitable of one."""
+    """Tell whether what should be a mapping may be an Output or an awaitable of one."""
     return isawaitable(value) or not (isinstance(value, Mapping) or _is_scalar(value))
 
 
@@ -135,7 +136,7 @@ def _field(value: object, *, sort: bool = False) -> Field:
 
 
 def _with_integers(value: object) -> object:
-    """Pulumi carries every number as a float, so a port arrives as 5432.0."""
+    """Restore whole numbers: Pulumi carries every number as a float, so a port is 5432.0."""
     if isinstance(value, Mapping):
         return {key: _with_integers(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -4,8 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite(f"{__name__}._suite", f"{__name__}._trial")
 
-from ._files import FileConformance  # noqa: E402
-from ._suite import Conformance  # noqa: E402
+from ._suite import Conformance, FileConformance  # noqa: E402
 from ._trial import CANARY  # noqa: E402
 
 __all__ = ["CANARY", "Conformance", "FileConformance"]

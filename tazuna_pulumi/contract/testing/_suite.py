@@ -1,14 +1,16 @@
-"""What must hold for every source."""
+"""The tests that every source must pass, and the set-up that a source supplies for them."""
 
 import base64
+import json
+import os
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import pytest
 
-from ._set_up import SetUp
-from ._trial import CANARY, Outcome, resolve, write_files
+from ._trial import CANARY, BuildResult, resolve, write_files
 
 _PAIR = {"PASSWORD": CANARY, "USER": f"{CANARY}-user"}
 _AWKWARD = {
@@ -20,6 +22,63 @@ _AWKWARD = {
     "NUMBER": "0123.10",
     "JSON": '{"b": 1.10,  "a": null}',
 }
+
+
+class SetUp:
+    """What a source supplies. A test reads the attributes after `store`, which may set them."""
+
+    type: str
+    """The name of the entry point."""
+    settings: Mapping[str, object] = MappingProxyType({})
+    """The provider's block in tazuna.yaml."""
+    uri = ""
+    """Selects the stored item."""
+    all: bool | Mapping[str, object] = True
+    """How an entry writes `all` to get every field of the item. False if `check` refuses it."""
+    stores_empty = True
+    """False if the source refuses to store an empty value, so that `store` raises."""
+    infallible = False
+    """True for a source inside the process, which has no item to lose and is never down or slow."""
+    folder: Path
+    """The folder of tazuna.yaml, which is new for each test."""
+
+    @pytest.fixture(autouse=True)
+    def _new_folder(self, tmp_path: Path) -> None:
+        self.folder = tmp_path
+
+    def store(self, values: dict[str, str]) -> None:
+        """Put one item with these fields into the source."""
+        raise NotImplementedError
+
+    def store_binary(self, data: bytes) -> str | None:
+        """Store an item with one binary field and return its name, or None if there is no way."""
+        return None
+
+    def key(self, name: str) -> str:
+        """Return the name under which `items` finds a stored field."""
+        return name
+
+    def whole(self, values: dict[str, str]) -> bytes | None:
+        """Return what `whole` gives for an item with these fields, or None if it is refused."""
+        return json.dumps(
+            values, ensure_ascii=False, sort_keys=True, separators=(",", ":")
+        ).encode()
+
+    def lose_item(self) -> None:
+        """Make `uri` select nothing, in a source that works."""
+        self.uri += "-gone"
+
+    def break_down(self) -> None:
+        """Make the source fail, with CANARY in what it says."""
+        raise NotImplementedError
+
+    def stall(self) -> None:
+        """Make the source take seconds to answer, or never do so."""
+        raise NotImplementedError
+
+    def reads(self) -> int:
+        """Count how often the provider has read the item."""
+        raise NotImplementedError
 
 
 class Conformance(SetUp):
@@ -36,21 +95,21 @@ class Conformance(SetUp):
         items = {self.key(name): {"mapTo": name, **options} for name in names}
         return {"uri": self.uri, "items": items}
 
-    def _resolve(self, *entries: dict[str, object], offline: bool = False) -> Outcome:
+    def _resolve(self, *entries: dict[str, object], offline: bool = False) -> BuildResult:
         provider = {"name": "source", "type": self.type, self.type: dict(self.settings)}
         path = write_files(self.folder, provider, list(entries), **self._spec)
         return resolve(path, {} if offline else self._supplied, offline=offline)
 
     def _values(self, entry: dict[str, object]) -> dict[str, bytes]:
-        outcome = self._resolve(entry)
-        assert outcome.errors == []
-        return outcome.values[0]
+        result = self._resolve(entry)
+        assert result.errors == []
+        return result.values[0]
 
     def _error(self, entry: dict[str, object], *, offline: bool = False) -> str:
-        outcome = self._resolve(entry, offline=offline)
-        assert outcome.values == [{}]
-        assert outcome.errors
-        return "\n".join(map(str, outcome.errors))
+        result = self._resolve(entry, offline=offline)
+        assert result.values == [{}]
+        assert result.errors
+        return "\n".join(map(str, result.errors))
 
     def _store_awkward(self) -> dict[str, str]:
         self.store(stored := _AWKWARD | ({"EMPTY": ""} if self.stores_empty else {}))
@@ -140,21 +199,53 @@ class Conformance(SetUp):
             assert self._values(entry) == _encoded(_PAIR)
         else:
             self.stall()
-            outcome = self._resolve(entry)
-            assert outcome.values == [{}]
-            assert outcome.errors or outcome.waiting
+            result = self._resolve(entry)
+            assert result.values == [{}]
+            assert result.errors or result.waiting
 
     def test_each_item_is_fetched_once(self) -> None:
         self.store(dict(_PAIR))
-        outcome = self._resolve(self._entry("USER"), self._entry("USER", "PASSWORD"))
-        assert outcome.errors == []
-        assert outcome.values == [{"USER": _PAIR["USER"].encode()}, _encoded(_PAIR)]
+        result = self._resolve(self._entry("USER"), self._entry("USER", "PASSWORD"))
+        assert result.errors == []
+        assert result.values == [{"USER": _PAIR["USER"].encode()}, _encoded(_PAIR)]
         assert self.reads() == 1
 
     def test_check_reads_nothing(self) -> None:
         self.store(dict(_PAIR))
-        outcome = self._resolve(self._entry(*_PAIR), offline=True)
-        assert (outcome.errors, outcome.warnings, self.reads()) == ([], [], 0)
+        result = self._resolve(self._entry(*_PAIR), offline=True)
+        assert (result.errors, result.warnings, self.reads()) == ([], [], 0)
+
+
+class FileConformance(Conformance):
+    """The suite for a source that is one file, read through `Run`. A subclass writes `store`."""
+
+    path: str
+    """The file's path, relative to `folder`."""
+
+    @pytest.fixture(autouse=True)
+    def _watch_files(self, monkeypatch: pytest.MonkeyPatch) -> None:
+        self._opened: list[object] = []
+        real = os.open
+
+        def watched(path: str, *arguments: Any, **options: Any) -> int:
+            self._opened.append(path)
+            return real(path, *arguments, **options)
+
+        monkeypatch.setattr(os, "open", watched)
+
+    def lose_item(self) -> None:
+        (self.folder / self.path).unlink()
+
+    def break_down(self) -> None:
+        (self.folder / self.path).write_text(f'{{"A": "{CANARY}\n{CANARY}\n')
+
+    def stall(self) -> None:
+        """Replace the file with a named pipe that nothing writes to."""
+        (self.folder / self.path).unlink()
+        os.mkfifo(self.folder / self.path)
+
+    def reads(self) -> int:
+        return self._opened.count(str(self.folder / self.path))
 
 
 def _encoded(values: Mapping[str, str]) -> dict[str, bytes]:

@@ -19,15 +19,15 @@ from ...resolve.resolved import Resolved
 from .._run import Run
 
 CANARY = "Canary7fQx2ZpLw9Kd"
-"""Is in the stored values, and must show nowhere else."""
+"""A text that the stored values hold, and that must show nowhere else."""
 
 _PATIENCE_SECONDS = 45
 _UNFORESEEN = (" failed with ", "breaks the contract")
 
 
-class Outcome(NamedTuple):
+class BuildResult(NamedTuple):
     values: list[dict[str, bytes]]
-    """For each GenesisSecret; empty unless all of its values are known."""
+    """The values of each GenesisSecret, which are empty unless all of them are known."""
     errors: list[Problem]
     warnings: list[Problem]
     waiting: bool
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 def write_files(
     folder: Path, provider: Mapping[str, object], entries: list[dict[str, object]], **spec: object
 ) -> Path:
-    """One GenesisSecret for each entry. Gives the tazuna.yaml."""
+    """Write one GenesisSecret for each entry, and return the path of their tazuna.yaml."""
 
     def write(name: str, **fields: object) -> Path:
         text = json.dumps({"spec": fields}, indent=2, ensure_ascii=False, default=str)
@@ -53,7 +53,7 @@ def write_files(
     return write("tazuna.yaml", providers=[provider], manifests=manifests, **spec)
 
 
-def resolve(path: Path, supplied: Supplied, *, offline: bool) -> Outcome:
+def resolve(path: Path, supplied: Supplied, *, offline: bool) -> BuildResult:
     run, report = Run(path, offline=offline), Report()
 
     def results() -> list[Resolved]:
@@ -72,12 +72,12 @@ def resolve(path: Path, supplied: Supplied, *, offline: bool) -> Outcome:
         {key: v.reveal() for key, v in each.values.items() if each.known and isinstance(v, Value)}
         for each in found
     ]
-    return Outcome(values, errors, report.problems("warning"), any(r.waiting for r in found))
+    return BuildResult(values, errors, report.problems("warning"), any(r.waiting for r in found))
 
 
 @contextmanager
 def _captured() -> Iterator[io.StringIO]:
-    """What is printed, or logged at the levels that are turned on."""
+    """Capture what is printed, or logged at the levels that are turned on."""
     handler = logging.StreamHandler(printed := io.StringIO())
     logging.root.addHandler(handler)
     try:

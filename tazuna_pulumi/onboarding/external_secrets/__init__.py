@@ -1,1 +1,1 @@
-"""From the resources of the External Secrets Operator to drafts of GenesisSecrets."""
+"""Converts the resources of the External Secrets Operator to drafts of GenesisSecrets."""

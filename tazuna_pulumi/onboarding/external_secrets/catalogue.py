@@ -8,45 +8,48 @@ from ...core.problems import NOWHERE, Location, Problem, ProblemError, error, li
 from ...core.tree import Map, Text, field
 from ...files.tazuna.declarations import DEFAULT_PROVIDER
 from ...providers.external_secrets import DIALECT
-from ..drafts import Fields, provider_entry
+from ..drafts import YamlMapping, provider_entry
 from .conditions import allows, conditions_of
 from .models import Condition, StoreRef
 from .refusals import require_rendered
 from .resources import RENDER, Resource
-from .stores import KINDS, Incomplete, Store
+from .stores import KINDS, MissingSetting, Store
 
 _Key = tuple[str, str, str]
 """A kind, a namespace and a name."""
 _WITHOUT_NAMESPACE = ("ClusterSecretStore", "Namespace")
 
 
-class _ReadStore(NamedTuple):
+class _KnownStore(NamedTuple):
     store: Store
     conditions: list[list[Condition]]
-    """Those of each of its definitions that has any."""
+    """The conditions of each of the store's definitions that has any."""
 
 
 class Catalogue:
-    """Its look-ups raise ProblemError. What has no namespace serves those that lack their own."""
+    """The input's resources by name. A look-up that fails raises ProblemError.
+
+    A resource without a namespace serves each namespace that has none of its name.
+    """
 
     def __init__(self, resources: Iterable[Resource]) -> None:
         self._resources: dict[_Key, list[Resource]] = {}
-        self._faults: dict[_Key, Problem] = {}
+        self._errors: dict[_Key, Problem] = {}
         for each in resources:
             key = each.kind, "" if each.kind in _WITHOUT_NAMESPACE else each.namespace, each.name
             self._resources.setdefault(key, []).append(each)
-            if each.faults:
-                self._faults.setdefault(key, each.faults[0])
-        self._stores: dict[int, _ReadStore | Problem] = {}
+            if each.errors:
+                self._errors.setdefault(key, each.errors[0])
+        self._stores: dict[int, _KnownStore | Problem] = {}
         self._provider_names: dict[str, str] = {}
-        """By all that tells one store from another."""
+        """The name of each provider, by everything that tells one store from another."""
         self._taken = {DEFAULT_PROVIDER}
         self._numbers: Counter[str] = Counter()
 
     def _find(self, kind: str, namespace: str, name: str, at: Location) -> Sequence[Resource]:
         for scope in (namespace, ""):
-            if fault := self._faults.get((kind, scope, name)):
-                raise error(fault.at, f"in the {kind} {quote(name)}: {fault.message}", RENDER)
+            if problem := self._errors.get((kind, scope, name)):
+                raise error(problem.at, f"in the {kind} {quote(name)}: {problem.message}", RENDER)
             if found := self._resources.get((kind, scope, name)):
                 return found
         where = "" if kind == "ClusterSecretStore" else f" in the namespace {quote(namespace)}"
@@ -69,7 +72,7 @@ class Catalogue:
         if id(found) not in self._stores:
             try:
                 every = list(filter(None, map(conditions_of, found)))
-                self._stores[id(found)] = _ReadStore(self._named(_read_store(found)), every)
+                self._stores[id(found)] = _KnownStore(self._named(_read_store(found)), every)
             except ProblemError as raised:
                 self._stores[id(found)] = raised.problems[0]
         if isinstance(read := self._stores[id(found)], Problem):
@@ -81,7 +84,7 @@ class Catalogue:
     def _require_access(
         self, conditions: list[Condition], namespace: str, reference: StoreRef
     ) -> None:
-        """Files have no conditions, so converting must give no access that the operator denies."""
+        """Refuse a namespace that the operator denies the store to: files have no conditions."""
         subject = f'the "conditions" of the ClusterSecretStore {quote(reference.name)}'
         definitions = self._resources.get(("Namespace", "", namespace), ())
         answers = {allows(conditions, namespace, _labels(each)) for each in definitions}
@@ -92,11 +95,11 @@ class Catalogue:
             message = f"{subject} may exclude the namespace {quote(namespace)}, by its labels"
             raise error(reference.at, message, "add that Namespace to the input")
 
-    def provider(self, store: Store) -> Fields:
+    def provider(self, store: Store) -> YamlMapping:
         return provider_entry(store.name, store.type, {**store.block(), "dialect": DIALECT})
 
     def _named(self, store: Store) -> Store:
-        """Stores of one name share a provider if they can, and else get a number."""
+        """Name the store's provider. Stores of one name share it, or else get a number."""
         own = store.name
         # The advice tells apart what a block does not, such as the roles of two accounts.
         reading = repr((self.provider(store), list(store.advice()), store.cautions()))
@@ -116,7 +119,7 @@ def _labels(namespace: Resource) -> dict[str, str]:
 
 
 def _read_store(definitions: Sequence[Resource]) -> Store:
-    """A store may stand in the input several times, and in part, as long as they all agree.
+    """Read a store, which the input may define several times and in part, if all agree.
 
     A problem without a place belongs at each reference to the store.
     """
@@ -141,5 +144,5 @@ def _read_store(definitions: Sequence[Resource]) -> Store:
     require_rendered(*settings.values())
     try:
         return KINDS[chosen](definitions[0].name, settings)
-    except Incomplete as missing:
+    except MissingSetting as missing:
         raise error(NOWHERE, f"{subject} at {place} has no usable {quote(str(missing))}") from None

@@ -14,7 +14,7 @@ NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def conditions_of(store: Resource) -> list[Condition]:
-    """Raises ProblemError."""
+    """Read the conditions of a store. Raises ProblemError."""
     report = Report()
     nodes = list_at(store.node, "spec", "conditions") if store.kind == "ClusterSecretStore" else ()
     found = [validate(Condition, node, report) for node in nodes]
@@ -25,7 +25,7 @@ def conditions_of(store: Resource) -> list[Condition]:
 def allows(
     conditions: list[Condition], namespace: str, labels: Mapping[str, str] | None
 ) -> bool | None:
-    """Return None if the answer depends on `labels`, which are None where they are not known."""
+    """Tell whether the namespace may use the store. None means that its unknown labels decide."""
     answers = {answer for each in conditions for answer in _answers(each, namespace, labels)}
     if True in answers or not conditions:
         return True

@@ -1,4 +1,4 @@
-"""From an ExternalSecret or a ClusterExternalSecret to drafts: whole, or not at all."""
+"""Converts one ExternalSecret or ClusterExternalSecret to drafts: whole, or not at all."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from ...files.text.models import FREE_PREFIX, Model, validate
 from ..drafts import Draft
 from .catalogue import Catalogue
 from .conditions import NAME_LABEL, requirements_of
-from .keys import Keys
+from .keys import KeyMapping
 from .models import ClusterSpec, Metadata, Selector, Spec
 from .refusals import refuse_fields, require_rendered, require_usual
 from .resources import RENDER, Resource, list_at, text_at
@@ -30,7 +30,7 @@ class Conversion(NamedTuple):
     external_secret: str
     """The name of the ExternalSecret in each of the drafts' namespaces."""
     cautions: list[str]
-    """Each continues a sentence about it."""
+    """What will differ. Each continues a sentence about the resource."""
 
 
 def left_out(resource: Resource, at: Location, reason: str, hint: str = "") -> Problem:
@@ -38,15 +38,15 @@ def left_out(resource: Resource, at: Location, reason: str, hint: str = "") -> P
 
 
 def owner_of(resource: Resource) -> str:
-    """The ClusterExternalSecret that made it, if one did."""
+    """Return the name of the ClusterExternalSecret that made the resource, if one did."""
     owners = list_at(resource.node, "metadata", "ownerreferences")
     return next((text_at(o, "name") for o in owners if text_at(o, "kind") == CLUSTER_KIND), "")
 
 
 def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -> Conversion:
-    """Raises ProblemError with the first reason against it."""
-    for fault in resource.faults:
-        raise error(fault.at, fault.message, RENDER)
+    """Convert the resource, or raise ProblemError with the first reason against it."""
+    for problem in resource.errors:
+        raise error(problem.at, problem.message, RENDER)
     if not resource.name:
         raise error(resource.node.at, "it has no name")
     require_rendered(resource.name, resource.namespace)
@@ -73,11 +73,11 @@ def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) ->
         namespaces = [namespace]
     _check_target(spec)
 
-    every = [Keys(spec, namespace, catalogue) for namespace in namespaces]
-    pairs = zip(namespaces, every, strict=True)
+    mappings = [KeyMapping(spec, namespace, catalogue) for namespace in namespaces]
+    pairs = zip(namespaces, mappings, strict=True)
     drafts = _merged([_draft(spec, name, namespace, keys, metadata) for namespace, keys in pairs])
-    stores = [store for keys in every for store in keys.stores]
-    cautions += _cautions(spec, every[0].written)
+    stores = [store for keys in mappings for store in keys.stores]
+    cautions += _cautions(spec, mappings[0].original_templates)
     cautions += dict.fromkeys(caution for store in stores for caution in store.cautions())
     return Conversion(resource, drafts, stores, name, cautions)
 
@@ -86,8 +86,10 @@ def _validated(model: type[M], resource: Resource) -> M:
     report = Report()
     found = validate(model, field(resource.node, "spec") or Null(resource.node.at), report)
     # A field that is unknown here may well change the operator's result.
-    for at, message, hint, *_ in report.problems():
-        raise error(at, message, "" if FREE_PREFIX in hint else hint)
+    for problem in report.problems():
+        raise error(
+            problem.at, problem.message, "" if FREE_PREFIX in problem.hint else problem.hint
+        )
     assert found
     return found
 
@@ -117,7 +119,7 @@ def _namespaces(spec: ClusterSpec, resource: Resource) -> list[str]:
 
 
 def _by_name(selector: Selector) -> set[Text]:
-    """Empty unless the selector does nothing but list names."""
+    """Return the namespaces of a selector that only lists names, and none for any other."""
     match requirements_of(selector):
         case [(key, "In", names)] if key == NAME_LABEL:
             return set(names)
@@ -140,7 +142,7 @@ def _check_target(spec: Spec) -> None:
     )
 
 
-def _draft(spec: Spec, name: str, namespace: str, keys: Keys, own: Metadata | None) -> Draft:
+def _draft(spec: Spec, name: str, namespace: str, keys: KeyMapping, own: Metadata | None) -> Draft:
     template = spec.target.template
     metadata = template.metadata if template else own
     labels, annotations = (metadata.labels, metadata.annotations) if metadata else ({}, {})
@@ -161,7 +163,7 @@ def _draft(spec: Spec, name: str, namespace: str, keys: Keys, own: Metadata | No
 
 
 def _merged(drafts: Sequence[Draft]) -> list[Draft]:
-    """Namespaces differ only where each has a store or a ConfigMap of its own."""
+    """Merge equal drafts. They differ only where a namespace has its own store or ConfigMap."""
     groups: dict[str, list[Draft]] = {}
     for draft in drafts:
         groups.setdefault(repr(draft.keys), []).append(draft)

@@ -9,7 +9,7 @@ from ...core.problems import Problem, ProblemError, Report, error, quote
 from ...files.tazuna.plan import read_plan
 from ...resolve.cluster_sources import own_outputs
 from ...resolve.resolution import Resolution
-from ..drafts import Draft, Fields, as_spec
+from ..drafts import Draft, YamlMapping, as_spec
 from .catalogue import Catalogue
 from .conversion import Conversion, convert, left_out
 from .resources import RENDER, Resource, text_at
@@ -22,7 +22,7 @@ class Converter:
         self._run = run
         self._failed: dict[tuple[str, str, str], Resource] = {}
         self._writers: dict[str, list[tuple[Resource, Draft | None]]] = {}
-        """By Secret, also those that could not be converted."""
+        """The resources that write each Secret. One that could not be converted has no draft."""
 
     def convert(self, resources: Iterable[Resource], report: Report) -> list[Conversion]:
         checked: list[tuple[Conversion, Plan]] = []
@@ -31,7 +31,8 @@ class Converter:
                 conversion = convert(resource, self._namespace, self._catalogue)
                 checked.append((conversion, self._checked(conversion)))
             except ProblemError as raised:
-                report.add(left_out(resource, *raised.problems[0][:3]))
+                first = raised.problems[0]
+                report.add(left_out(resource, first.at, first.message, first.hint))
                 _, namespace, name = identity = self._identity(resource)
                 self._failed[identity] = resource
                 secret = f"{namespace}/{text_at(resource.node, 'spec', 'target', 'name') or name}"
@@ -67,7 +68,7 @@ class Converter:
         return plan
 
     def _plan(self, conversion: Conversion) -> Plan:
-        """As `check` would. Raises ProblemError."""
+        """Check the drafts as `check` would their files. Raises ProblemError."""
         report = Report()
         spec = as_spec(providers_of([conversion], self._catalogue), conversion.drafts)
         plan = read_plan(self._run, None, None, report, spec=spec)
@@ -95,6 +96,6 @@ def _by_secret(conversion: Conversion) -> Iterator[tuple[str, Draft]]:
     return ((secret, draft) for draft in conversion.drafts for secret in draft.secrets)
 
 
-def providers_of(conversions: Sequence[Conversion], catalogue: Catalogue) -> list[Fields]:
+def providers_of(conversions: Sequence[Conversion], catalogue: Catalogue) -> list[YamlMapping]:
     stores = {store.name: store for each in conversions for store in each.stores}
     return [catalogue.provider(stores[name]) for name in sorted(stores)]

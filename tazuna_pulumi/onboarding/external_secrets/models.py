@@ -9,7 +9,7 @@ from ...files.text.models import Filled, Flag, Ignored, Model
 
 
 def _without_nulls(node: object) -> object:
-    """The API server drops them."""
+    """Drop the nulls of a mapping, as the API server does."""
     if not isinstance(node, Map):
         return node
     return {key: each for key, each in node.items() if not isinstance(each, Null)}
@@ -38,7 +38,7 @@ class RemoteRef(Model):
     null_byte_policy: Ignored = None
 
 
-class Datum(Model):
+class DataEntry(Model):
     secret_key: Filled
     remote_ref: RemoteRef
     source_ref: SourceRef | None = None
@@ -107,7 +107,7 @@ class Target(Model):
 class Spec(Model):
     secret_store_ref: StoreRef | None = None
     target: Target = Field(default_factory=Target.model_construct)
-    data: tuple[Datum, ...] = ()
+    data: tuple[DataEntry, ...] = ()
     data_from: tuple[DataFrom, ...] = ()
     refresh_interval: Text = EMPTY
     refresh_policy: Text = EMPTY

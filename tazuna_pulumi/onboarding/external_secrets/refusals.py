@@ -7,7 +7,7 @@ from .resources import PLACEHOLDER, RENDER
 
 
 def refuse_fields(model: Model, **reasons: str) -> None:
-    """Each of these fields that is set, with the words that follow its name."""
+    """Refuse each of these fields that is set. Its reason follows its name in the message."""
     for name, reason in reasons.items():
         if found := getattr(model, name):
             alias = type(model).model_fields[name].alias or name
@@ -15,7 +15,7 @@ def refuse_fields(model: Model, **reasons: str) -> None:
 
 
 def require_usual(text: Text, name: str, *usual: str) -> None:
-    """For a setting that may be absent, or one of `usual`."""
+    """Refuse a setting that is neither absent nor one of `usual`."""
     if text and text not in usual:
         raise error(text.at, f"{quote(name)} is {quote(text)}, which has no counterpart here")
 

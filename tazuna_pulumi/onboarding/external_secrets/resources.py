@@ -20,7 +20,7 @@ RENDER = (
 )
 
 _KINDS = (*SECRET_KINDS, *STORE_KINDS, "ConfigMap", "Namespace")
-_OPERATORS = re.compile(r"kind\W{1,8}(?:Cluster)?(?:ExternalSecret|SecretStore)\b")
+_OPERATOR_KIND = re.compile(r"kind\W{1,8}(?:Cluster)?(?:ExternalSecret|SecretStore)\b")
 _STDIN = "(standard input)"
 
 
@@ -29,7 +29,7 @@ class Resource(NamedTuple):
     name: Text
     namespace: Text
     node: Map
-    faults: Sequence[Problem]
+    errors: Sequence[Problem]
     """The errors in the YAML of its document."""
 
     def __repr__(self) -> str:
@@ -37,7 +37,7 @@ class Resource(NamedTuple):
 
 
 def text_at(node: Node | None, *path: str) -> Text:
-    """Empty if there is no text. The names are in lower case."""
+    """Return the text at a path of lower-case names, or else an empty one."""
     return found if isinstance(found := field(node, *path), Text) else EMPTY
 
 
@@ -46,7 +46,7 @@ def list_at(node: Node | None, *path: str) -> Sequence[Node]:
 
 
 def files_in(paths: Sequence[str], report: Report) -> list[str]:
-    """Of a folder, the YAML and JSON files, except under names that start with a dot."""
+    """List the files. A folder gives its YAML and JSON, except under names with a leading dot."""
     found = {}
     for path in paths:
         for file in _walk(path, report) if path != "-" and os.path.isdir(path) else [path]:
@@ -66,20 +66,22 @@ def _walk(top: str, report: Report) -> Iterator[str]:
 
 
 def read_resources(path: str, report: Report) -> Iterator[Resource]:
-    """A syntax error counts only in a file that has a resource of the operator's."""
+    """Yield a file's resources. A syntax error counts only if the file has the operator's kinds."""
     text, file = "", File(path, _STDIN) if path == "-" else File.root(path)
     with report.collecting():
         text = _standard_input() if path == "-" else read_text(file)
-    relevant = _OPERATORS.search(text)
+    relevant = _OPERATOR_KIND.search(text)
     try:
         if relevant or "ConfigMap" in text or "Namespace" in text:
             for document, found in parse_documents(text, file.name):
                 yield from _resources(document, found.problems("error"))
     except ProblemError as raised:
-        for at, message, hint, *_ in raised.problems if relevant else ():
-            templated = message.startswith("invalid YAML") and PLACEHOLDER.search(text)
-            message = f"the rest of this file is left out: {message}"
-            report.error(at, message, RENDER if templated else hint)
+        if not relevant:
+            return
+        for problem in raised.problems:
+            templated = problem.message.startswith("invalid YAML") and PLACEHOLDER.search(text)
+            message = f"the rest of this file is left out: {problem.message}"
+            report.error(problem.at, message, RENDER if templated else problem.hint)
 
 
 def _standard_input() -> str:
@@ -89,11 +91,11 @@ def _standard_input() -> str:
     return decode_text(data, _STDIN)
 
 
-def _resources(node: Node, faults: Sequence[Problem]) -> Iterator[Resource]:
+def _resources(node: Node, errors: Sequence[Problem]) -> Iterator[Resource]:
     kind = text_at(node, "kind")
     if kind.endswith("List"):
         for item in list_at(node, "items"):
-            yield from _resources(item, faults)
+            yield from _resources(item, errors)
     elif kind in _KINDS and isinstance(node, Map):
         name, namespace = (text_at(node, "metadata", part) for part in ("name", "namespace"))
-        yield Resource(kind, name, namespace, node, faults)
+        yield Resource(kind, name, namespace, node, errors)

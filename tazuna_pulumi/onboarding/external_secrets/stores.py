@@ -17,6 +17,8 @@ _QUERY = re.compile(r"[*?|\\]|(?:^|\.)[#@!{\[]")
 
 
 class Place(NamedTuple):
+    """Where a reference points, in the terms of a GenesisSecret."""
+
     uri: str
     field: str = ""
     """Empty for the whole item. In an extract, the only field to take."""
@@ -24,46 +26,47 @@ class Place(NamedTuple):
     """In an extract, the name that the operator gives that field, if it is not `field`."""
 
 
-class Incomplete(Exception):
-    """The store lacks this setting."""
+class MissingSetting(Exception):
+    """A store lacks the setting that the exception's text names."""
 
 
 class Store(ABC):
-    """Its methods raise ProblemError for a reference that has no exact counterpart."""
+    """A kind of store. Its methods raise ProblemError for a reference with no exact counterpart."""
 
     type: ClassVar[str]
-    reads: ClassVar[tuple[str, ...]]
+    setting_names: ClassVar[tuple[str, ...]]
     """The settings that say what is read. None of them is a credential."""
     by_label: ClassVar[bool] = False
     has_valid_keys: ClassVar[bool] = False
 
     def __init__(self, name: str, settings: Mapping[str, Text]) -> None:
-        """Raises Incomplete."""
+        """Raises MissingSetting."""
         self.name = name
-        """That of its provider."""
+        """The name of its provider."""
         self._settings = settings
+        # Making the block finds the settings that are missing.
         self.block()
 
     @classmethod
     def settings_in(cls, node: Node) -> dict[str, Text]:
-        found = ((name, text_at(node, *name.lower().split("."))) for name in cls.reads)
+        found = ((name, text_at(node, *name.lower().split("."))) for name in cls.setting_names)
         return {name: text for name, text in found if text}
 
-    def _get(self, name: str) -> Text:
+    def _setting(self, name: str) -> Text:
         return self._settings.get(name, EMPTY)
 
-    def _need(self, name: str) -> Text:
+    def _required(self, name: str) -> Text:
         if name not in self._settings:
-            raise Incomplete(name)
+            raise MissingSetting(name)
         return self._settings[name]
 
     @abstractmethod
     def block(self) -> dict[str, str]:
-        """That of its provider."""
+        """Return the block of the provider that reads the same source."""
 
     @abstractmethod
     def advice(self) -> Iterator[str]:
-        """How to sign in, and what else to know."""
+        """Say how to sign in to the provider, and what else to know."""
 
     def cautions(self) -> list[str]:
         """Say what will differ, each in the rest of a sentence about an ExternalSecret."""
@@ -72,7 +75,8 @@ class Store(ABC):
     @abstractmethod
     def _uri(self, reference: RemoteRef) -> str: ...
 
-    def datum(self, reference: RemoteRef) -> Place:
+    def place_of_data(self, reference: RemoteRef) -> Place:
+        """Translate the `remoteRef` of an entry of `data`."""
         path = reference.property
         if not re.search(r"(?<!\\)\.", path):
             path = Text.of(path.replace("\\.", "."), path.at)
@@ -81,11 +85,16 @@ class Store(ABC):
             raise error(path.at, 'this "property" has a wildcard, a query or an escape', hint)
         return Place(self._uri(reference), path)
 
-    def extract(self, reference: RemoteRef) -> Place:
+    def place_of_extract(self, reference: RemoteRef) -> Place:
+        """Translate the `extract` of an entry of `dataFrom`."""
         if reference.property:
             hint = 'name each key under "data", with a dotted "property"'
             raise error(reference.property.at, '"extract" has a "property"', hint)
         return Place(self._uri(reference))
+
+
+def _with_version(uri: str, version: str, *, newest: str = "") -> str:
+    return uri if version in ("", newest) else f"{uri}?version={version}"
 
 
 def _host(address: str) -> str:
@@ -101,20 +110,27 @@ def _inside_a_cluster(address: str) -> bool:
 
 class Vault(Store):
     type = "vault"
-    reads = ("server", "path", "version", "namespace")
+    setting_names = ("server", "path", "version", "namespace")
 
     def block(self) -> dict[str, str]:
-        return {"address": self._need("server").rstrip("/"), "namespace": self._get("namespace")}
+        return {
+            "address": self._required("server").rstrip("/"),
+            "namespace": self._setting("namespace"),
+        }
 
     def advice(self) -> Iterator[str]:
         yield "set VAULT_TOKEN, or run `vault login`; for a private CA, set VAULT_CACERT"
-        if _inside_a_cluster(self._get("server")):
+        if _inside_a_cluster(self._setting("server")):
             yield 'its "address" works only inside the cluster: change it in tazuna.yaml'
 
     def _uri(self, reference: RemoteRef) -> str:
-        """From the path that the operator asks for, less the "data" that KV 2 adds."""
-        key, mount, versioned = reference.key, self._get("path"), self._get("version") != "v1"
-        data = "data/" * versioned
+        """Take the path that the operator asks for, less the "data" that KV 2 adds."""
+        key, mount, versioned = (
+            reference.key,
+            self._setting("path"),
+            self._setting("version") != "v1",
+        )
+        data = "data/" if versioned else ""
         if mount:
             below = key.removeprefix(f"{mount}/")
             asked = f"{mount}/{data}{below if below == key else below.removeprefix(data)}"
@@ -124,46 +140,47 @@ class Vault(Store):
         path = f"{clean}/".replace(f"/{data}", "/", 1).rstrip("/")
         if "/" not in path:
             raise error(key.at, 'this "key" names no secret, as in a base for overlays', RENDER)
-        pinned = versioned and reference.version not in ("", "0")
-        return f"vault://{escaped(path, but='/')}" + f"?version={reference.version}" * pinned
+        uri = f"vault://{escaped(path, keep='/')}"
+        return _with_version(uri, reference.version, newest="0") if versioned else uri
 
 
 class Aws(Store):
     type = "aws"
-    reads = ("service", "region", "prefix", "role")
+    setting_names = ("service", "region", "prefix", "role")
 
     def block(self) -> dict[str, str]:
-        if self._need("service") not in ("SecretsManager", "ParameterStore"):
-            raise Incomplete("service")
-        return {"region": self._need("region")}
+        if self._required("service") not in ("SecretsManager", "ParameterStore"):
+            raise MissingSetting("service")
+        return {"region": self._required("region")}
 
     def advice(self) -> Iterator[str]:
         yield "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-        if role := self._get("role"):
+        if role := self._setting("role"):
             yield f'the store assumes the role {quote(role)}: give it a "profile" that does so'
 
     def _uri(self, reference: RemoteRef) -> str:
-        name, version = self._get("prefix") + reference.key, reference.version
-        if self._get("service") == "ParameterStore":
-            return f"parameter://{name}" + f":{version}" * bool(version)
+        name, version = self._setting("prefix") + reference.key, reference.version
+        if self._setting("service") == "ParameterStore":
+            return f"parameter://{name}:{version}" if version else f"parameter://{name}"
         if version.startswith("uuid/"):
             return f"secretsmanager://{name}?versionId={version.removeprefix('uuid/')}"
-        pinned = version not in ("", "AWSCURRENT")
-        return f"secretsmanager://{name}" + f"?stage={escaped(version, but='')}" * pinned
+        if version in ("", "AWSCURRENT"):
+            return f"secretsmanager://{name}"
+        return f"secretsmanager://{name}?stage={escaped(version)}"
 
 
 class Gcp(Store):
     type = "gcp"
-    reads = ("projectID", "location", "secretVersionSelectionPolicy")
+    setting_names = ("projectID", "location", "secretVersionSelectionPolicy")
 
     def block(self) -> dict[str, str]:
-        return {"project": self._need("projectID"), "location": self._get("location")}
+        return {"project": self._required("projectID"), "location": self._setting("location")}
 
     def advice(self) -> Iterator[str]:
         yield "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
 
     def cautions(self) -> list[str]:
-        if self._get("secretVersionSelectionPolicy") != "LatestOrFetch":
+        if self._setting("secretVersionSelectionPolicy") != "LatestOrFetch":
             return []
         return [
             'took an older version while the newest was disabled ("LatestOrFetch"), which is now '
@@ -171,16 +188,15 @@ class Gcp(Store):
         ]
 
     def _uri(self, reference: RemoteRef) -> str:
-        pinned = reference.version not in ("", "latest")
-        return f"gcp://{reference.key}" + f"?version={reference.version}" * pinned
+        return _with_version(f"gcp://{reference.key}", reference.version, newest="latest")
 
 
 class Azure(Store):
     type = "azure"
-    reads = ("vaultUrl",)
+    setting_names = ("vaultUrl",)
 
     def block(self) -> dict[str, str]:
-        return {"vaultUrl": self._need("vaultUrl").rstrip("/")}
+        return {"vaultUrl": self._required("vaultUrl").rstrip("/")}
 
     def advice(self) -> Iterator[str]:
         yield "set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or run `az login`"
@@ -189,33 +205,33 @@ class Azure(Store):
         if "/" in (name := reference.key.removeprefix("secret/")):
             message = "only the secrets of a Key Vault can be read, not its keys or certificates"
             raise error(reference.key.at, message)
-        return f"azure://{name}" + f"?version={reference.version}" * bool(reference.version)
+        return _with_version(f"azure://{name}", reference.version)
 
 
 class Kubernetes(Store):
     type = "kubernetes"
-    reads = ("remoteNamespace", "server.url", "authRef.name")
+    setting_names = ("remoteNamespace", "server.url", "authRef.name")
     has_valid_keys = True
 
     def block(self) -> dict[str, str]:
-        host = _host(self._get("server.url")) or "kubernetes.default"
+        host = _host(self._setting("server.url")) or "kubernetes.default"
         own = re.fullmatch(r"kubernetes(\.default(\.svc.*)?)?", host)
-        return {"context": "" if own and not self._get("authRef.name") else self.name}
+        return {"context": "" if own and not self._setting("authRef.name") else self.name}
 
     def advice(self) -> Iterator[str]:
         if context := self.block()["context"]:
-            cluster = quote(_host(self._get("server.url")) or "the store's cluster")
+            cluster = quote(_host(self._setting("server.url")) or "the store's cluster")
             yield f"set KUBECONFIG to one whose context {quote(context)} leads to {cluster}"
         else:
             yield "it reads the kubeconfig's current context: set KUBECONFIG"
 
     def _uri(self, reference: RemoteRef) -> str:
-        return f"kubernetes://{self._get('remoteNamespace') or 'default'}/{reference.key}"
+        return f"kubernetes://{self._setting('remoteNamespace') or 'default'}/{reference.key}"
 
 
 class OnePassword(Store):
     type = "onepassword"
-    reads = ("connectHost",)
+    setting_names = ("connectHost",)
     by_label = True
 
     @classmethod
@@ -225,12 +241,12 @@ class OnePassword(Store):
             ranks = {name: text_at(rank) for name, rank in vaults.items()}
             if ranks and all(re.fullmatch("-?[0-9]{1,9}", rank) for rank in ranks.values()):
                 first, *rest = sorted(ranks, key=lambda name: int(ranks[name]))
-                settings |= {"vaults": first, "later": Text.of(listing(rest) * bool(rest))}
+                settings |= {"vaults": first, "later": Text.of(listing(rest) if rest else "")}
         return settings
 
     def block(self) -> dict[str, str]:
-        self._vault = self._need("vaults")
-        host = self._need("connectHost")
+        self._vault = self._required("vaults")
+        host = self._required("connectHost")
         return {"connect": "" if _inside_a_cluster(host) else host}
 
     def advice(self) -> Iterator[str]:
@@ -240,7 +256,7 @@ class OnePassword(Store):
             yield "it reads through `op`: set OP_SERVICE_ACCOUNT_TOKEN, or run `op signin`"
 
     def cautions(self) -> list[str]:
-        if not (later := self._get("later")):
+        if not (later := self._setting("later")):
             return []
         return [
             f"searched several vaults, and now reads only the first, {quote(self._vault)}: "
@@ -251,18 +267,18 @@ class OnePassword(Store):
         if reference.version:
             raise error(reference.version.at, "1Password has no versions to ask for")
         # A store does not say which account it reads, and this host is the address of none.
-        return f"op://any/{escaped(self._vault, but='')}/{escaped(item, but='')}"
+        return f"op://any/{escaped(self._vault)}/{escaped(item)}"
 
     def _uri(self, reference: RemoteRef) -> str:
         return self._item(reference.key, reference)
 
-    def datum(self, reference: RemoteRef) -> Place:
+    def place_of_data(self, reference: RemoteRef) -> Place:
         if (name := reference.property) == "file/":
             raise error(name.at, "this takes whichever file comes first", "name the file")
         default = name in ("", "field/")
         return Place(self._uri(reference), f"{name}password" if default else name)
 
-    def extract(self, reference: RemoteRef) -> Place:
+    def place_of_extract(self, reference: RemoteRef) -> Place:
         if (name := reference.property) in ("field/", "file/"):
             message = "this extracts all of an item's fields, or all of its files"
             raise error(name.at, message, 'name each under "data"')
@@ -271,13 +287,13 @@ class OnePassword(Store):
 
 
 class OnePasswordSdk(OnePassword):
-    reads = ("vault",)
+    setting_names = ("vault",)
 
     def block(self) -> dict[str, str]:
-        self._vault = self._need("vault")
+        self._vault = self._required("vault")
         return {}
 
-    def datum(self, reference: RemoteRef) -> Place:
+    def place_of_data(self, reference: RemoteRef) -> Place:
         item, _, name = reference.key.removeprefix("/").partition("/")
         if not name or "?" in name.removesuffix("?ssh-format=openssh"):
             hint = "only <item>/<field> and <item>/<section>/<field> work"

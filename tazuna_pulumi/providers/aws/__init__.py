@@ -43,7 +43,7 @@ class Aws(Provider[AwsConfig]):
     )
 
     def check(self, request: Request) -> None:
-        forms = (parameters.parse_uri, parameters.parse_lone, secrets.parse_uri)
+        forms = (parameters.parse_uri, parameters.parse_parameter_uri, secrets.parse_uri)
         if all(parse(request.uri) is None for parse in forms):
             raise Failure(Cause.INVALID, "this is not an AWS uri", _FORMS)
 
@@ -55,12 +55,12 @@ class Aws(Provider[AwsConfig]):
         ids = {r: found for r in requests if (found := secrets.parse_uri(r.uri))}
         paths = {r: path for r in requests if (path := parameters.parse_uri(r.uri)) is not None}
         read = secrets.read(self._service("secretsmanager"), set(ids.values()))
-        lone = {r: name for r in requests if (name := parameters.parse_lone(r.uri))}
+        names = {r: name for r in requests if (name := parameters.parse_parameter_uri(r.uri))}
         store = parameters.Parameters(self._service("ssm"))
-        answers, texts = store.answer(paths), store.texts(lone.values())
+        answers, texts = store.answer(paths), store.texts(names.values())
         answers |= {r: self._answer(each.origin, read[each], r) for r, each in ids.items()}
         return answers | {
-            r: self._answer(parameters.origin_of(n), texts[n], r) for r, n in lone.items()
+            r: self._answer(parameters.origin_of(n), texts[n], r) for r, n in names.items()
         }
 
     def _answer(self, origin: str, content: secrets.Content | Failure, request: Request) -> Answer:

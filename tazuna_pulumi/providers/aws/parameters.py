@@ -21,8 +21,8 @@ _SELECTOR = r"(?::[\w.-]+)?"
 _VERSION = r":[\w.-]+\Z"
 _ARN = rf"arn:aws[\w-]*:ssm:[a-z0-9-]+:\d+:parameter/{_NAME}{_SELECTOR}"
 _URI = re.compile(rf"ssm://(?:/?({_NAME})/?|({_ARN}|/?))", re.ASCII)
-_LONE = re.compile(rf"parameter://(/?{_NAME}{_SELECTOR}|{_ARN})", re.ASCII)
-_TOP = ("", "/")
+_PARAMETER_URI = re.compile(rf"parameter://(/?{_NAME}{_SELECTOR}|{_ARN})", re.ASCII)
+_TOP_LEVEL = ("", "/")
 _MAX_PAGES = 1000
 
 
@@ -31,9 +31,9 @@ def parse_uri(uri: str) -> str | None:
     return found and (f"/{found[1]}" if found[1] else found[2])
 
 
-def parse_lone(uri: str) -> str | None:
-    """The whole name of the parameter that is the item."""
-    found = _LONE.fullmatch(uri)
+def parse_parameter_uri(uri: str) -> str | None:
+    """Return the whole name of the one parameter that a parameter:// uri names."""
+    found = _PARAMETER_URI.fullmatch(uri)
     return found and _full_name("", found[1])
 
 
@@ -42,7 +42,7 @@ def origin_of(name: str) -> str:
 
 
 def check_key(path: str, key: str) -> None:
-    form = rf"/?{_NAME}{_SELECTOR}|{_ARN}" if path in _TOP else _NAME + _SELECTOR
+    form = rf"/?{_NAME}{_SELECTOR}|{_ARN}" if path in _TOP_LEVEL else _NAME + _SELECTOR
     if region_of(path) and key.partition(".")[0] != "value":
         raise Failure(Cause.INVALID, 'a parameter that its ARN names has the one key "value"')
     if not re.fullmatch(form, key, re.ASCII):
@@ -56,13 +56,13 @@ def check_key(path: str, key: str) -> None:
 def _full_name(path: str, key: str) -> str:
     if region_of(path):
         return path
-    if path in _TOP and (key.startswith("/") or region_of(key)):
+    if path in _TOP_LEVEL and (key.startswith("/") or region_of(key)):
         return key
     return f"{path.rstrip('/')}/{key}" if path or "/" in key else key
 
 
 def _holders(key: str) -> Iterator[str]:
-    """Each name that the key may be a path into, the longest first."""
+    """Yield each parameter name that the key may be a path into, the longest first."""
     name = re.sub(_VERSION, "", key)
     for dot in reversed(list(re.finditer(r"(?<=[^/])\.", name))):
         yield name[: dot.start()] + key.removeprefix(name)
@@ -72,7 +72,7 @@ class Parameters:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._found: dict[str, Field | None] = {}
-        """By whole name. None for a parameter that does not exist."""
+        """What was read, by whole name. None stands for a parameter that does not exist."""
         self._listed = cache(self._list)
 
     def answer(self, paths: Mapping[Request, str]) -> dict[Request, Answer]:
@@ -81,24 +81,24 @@ class Parameters:
         keys: dict[str, set[str]] = {path: set() for path in paths.values()}
         for request, path in paths.items():
             # A listing has neither older versions nor all that the top level can name.
-            covered = path in listed and path not in _TOP
+            covered = path in listed and path not in _TOP_LEVEL
             asked = ["value"] if region_of(path) else request.keys
             keys[path].update(key for key in asked if not covered or ":" in key)
         self._read(_full_name(path, key) for path in keys for key in keys[path])
         named = {p: {key: self._found[_full_name(p, key)] for key in keys[p]} for p in keys}
         for path, below in listed.items():
-            if isinstance(below, dict) and path not in _TOP:
+            if isinstance(below, dict) and path not in _TOP_LEVEL:
                 self._found |= {_full_name(path, key): value for key, value in below.items()}
         for path, key in self._read_holders(paths):
             named[path][key] = self._inside(path, key)
-        self._read(path for r, path in paths.items() if r.whole and path not in _TOP)
+        self._read(path for r, path in paths.items() if r.whole and path not in _TOP_LEVEL)
         answers = {path: self._item(path, named[path], listed) for path in keys}
         return {
             r: self._with_whole(answers[p], p) if r.whole else answers[p] for r, p in paths.items()
         }
 
     def texts(self, names: Collection[str]) -> dict[str, str | Failure]:
-        """Of parameters by their whole names."""
+        """Read parameters by their whole names, each as text."""
 
         def text(name: str) -> str | Failure:
             if isinstance(found := self._found[name], Value):
@@ -116,7 +116,7 @@ class Parameters:
         self._found |= read_all(names, batches, self._batch, self._single)
 
     def _read_holders(self, paths: Mapping[Request, str]) -> set[tuple[str, str]]:
-        """Of the dotted keys that are no parameter's name. Gives those, each with its path."""
+        """Read the holders of dotted keys that name no parameter. Return each such path and key."""
         dotted = {
             (path, key)
             for request, path in paths.items()
@@ -127,7 +127,7 @@ class Parameters:
         return dotted
 
     def _inside(self, path: str, key: str) -> Field | None:
-        """What a key that is no parameter's name means as a path into one."""
+        """Look up a key that is no parameter's name as a dotted path into one."""
         dotted = re.sub(_VERSION, "", key)
         for name in _holders(key):
             holder = self._found[_full_name(path, name)]
@@ -142,7 +142,7 @@ class Parameters:
         return None
 
     def _with_whole(self, item: Answer, path: str) -> Answer:
-        """The parameter that has the path's own name, or else all that are below the path."""
+        """Add `whole`: the parameter with the path's own name, or else all below the path."""
         if not isinstance(item, Fields):
             return item
         own = self._found.get(path)
@@ -175,7 +175,11 @@ class Parameters:
 
     def _below(self, path: str, *, decrypt: bool) -> Iterator[tuple[str, str]]:
         # Below the top level is every parameter of the account.
-        query = {"Path": path or "/", "Recursive": path not in _TOP, "WithDecryption": decrypt}
+        query = {
+            "Path": path or "/",
+            "Recursive": path not in _TOP_LEVEL,
+            "WithDecryption": decrypt,
+        }
         for _ in range(_MAX_PAGES):
             page = self._service.call("get_parameters_by_path", _origin(path), "", **query)
             for each in page["Parameters"]:
@@ -214,7 +218,7 @@ class Parameters:
             with suppress(Denied):
                 unread = Failure(Cause.UNAVAILABLE, "appeared during the run", "run again")
                 others = {key: unread for key, _ in self._below(path, decrypt=False)}
-        if others == {} and not values and path not in _TOP:
+        if others == {} and not values and path not in _TOP_LEVEL:
             return _nothing_below(path)
         return Fields(_origin(path), (others or {}) | values, rest)
 
@@ -228,7 +232,7 @@ def _nothing_below(path: str) -> Failure:
 
 
 def _respelled(name: str) -> str:
-    """A top-level name's other spelling: AWS does not promise that `a` finds `/a`."""
+    """Return a top-level name's other spelling: AWS does not promise that `a` finds `/a`."""
     bare = name.removeprefix("/")
     return "" if "/" in bare else f"/{bare}" if bare == name else bare
 

@@ -19,7 +19,7 @@ Content = str | bytes
 
 class SecretId(NamedTuple):
     name: str
-    """Or an ARN."""
+    """The secret's name or ARN."""
     stage: str = ""
     version: str = ""
 

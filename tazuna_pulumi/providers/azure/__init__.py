@@ -29,7 +29,7 @@ class AzureConfig(Model):
 class Version(NamedTuple):
     secret: str
     version: str
-    """Empty for the newest."""
+    """The version's id, or empty for the newest."""
 
 
 def _version(request: Request) -> Version:

@@ -1,4 +1,4 @@
-"""The two readings of a dotenv file, as lines.
+"""Splits a dotenv file into lines, as python-dotenv or as Tazuna does.
 
 A line may be part of a value, so no message quotes one.
 """
@@ -14,7 +14,7 @@ from dotenv.parser import parse_stream
 from ...contract import Cause, Failure
 from ...contract.problems import Location, Problem, ProblemError, error
 
-MARK = "\ufeff"
+BOM = "\ufeff"
 """A byte order mark, which `cat` leaves where the second of two files starts."""
 SET_DIALECT = 'or set "dialect: dotenv" or "dialect: tazuna" on the provider'
 
@@ -29,7 +29,7 @@ _ESCAPE = {
     "'": re.compile(r"""'(?:[^'\\]|\\[^'\\])*+\\"""),
     '"': re.compile(r""""(?:[^"\\]|\\[^'"\\abfnrtv])*+\\"""),
 }
-_MARKED_ASSIGNMENT = re.compile(rf"{MARK}(?:export +)?[\w.-]+ *=")
+_MARKED_ASSIGNMENT = re.compile(rf"{BOM}(?:export +)?[\w.-]+ *=")
 
 
 class Line(NamedTuple):
@@ -45,11 +45,11 @@ class Line(NamedTuple):
 
 
 def read_lines(text: str, name: str, dialect: str) -> Iterator[Line]:
-    """The assignments. Raises ProblemError at a line that is none."""
+    """Yield the assignments. Raises ProblemError at a line that cannot be parsed."""
     previous = Line(0, "")
     lines = _tazuna_lines(text) if dialect == "tazuna" else _dotenv_lines(text, name)
     for line in lines:
-        if MARK in line.text and _joins_two_files(line):
+        if BOM in line.text and _joins_two_files(line):
             message = "this line has a byte order mark, so two files seem to be joined here"
             hint = "remove the mark, and start the second file on a line of its own"
             raise error(Location(name, line.number), message, hint)
@@ -62,7 +62,7 @@ def read_lines(text: str, name: str, dialect: str) -> Iterator[Line]:
 
 
 def _joins_two_files(line: Line) -> bool:
-    if line.key is None or MARK in line.key:
+    if line.key is None or BOM in line.key:
         return True
     in_quotes = len(_MARKED_ASSIGNMENT.findall(line.value)) if line.quoted else 0
     return len(_MARKED_ASSIGNMENT.findall(line.text)) > in_quotes
@@ -70,7 +70,7 @@ def _joins_two_files(line: Line) -> bool:
 
 def _tazuna_lines(text: str) -> Iterator[Line]:
     for number, raw in enumerate(io.StringIO(text, newline="\n"), 1):
-        line = raw.removeprefix(MARK).strip(_GO_SPACE)
+        line = raw.removeprefix(BOM).strip(_GO_SPACE)
         if line.startswith("#"):
             yield Line(number, line, "")
         elif line:
@@ -87,9 +87,9 @@ def _dotenv_lines(text: str, name: str) -> Iterator[Line]:
         # python-dotenv counts from the blank lines before a binding.
         line = source.lstrip()
         number += source.count("\n", 0, len(source) - len(line))
-        if line.startswith(MARK):
+        if line.startswith(BOM):
             # It is read again without the mark. If that fails too, the error names the mark.
-            for alone in _dotenv_lines(re.sub(rf"\A[\s{MARK}]+", "", line), name):
+            for alone in _dotenv_lines(re.sub(rf"\A[\s{BOM}]+", "", line), name):
                 yield alone._replace(number=number, text=line if alone.key is None else alone.text)
         elif failed or key is not None:
             yield Line(number, line.rstrip("\r\n"), None if value is None else key, value or "")
@@ -107,11 +107,12 @@ def _refuse_long_blanks(text: str, name: str) -> None:
             at = Location(name, text.count("\n", 0, start) + 1)
             message = f"an unquoted value has more than {_MAX_BLANKS} blanks in a row"
             raise error(at, message, "put the value in single quotes")
-        position = text.find("\n", found.end()) % (len(text) + 1)
+        if (position := text.find("\n", found.end())) < 0:
+            return
 
 
 def ambiguity(line: Line, at: Location) -> Failure | None:
-    """The failure for a value that Tazuna and python-dotenv would both accept, but differently."""
+    """Return a failure for a value that Tazuna and python-dotenv both accept, but differently."""
     first, *more = line.text.partition("=")[2].split("\n", 1)
     typed = first.strip(_GO_SPACE)
     if not typed.startswith(("'", '"')):

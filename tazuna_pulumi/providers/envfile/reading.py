@@ -1,4 +1,4 @@
-"""From the lines of a dotenv file to fields, with a caution for what looks like an accident.
+"""Turns the lines of a dotenv file into fields, with a caution for each likely accident.
 
 No message quotes a line, or a key that may be a piece of a value.
 """
@@ -11,9 +11,9 @@ from itertools import pairwise
 
 from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value, quote
 from ...contract.problems import Location
-from .dialects import MARK, SET_DIALECT, Line, ambiguity, read_lines
+from .dialects import BOM, SET_DIALECT, Line, ambiguity, read_lines
 
-_WIDTH = 60
+_MIN_WRAP_WIDTH = 60
 """The shortest lines that tools wrap base64 into."""
 _BASE64 = re.compile(r"[\w+/-]{16,}", re.ASCII)
 _PADDED = re.compile(r"[\w+/-]+==?", re.ASCII)
@@ -21,13 +21,13 @@ _SURELY_BASE64 = re.compile(
     r"[A-Za-z0-9+/]{64,}\n(?:[A-Za-z0-9+/]+==|(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9+/]{19,}=)"
 )
 _USUAL_NAME = re.compile(r"(?:[A-Z0-9_-]+|[a-z0-9_-]+)==?")
-_ASSIGNMENT = re.compile(rf"[ \t{MARK}]*(?:export +)?([A-Za-z_][\w.]*) *=", re.ASCII)
+_ASSIGNMENT = re.compile(rf"[ \t{BOM}]*(?:export +)?([A-Za-z_][\w.]*) *=", re.ASCII)
 _UNCLOSED = "is its closing quote missing?"
 _QUOTE_IT = "put the whole value in single quotes"
 
 
 class Reading:
-    """Raises ProblemError."""
+    """The values of one dotenv file. Making it raises ProblemError for a bad line."""
 
     def __init__(self, text: str, name: str, dialect: str) -> None:
         self.values: dict[str, Field] = {}
@@ -42,7 +42,7 @@ class Reading:
         for line in read_lines(text, name, dialect):
             key, at = line.key or "", Location(name, line.number)
             value = (None if dialect else ambiguity(line, at)) or Value(line.value.encode())
-            if key not in self.values and self._goes_on(previous, line, dialect):
+            if key not in self.values and self._continues_previous(previous, line, dialect):
                 self._pieces[key] = value
                 continue
             first, earlier = first_lines.setdefault(key, line.number), self.values.get(key)
@@ -57,8 +57,8 @@ class Reading:
                 self._warnings.setdefault(about, []).append(caution)
             previous = line
 
-    def _goes_on(self, previous: Line, line: Line, dialect: str) -> bool:
-        """Whether the padded last line of wrapped base64 was taken for a key. Notes it if so."""
+    def _continues_previous(self, previous: Line, line: Line, dialect: str) -> bool:
+        """Tell whether the line is the padded end of wrapped base64, and if so note the doubt."""
         start, end = previous.text.partition("=")[2].strip(), line.text.strip()
         if not (previous.key and line.number == previous.number + 1 and end.endswith("=")):
             return False
@@ -90,12 +90,14 @@ class Reading:
 
 
 def _is_wrapped(start: str, end: str) -> bool:
-    """Whether two lines are more likely base64 than a value and a key that has none."""
+    """Tell whether two lines are more likely base64 than a value and a key that has none."""
     if not (end.endswith("=") and _PADDED.fullmatch(end) and _BASE64.fullmatch(start)):
         return False
     if not _USUAL_NAME.fullmatch(end):
         return True
-    if start in (start.lower(), start.upper()) or not (len(start) >= _WIDTH or end.endswith("==")):
+    if start in (start.lower(), start.upper()) or not (
+        len(start) >= _MIN_WRAP_WIDTH or end.endswith("==")
+    ):
         return False
     whole = (start.replace("-", "+").replace("_", "/") + end).encode()
     with suppress(ValueError):
@@ -104,19 +106,19 @@ def _is_wrapped(start: str, end: str) -> bool:
 
 
 def _assigned_in(value: str) -> Iterator[str]:
-    """The keys of its lines that look like assignments, as the last line of a PEM block can."""
+    """Yield the keys of the value's lines that look like assignments. A PEM block's end is none."""
     for above, text in pairwise(value.split("\n")):
         start, end = above.strip(), text.strip()
-        padded = _PADDED.fullmatch(end) and (len(start) >= _WIDTH or end.endswith("=="))
+        padded = _PADDED.fullmatch(end) and (len(start) >= _MIN_WRAP_WIDTH or end.endswith("=="))
         ends_block = padded or _is_wrapped(start, end)
         if not ends_block and (found := _ASSIGNMENT.match(text)):
             yield found[1]
 
 
 def _accidents(line: Line, at: Location) -> Iterator[tuple[str, Caution]]:
-    """Each with the key that it is about."""
+    """Yield a caution for each likely accident in the line, with the key that it is about."""
     key, value = line.key or "", line.value
-    if MARK in value and not line.quoted:
+    if BOM in value and not line.quoted:
         yield key, Caution(f"holds a byte order mark ({at})", "remove it, or quote the value")
     if "\r" in value and "\r" in line.text:
         hint = "if it is a line end, save the file with LF or CRLF"

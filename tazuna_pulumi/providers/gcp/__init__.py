@@ -67,4 +67,6 @@ class Gcp(Provider[GcpConfig]):
 
         client = Client(self.config, self.run)
         fields = text_fields if self.config.dialect else stored_fields
-        return answer_each(requests, _version, client.read, lambda got, r: fields(*got, r))
+        return answer_each(
+            requests, _version, client.read, lambda found, request: fields(*found, request)
+        )

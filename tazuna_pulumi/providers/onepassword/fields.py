@@ -1,4 +1,4 @@
-"""From a 1Password item to the fields that a request names."""
+"""Finds the fields of a 1Password item that a request names."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -30,7 +30,7 @@ def answer(
     *,
     as_operator: bool,
 ) -> dict[Request, Answer]:
-    kind = _OperatorsIndex if as_operator else _Index
+    kind = _ExternalSecretsIndex if as_operator else _Index
     indexes = {
         request: kind(name, item, request)
         for request, (name, item) in items.items()
@@ -62,16 +62,20 @@ class _Index:
         self.name = name
         self.item = item
         self._request = request
-        self._all: list[Item] = item.get("fields") or []
+        self._all_fields: list[Item] = item.get("fields") or []
         # Connect gives a field only its section's id.
         self._sections = {s.get("id"): s.get("label") for s in item.get("sections") or []}
-        self._own, self._other = ("label", "id") if request.prefer_label else ("id", "label")
+        self._named_by, self._not_named_by = (
+            ("label", "id") if request.prefer_label else ("id", "label")
+        )
         sectioned = _group(
             (f"{self._section(field)}/{field['label']}", field)
-            for field in self._all
+            for field in self._all_fields
             if field.get("label") and self._section(field)
         )
-        self._fields = sectioned | _group((field.get(self._own), field) for field in self._all)
+        self._fields = sectioned | _group(
+            (field.get(self._named_by), field) for field in self._all_fields
+        )
         self._files = _group((file.get("name"), file) for file in item.get("files") or [])
         self.wanted_files = {
             key: self._files[key]
@@ -91,7 +95,7 @@ class _Index:
         values = self._urls() | self._openssh_keys() | dict.fromkeys(self._files, repeated)
         for key, (file,) in self.wanted_files.items():
             values[key] = contents[self.item["id"], file["id"]]
-        values |= {key: self._agreed(fields) for key, fields in self._fields.items()}
+        values |= {key: self._shared_value(fields) for key, fields in self._fields.items()}
 
         keys = self._request.keys
         named = {id(field) for key in keys for field in self._fields.get(key, ())}
@@ -99,19 +103,19 @@ class _Index:
         if self.document:
             whole = contents[self.item["id"], self.document[0]["id"]]
         elif self._request.whole:
-            whole = json_object(self._by_name(self._all))
+            whole = json_object(self._by_name(self._all_fields))
         switch = "remove" if self._request.prefer_label else "set"
-        hint = f'a field has that {self._other}: {switch} "preferLabel: true" on this entry'
+        hint = f'a field has that {self._not_named_by}: {switch} "preferLabel: true" on this entry'
         origin = f"the 1Password item {quote(self.name.item)} in the vault {quote(self.name.vault)}"
         empty = [Caution(f"is empty in {origin}", "fill it in")]
         return Fields(
             origin,
             values,
-            rest=self._by_name(field for field in self._all if id(field) not in named),
+            rest=self._by_name(field for field in self._all_fields if id(field) not in named),
             whole=whole,
             hints={
-                field.get(self._other, "") + form: hint
-                for field in self._all
+                field.get(self._not_named_by, "") + form: hint
+                for field in self._all_fields
                 for form in ("", _OPENSSH)
             },
             warnings={key: empty for key in keys if not values.get(key, True)},
@@ -119,8 +123,10 @@ class _Index:
         )
 
     def _by_name(self, fields: Iterable[Item]) -> dict[str, Field]:
-        groups = _group((field.get(self._own) or field.get(self._other), field) for field in fields)
-        return {name: self._agreed(group) for name, group in groups.items()}
+        groups = _group(
+            (field.get(self._named_by) or field.get(self._not_named_by), field) for field in fields
+        )
+        return {name: self._shared_value(group) for name, group in groups.items()}
 
     def _openssh_keys(self) -> dict[str, Field]:
         found: dict[str, Field] = {}
@@ -131,12 +137,12 @@ class _Index:
                 if (form := (field.get("ssh_formats") or {}).get("openssh"))
             ]
             if forms:
-                found[key + _OPENSSH] = self._agreed(forms)
+                found[key + _OPENSSH] = self._shared_value(forms)
         return found
 
     def _urls(self) -> dict[str, Field]:
-        """By label. A field of that name comes first, whichever way the request names fields."""
-        taken = {field.get(self._other) for field in self._all}
+        """Return the URLs by label. A field of that name wins, by its id or by its label."""
+        taken = {field.get(self._not_named_by) for field in self._all_fields}
         several = Failure(Cause.AMBIGUOUS, "is the label of several URLs", "relabel one of them")
         found: dict[str, Field] = {}
         for label, urls in _group((u.get("label"), u) for u in self.item.get("urls") or []).items():
@@ -146,8 +152,8 @@ class _Index:
                 found[label] = several if more else text_value(first)
         return found
 
-    def _agreed(self, fields: list[Item]) -> Value | Failure:
-        """The one value of fields that share a name."""
+    def _shared_value(self, fields: list[Item]) -> Value | Failure:
+        """Return the value of fields that share a name, or a failure if they differ."""
         filled = [field for field in fields if field.get("value")]
         if len({field["value"] for field in filled}) < 2:
             return text_value(filled[0]["value"] if filled else "")
@@ -162,7 +168,7 @@ class _Index:
         )
 
 
-class _OperatorsIndex(_Index):
+class _ExternalSecretsIndex(_Index):
     """An item as External Secrets sees it.
 
     A document has files in place of fields, and a field without a label is not there. The prefixes

@@ -25,8 +25,7 @@ from ...contract.config import EMPTY, Filled, OneOf
 from ...contract.json_values import parse_json
 from ...contract.storing import Destination
 from ...contract.tools import File, run_tool
-from .documents import from_json, from_yaml, has_several_documents
-from .keys import Keys
+from .documents import DottedKeys, from_json, from_yaml, has_several_documents
 
 INSTALL = "install sops: https://getsops.io"
 _BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".json": "json", ".env": "dotenv", ".ini": "ini"}
@@ -73,7 +72,8 @@ class Sops(Provider[SopsConfig]):
             documents = from_yaml(decrypted("yaml"))
         else:
             documents = [from_json(decrypted("json"))]
-        keys = Keys(documents, kind, file.name, {key for each in requests for key in each.keys})
+        wanted = {key for request in requests for key in request.keys}
+        keys = DottedKeys(documents, kind, file.name, wanted)
         return {request: keys.answer(request)._replace(whole=whole) for request in requests}
 
     def _binary(
@@ -95,11 +95,11 @@ class Sops(Provider[SopsConfig]):
         return decrypt(file, self.config.format, output_type, self.run.timeout)
 
 
-def decrypt(file: File, given: Text, output_type: str, timeout: float) -> bytes:
-    """`given` is the format that the file was encrypted as, if its name does not say."""
-    typed = ["--input-type", given] if given else []
+def decrypt(file: File, input_type: Text, output_type: str, timeout: float) -> bytes:
+    """Decrypt the file. `input_type` is its format, and is empty where its name tells that."""
+    flags = ["--input-type", input_type] if input_type else []
     done = run_tool(
-        ["sops", "--decrypt", *typed, f"--output-type={output_type}", file.path],
+        ["sops", "--decrypt", *flags, f"--output-type={output_type}", file.path],
         timeout=timeout,
         install_hint=INSTALL,
     )
@@ -116,10 +116,10 @@ def decrypt(file: File, given: Text, output_type: str, timeout: float) -> bytes:
         message = f"{file.name} was changed outside sops: its MAC does not match"
         raise Failure(Cause.UNREADABLE, message, "restore the file, and edit it with sops")
     advice = f"if its name does not end as its format does, {_SET_FORMAT}"
-    shown = shlex.join(["sops", "--decrypt", *map(str, typed), file.name])
+    shown = shlex.join(["sops", "--decrypt", *map(str, flags), file.name])
     raise Failure(
         Cause.UNREADABLE,
         f"sops cannot decrypt {file.name} (exit code {done.returncode})",
-        ('check that it is encrypted, and in that "format"' if given else advice)
+        ('check that it is encrypted, and in that "format"' if input_type else advice)
         + f"\nits errors can quote the file, so they are not shown; run: {shown} >/dev/null",
     )

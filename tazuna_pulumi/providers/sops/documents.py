@@ -1,16 +1,18 @@
-"""What sops prints, as documents of JSON's types.
+"""Reads what sops prints as documents of JSON's types, and finds the keys in them.
 
 Bytes that are not UTF-8 become lone surrogates, which no value can be made of.
 """
 
 import base64
 import re
+from collections.abc import Iterator, Sequence, Set
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
-from ...contract.json_values import Number, parse_json
+from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value
+from ...contract.json_values import Number, compact_json, json_value, parse_json
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _WORDS = {"null": None, "true": True, "false": False}
@@ -29,7 +31,7 @@ def from_json(output: bytes) -> Any:
 
 
 def from_yaml(output: bytes) -> list[Any]:
-    """Each document as sops would print it as JSON."""
+    """Return each document as sops would print it as JSON."""
     return [_as_json(node) for node in yaml.compose_all(output, _LOADER)]
 
 
@@ -50,11 +52,11 @@ def _as_json(node: yaml.Node) -> Any:
     return Number(f"{Decimal(node.value):f}" if plain else node.value.replace("e-0", "e-"))
 
 
-def merged(node: Any) -> Any:
-    """With YAML's `<<` applied, which sops leaves as a key: own keys win, then earlier sources."""
+def _merged(node: Any) -> Any:
+    """Apply YAML's `<<`, which sops leaves as a key. Own keys win, then earlier sources."""
     if not isinstance(node, dict):
-        return [merged(child) for child in node] if isinstance(node, list) else node
-    result = {key: merged(child) for key, child in node.items()}
+        return [_merged(child) for child in node] if isinstance(node, list) else node
+    result = {key: _merged(child) for key, child in node.items()}
     sources = result.get("<<", [])
     sources = sources if isinstance(sources, list) else [sources]
     if all(isinstance(source, dict) for source in sources):
@@ -62,3 +64,70 @@ def merged(node: Any) -> Any:
         for source in sources:
             result |= {key: child for key, child in source.items() if key not in result}
     return result
+
+
+class _Occurrence(NamedTuple):
+    document: int
+    node: object
+
+
+class DottedKeys:
+    """The keys of a decrypted file: the dotted paths of all its documents."""
+
+    def __init__(self, documents: Sequence[Any], kind: str, name: str, wanted: Set[str]) -> None:
+        """Index the documents. A list or a map becomes a value only if it is `wanted`."""
+        self._name = name
+        self._values: dict[str, Field] = {}
+        self._leaves: list[str] = []
+        self._warnings: dict[str, list[Caution]] = {}
+        seen: dict[str, _Occurrence] = {}
+        for number, document in enumerate(documents, 1):
+            for key, node in _walk(_merged(document) if kind == "yaml" else document, ""):
+                if not isinstance(node, dict | list):
+                    self._leaves.append(key)
+                elif key not in wanted:
+                    continue
+                if not (earlier := seen.get(key)):
+                    self._values[key] = _field(node)
+                elif earlier.document == number:
+                    message = "is ambiguous: it is both a key with a dot and a nested key"
+                    self._values[key] = Failure(Cause.AMBIGUOUS, message, "rename one of them")
+                elif compact_json(earlier.node) != compact_json(node):
+                    message = f"is set differently in the documents {earlier.document} and {number}"
+                    hint = "keep one of them, or give each document a file of its own"
+                    self._values[key] = Failure(Cause.AMBIGUOUS, message, hint)
+                seen[key] = _Occurrence(number, node)
+                if kind == "dotenv":
+                    self._warnings[key] = list(_dotenv_surprises(node, name))
+
+    def answer(self, request: Request) -> Fields:
+        rest = {key: self._values[key] for key in self._leaves} if request.all else {}
+        return Fields(self._name, self._values, rest, warnings=self._warnings)
+
+
+def _walk(node: object, prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yield every node below `node`, with its dotted path."""
+    if isinstance(node, dict | list):
+        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
+            yield f"{prefix}{name}", child
+            yield from _walk(child, f"{prefix}{name}.")
+
+
+def _field(node: object) -> Field:
+    field = json_value(node)
+    if node is None or isinstance(field, Value):
+        return field
+    hint = 'store its base64 as text, and use "decode: base64"'
+    return Failure(Cause.UNREADABLE, "is binary, which sops cannot print", hint)
+
+
+def _dotenv_surprises(text: str, name: str) -> Iterator[Caution]:
+    if text.endswith("\r"):
+        hint = "encrypt it again with LF line ends"
+        yield Caution(f"ends with a carriage return: sops keeps those of CRLF in {name}", hint)
+    line = text.removesuffix("\r")
+    if line[:1] in tuple("'\"") and line[-1] == line[0]:
+        yield Caution(f"keeps its quotes: sops does not remove them in {name}", "remove them")
+    if "\n" in text:
+        hint = "if the two characters are meant, keep the value in a YAML or JSON file"
+        yield Caution(rf"has a line break: sops turns each \n in {name} into a newline", hint)

@@ -18,24 +18,24 @@ class Name(str):
     """A step written after a dot, as opposed to a key in brackets."""
 
 
-Step = str | int
+PathStep = str | int
 
 
 class Address(NamedTuple):
     owner: str
     """An output or a resource instance, in the spelling of `spell`."""
-    path: tuple[Step, ...]
+    path: tuple[PathStep, ...]
 
 
-def spell(steps: list[Step] | tuple[Step, ...]) -> str:
+def spell(steps: list[PathStep] | tuple[PathStep, ...]) -> str:
     parts = (
         f".{s}" if isinstance(s, Name) else f"[{json.dumps(s, ensure_ascii=False)}]" for s in steps
     )
     return "".join(parts).removeprefix(".")
 
 
-def split(text: str) -> list[Step]:
-    text, position, steps = f".{text}", 0, list[Step]()
+def split(text: str) -> list[PathStep]:
+    text, position, steps = f".{text}", 0, list[PathStep]()
     while position < len(text):
         found = _STEP.match(text, position)
         if not found:
@@ -50,7 +50,7 @@ def split(text: str) -> list[Step]:
 
 
 def _unquoted(key: str) -> str:
-    """Terraform quotes as JSON does, but has one more escape."""
+    """Unquote an index. Terraform quotes as JSON does, but has one more escape."""
     as_json = _LONG_ESCAPE.sub(
         lambda e: json.dumps(chr(int(e[1], 16)))[1:-1] if e[1] else e[0], key
     )
@@ -58,7 +58,7 @@ def _unquoted(key: str) -> str:
 
 
 def parse_address(text: str) -> Address:
-    """Raises ValueError with a text that continues "the address"."""
+    """Parse an address, or raise ValueError with a text that continues "the address"."""
     steps = split(text)
     position = 0
 
@@ -66,7 +66,8 @@ def parse_address(text: str) -> Address:
         nonlocal position
         step = steps[position] if position < len(steps) else None
         found = isinstance(step, Name) and wanted in (None, step)
-        position += found
+        if found:
+            position += 1
         return found
 
     def require_name(what: str, *, indexed: bool) -> None:
@@ -90,7 +91,7 @@ def parse_address(text: str) -> Address:
 
 
 def valid_address(text: str) -> Address:
-    """Like `parse_address`, but raises Failure."""
+    """Parse an address, or raise a Failure that shows the right form."""
     try:
         return parse_address(text)
     except ValueError as reason:

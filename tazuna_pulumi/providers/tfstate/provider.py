@@ -28,7 +28,7 @@ class TerraformStateConfig(Model):
 
 
 class TerraformState(Provider[TfState]):
-    """Its block only names a state, and it is given that state's declaration as its config."""
+    """Reads a state. Its block only names one, and its config is that state's declaration."""
 
     Config = TerraformStateConfig
     starter = Starter(

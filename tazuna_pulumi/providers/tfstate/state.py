@@ -7,7 +7,7 @@ from typing import Any
 from ...contract import Cause, Caution, Failure, Run, quote
 from ...contract.json_values import Number, compact_json, go_json, parse_json
 from ...contract.problems import choices, listing
-from .address import Address, Name, Step, spell, split
+from .address import Address, Name, PathStep, spell, split
 from .backends import S3Backend, TfState
 
 _MAX_STATE_BYTES = 256 * 1024 * 1024
@@ -68,7 +68,7 @@ def _index(document: dict[str, Any]) -> dict[str, Any]:
     outputs = document.get("outputs") or {}
     owners = {f"output.{name}": output.get("value") for name, output in outputs.items()}
     for resource in document.get("resources") or []:
-        steps: list[Step] = split(resource["module"]) if resource.get("module") else []
+        steps: list[PathStep] = split(resource["module"]) if resource.get("module") else []
         steps += [Name("data")] if resource["mode"] == "data" else []
         steps += [Name(resource["type"]), Name(resource["name"])]
         for instance in resource.get("instances") or []:
@@ -81,7 +81,7 @@ def _index(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def cautions(address: Address, node: object) -> list[Caution]:
-    """About a value that was found. Each continues a sentence that starts with the address."""
+    """Return the doubts about a value. Each continues a sentence that starts with the address."""
     if address.owner.startswith("output.") or not isinstance(node, dict):
         return []
     if node.keys() != {"type", "value"} or not _TYPE.fullmatch(compact_json(node["type"])):
@@ -91,14 +91,14 @@ def cautions(address: Address, node: object) -> list[Caution]:
 
 
 def as_text(node: object) -> str:
-    """A string as it is, a number without an exponent, and anything else as JSON."""
+    """Write a string as it is, a number without an exponent, and anything else as JSON."""
     if isinstance(node, Number):
         return f"{Decimal(repr(float(node))).normalize():f}" if re.search("[.eE]", node) else node
     return node if isinstance(node, str) else go_json(node)
 
 
 def load_state(declared: TfState, run: Run) -> State:
-    """The state, read at most once in a run."""
+    """Read the state, at most once in a run."""
 
     def read() -> State:
         backend = declared.backend

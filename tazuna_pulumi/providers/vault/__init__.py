@@ -23,7 +23,7 @@ class VaultConfig(Model):
 
 class _Path(NamedTuple):
     path: str
-    """With its mount."""
+    """The secret's path, which starts with its mount."""
     version: str | None
 
 
@@ -63,7 +63,7 @@ class Vault(Provider[VaultConfig]):
         return answer_each(
             requests,
             parse_path,
-            lambda path: client.read(*path),
+            lambda secret: client.read(secret.path, secret.version),
             lambda found, request: fields(*found, request),
             workers=WORKERS,
         )
