@@ -30,7 +30,7 @@ class Request(NamedTuple):
     """What `all` is narrowed by. A provider need not apply it."""
 
     def wants(self, name: str) -> bool:
-        """Whether the answer needs this field, for a source in which each costs a read."""
+        """Return whether the answer needs this field, for a source in which each costs a read."""
         if self.whole or name in self.keys:
             return True
         try:
@@ -85,7 +85,7 @@ class Fields(NamedTuple):
 
     @classmethod
     def unknown(cls, request: Request) -> "Fields":
-        """For a `Later` that knows nothing yet."""
+        """Make the fields for a `Later` that knows nothing yet."""
         return cls("", dict.fromkeys(request.keys, UNKNOWN), UNKNOWN, whole=UNKNOWN)
 
 
@@ -105,7 +105,7 @@ Answer: TypeAlias = Fields | Later | Failure | ProblemError
 
 
 def text_value(text: str) -> Value | Failure:
-    """The text as UTF-8."""
+    """Encode the text as UTF-8."""
     try:
         return Value(text.encode())
     except UnicodeEncodeError:

@@ -1,4 +1,4 @@
-"""Turning parts of a source's JSON into values."""
+"""Turns parts of a source's JSON into values."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -38,7 +38,7 @@ _LIKE_AN_OBJECT = re.compile(
 
 
 def broken_json(stored: str | bytes, *, surely: bool = False) -> Failure | None:
-    """The failure for text that starts as a JSON object does, and is not JSON.
+    """Return a failure if the text starts as a JSON object does, and is not JSON.
 
     Where no key of it is named, the text may be a password, so it must `surely` be meant as JSON.
     """
@@ -52,14 +52,14 @@ def broken_json(stored: str | bytes, *, surely: bool = False) -> Failure | None:
 
 
 def json_value(node: object, *, sort: bool = False) -> Value | Failure:
-    """Strings as they are; numbers, booleans, lists and maps as compact JSON."""
+    """Make a value of a string as it is, and of anything else as compact JSON."""
     if node is None:
         return NullField()
     return text_value(node if isinstance(node, str) else compact_json(node, sort=sort))
 
 
 def json_object(fields: Mapping[str, Field]) -> Field:
-    """An item that has no stored text, as one value."""
+    """Make one value of an item that has no stored text."""
     texts = {}
     for name, field in fields.items():
         if isinstance(field, Failure):
@@ -73,21 +73,21 @@ def json_object(fields: Mapping[str, Field]) -> Field:
 
 
 class NullField(Failure):
-    """An error when it is asked for by name. To `all` it is one more empty field."""
+    """A JSON null: an error when it is asked for by name, and an empty field to `all`."""
 
     def __init__(self) -> None:
         super().__init__(Cause.UNREADABLE, "is null", "give it a value, or leave it out of items")
 
 
 def json_fields(origin: str, document: Mapping[str, Any], request: Request) -> Fields:
-    """The answer for an item that is a JSON object, and has no stored text."""
+    """Answer for an item that is a JSON object, and has no stored text."""
     values: dict[str, Field] = {key: json_value(node) for key, node in document.items()}
     whole = json_value(document, sort=True) if request.whole else None
     return with_paths(Fields(origin, values, whole=whole), document, request)
 
 
 def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
-    """The answer for an item that is one value: the keys of a JSON object, or else `value`."""
+    """Answer for an item that is one value, with the keys of a JSON object or else `value`."""
     whole = text_value(stored) if isinstance(stored, str) else Value(stored)
     document = parse_json(stored)
     if isinstance(document, dict):
@@ -104,7 +104,7 @@ def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
 
 
 def with_paths(fields: Fields, document: object, request: Request) -> Fields:
-    """Adds the requested keys that `fields` lacks and that are dotted paths into `document`."""
+    """Add the requested keys that `fields` lacks and that are dotted paths into `document`."""
     values, hints = dict(fields.values), dict(fields.hints)
     for key in request.keys:
         if key not in values:
@@ -118,7 +118,10 @@ def with_paths(fields: Fields, document: object, request: Request) -> Fields:
 
 
 def _follow(node: object, steps: list[str], above: str, passed: list[str]) -> Iterator[object]:
-    """What the path can mean, longer literal keys first. Notes the paths beside its way."""
+    """Yield what the path can mean, longer literal keys first.
+
+    The paths that exist along the way are added to `passed`, for suggestions.
+    """
     if not steps:
         yield node
         return

@@ -1,4 +1,4 @@
-"""What a run is to do, in no file format's terms."""
+"""The plan: what a run is to do, whichever files or mappings it was read from."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,21 +23,20 @@ class Declaration(NamedTuple):
     type: str
     config: "Model"
     implementation: Any
-    """Its subclass of Provider."""
+    """The subclass of Provider for its type."""
 
 
 class FieldMapping(NamedTuple):
-    """What becomes of one field of a source."""
+    """How one field of an item becomes a key of the Secret."""
 
     key: Text
-    """Its key in the Secret."""
     decode: bool
-    """The source holds it as base64."""
+    """Whether the source holds the value as base64."""
     optional: bool
     emit: bool
-    """False when only derived keys use it."""
+    """False when only templates and dockerRegistry see the key."""
     verbatim: bool
-    """It is taken as it is, even if it looks like an accident."""
+    """Whether to take the value as it is, even if it looks like an accident."""
 
 
 class Rename(NamedTuple):
@@ -48,7 +47,7 @@ class Rename(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The fields that an entry takes without naming them."""
+    """The fields that `all` takes, and the keys that it gives them."""
 
     match: "Pattern[str] | None"
     renames: tuple[Rename, ...]
@@ -70,21 +69,21 @@ class Entry(NamedTuple):
     """None after a problem with the provider."""
     uri: Text
     items: Mapping[Text, FieldMapping]
-    """By the field's name in the source."""
+    """What the file lists under `items`, by the field's name in the source."""
     prefer_label: bool
     all: Selection | None
     whole: FieldMapping | None
-    """What becomes of the item as one value."""
+    """Set when the whole item is taken as one value."""
     at: Location
 
     @property
     def uri_at(self) -> Location:
-        """Where to report a problem with the item: at its uri, if it has one."""
+        """The place to report a problem with the item: its uri, if it has one."""
         return self.uri.at if self.uri else self.at
 
     @property
     def verbatim(self) -> bool:
-        """Whether everything that it takes is taken as it is."""
+        """Whether every value of the entry is taken as it is."""
         return all(part.verbatim for part in (*self.items.values(), self.all, self.whole) if part)
 
 
@@ -113,24 +112,25 @@ class Definition(NamedTuple):
     templates: Mapping[Text, Template]
     docker_login: DockerLogin | None
     variables: "Variables"
-    """For the templates. Everywhere else they are filled in already."""
+    """The variables for the templates. In the other fields they are filled in already."""
     targets: tuple[Target, ...]
     printed: bool
-    """Meant for `build --format dotenv`."""
+    """Whether it has the output `stdout`, which `build --format dotenv` prints."""
     after: tuple[str, ...]
     """The ids of the Secrets that must be written first."""
     complete: bool
     """False when invalid parts were left out, so that it may lack keys."""
     verbatim: bool
-    """All of its values are taken as they are, even those that no entry gives."""
+    """Whether all of its values are taken as they are, even those that no entry gives."""
     at: Location
 
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
     def items(self) -> list[FieldMapping]:
-        """List the fields that the entries name."""
-        return [item for e in self.entries for item in (*e.items.values(), e.whole) if item]
+        """List the mappings of the fields that the entries name."""
+        mappings = (each for entry in self.entries for each in (*entry.items.values(), entry.whole))
+        return list(filter(None, mappings))
 
 
 class ContextGuard(NamedTuple):
@@ -146,15 +146,15 @@ class Plan(NamedTuple):
     """Everything that a run can know before it reads a source."""
 
     definitions: tuple[Definition, ...]
-    """Each after those that it depends on."""
+    """Each definition comes after those that it depends on."""
     guard: ContextGuard
     complete: bool
     """False when definitions may be missing: a file was broken, or a source was not read."""
     providers: tuple[Declaration, ...] = ()
-    """Also those that no definition uses."""
+    """All valid providers, including those that no definition uses."""
 
     def named(self, names: Collection[str], by: str, report: Report) -> tuple[Definition, ...]:
-        """The definitions of these names, which the argument `by` gives."""
+        """Return the definitions with these names, which the argument `by` gives."""
         known = [each.name for each in self.definitions]
         for name in names:
             if self.complete and name not in known:

@@ -79,7 +79,7 @@ class Report:
         )
 
     def part(self) -> "Report":
-        """A report for one step, whose problems reach this one too."""
+        """Return a report for one step, whose problems reach this report too."""
         return Report(self)
 
     def add(self, *problems: Problem) -> None:
@@ -108,15 +108,15 @@ class Report:
             self.add(*raised.problems)
 
     def suggest(self, word: str, candidates: Iterable[str]) -> str:
-        """Like `suggest`, for a problem that can strike thousands of times in a run."""
+        """Call `suggest`, but only so often: a problem can occur thousands of times in a run."""
         return "" if next(self._suggestions, None) is None else suggest(word, candidates)
 
     def choices(self, word: str, candidates: Collection[str], noun: str) -> str:
-        """Like `choices`, for a problem that can strike thousands of times in a run."""
+        """Suggest the nearest candidates as `Report.suggest` does, and list them all."""
         return f"{self.suggest(word, candidates)}\n{noun}: {listing(candidates)}".strip()
 
     def problems(self, *severities: Severity) -> list[Problem]:
-        """The problems of these severities (default: all), file by file and in line order."""
+        """List the problems of these severities (default: all), file by file and in line order."""
         found = [p for p in self._problems if not severities or p.severity in severities]
         files = {file: rank for rank, file in enumerate(dict.fromkeys(p.at.file for p in found))}
         return sorted(found, key=lambda p: (files[p.at.file], p.at.line, p.at.column))
@@ -127,7 +127,7 @@ class Report:
 
 
 def suggest(word: str, candidates: Iterable[str]) -> str:
-    """A "did you mean" hint with the nearest candidates, or nothing."""
+    """Return a "did you mean" hint with the nearest candidates, or nothing."""
     if len(word) > _MAX_QUOTED:
         return ""
     from difflib import get_close_matches
@@ -138,12 +138,12 @@ def suggest(word: str, candidates: Iterable[str]) -> str:
 
 
 def choices(word: str, candidates: Collection[str], noun: str) -> str:
-    """A hint that suggests the nearest candidates and lists them all."""
+    """Return a hint that suggests the nearest candidates and lists them all."""
     return Report().choices(word, candidates, noun)
 
 
 def quote(name: str) -> str:
-    """A name as messages show it: quoted and on one line. Tainted text stays hidden."""
+    """Quote a name for a message, on one line. Tainted text stays hidden."""
     if (printed := str(name)) != name:
         return printed
     shown = name if len(name) <= _MAX_QUOTED else name[:_MAX_QUOTED] + "..."
@@ -151,7 +151,7 @@ def quote(name: str) -> str:
 
 
 def unquoted(name: str) -> str:
-    """Like `quote`, for places where a name stands out without quotes."""
+    """Escape a name as `quote` does, for a place where it stands out without quotes."""
     return quote(name).removeprefix('"').removesuffix('"')
 
 

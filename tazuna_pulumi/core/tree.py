@@ -1,4 +1,4 @@
-"""A parsed YAML document: text, mappings, lists and nulls that know where they stand."""
+"""A parsed YAML document: text, mappings, lists and nulls, each with its location."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -22,7 +22,7 @@ class Text(str):
         return self
 
     def reveal(self) -> str:
-        """The plain text, for a path, a command or a library. Never for a message."""
+        """Return the plain text, for a path, a command or a library. Never for a message."""
         return str.__str__(self)
 
     @classmethod
@@ -88,7 +88,7 @@ def tainted_texts(node: Node) -> Iterator[Text]:
 
 
 def field(node: Node | None, *path: str) -> Node | None:
-    """What stands below `node` under these names, which are in lower case."""
+    """Look up `path` below `node` in any letter case. Give its names in lower case."""
     for step in path:
         fields = node.items() if isinstance(node, Map) else ()
         node = next((value for key, value in fields if key.lower() == step), None)
@@ -98,7 +98,7 @@ def field(node: Node | None, *path: str) -> Node | None:
 def plain(node: Node | None) -> object:
     """Return the content without its places, so that two nodes can be compared."""
     if isinstance(node, Map):
-        return {key: plain(item) for key, item in node.items()}
+        return {key: plain(child) for key, child in node.items()}
     if isinstance(node, Seq):
         return list(map(plain, node))
     return None if isinstance(node, Null) else node

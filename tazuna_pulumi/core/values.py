@@ -22,7 +22,7 @@ class Value:
         return self._data
 
     def text(self) -> str | None:
-        """The value as text, unless it is not UTF-8."""
+        """Decode the value. Returns None if it is not UTF-8."""
         try:
             return self._data.decode()
         except UnicodeDecodeError:

@@ -46,7 +46,7 @@ _REPEAT = rf"([*+?]|\{{({_NUMBER})(?:,({_NUMBER})?)?\}})(\?)?"
 
 
 class Unsupported(Exception):
-    """Its text says what is wrong, and quotes nothing of the pattern."""
+    """Says what is wrong with a pattern, and quotes nothing of it."""
 
 
 class _Piece(NamedTuple):
@@ -225,7 +225,7 @@ def _literal(character: str, flags: frozenset[str]) -> str:
 
 
 def _set(members: str, flags: frozenset[str], *, negated: bool = False) -> str:
-    """As in Go, the other letter cases join a set before it is negated."""
+    """Write a character set. As in Go, the other letter cases join it before it is negated."""
     if "i" in flags:
         members += _other_cases(members)
     return f"[^{members}]" if negated else f"[{members}]"

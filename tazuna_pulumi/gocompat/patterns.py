@@ -19,7 +19,7 @@ SIMPLIFY = "remove repeats that hold repeats"
 
 
 def compile_pattern(text: Text) -> "Pattern[str]":
-    """Raises ProblemError."""
+    """Compile a regular expression in Go's syntax. Raises ProblemError."""
     import regex
 
     from .pattern_syntax import Unsupported, translate
@@ -42,18 +42,18 @@ def located_timeout(at: Location) -> Iterator[None]:
 
 
 def matches_whole(pattern: "Pattern[str]", text: str, at: Location) -> bool:
-    """Raises ProblemError if the search takes too long."""
+    """Match all of `text`. Raises ProblemError if that takes too long."""
     with located_timeout(at):
         return bool(pattern.fullmatch(text, timeout=_SECONDS))
 
 
 def search(pattern: "Pattern[str]", text: str, start: int = 0) -> "Match[str] | None":
-    """Raises TimeoutError."""
+    """Search with a time limit. Raises TimeoutError."""
     return pattern.search(text, start, timeout=_SECONDS)
 
 
 def replace_all(pattern: "Pattern[str]", replacement: str, text: str) -> str:
-    """As in Go, an empty match right after another is none, so `(.*)` matches once."""
+    """Replace every match. As in Go, an empty match right after another does not count."""
     pieces, end, start = [], 0, 0
     while start <= len(text) and (match := search(pattern, text, start)):
         pieces.append(text[end : match.start()])
@@ -69,7 +69,7 @@ def sanitized(name: str) -> str:
 
 
 def unknown_references(pattern: "Pattern[str]", replacement: str) -> Iterator[str]:
-    """The parts of `replacement` that name no group."""
+    """Yield the references in `replacement` that name no group."""
     for found in _REFERENCE.finditer(replacement):
         if found[0] != "$$" and _group(pattern, found) is None:
             yield found[0]

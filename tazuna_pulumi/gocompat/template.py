@@ -12,15 +12,15 @@ from .template_syntax import Action, Call, Dot, Expression, Field, If, Literal, 
 from .template_values import (
     Absent,
     Function,
-    Misuse,
     Operand,
     Scope,
-    Undefined,
-    as_it_is,
+    TemplateError,
+    UndefinedVariable,
     as_text,
+    check_length,
     is_true,
     size,
-    within_limit,
+    unchanged,
 )
 
 
@@ -43,26 +43,26 @@ class Evaluator:
         self._offset = 0
 
     def render(self, parts: list[Part]) -> Iterator[Piece]:
-        """The output in order. A condition that is unknown gives one piece and counts as false."""
+        """Yield the output in order. An unknown condition gives one piece and counts as false."""
         try:
             yield from self._render(parts, sure=True)
-        except Misuse as misuse:
-            raise error(self._locate(self._offset), str(misuse), misuse.hint) from None
+        except TemplateError as failure:
+            raise error(self._locate(self._offset), str(failure), failure.hint) from None
 
     def _render(self, parts: list[Part], *, sure: bool) -> Iterator[Piece]:
-        """Parts that are not `sure` to be rendered are only searched for undefined variables."""
+        """Render `parts`. Unless they are `sure` to be reached, only undefined variables raise."""
         for part in parts:
             if isinstance(part, Literal):
                 yield Piece(part.offset, part.text, Literal)
             elif isinstance(part, Action):
-                text = self._run(part, sure, as_text)
+                text = self._evaluate_action(part, sure, as_text)
                 yield Piece(part.offset, text if isinstance(text, str) else None, Action)
             else:
-                yield from self._choose(part, sure)
+                yield from self._render_if(part, sure)
 
-    def _choose(self, block: If, sure: bool) -> Iterator[Piece]:
+    def _render_if(self, block: If, sure: bool) -> Iterator[Piece]:
         for condition, body in block.branches:
-            value = self._run(condition, sure, is_true)
+            value = self._evaluate_action(condition, sure, is_true)
             if value is UNKNOWN:
                 sure = False
                 yield Piece(condition.offset, None, If)
@@ -72,18 +72,20 @@ class Evaluator:
                 yield from self._render(body, sure=sure)
                 break
 
-    def _run(self, action: Action, sure: bool, convert: Callable[[Operand], Operand]) -> Operand:
+    def _evaluate_action(
+        self, action: Action, sure: bool, convert: Callable[[Operand], Operand]
+    ) -> Operand:
         self._offset = action.offset
         try:
             value = self._evaluate(action.expression, 0)
             return value if value is UNKNOWN else convert(value)
-        except Misuse as misuse:
-            if sure or isinstance(misuse, Undefined):
+        except TemplateError as failure:
+            if sure or isinstance(failure, UndefinedVariable):
                 raise
             return UNKNOWN
 
     def _evaluate(self, expression: Expression, held: int) -> Operand:
-        """`held` is the size of the arguments that outer calls have gathered so far."""
+        """Evaluate `expression`. Outer calls hold arguments of the size `held` meanwhile."""
         if isinstance(expression, Dot):
             return self._dot
         if isinstance(expression, Field):
@@ -97,14 +99,14 @@ class Evaluator:
             return expression
         name, arguments = expression
         if name in ("and", "or"):
-            _require(expression, 1, open_ended=True)
+            _require_arguments(expression, 1, open_ended=True)
             for argument in arguments:
                 value = self._evaluate(argument, held)
                 if value is UNKNOWN or is_true(value) == (name == "or"):
                     break
             return value
         if name == "index":
-            _require(expression, 2, open_ended=True)
+            _require_arguments(expression, 2, open_ended=True)
             return self._index(arguments, held)
         return self._call(expression, held)
 
@@ -118,50 +120,52 @@ class Evaluator:
 
     def _call(self, call: Call, held: int) -> Operand:
         function = self._functions[call.function]
-        _require(call, len(function.takes), open_ended=function.more is not None)
+        _require_arguments(call, len(function.takes), open_ended=function.more is not None)
         values: list[object] = []
-        converters = chain(function.takes, repeat(function.more or as_it_is))
+        converters = chain(function.takes, repeat(function.more or unchanged))
         for argument, convert in zip(call.arguments, converters, strict=False):
             value = self._evaluate(argument, held)
             values.append(value if value is UNKNOWN else convert(value))
             held += size(values[-1])
             # Twice the limit leaves room for one full argument beside others.
-            within_limit(held // 2)
+            check_length(held // 2)
         if any(value is UNKNOWN for value in values):
             if function.check:
                 function.check(*values)
             return UNKNOWN
         place = [self._locate(self._offset)] if function.located else []
         result = function.call(*place, *values)
-        within_limit(size(result))
+        check_length(size(result))
         return result
 
 
-def _require(call: Call, least: int, *, open_ended: bool) -> None:
+def _require_arguments(call: Call, least: int, *, open_ended: bool) -> None:
     given = len(call.arguments)
     if given < least or (given > least and not open_ended):
         amount = f"at least {least}" if open_ended else f"{least}"
-        raise Misuse(f"{quote(call.function)} takes {amount} argument(s), not {given}")
+        raise TemplateError(f"{quote(call.function)} takes {amount} argument(s), not {given}")
 
 
 def _member(value: Operand, key: str, *, written: bool) -> Operand:
-    """A key that is not `written` in the template may be a secret, so no message shows it."""
+    """Look up `key`. One that is not `written` in the template may be secret, and is not shown."""
     if value is UNKNOWN or isinstance(value, Absent):
         return value
     if isinstance(value, list):
-        value = {str(index): item for index, item in enumerate(value)}
+        value = {str(index): each for index, each in enumerate(value)}
     found: Operand
     if isinstance(value, Scope):
         found = value.index(key)
     elif isinstance(value, dict):
         # Its keys are parts of a value, so none is suggested.
         message = f"{quote(key)} is not in the mapping or list"
-        found = value.get(key, Absent(lambda: Misuse(message)))
+        found = value.get(key, Absent(lambda: TemplateError(message)))
     else:
         hint = 'write {{ index . "tls.crt" }} for a key, and use "fromJson" on text that is JSON'
-        raise Misuse("only the dot, .Vars, a mapping or a list has members", hint)
+        raise TemplateError("only the dot, .Vars, a mapping or a list has members", hint)
     if isinstance(found, Absent) and not written:
-        return Absent(lambda: Misuse('the key that the template computes for "index" is absent'))
+        return Absent(
+            lambda: TemplateError('the key that the template computes for "index" is absent')
+        )
     return found
 
 
@@ -177,11 +181,11 @@ def _comparable(value: Operand) -> object:
 def _equal(first: object, *others: object) -> bool:
     given = [each for each in (first, *others) if each is not None]
     if any(isinstance(each, dict | list) for each in given):
-        raise Misuse("a template cannot compare mappings or lists")
+        raise TemplateError("a template cannot compare mappings or lists")
     if len({isinstance(each, bool) for each in given}) > 1:
-        raise Misuse('"eq" and "ne" cannot compare text with true or false')
+        raise TemplateError('"eq" and "ne" cannot compare text with true or false')
     if len({isinstance(each, str) for each in given}) > 1:
-        raise Misuse('"eq" and "ne" cannot compare text with a number', "put it in quotes")
+        raise TemplateError('"eq" and "ne" cannot compare text with a number', "put it in quotes")
     return first in others
 
 

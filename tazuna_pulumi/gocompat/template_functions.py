@@ -15,15 +15,15 @@ from .json_text import Number, compact_json, go_json
 from .template_syntax import MAX_DEPTH
 from .template_values import (
     Function,
-    Misuse,
     Operand,
+    TemplateError,
     as_data,
-    as_it_is,
     as_text,
+    check_length,
     from_bytes,
     is_true,
     to_bytes,
-    within_limit,
+    unchanged,
 )
 
 _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
@@ -32,22 +32,22 @@ _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
 _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
 
 
-def _unicode(text: str, use: str) -> str:
+def _require_utf8(text: str, use: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise Misuse(f"a value that is not UTF-8 cannot be {use}") from None
+        raise TemplateError(f"a value that is not UTF-8 cannot be {use}") from None
     return text
 
 
 def _whole_number(value: Operand) -> int:
     if not (isinstance(value, Number) and re.fullmatch("[0-9]{1,18}", value)):
-        raise Misuse('"indent" and "nindent" take a whole number first, without quotes')
+        raise TemplateError('"indent" and "nindent" take a whole number first, without quotes')
     return int(value)
 
 
-def _plain(value: Operand) -> str:
-    """Text that no longer counts as a number."""
+def _plain_text(value: Operand) -> str:
+    """Convert to text that no longer counts as a number."""
     return str.__str__(as_text(value))
 
 
@@ -58,16 +58,18 @@ def b64enc(text: str) -> str:
 def _b64dec(text: str) -> str:
     data = to_bytes(text).translate(None, b"\r\n")
     if not re.fullmatch(rb"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?", data):
-        raise Misuse('"b64dec" was given something other than standard base64 with its padding')
+        raise TemplateError(
+            '"b64dec" was given something other than standard base64 with its padding'
+        )
     return from_bytes(base64.b64decode(data))
 
 
 def _replace(old: str, new: str, text: str) -> str:
     if not old:
-        within_limit(len(text) + (len(text) + 1) * len(new))
+        check_length(len(text) + (len(text) + 1) * len(new))
         return text.replace(old, new)
     before, after, data = map(to_bytes, (old, new, text))
-    within_limit(len(data) + data.count(before) * (len(after) - len(before)))
+    check_length(len(data) + data.count(before) * (len(after) - len(before)))
     return from_bytes(data.replace(before, after))
 
 
@@ -76,13 +78,13 @@ def _without(remove: Callable[[bytes, bytes], bytes], part: str, text: str) -> s
 
 
 def _indent(width: int, text: str) -> str:
-    within_limit(len(text) + width * (text.count("\n") + 1))
+    check_length(len(text) + width * (text.count("\n") + 1))
     return " " * width + text.replace("\n", "\n" + " " * width)
 
 
 def _recased(text: str, change: Callable[[str], str]) -> str:
-    """Go maps each letter by itself, and always to one letter."""
-    letters = set(_unicode(text, "put into another letter case"))
+    """Change the case as Go does: each letter by itself, and always to one letter."""
+    letters = set(_require_utf8(text, "put into another letter case"))
     return text.translate({ord(letter): change(letter) for letter in letters})
 
 
@@ -94,7 +96,7 @@ def _quoted(text: str) -> str:
     # Pieces of one character's bytes may have been joined since they were decoded.
     text = from_bytes(to_bytes(text))
     escapes = {ord(each): _escape(each) for each in set(text)}
-    within_limit(sum(text.count(chr(c)) * len(e) for c, e in escapes.items() if len(e) > 1))
+    check_length(sum(text.count(chr(c)) * len(e) for c, e in escapes.items() if len(e) > 1))
     return f'"{text.translate(escapes)}"'
 
 
@@ -110,15 +112,15 @@ def _escape(character: str) -> str:
 
 
 def _format_parts(form: object, *arguments: object) -> list[str]:
-    """Literal text and verbs in turn."""
+    """Check a call of `printf`, and split its format into literal text and verbs in turn."""
     if not isinstance(form, str):
         return []
     parts = re.split("(%.?)", form, flags=re.DOTALL)
     verbs = [verb for verb in parts[1::2] if verb != "%%"]
     if not set(verbs) <= {"%s", "%q"}:
-        raise Misuse('"printf" knows only %s, %q and %%')
+        raise TemplateError('"printf" knows only %s, %q and %%')
     if len(verbs) != len(arguments):
-        raise Misuse('"printf" needs one argument for each %s and %q, and no more')
+        raise TemplateError('"printf" needs one argument for each %s and %q, and no more')
     return parts
 
 
@@ -130,19 +132,19 @@ def _printf(form: str, *arguments: str) -> str:
     return "".join(parts)
 
 
-def _in_pairs(*arguments: object) -> None:
+def _require_pairs(*arguments: object) -> None:
     if len(arguments) % 2:
-        raise Misuse('"dict" takes keys and values in pairs')
+        raise TemplateError('"dict" takes keys and values in pairs')
 
 
 def _dict(*arguments: Operand) -> dict[str, Operand]:
-    _in_pairs(*arguments)
-    return dict(zip(map(_plain, arguments[::2]), arguments[1::2], strict=True))
+    _require_pairs(*arguments)
+    return dict(zip(map(_plain_text, arguments[::2]), arguments[1::2], strict=True))
 
 
 def as_json(write: Callable[[object], str], node: object) -> str:
     # Writing a lone number gives that `Number` back.
-    return _unicode(_plain(write(node)), "put into JSON")
+    return _require_utf8(_plain_text(write(node)), "put into JSON")
 
 
 def _from_json(text: str) -> Any:
@@ -158,10 +160,12 @@ def _from_json(text: str) -> Any:
         if _nested(level):
             raise RecursionError
     except ValueError:
-        raise Misuse('"fromJson" was given something that is not JSON') from None
+        raise TemplateError('"fromJson" was given something that is not JSON') from None
     except RecursionError:
-        raise Misuse(f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels") from None
-    _unicode(compact_json(node), "read as JSON")
+        raise TemplateError(
+            f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
+        ) from None
+    _require_utf8(compact_json(node), "read as JSON")
     return node
 
 
@@ -169,28 +173,30 @@ def _nested(nodes: list[Any]) -> list[Any]:
     return [node for node in nodes if isinstance(node, dict | list)]
 
 
-_ONE, _TWO = (_plain,), (_plain, _plain)
+_ONE_TEXT, _TWO_TEXTS = (_plain_text,), (_plain_text, _plain_text)
 
 FUNCTIONS: Mapping[str, Function] = {
-    "urlencode": Function(lambda text: percent_encode(to_bytes(text), safe=""), _ONE),
-    "json": Function(partial(as_json, compact_json), _ONE),
-    "b64enc": Function(b64enc, _ONE),
-    "b64dec": Function(_b64dec, _ONE),
-    "toString": Function(as_it_is, _ONE),
-    "trim": Function(lambda text: text.strip(_GO_SPACE), _ONE),
-    "trimPrefix": Function(partial(_without, bytes.removeprefix), _TWO),
-    "trimSuffix": Function(partial(_without, bytes.removesuffix), _TWO),
-    "replace": Function(_replace, (*_TWO, _plain)),
-    "upper": Function(lambda text: _recased(text, _upper), _ONE),
-    "lower": Function(lambda text: _recased(text, lambda letter: letter.lower()[0]), _ONE),
-    "quote": Function(lambda *texts: " ".join(map(_quoted, texts)), _ONE, _plain),
-    "indent": Function(_indent, (_whole_number, _plain)),
-    "nindent": Function(lambda width, text: "\n" + _indent(width, text), (_whole_number, _plain)),
-    "default": Function(lambda other, value: value if is_true(value) else other, (as_it_is,) * 2),
-    "printf": Function(_printf, _ONE, _plain, check=_format_parts),
-    "dict": Function(_dict, (), as_data, check=_in_pairs),
+    "urlencode": Function(lambda text: percent_encode(to_bytes(text), safe=""), _ONE_TEXT),
+    "json": Function(partial(as_json, compact_json), _ONE_TEXT),
+    "b64enc": Function(b64enc, _ONE_TEXT),
+    "b64dec": Function(_b64dec, _ONE_TEXT),
+    "toString": Function(unchanged, _ONE_TEXT),
+    "trim": Function(lambda text: text.strip(_GO_SPACE), _ONE_TEXT),
+    "trimPrefix": Function(partial(_without, bytes.removeprefix), _TWO_TEXTS),
+    "trimSuffix": Function(partial(_without, bytes.removesuffix), _TWO_TEXTS),
+    "replace": Function(_replace, (*_TWO_TEXTS, _plain_text)),
+    "upper": Function(lambda text: _recased(text, _upper), _ONE_TEXT),
+    "lower": Function(lambda text: _recased(text, lambda letter: letter.lower()[0]), _ONE_TEXT),
+    "quote": Function(lambda *texts: " ".join(map(_quoted, texts)), _ONE_TEXT, _plain_text),
+    "indent": Function(_indent, (_whole_number, _plain_text)),
+    "nindent": Function(
+        lambda width, text: "\n" + _indent(width, text), (_whole_number, _plain_text)
+    ),
+    "default": Function(lambda other, value: value if is_true(value) else other, (unchanged,) * 2),
+    "printf": Function(_printf, _ONE_TEXT, _plain_text, check=_format_parts),
+    "dict": Function(_dict, (), as_data, check=_require_pairs),
     "toJson": Function(partial(as_json, go_json), (as_data,)),
-    "fromJson": Function(_from_json, _ONE),
+    "fromJson": Function(_from_json, _ONE_TEXT),
 }
 FUNCTION_NAMES = (*FUNCTIONS, "bcrypt", "htpasswd", "index")
 """All that a GenesisSecret's template may call. The two hashes are made anew for each key."""

@@ -13,25 +13,25 @@ from .json_text import Number
 MAX_LENGTH = 16 * 1024 * 1024
 
 
-class Misuse(Exception):
-    """A message and a hint, which the evaluator locates. Neither holds any part of an operand."""
+class TemplateError(Exception):
+    """A mistake in a template, which the evaluator locates. It never quotes an operand."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)
         self.hint = hint
 
 
-class Undefined(Misuse):
+class UndefinedVariable(TemplateError):
     """A variable that is not set, which is wrong whatever the sources hold."""
 
 
 class Absent:
-    """What is not there. It is false, and `default` replaces it; any other use raises."""
+    """A missing member. It is false, and `default` replaces it; any other use raises."""
 
-    def __init__(self, explain: Callable[[], Misuse], *, optional: bool = False) -> None:
+    def __init__(self, explain: Callable[[], TemplateError], *, optional: bool = False) -> None:
         self.explain = explain
         self.optional = optional
-        """Also `.KEY` may name it, and not only `index`."""
+        """Whether `.KEY` may name it without an error, as `index` always may."""
 
 
 class Scope(ABC):
@@ -45,7 +45,7 @@ class Scope(ABC):
         return self.get(name)
 
     def members(self) -> "dict[str, Operand] | Unknown":
-        raise Misuse("the template cannot use the bare dot here")
+        raise TemplateError("the template cannot use the bare dot here")
 
 
 Operand: TypeAlias = str | bool | dict[str, Any] | list[Any] | Scope | Absent | Unknown | None
@@ -57,11 +57,11 @@ class Function(NamedTuple):
     takes: tuple[Callable[[Operand], object], ...]
     """Converts each argument, or raises."""
     more: Callable[[Operand], object] | None = None
-    """Converts any further ones."""
+    """Converts any further arguments."""
     check: Callable[..., object] | None = None
     """Called in place of `call` when some arguments are UNKNOWN."""
     located: bool = False
-    """`call` takes the action's Location first."""
+    """Whether `call` takes the action's Location first."""
 
 
 def from_bytes(data: bytes) -> str:
@@ -72,16 +72,16 @@ def to_bytes(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def within_limit(length: int) -> None:
+def check_length(length: int) -> None:
     if length > MAX_LENGTH:
-        raise Misuse(f"the template's output passes the limit of {MAX_LENGTH >> 20} MiB")
+        raise TemplateError(f"the template's output passes the limit of {MAX_LENGTH >> 20} MiB")
 
 
 def size(value: object) -> int:
     if isinstance(value, dict):
-        return sum(len(key) + size(item) for key, item in value.items())
+        return sum(len(key) + size(each) for key, each in value.items())
     if isinstance(value, list):
-        return sum(1 + size(item) for item in value)
+        return sum(1 + size(each) for each in value)
     return len(value) if isinstance(value, str) else 0
 
 
@@ -91,23 +91,25 @@ def is_true(value: Operand) -> bool:
     return not isinstance(value, Absent) and bool(value)
 
 
-def as_it_is(value: Operand) -> Operand:
+def unchanged(value: Operand) -> Operand:
     return value
 
 
 def as_text(value: Operand) -> str:
-    if isinstance(value, str | bool):
-        return value if isinstance(value, str) else str(value).lower()
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, Absent):
         raise value.explain()
     if value is None:
-        raise Misuse("the template cannot print a JSON null", 'pass it through "default"')
+        raise TemplateError("the template cannot print a JSON null", 'pass it through "default"')
     what = "the bare dot or .Vars" if isinstance(value, Scope) else "a mapping or a list"
-    raise Misuse(f"the template cannot print {what}", 'name one member, or use "toJson"')
+    raise TemplateError(f"the template cannot print {what}", 'name one member, or use "toJson"')
 
 
 def as_data(value: Operand) -> Operand:
-    """Something that JSON can hold, or UNKNOWN."""
+    """Convert to something that JSON can hold, or to UNKNOWN."""
     if isinstance(value, Absent):
         raise value.explain()
     if not isinstance(value, Scope):

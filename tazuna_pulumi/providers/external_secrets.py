@@ -30,19 +30,19 @@ _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number)
 def text_fields(
     origin: str, stored: str | bytes, request: Request, *, path_first: bool = False
 ) -> Fields:
-    """For a source that holds text. A nested value keeps the spelling that it has there."""
+    """Answer for a source that holds text. A nested value keeps the spelling that it has there."""
     whole = text_value(stored) if isinstance(stored, str) else Value(stored)
     text = (whole.text() if isinstance(whole, Value) else None) or ""
     text = text.removeprefix("\ufeff")
     members = _members(text)
-    values = {name: _extracted(raw) for name, raw in members}
+    values = {name: _extracted_value(raw) for name, raw in members}
     rest: dict[str, Field] | Failure = dict(values)
     literal, broken = dict(reversed(members)), None if members else broken_json(text)
     for key in request.keys:
         name, dot, path = key.partition(".")
         exact, nested = literal.get(key), dot and _follow(literal.get(name, ""), path)
         if raw := (nested or exact) if path_first else (exact or nested):
-            values[key] = _named(raw)
+            values[key] = _named_value(raw)
         elif broken:
             values[key] = broken
     if request.all and not (text.lstrip().startswith("{") and parse_json(text) is not None):
@@ -52,28 +52,30 @@ def text_fields(
 
 
 def vault_fields(origin: str, document: Mapping[str, Any], request: Request) -> Fields:
-    """The operator writes Vault's JSON anew, as Go does, and extracts numbers through floats."""
+    """Answer for Vault. The operator writes its JSON anew, and extracts numbers through floats."""
     text = go_json(document)
-    values = {name: _extracted(go_json(node)) for name, node in document.items()}
+    values = {name: _extracted_value(go_json(node)) for name, node in document.items()}
     for key in request.keys:
         if key not in values and (raw := _follow(text, key)):
-            values[key] = _named(raw)
+            values[key] = _named_value(raw)
     rest = {
-        name: _float(node) if isinstance(node, Number) else _extracted(go_json(_with_floats(node)))
+        name: _float_value(node)
+        if isinstance(node, Number)
+        else _extracted_value(go_json(_with_floats(node)))
         for name, node in (document.items() if request.all else ())
     }
     return Fields(origin, values, rest, whole=text_value(text))
 
 
 def secret_fields(fields: Fields, request: Request) -> Fields:
-    """For a Kubernetes Secret, where a name may go on as a path into the JSON of a key."""
+    """Answer for a Kubernetes Secret, where a name may go on as a path into the JSON of a key."""
     values = dict(fields.values)
     for key in request.keys:
         name, _, path = key.partition(".")
         holder = fields.values.get(name)
         text = holder.text() if key not in values and isinstance(holder, Value) else None
         if text and (raw := _follow(text, path)):
-            values[key] = _named(raw)
+            values[key] = _named_value(raw)
         elif text and (broken := broken_json(text)):
             values[key] = broken
     whole = fields.whole
@@ -84,7 +86,7 @@ def secret_fields(fields: Fields, request: Request) -> Fields:
 
 
 def _members(text: str) -> list[tuple[str, str]]:
-    """Of an object, or by position of a list, each as it is written. Nothing for other text."""
+    """List the members of a JSON object or list as they are written. Other text has none."""
     if not isinstance(node := parse_json(text), dict | list):
         return []
     pieces = list(_pieces(text.removeprefix("\ufeff").strip()[1:-1]))
@@ -101,21 +103,23 @@ def _pieces(inside: str) -> Iterator[str]:
 
 
 def _follow(text: str, path: str) -> str:
-    """Empty if there is nothing. Of a repeated name, the first counts."""
+    """Return the JSON text at `path`, or nothing. Of a repeated name, the first counts."""
     for step in path.split("."):
         text = dict(reversed(_members(text))).get(step, "")
     return text
 
 
-def _extracted(raw: str) -> Field:
-    return text_value(json.loads(raw) if raw.startswith('"') else "" if raw == "null" else raw)
+def _extracted_value(raw: str) -> Field:
+    if raw == "null":
+        return text_value("")
+    return text_value(json.loads(raw) if raw.startswith('"') else raw)
 
 
-def _named(raw: str) -> Field:
-    return _float(raw) if re.fullmatch(r"-?[0-9]+[.eE].*", raw) else _extracted(raw)
+def _named_value(raw: str) -> Field:
+    return _float_value(raw) if re.fullmatch(r"-?[0-9]+[.eE].*", raw) else _extracted_value(raw)
 
 
-def _float(number: str) -> Field:
+def _float_value(number: str) -> Field:
     if isinf(float(number)):
         return Failure(Cause.UNREADABLE, "is a number that is too large for a float")
     return text_value(Number(number).as_go_decimal())

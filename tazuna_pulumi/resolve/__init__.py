@@ -1,1 +1,1 @@
-"""From a plan to checked values: fetch once, rename, merge. Knows no file format and no Pulumi."""
+"""Turns a plan into checked values: fetch once, rename, merge. It knows no Pulumi."""

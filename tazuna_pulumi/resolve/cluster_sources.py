@@ -1,4 +1,4 @@
-"""Entries that read a Secret from whichever cluster kubectl points at."""
+"""Checks the entries that read a Secret from whichever cluster kubectl points at."""
 
 from collections.abc import Container, Iterator
 
@@ -8,7 +8,7 @@ from ..kube.kubeconfig import Connection, find_connection
 
 
 def refuse_other_cluster(plan: Plan, destination: Connection) -> None:
-    """Raise if such an entry reads from another cluster than the one that the Secrets go to."""
+    """Raise if kubectl's cluster is a source, and the Secrets go to another one."""
     if not (destination.server and (entry := next(_ambient_entries(plan), None))):
         return
     ambient = find_connection(None, None, None)

@@ -27,26 +27,30 @@ _REQUIRED = {
     "kubernetes.io/dockercfg": [[".dockercfg"]],
     DOCKER_CONFIG_TYPE: [[DOCKER_CONFIG_KEY]],
 }
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ACCOUNT_TYPE = "kubernetes.io/service-account-token"
 _ACCOUNT_ANNOTATION = "kubernetes.io/service-account.name"
 
 
 class Slot(NamedTuple):
+    """The value of one key, and where it came from."""
+
     value: Value | Unknown
     at: Location
     emit: bool = True
     origin: str = ""
-    """Set when the source chose the key's name, through `all`."""
+    """The item, if the source chose the key's name, through `all`."""
     taken: tuple[Entry, str] | None = None
     """The entry and the name of the field whose value this is, unchanged."""
     verbatim: bool = False
-    """The files take it, or a value that it is built from, as it is."""
-    examine: Callable[[], object] | None = None
+    """Whether the files take it, or a value that it is built from, as it is."""
+    report_doubts: Callable[[], object] | None = None
     """Reports the doubts about a value that `all` took, which count only if it is used."""
 
 
-class Data:
+class ManifestData:
+    """The keys of one manifest, while they are being gathered."""
+
     def __init__(self, *, complete: bool) -> None:
         self.slots: dict[str, Slot] = {}
         self.absent: set[str] = set()
@@ -58,8 +62,8 @@ class Data:
         self.complete = complete
         """False when there may be keys that are not in `slots`."""
 
-    def copy(self) -> "Data":
-        other = Data(complete=self.complete)
+    def copy(self) -> "ManifestData":
+        other = ManifestData(complete=self.complete)
         other.slots, other.absent, other.empty = dict(self.slots), self.absent, self.empty
         return other
 
@@ -67,7 +71,9 @@ class Data:
         return {key: slot for key, slot in self.slots.items() if slot.emit}
 
 
-def check_data(data: Data, targets: Sequence[Target], report: Report, *, verbatim: bool) -> None:
+def check_data(
+    data: ManifestData, targets: Sequence[Target], report: Report, *, verbatim: bool
+) -> None:
     """Report what the API server would refuse, so that an update does not stop halfway."""
     if not targets:
         return
@@ -86,7 +92,7 @@ def check_data(data: Data, targets: Sequence[Target], report: Report, *, verbati
         if size > _MAX_BYTES:
             message = f"the data of {quote(target.id)} passes Kubernetes' limit of 1 MiB"
             report.error(target.at, message, "split it over several Secrets")
-        for need in _unmet(target, slots, complete=data.complete):
+        for need in _unmet_needs(target, slots, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
     if data.complete and any(target.type == TLS_TYPE for target in targets):
         _check_tls(slots, report, verbatim=verbatim)
@@ -102,7 +108,7 @@ def _check_tls(slots: dict[str, Slot], report: Report, *, verbatim: bool) -> Non
             report_caution(caution, quote(keys[0]), slots[keys[0]].at, report, verbatim=meant)
 
 
-def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:
+def _unmet_needs(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:
     needs = []
     if target.type == _ACCOUNT_TYPE and not target.annotations.get(Text(_ACCOUNT_ANNOTATION)):
         needs.append(f"the annotation {quote(_ACCOUNT_ANNOTATION)}")
@@ -112,7 +118,7 @@ def _unmet(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[st
             needs.append(f"the key {' or '.join(map(quote, group))}")
         elif key in slots and isinstance(value := slots[key].value, Value):
             is_docker, content = key.startswith(".docker"), value.reveal()
-            if is_docker and content.startswith(_MARKS):
+            if is_docker and content.startswith(_BYTE_ORDER_MARKS):
                 needs.append(f"UTF-8 without the byte order mark that starts {quote(key)}")
             # Given bytes, Python would take UTF-16 too.
             elif is_docker and not isinstance(parse_json(content.decode(errors="replace")), dict):

@@ -12,7 +12,7 @@ from .questions import Question, Source
 from .vetting import vetted
 
 Answers = Mapping[tuple[str, Request], Answer]
-"""By provider name and request."""
+"""The answers of a run, by provider name and request."""
 
 _QUIET_SECONDS = 2.0
 _POLL_SECONDS = 0.1
@@ -26,13 +26,13 @@ class Fetch:
         self._waiting: dict[int, str] = {}
         # Providers that differ only in name share their reads.
         groups: dict[Hashable, list[Question]] = {}
-        for source, request in questions:
-            groups.setdefault(source.identity, []).append((source, request))
+        for question in questions:
+            groups.setdefault(question.source.identity, []).append(question)
         self._calls = Parallel(self._ask, list(groups.values()), len(groups))
 
     def _ask(self, group: list[Question]) -> Answers:
-        source = group[0][0]
-        requests = list(dict.fromkeys(request for _, request in group))
+        source = group[0].source
+        requests = list(dict.fromkeys(question.request for question in group))
         self._waiting[id(group)] = source.name
         found = source.call(_fetch, source, requests)
         del self._waiting[id(group)]
@@ -40,7 +40,7 @@ class Fetch:
         return {(each.name, request): _guarded(source, answers[request]) for each, request in group}
 
     def wait(self, progress: Callable[[str], None]) -> Answers:
-        """All answers. Calls `progress` every two seconds while they are outstanding."""
+        """Wait for all answers. Calls `progress` every two seconds while some are outstanding."""
         due = _QUIET_SECONDS
         while not self._calls.wait(_POLL_SECONDS):
             elapsed = time.monotonic() - self._started

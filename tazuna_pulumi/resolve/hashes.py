@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 
-from ..gocompat.template_values import Function, Misuse, as_text, to_bytes
+from ..gocompat.template_values import Function, TemplateError, as_text, to_bytes
 
 _MAX_PASSWORD_BYTES = 72
 # The variant and the cost that Sprig uses.
@@ -16,7 +16,7 @@ _ALPHABET = bytes.maketrans(
 
 
 class Hashes:
-    """For one key of one Secret."""
+    """The hashing functions for one key of one Secret."""
 
     def __init__(self, secret: str, key: str) -> None:
         self._names = secret, key
@@ -33,20 +33,20 @@ class Hashes:
 
         if len(data := to_bytes(password)) > _MAX_PASSWORD_BYTES:
             message = f"the password is longer than bcrypt's {_MAX_PASSWORD_BYTES} bytes"
-            raise Misuse(message, "bcrypt would ignore the rest; use a shorter one")
+            raise TemplateError(message, "bcrypt would ignore the rest; use a shorter one")
         self.made += 1
         return bcrypt.hashpw(data, self._salt()).decode()
 
     def _htpasswd(self, user: str, password: str) -> str:
         if re.search(r"[:\r\n]", user):
-            raise Misuse('"htpasswd" takes no user name with ":" or a line break')
+            raise TemplateError('"htpasswd" takes no user name with ":" or a line break')
         return f"{user}:{self._bcrypt(password)}"
 
     def _salt(self) -> bytes:
-        """Part of the stored format: a change rotates every Secret that has a hash.
+        """Derive the salt. This is a stored format: a change rotates every Secret that has a hash.
 
-        Never from a value, of which it would be a fast hash. The count keeps two equal passwords
-        in one file from looking equal.
+        It never comes from a value, of which it would be a fast hash. The count keeps two equal
+        passwords in one file from looking equal.
         """
         named = "\n".join(["tazuna-pulumi bcrypt", *self._names, str(self.made)])
         digest = hashlib.sha256(named.encode(errors="replace")).digest()

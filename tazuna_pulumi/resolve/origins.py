@@ -1,17 +1,16 @@
-"""Which fields each key of a definition comes from, as far as the files alone tell."""
+"""Tells which fields each key of a definition comes from, as far as the files alone say."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..core.plan import Definition, Entry, Selection, Template
+from ..core.plan import Definition, Entry, FieldMapping, Selection, Template
 from ..core.tree import Text
 from ..files.text.variables import ENVIRONMENT, VARS
 from ..gocompat.patterns import search
 from ..gocompat.template_syntax import used_names
 from .data import DOCKER_CONFIG_KEY
-from .shapes import parse
+from .derived_keys import parse
 
 ANY = "*"
 """Stands for names that only the source knows."""
@@ -19,7 +18,7 @@ _AFFIXES = re.compile(r"([^$]*)\$(?:1\b|\{1\})([^$]*)")
 
 
 class Origin(NamedTuple):
-    """All three are empty for text that the files hold themselves."""
+    """Where a value comes from. All parts are empty for text that the files hold themselves."""
 
     provider: str = ""
     uri: str = ""
@@ -27,7 +26,7 @@ class Origin(NamedTuple):
 
 
 def origins(definition: Definition) -> set[tuple[str, Origin]]:
-    """Each emitted key with each of its origins. Where the source decides, with all that can be."""
+    """Pair each emitted key with each origin that it has, or may have if the source decides."""
     fetched = _Fetched(definition)
     derived = {key: fetched.used_by(each) for key, each in definition.templates.items()}
     if login := definition.docker_login:
@@ -46,16 +45,18 @@ class _Fetched:
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        self._named: dict[str, dict[int, tuple[str, bool, bool]]] = {}
-        """By key and by the position of its entry, what `_named` gives."""
+        self._named: dict[str, dict[int, tuple[str, FieldMapping]]] = {}
+        """The name of a field and its mapping, by key and by the position of the entry."""
         for position, entry in enumerate(definition.entries):
-            for key, field, emit, optional in _named(entry):
-                self._named.setdefault(key, {})[position] = field, emit, optional
+            for field, mapping in entry.items.items():
+                self._named.setdefault(mapping.key, {})[position] = field, mapping
+            if entry.whole:
+                self._named.setdefault(entry.whole.key, {})[position] = ANY, entry.whole
         self._taking_all = [n for n, entry in enumerate(definition.entries) if entry.all]
         self.names = {*self._named, *definition.static}
 
     def of(self, key: str, *, emitted: bool = False) -> set[Origin]:
-        """Under `emitted`, without what `all` takes, which has a row of its own."""
+        """Return the origins of `key`. `emitted` leaves out `all`, which has a row of its own."""
         if key in self._definition.static:
             return {Origin()}
         found = set()
@@ -63,10 +64,10 @@ class _Fetched:
         for position in sorted({*named, *(() if emitted else self._taking_all)}, reverse=True):
             entry = self._definition.entries[position]
             if position in named:
-                field, emit, optional = named[position]
-                if emit or not emitted:
+                field, mapping = named[position]
+                if mapping.emit or not emitted:
                     found.add(_origin(entry, field))
-                if not optional:
+                if not mapping.optional:
                     return found
             if entry.all and not emitted and (field := _field_for(key, entry, entry.all)):
                 found.add(_origin(entry, field))
@@ -82,16 +83,8 @@ class _Fetched:
         return set().union(*map(self.of, keys))
 
 
-def _named(entry: Entry) -> Iterator[tuple[str, str, bool, bool]]:
-    """Each key with its field, and whether it is emitted and optional."""
-    for field, item in entry.items.items():
-        yield item.key, field, item.emit, item.optional
-    if entry.whole:
-        yield entry.whole.key, ANY, entry.whole.emit, False
-
-
 def _field_for(key: str, entry: Entry, selection: Selection) -> str:
-    """The field that `all` would give this key. Empty if it can give none."""
+    """Return the field that `all` would give this key. Empty if it can give none."""
     for _, replacement, written in reversed(selection.renames):
         # Of all renames, only a prefix or a suffix can be undone.
         if not (written.strip("^$") == "(.*)" and (ends := _AFFIXES.fullmatch(replacement))):

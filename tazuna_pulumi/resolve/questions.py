@@ -27,22 +27,26 @@ class Source(NamedTuple):
         return guarded(self.name, type(self.provider).__module__, code, *arguments)
 
 
-Question = tuple[Source, Request]
+class Question(NamedTuple):
+    source: Source
+    request: Request
 
 
 def valid_questions(plan: Plan, run: Run, supplied: Supplied, report: Report) -> Iterator[Question]:
-    """What each entry asks that its provider does not reject."""
+    """Yield the request of each entry, unless its provider rejects it."""
     sources: dict[str, Source | None] = {}
     for entry in (entry for each in plan.definitions for entry in each.entries):
         if not (declared := entry.provider):
             continue
         if declared.name not in sources:
-            sources[declared.name] = _make(declared, run, supplied, entry.at, report)
-        if (source := sources[declared.name]) and (request := _checked(source, entry, report)):
-            yield source, request
+            sources[declared.name] = _make_source(declared, run, supplied, entry.at, report)
+        if (source := sources[declared.name]) and (
+            request := _checked_request(source, entry, report)
+        ):
+            yield Question(source, request)
 
 
-def _make(
+def _make_source(
     declared: Declaration, run: Run, supplied: Supplied, at: Location, report: Report
 ) -> Source | None:
     def make() -> Source:
@@ -58,16 +62,18 @@ def _make(
     return None
 
 
-def _checked(source: Source, entry: Entry, report: Report) -> Request | None:
+def _checked_request(source: Source, entry: Entry, report: Report) -> Request | None:
     request = request_of(entry)
     if isinstance(outcome := source.call(source.provider.check, request), Failure | ProblemError):
         report_failure(outcome, entry.uri_at, report)
         return None
     valid = True
-    for key, item in entry.items.items():
+    for key, mapping in entry.items.items():
         outcome = source.call(source.provider.check_key, request, key)
-        spared = item.optional and isinstance(outcome, Failure) and outcome.cause is Cause.NOT_FOUND
-        if isinstance(outcome, Failure | ProblemError) and not spared:
+        may_be_absent = (
+            mapping.optional and isinstance(outcome, Failure) and outcome.cause is Cause.NOT_FOUND
+        )
+        if isinstance(outcome, Failure | ProblemError) and not may_be_absent:
             report_failure(outcome, key.at, report)
             valid = False
     return request if valid else None

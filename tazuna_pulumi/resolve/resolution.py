@@ -1,14 +1,13 @@
-"""From a plan to checked values, for the command line and the component alike."""
+"""Turns a plan into checked values, for the command line and the component alike."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
 
 from ..contract import Later, Run
 from ..contract._answers import request_of
-from ..core.plan import Plan
+from ..core.plan import Definition, Plan
 from ..core.problems import Report
 from .assemble import Assembler
-from .data import Data
 from .fetch import Answers, Fetch
 from .questions import Source, Supplied, valid_questions
 from .resolved import Resolved, Waiting
@@ -31,18 +30,22 @@ class Resolution:
             affordable = source.provider.local or not report.failed
             return source.type in supplied or (affordable and not run.offline)
 
-        self._fetch = Fetch(question for question in questions if is_read(question[0]))
+        self._fetch = Fetch(question for question in questions if is_read(question.source))
 
     def finish(self, progress: Callable[[str], None] = lambda _: None) -> list[Resolved]:
         """Wait for the sources, and check every Secret's data."""
         answers = self._fetch.wait(progress)
         assembler = Assembler(self._report)
-        results = (assembler.assemble(each, answers) for each in self._plan.definitions)
-        return [r if r.known else _with_waiting(r, data, answers, assembler) for r, data in results]
+        return [_resolve(each, answers, assembler) for each in self._plan.definitions]
 
 
-def _with_waiting(early: Resolved, data: Data, answers: Answers, assembler: Assembler) -> Resolved:
-    asked = ((e.provider.name, request_of(e)) for e in early.definition.entries if e.provider)
+def _resolve(definition: Definition, answers: Answers, assembler: Assembler) -> Resolved:
+    """Assemble what is known now, and say how to finish once the late answers have arrived."""
+    early, data = assembler.assemble(definition, answers)
+    if early.known:
+        return early
+    entries = definition.entries
+    asked = ((entry.provider.name, request_of(entry)) for entry in entries if entry.provider)
     own = {key: answers[key] for key in asked if key in answers}
     late = {key: answer for key, answer in own.items() if isinstance(answer, Later)}
     if not late:
@@ -54,7 +57,8 @@ def _with_waiting(early: Resolved, data: Data, answers: Answers, assembler: Asse
             key: later.then(list(islice(results, len(later.awaited))))
             for key, later in late.items()
         }
-        return assembler.assemble(early.definition, {**own, **final})[0]
+        resolved, _ = assembler.assemble(definition, {**own, **final})
+        return resolved
 
     awaited = [each for later in late.values() for each in later.awaited]
     taken = {key: slot.taken for key, slot in data.emitted().items() if slot.taken}

@@ -1,6 +1,7 @@
-"""The fields that `all` takes, under the names that it gives them."""
+"""Picks the fields that `all` takes, and gives them their keys."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from ..contract import Field
 from ..contract.json_values import NullField
@@ -12,13 +13,19 @@ from ..gocompat.patterns import SIMPLIFY, replace_all, sanitized, search
 _MAX_NAME = 4096
 
 
-def select(selection: Selection, fields: Mapping[str, Field]) -> Iterator[tuple[str, str, Field]]:
-    """Yield each that matches, after its name in the source and its key. Raises ProblemError."""
+class SelectedField(NamedTuple):
+    name: str
+    key: str
+    field: Field
+
+
+def select(selection: Selection, fields: Mapping[str, Field]) -> Iterator[SelectedField]:
+    """Yield the fields that match. Raises ProblemError."""
     for name, field in fields.items():
         field = Value(b"") if isinstance(field, NullField) else field
         try:
             if selection.match is None or search(selection.match, name):
-                yield name, _renamed(selection, name), field
+                yield SelectedField(name, _renamed(selection, name), field)
         except TimeoutError:
             message = 'a regular expression of "all" takes too long'
             raise error(selection.at, message, SIMPLIFY) from None

@@ -1,4 +1,4 @@
-"""The API server's rules for a Secret's name and metadata, and one definition for each Secret."""
+"""Checks each Secret's name and metadata as the API server will, and that it is defined once."""
 
 import re
 from collections.abc import Iterable

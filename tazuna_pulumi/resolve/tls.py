@@ -1,4 +1,4 @@
-"""What the API server accepts in a TLS Secret, but the servers that use it will not."""
+"""Finds what the API server accepts in a TLS Secret, but the servers that use it will not."""
 
 import re
 import warnings
@@ -44,23 +44,26 @@ def tls_cautions(data: Mapping[str, bytes]) -> Iterator[Doubt]:
     if caution := _expiry(certificates):
         yield (_CERTIFICATE,), caution
     if chain and not certificates:
-        yield (_CERTIFICATE,), Caution("is not a certificate in PEM form", _why_not(chain))
+        yield (_CERTIFICATE,), Caution("is not a certificate in PEM form", _why_not_pem(chain))
     if key:
-        yield from _fit(key, certificates)
+        yield from _key_doubts(key, certificates)
 
 
 def expiry(chain: bytes) -> Caution | None:
-    """If the first certificate has expired, or soon will."""
+    """Return a caution if the first certificate has expired, or soon will."""
     return _expiry(_certificates(chain))
 
 
 def _expiry(certificates: list[x509.Certificate]) -> Caution | None:
-    for first in certificates[:1]:
-        if (left := (end := first.not_valid_after_utc) - datetime.now(UTC)) < _NOTICE:
-            verb = "expires" if left > timedelta() else "expired"
-            message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
-            return Caution(message, "renew it in its source", advisory=True)
-    return None
+    if not certificates:
+        return None
+    end = certificates[0].not_valid_after_utc
+    left = end - datetime.now(UTC)
+    if left >= _NOTICE:
+        return None
+    verb = "expires" if left > timedelta() else "expired"
+    message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
+    return Caution(message, "renew it in its source", advisory=True)
 
 
 def _certificates(chain: bytes) -> list[x509.Certificate]:
@@ -72,8 +75,8 @@ def _certificates(chain: bytes) -> list[x509.Certificate]:
     return []
 
 
-def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[Doubt]:
-    unreadable = Caution("is not a private key in PEM form", _why_not(key))
+def _key_doubts(key: bytes, certificates: list[x509.Certificate]) -> Iterator[Doubt]:
+    unreadable = Caution("is not a private key in PEM form", _why_not_pem(key))
     if not _HAS_KEY.search(key):
         yield (_KEY,), unreadable
         return
@@ -94,7 +97,7 @@ def _fit(key: bytes, certificates: list[x509.Certificate]) -> Iterator[Doubt]:
             yield (_KEY, _CERTIFICATE), Caution(message, hint)
 
 
-def _why_not(data: bytes) -> str:
+def _why_not_pem(data: bytes) -> str:
     if data.startswith(b"LS0tLS1CRUdJT"):
         return 'it is the base64 of PEM: add "decode: base64"'
     if data.startswith("\ufeff".encode()):

@@ -1,4 +1,4 @@
-"""Holds the answers of an outside provider to the contract, before anything relies on them."""
+"""Checks the answers of an outside provider against the contract, before anything uses them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,7 @@ from ..core.values import UNKNOWN, Value
 
 
 def vetted(answers: object, requests: Sequence[Request]) -> dict[Request, Answer]:
-    """Plain copies, in which no more of the provider's code runs. Raises Failure."""
+    """Return plain copies, in which no more of the provider's code runs. Raises Failure."""
     if not isinstance(answers, Mapping):
         raise _breach(f"what fetch gave is {_kind(answers)}, not a mapping from requests")
     if not all(request in answers for request in requests):

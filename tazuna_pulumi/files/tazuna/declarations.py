@@ -1,4 +1,4 @@
-"""spec.providers, and the provider that needs no declaration."""
+"""Reads spec.providers, and adds the default provider, which needs no declaration."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +29,7 @@ class Declarations:
                 self._declared[entry.name] = declaration
 
     def find(self, name: Text, report: Report) -> Declaration | None:
-        """The provider of that name. None after a problem, which is then in a report."""
+        """Look up a provider by its name. Returns None after a problem, which has been reported."""
         key = name or DEFAULT_PROVIDER
         if key not in self._declared:
             hint = report.choices(name, self._declared, "declared providers")

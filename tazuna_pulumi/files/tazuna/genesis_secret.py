@@ -62,8 +62,8 @@ def _from_key(node: Node) -> Node:
     return Map.of(node.at, mapTo=node)
 
 
-def _or(kind: str) -> Callable[[dict[str, Any]], None]:
-    """Adds a field's short form to its JSON Schema."""
+def _with_short_form(kind: str) -> Callable[[dict[str, Any]], None]:
+    """Return a function that adds a field's short form, of the type `kind`, to its JSON Schema."""
     return lambda schema: schema["anyOf"].insert(0, {"type": kind})
 
 
@@ -74,18 +74,15 @@ class Entry(Model):
     prefer_label: Flag = Field(False, description="1Password: keys are labels, not field ids.")
     items: dict[Text, NamedField] = Field(default_factory=dict, description="By key in the source.")
     provider: Text = Field(EMPTY, description="Overrides spec.provider for this entry.")
-    all: Annotated[
-        AllFields | None,
-        BeforeValidator(_from_flag),
-    ] = Field(
+    all: Annotated[AllFields | None, BeforeValidator(_from_flag)] = Field(
         None,
         description="true: take every non-empty field under its own name.",
-        json_schema_extra=_or("boolean"),
+        json_schema_extra=_with_short_form("boolean"),
     )
     whole: Annotated[Whole | None, BeforeValidator(_from_key)] = Field(
         None,
         description="The key that gets the item as one value.",
-        json_schema_extra=_or("string"),
+        json_schema_extra=_with_short_form("string"),
     )
     verbatim: _Verbatim = False
 
@@ -93,9 +90,9 @@ class Entry(Model):
         if not (self.all or self.whole) and "items" not in self.model_fields_set:
             report.error(self.at, "this entry takes no field", 'add "items", or "all: true"')
         taken: dict[str, Text] = {}
-        for key, item in self.items.items():
-            target = item.map_to or key
-            if not item.map_to and not self.all:
+        for key, options in self.items.items():
+            target = options.map_to or key
+            if not options.map_to and not self.all:
                 hint = 'add "mapTo" with the key that the value gets in the Secret'
                 report.error(key.at, f'"mapTo" is required for {quote(key)}', hint)
             elif taken.setdefault(target, key) != key:
@@ -171,7 +168,7 @@ class GenesisSecret(Model):
 
 
 def load_genesis_secret(file: File, report: Report) -> GenesisSpec | None:
-    """As much of the file's spec as is valid."""
+    """Read as much of the file's spec as is valid."""
     with report.collecting():
         document = validate(GenesisSecret, parse_yaml(read_text(file), file.name, report), report)
         return document.spec if document else None
@@ -179,10 +176,10 @@ def load_genesis_secret(file: File, report: Report) -> GenesisSpec | None:
 
 
 def read_inline(node: Node, report: Report) -> GenesisSpec | None:
-    """Like `load_genesis_secret`. Only here can a GenesisSecret hold text from Terraform state."""
+    """Read as much of an inline spec as is valid. Only such a spec can hold Terraform state."""
     static = field(node, "static")
     values = [*(static.values() if isinstance(static, Map) else ())]
     allowed = set(map(id, [*values, field(node, "dockerregistry", "server")]))
-    exposed = [text for text in tainted_texts(node) if id(text) not in allowed]
-    report.add(*map(not_public, exposed))
-    return None if exposed else validate(GenesisSpec, node, report)
+    misplaced = [text for text in tainted_texts(node) if id(text) not in allowed]
+    report.add(*map(not_public, misplaced))
+    return None if misplaced else validate(GenesisSpec, node, report)

@@ -12,7 +12,7 @@ import yaml
 
 from ...core.problems import Location
 from ...gocompat.template_lexer import RawAction
-from ..text.yaml_reader import MAX_DEPTH, line_starts, parse_events
+from ..text.yaml_reader import MAX_DEPTH, line_starts, offset_at, parse_events
 
 
 class Scalar(NamedTuple):
@@ -26,7 +26,7 @@ class Scalar(NamedTuple):
 
 class Scalars(NamedTuple):
     found: list[Scalar]
-    """In the order of the file."""
+    """The scalars, in the order of the file."""
     read_to: int
     """Where the copy stops being YAML, as it can when a condition shares its line."""
 
@@ -99,7 +99,7 @@ class _Reader:
         return node
 
     def _offset(self, mark: Any) -> int:
-        return int(self._lines[min(mark.line, len(self._lines) - 1)] + mark.column)
+        return offset_at(self._lines, (mark.line, mark.column))
 
 
 def _below_spec(

@@ -1,4 +1,4 @@
-"""The flat list of manifests: includes spliced in, parallel blocks unwrapped, order checked."""
+"""Makes one ordered list of the manifests, with includes and parallel blocks expanded."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -31,7 +31,7 @@ Included = Callable[[Text], Sequence[ManifestEntry]]
 def flatten(
     entries: Sequence[ManifestEntry], included: Included | None, report: Report
 ) -> Iterator[Manifest]:
-    """The manifests in file order. `included` reads an include; it is None inside one."""
+    """Yield the manifests in file order. `included` reads an include; it is None inside one."""
     for entry in entries:
         _check_children(entry, report)
         _check_block(entry, report)
@@ -105,7 +105,7 @@ def _declare(entry: ManifestEntry, report: Report) -> Manifest:
 def in_dependency_order(
     manifests: list[Manifest], report: Report, *, complete: bool
 ) -> list[Manifest]:
-    """The manifests, each after those it depends on.
+    """Sort the manifests so that each comes after those that it depends on.
 
     A list that is not `complete` has lost manifests to other problems, so a name may be missing.
     """

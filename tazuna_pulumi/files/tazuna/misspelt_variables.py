@@ -17,15 +17,16 @@ from .tazuna_file import GENESIS_SECRET
 
 
 def refuse_misspelt_variables(
-    callers: dict[Text, Text],
+    caller_variables: dict[Text, Text],
     repository: Repository,
     run: Run,
     environment: str,
     given: Node | None,
     report: Report,
 ) -> None:
-    """Look in every manifest and environment, as one set of variables may serve several stacks.
+    """Report the variables that override no other and that nothing uses.
 
+    This looks in every manifest and environment, as one set of variables may serve several stacks.
     `given` is the spec that takes the place of tazuna.yaml, if there is one.
     """
     shared = repository.shared_variables(environment)
@@ -34,12 +35,12 @@ def refuse_misspelt_variables(
     overriding_none = {name: root for name in shared if root and name not in root}
     for manifest in repository.manifests if shared else ():
         overriding_none |= {name: shared for name in manifest.variables if name not in shared}
-    unknown = set(callers) - declared
+    unknown = set(caller_variables) - declared
     if not (overriding_none or unknown):
         return
     for name, loaded in _in_all_environments(repository, run, environment, given):
         unknown.difference_update(_declared(loaded))
-        for used in _used(loaded, run, name, callers):
+        for used in _used(loaded, run, name, caller_variables):
             if used is None:
                 return
             declared.add(Text(used))
@@ -76,14 +77,14 @@ def _declared(repository: Repository) -> Iterator[Text]:
 
 
 def _used(
-    repository: Repository, run: Run, environment: str, callers: dict[Text, Text]
+    repository: Repository, run: Run, environment: str, caller_variables: dict[Text, Text]
 ) -> Iterator[str | None]:
     """Yield each variable that is used, and None where a template may use any."""
     shared = repository.shared_variables(environment)
     for manifest in repository.manifests:
         if manifest.type != GENESIS_SECRET:
             continue
-        values = ChainMap(callers, dict(manifest.variables), shared)
+        values = ChainMap(caller_variables, dict(manifest.variables), shared)
         for text in _texts(manifest, Variables(manifest.name, environment, values), run):
             with Report().collecting():
                 parts = parse_template(text, FUNCTION_NAMES, lambda _: NOWHERE)

@@ -1,4 +1,4 @@
-"""From a tazuna.yaml and its GenesisSecrets to the plan of a run."""
+"""Turns a tazuna.yaml and its GenesisSecrets into the plan of a run."""
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
@@ -27,26 +27,27 @@ def read_plan(
     variables: object = None,
     spec: object = None,
 ) -> Plan:
-    """As much of the plan as the files give. Their problems go to `report`.
+    """Read as much of the plan as the files give, and add their problems to `report`.
 
     `variables` and `spec` are the caller's mappings. `spec` takes the place of tazuna.yaml.
     """
     found, plan = Report(), Plan((), ContextGuard(), complete=False)
     with found.collecting():
-        own, given = _callers(variables, found), from_python(spec, "spec", found)
+        caller_variables = _caller_variables(variables, found)
+        given = None if spec is None else from_python(spec, "spec", found)
         if not found.failed:
-            root = None if spec is None else given
-            repository = load_repository(run, environment, found, root)
-            plan = _read(repository, run, environment or "", tags, own, found)
+            repository = load_repository(run, environment, found, given)
+            selected = environment or ""
+            plan = _build_plan(repository, run, selected, tags, caller_variables, found)
             if not found.failed:
-                refuse_misspelt_variables(own, repository, run, environment or "", root, found)
+                refuse_misspelt_variables(caller_variables, repository, run, selected, given, found)
     for problem in found.problems():
         # What is wrong with a placeholder may be right with the text that it stands for.
         report.add(not_checked(problem.at) if run.offline and problem.at.unread else problem)
     return plan
 
 
-def _callers(variables: object, report: Report) -> dict[Text, Text]:
+def _caller_variables(variables: object, report: Report) -> dict[Text, Text]:
     if not isinstance(variables, Mapping | None):
         report.error(NOWHERE, '"vars" must be a plain mapping from names to text')
         return {}
@@ -60,16 +61,16 @@ def _callers(variables: object, report: Report) -> dict[Text, Text]:
     return own
 
 
-def _read(
+def _build_plan(
     repository: Repository,
     run: Run,
     environment: str,
     tags: Sequence[str] | None,
-    callers: dict[Text, Text],
+    caller_variables: dict[Text, Text],
     report: Report,
 ) -> Plan:
-    spec, states, manifests, guard, complete, unread = repository
-    providers = Declarations(spec.providers, states, report)
+    manifests, complete = repository.manifests, repository.complete
+    providers = Declarations(repository.spec.providers, repository.states, report)
     # A tag that is not read may select any manifest.
     complete &= tags is None or not any(tag.at.unread for m in manifests for tag in m.tags)
     selected = _select(manifests, tags, Location(run.root.name), complete, report)
@@ -79,18 +80,19 @@ def _read(
     # For each manifest, the Secrets whose being written means that it is done.
     done: dict[str, tuple[str, ...]] = {}
     for manifest in manifests:
-        name, others = manifest.name, manifest.depends_on
-        done[name] = after = tuple(dict.fromkeys(i for n in others for i in done.get(n, ())))
+        name = manifest.name
+        awaited = (secret for other in manifest.depends_on for secret in done.get(other, ()))
+        done[name] = after = tuple(dict.fromkeys(awaited))
         if name not in selected:
             continue
         # The shared variables are not copied for each of thousands of manifests.
-        values = ChainMap(callers, dict(manifest.variables), shared)
-        variables = Variables(name, environment, values, not unread, report.choices)
+        values = ChainMap(caller_variables, dict(manifest.variables), shared)
+        variables = Variables(name, environment, values, not repository.unread, report.choices)
         if definition := read_definition(manifest, run.root, variables, after, providers, report):
             definitions.append(definition)
             done[name] = tuple(target.id for target in definition.targets) or after
     complete &= len(definitions) == len(selected)
-    guard = _with_named_contexts(guard, definitions, report)
+    guard = _with_named_contexts(repository.guard, definitions, report)
     return Plan(tuple(definitions), guard, complete, providers.valid())
 
 
@@ -113,7 +115,7 @@ def _select(
     complete: bool,
     report: Report,
 ) -> set[str]:
-    """The names of the GenesisSecrets that have any of `tags`."""
+    """Return the names of the GenesisSecrets that have any of `tags`."""
     chosen = [m for m in manifests if tags is None or any(tag in tags for tag in m.tags)]
     names: set[str] = {
         m.name for m in chosen if m.type == GENESIS_SECRET and (m.path or m.inline is not None)

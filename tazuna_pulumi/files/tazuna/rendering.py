@@ -1,4 +1,4 @@
-"""Reads tazuna.yaml or an included file: a template first, then YAML with on-disk places."""
+"""Renders tazuna.yaml or an included file, and parses the result with its locations on disk."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -10,9 +10,9 @@ from ...core.tree import Node
 from ...core.values import UNKNOWN
 from ...gocompat.template import Evaluator
 from ...gocompat.template_syntax import Action, If, parse_template
-from ...gocompat.template_values import Function, Operand, Scope, Undefined, as_text
+from ...gocompat.template_values import Function, Operand, Scope, UndefinedVariable, as_text
 from ..text.reading import MAX_BYTES
-from ..text.yaml_reader import Position, line_starts, parse_yaml
+from ..text.yaml_reader import Position, line_starts, offset_at, parse_yaml
 from . import inline
 
 StateLookup = Callable[[Location, str, str, bool], str | None]
@@ -32,7 +32,7 @@ class _Dot(Scope):
     def get(self, name: str) -> Operand:
         if name != "Environment":
             hint = 'the only variable is ".Environment"; .Vars works in GenesisSecrets'
-            raise Undefined(f"unknown template variable {quote('.' + name)}", hint)
+            raise UndefinedVariable(f"unknown template variable {quote('.' + name)}", hint)
         return self._environment
 
 
@@ -66,14 +66,13 @@ def _render(text: str, name: str, environment: str, lookup: StateLookup, report:
     }
     output = _Output(text, name)
     parts = parse_template(text, functions, output.on_disk)
-    for offset, piece, role in Evaluator(_Dot(environment), functions, output.on_disk).render(
-        parts
-    ):
-        if role is If:
-            at = output.on_disk(offset)._replace(unread=True)
+    evaluator = Evaluator(_Dot(environment), functions, output.on_disk)
+    for piece in evaluator.render(parts):
+        if piece.role is If:
+            at = output.on_disk(piece.offset)._replace(unread=True)
             report.error(at, "this condition needs Terraform state")
         else:
-            output.add(piece, offset, generated=role is Action)
+            output.add(piece.text, piece.offset, generated=piece.role is Action)
     return parse_yaml(output.finish(), name, report, output.locate)
 
 
@@ -97,7 +96,7 @@ class _Output:
         return Location(self._name, line, offset - self._disk_lines[line - 1] + 1)
 
     def add(self, text: str | None, offset: int, *, generated: bool) -> None:
-        """None stands for text of a state that is not read."""
+        """Append the output of the part at `offset`. None stands for state that is not read."""
         if text is None:
             text, self._unread = _StateText(_PLACEHOLDER), True
         if isinstance(text, _StateText):
@@ -117,7 +116,7 @@ class _Output:
         return text
 
     def locate(self, start: Position, end: Position) -> Location:
-        first, last = (self._lines[min(n, len(self._lines) - 1)] + c for n, c in (start, end))
+        first, last = offset_at(self._lines, start), offset_at(self._lines, end)
         index = bisect_right(self._starts, first) - 1
         offset, generated = self._origins[index]
         at = self.on_disk(offset if generated else offset + first - self._starts[index])

@@ -5,16 +5,25 @@ from typing import NamedTuple
 
 from ...contract import Run
 from ...core.plan import ContextGuard
-from ...core.problems import Location, ProblemError, Report, choices, error, listing, quote
+from ...core.problems import (
+    Location,
+    ProblemError,
+    Report,
+    choices,
+    error,
+    listing,
+    not_checked,
+    quote,
+)
 from ...core.tree import Map, Node, Seq, Text, field, plain, tainted_texts
+from ...gocompat.patterns import compile_pattern
 from ...providers.tfstate.backends import TfState
 from ..text.models import validate
 from ..text.reading import File, read_text
-from .guard import read_guard
 from .manifests import Manifest, flatten, in_dependency_order
 from .rendering import render_yaml
 from .states import States
-from .tazuna_file import ManifestEntry, TazunaFile, TazunaSpec
+from .tazuna_file import Environment, ManifestEntry, TazunaFile, TazunaSpec
 
 _ROOT_SETTINGS = (
     "providers",
@@ -34,7 +43,7 @@ class Repository(NamedTuple):
     complete: bool
     """False when manifests may be missing: a file was broken, or Terraform state was not read."""
     unread: bool
-    """Text from Terraform state, which was not read, stands where a field or a block would."""
+    """Whether Terraform state, which was not read, may add fields or blocks."""
 
     def shared_variables(self, environment: str) -> dict[Text, Text]:
         """Return the root's variables, with the environment's over them."""
@@ -43,11 +52,11 @@ class Repository(NamedTuple):
 
 
 def declared_environments(file: File) -> list[str]:
-    """The environment names in tazuna.yaml. Problems are left for `load_repository` to report."""
+    """List the environments of tazuna.yaml. Problems are left for `load_repository` to report."""
     with Report().collecting():
         text = read_text(file)
         if "environments" in text.lower():
-            environments = field(_without_state(text, file, ""), "spec", "environments")
+            environments = field(_render_without_state(text, file, ""), "spec", "environments")
             return list(environments) if isinstance(environments, Map) else []
     return []
 
@@ -55,19 +64,21 @@ def declared_environments(file: File) -> list[str]:
 def load_repository(
     run: Run, environment: str | None, report: Report, given: Node | None = None
 ) -> Repository:
-    """Raises only when tazuna.yaml gives nothing to go on; other problems go to `report`.
+    """Load tazuna.yaml, or the spec that is `given` in its place.
 
-    A spec that is `given` takes the place of that file.
+    Raises only when that gives nothing to go on. Other problems go to `report`.
     """
     root, selected, reading = run.root, environment or "", report.part()
     text = read_text(root) if given is None else ""
     states = None
     if "{{" in text and "tfstate" in text:
         # The functions need spec.tfstates, so a first pass reads just that without them.
-        states = States(_tfstates(_without_state(text, root, selected), reading), run, reading)
+        states = States(
+            _tfstates(_render_without_state(text, root, selected), reading), run, reading
+        )
 
     def parse(file: File, content: str) -> tuple[TazunaSpec | None, Node | None]:
-        look_up = states.look_up if states else _unread
+        look_up = states.look_up if states else _no_lookup
         node = render_yaml(content, file.name, selected, look_up, reading)
         document = validate(TazunaFile, node, reading)
         return document.spec if document else None, field(node, "spec")
@@ -99,14 +110,14 @@ def load_repository(
     listed = list(flatten(spec.manifests, included, reading))
     complete = not reading.failed
     manifests = in_dependency_order(listed, report, complete=complete)
-    guard = read_guard(spec, spec.environments.get(Text(selected)), report)
+    guard = _context_guard(spec, spec.environments.get(Text(selected)), report)
     unread = any(each.at.unread for each in reading.problems("error"))
     complete &= len(manifests) == len(listed)
     return Repository(spec, states, manifests, guard, complete, unread)
 
 
 def _refuse_own_settings(included: Node | None, root: Node | None, report: Report) -> None:
-    """Only an included file's manifests are read, so its other settings must repeat the root's."""
+    """Report an included file's settings that differ from the root's: they are not read."""
     for name, node in included.items() if isinstance(included, Map) else ():
         own = plain(node) if name.lower() in _ROOT_SETTINGS else None
         if own and own != plain(field(root, name.lower())):
@@ -127,12 +138,12 @@ def _require_environment(spec: TazunaSpec, environment: str | None) -> None:
         raise error(spec.at, f"the environment {quote(environment)} is not declared", hint)
 
 
-def _unread(*_: object) -> None:
+def _no_lookup(*_: object) -> None:
     return None
 
 
-def _without_state(text: str, file: File, environment: str) -> Node:
-    return render_yaml(text, file.name, environment, _unread, Report())
+def _render_without_state(text: str, file: File, environment: str) -> Node:
+    return render_yaml(text, file.name, environment, _no_lookup, Report())
 
 
 def _tfstates(root: Node, report: Report) -> list[TfState]:
@@ -142,3 +153,16 @@ def _tfstates(root: Node, report: Report) -> list[TfState]:
         raise error(text.at._replace(unread=False), message, "only .Environment works here")
     states = (validate(TfState, entry, report) for entry in node) if isinstance(node, Seq) else ()
     return [state for state in states if state]
+
+
+def _context_guard(root: Environment, selected: Environment | None, report: Report) -> ContextGuard:
+    settings = selected or root
+    patterns = {}
+    for text in settings.context_matches:
+        if text.at.unread:
+            report.add(not_checked(text.at))
+            return ContextGuard()
+        with report.collecting():
+            patterns[text] = compile_pattern(text)
+    match_all = (settings.context_match_mode or root.context_match_mode) == "and"
+    return ContextGuard(tuple(patterns.items()), match_all)

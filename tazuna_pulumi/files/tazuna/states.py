@@ -1,4 +1,4 @@
-"""spec.tfstates, as the template functions and the `tfstate` providers use it."""
+"""Reads spec.tfstates, for the template functions and the providers of the type `tfstate`."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ class States:
         return self._declared[name]
 
     def look_up(self, at: Location, name: str, address: str, wants_json: bool) -> str | None:
-        """The result of `tfstate` or `tfstateJSON`. Offline, the call is only checked."""
+        """Return the result of `tfstate` or `tfstateJSON`. Offline, the call is only checked."""
         from ...providers.tfstate.address import valid_address
         from ...providers.tfstate.state import Absent, as_text, cautions, load_state
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from traceback import walk_tb
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -69,7 +69,7 @@ class OneOf:
 
 
 def boolean(node: object) -> object:
-    """True or False for the words that mean so, and anything else as it is."""
+    """Convert YAML's words for true and false. Anything else is returned unchanged."""
     return _BOOLEANS.get(node.lower(), node) if isinstance(node, Text) else node
 
 
@@ -181,7 +181,7 @@ M = TypeVar("M", bound=Model)
 
 @cache
 def field_names(model: type[Model]) -> dict[str, str]:
-    """The names that a file may use, by their lower-case form."""
+    """Return the names that a file may use, by their lower-case form."""
     hidden = ("at", model._collects_unknown)
     names = (field.alias or name for name, field in model.model_fields.items())
     return {name.lower(): name for name in names if name not in hidden}
@@ -193,10 +193,10 @@ def report_unknown(key: Text, known: list[str], report: Report) -> None:
 
 
 def validate(model: type[M], node: Node, report: Report) -> M | None:
-    """The model of `node`, with its problems in `report`.
+    """Build `model` from `node`, and add its problems to `report`.
 
-    Invalid parts are cut out of the tree and the rest is returned, so that later checks still
-    find their own problems in the same run.
+    Invalid parts are cut out of the tree and the rest is returned, so that later checks still find
+    their own problems in the same run.
     """
     context: Report | None = report
     while True:
@@ -216,7 +216,7 @@ def validate(model: type[M], node: Node, report: Report) -> M | None:
 
 
 def _raise_foreign(model: type[Model], details: list[ErrorDetails]) -> None:
-    """What another package's validator raised may quote a value, so it makes no message."""
+    """Raise again what another package's validator raised: its text may quote a value."""
     if model.__module__.startswith(_PACKAGE):
         return
     for detail in details:
@@ -226,33 +226,38 @@ def _raise_foreign(model: type[Model], details: list[ErrorDetails]) -> None:
                 raise raised
 
 
-def _walk(node: Any, path: tuple[int | str, ...]) -> Iterator[tuple[Any, Any]]:
-    """Each container and key along `path`, as far as it exists in the tree."""
+class _Step(NamedTuple):
+    container: Any
+    key: Any
+
+
+def _walk(node: Any, path: tuple[int | str, ...]) -> Iterator[_Step]:
+    """Yield each container and key along `path`, as far as it exists in the tree."""
     for step in path:
         if isinstance(node, Map) and step not in node:
             step = next((key for key in node if key.lower() == str(step).lower()), step)
         if not (isinstance(node, Seq) or (isinstance(node, Map) and step in node)):
             return
-        yield node, step
+        yield _Step(node, step)
         node = node[step]  # type: ignore[index]
 
 
-def _cut(places: list[tuple[Any, Any]]) -> None:
+def _cut(places: list[_Step]) -> None:
     for container, key in places:
         container[key] = None
     for container in {id(container): container for container, _ in places}.values():
         if isinstance(container, Seq):
-            container[:] = [item for item in container if item is not None]
+            container[:] = [each for each in container if each is not None]
         else:
-            for key in [key for key, item in container.items() if item is None]:
+            for key in [key for key, each in container.items() if each is None]:
                 del container[key]
 
 
-def _describe(detail: ErrorDetails, trail: list[tuple[Any, Any]], root: Node) -> Problem:
+def _describe(detail: ErrorDetails, trail: list[_Step], root: Node) -> Problem:
     kind, path = detail["type"], detail["loc"]
-    node: Node = trail[-1][0][trail[-1][1]] if trail else root
+    node: Node = trail[-1].container[trail[-1].key] if trail else root
     # pydantic's path has plain copies of the keys, and those of a mapping can be tainted.
-    tainted = {key for keys, _ in trail for key in keys if isinstance(key, Tainted)}
+    tainted = {key for step in trail for key in step.container if isinstance(key, Tainted)}
     field = next((step for step in reversed(path) if isinstance(step, str)), None)
     subject = "this" if field is None or node.at.tainted or field in tainted else quote(field)
     if path and isinstance(path[-1], int):

@@ -1,4 +1,4 @@
-"""Writing files where there are none: all of them, or none."""
+"""Writes new files: all of them or none, and never over an existing one."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -12,16 +12,19 @@ _MOVE = "nothing was written; move it away, or choose another folder"
 
 
 def in_the_way(paths: Iterable[Path]) -> list[Problem]:
-    """A file or link at one of the paths, or where one needs a folder."""
+    """List the files and links that are at one of the paths, or where one needs a folder."""
     paths = list(paths)
     folders = {folder for path in paths for folder in path.parents}
     taken = [*paths, *(folder for folder in sorted(folders) if not os.path.isdir(folder))]
-    found = [f"{quote(str(path))} is in the way" for path in taken if os.path.lexists(path)]
-    return [Problem(NOWHERE, each, _MOVE * (each is found[-1])) for each in found]
+    found = [path for path in taken if os.path.lexists(path)]
+    problems = [Problem(NOWHERE, f"{quote(str(path))} is in the way") for path in found]
+    if problems:
+        problems[-1] = problems[-1]._replace(hint=_MOVE)
+    return problems
 
 
 def write_new(files: Mapping[Path, str], *, private: Collection[Path] = ()) -> None:
-    """Only their owner can read the `private` ones. Raises ProblemError."""
+    """Create the files. Only their owner can read the `private` ones. Raises ProblemError."""
     if problems := in_the_way(files):
         raise ProblemError(*problems)
     with ExitStack() as undo:

@@ -1,4 +1,4 @@
-"""Python's mappings, lists and scalars to a located tree. A place is the path to its field."""
+"""Reads Python's mappings, lists and scalars into a tree. A location is the path to a field."""
 
 import os
 import re
@@ -17,26 +17,25 @@ _HINTS = {
 
 
 def from_python(value: object, place: str, report: Report, depth: int = 0) -> Node:
-    """Booleans and integers become the text that YAML has for them."""
+    """Convert `value`. Booleans and integers become the text that YAML has for them."""
     at = Location(place)
     if depth > MAX_DEPTH:
         raise error(at, f"this holds itself, or is nested deeper than {MAX_DEPTH} levels")
     node: Map | Seq
     if isinstance(value, Mapping):
         node = Map()
-        for key, item in value.items():
+        for key, child in value.items():
             if (name := _text(key)) is None:
                 report.error(at, f"a key must be text, not {type(key).__name__}")
                 continue
             inner = place + (f".{name}" if re.fullmatch(r"[\w-]+", name) else f"[{quote(name)}]")
             if name in node:
                 report.error(Location(inner), f"duplicate key {quote(name)}", "keep one of them")
-            node[Text.of(name, Location(inner))] = from_python(item, inner, report, depth + 1)
+            node[Text.of(name, Location(inner))] = from_python(child, inner, report, depth + 1)
     elif isinstance(value, list | tuple):
-        places = (f"{place}[{index}]" for index in range(len(value)))
-        node = Seq(
-            from_python(*each, report, depth + 1) for each in zip(value, places, strict=True)
-        )
+        node = Seq()
+        for index, child in enumerate(value):
+            node.append(from_python(child, f"{place}[{index}]", report, depth + 1))
     elif value is None:
         return Null(at)
     else:

@@ -1,4 +1,4 @@
-"""Reading a text file as people save it, within a size and a time limit."""
+"""Reads a text file as people save it, within a size and a time limit."""
 
 import codecs
 import os
@@ -28,7 +28,7 @@ class File(NamedTuple):
         return cls(os.path.abspath(path), os.path.normpath(path))
 
     def beside(self, path: Text) -> "File":
-        """The file at `path`, relative to this file's folder."""
+        """Return the file at `path`, relative to this file's folder."""
         found, name = (
             os.path.normpath(os.path.join(os.path.dirname(own), path.reveal()))
             for own in (self.path, self.name)
@@ -37,7 +37,7 @@ class File(NamedTuple):
 
 
 def read_text(file: File, timeout: float = _PIPE_SECONDS) -> str:
-    """The file's text without a byte order mark and with CRLF as LF."""
+    """Read the file's text, without a byte order mark and with CRLF as LF."""
     return decode_text(read_bytes(file, MAX_BYTES, timeout), file.name)
 
 
@@ -65,7 +65,7 @@ def decode_text(data: bytes, name: str) -> str:
 
 
 def read_bytes(file: File, limit: int, timeout: float) -> bytes:
-    """The bytes of a file, or of a named pipe that is written within `timeout` seconds."""
+    """Read a file, or a named pipe that is written within `timeout` seconds."""
     try:
         with open(file.path, "rb", buffering=0, opener=_open_without_waiting) as stream:
             piped = stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode)

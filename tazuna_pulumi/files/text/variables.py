@@ -11,10 +11,10 @@ from ...gocompat.template import Evaluator
 from ...gocompat.template_functions import FUNCTIONS
 from ...gocompat.template_lexer import closed_actions
 from ...gocompat.template_syntax import parse_template
-from ...gocompat.template_values import Absent, Misuse, Operand, Scope, Undefined
+from ...gocompat.template_values import Absent, Operand, Scope, TemplateError, UndefinedVariable
 
 ENVIRONMENT, VARS = "Environment", "Vars"
-FORMS = "{{ .Environment }} and {{ .Vars.<name> }}"
+_FORMS = "{{ .Environment }} and {{ .Vars.<name> }}"
 
 _MAX_FILLED = 4096
 _NOT_PUBLIC = (
@@ -25,7 +25,7 @@ _NOT_PUBLIC = (
 
 
 class Variables(NamedTuple):
-    """Those of one manifest."""
+    """The variables of one manifest."""
 
     manifest: Text
     environment: str
@@ -36,13 +36,16 @@ class Variables(NamedTuple):
     """Makes the hint for a variable that is not set."""
 
     def named(self, name: str, *, public: bool = False) -> Operand:
-        """`.Environment` or `.Vars`. None for any other name."""
+        """Look up `.Environment` or `.Vars`. Returns None for any other name."""
         if name == VARS:
             return _Vars(self, public)
         return self.environment if name == ENVIRONMENT else None
 
     def fill(self, text: Text, *, public: bool = True) -> Text:
-        """Raises ProblemError. Text that is not `public` goes into a value and nowhere else."""
+        """Fill the variables into `text`. Raises ProblemError.
+
+        Text that is not `public` goes only into a value, so it may come from Terraform state.
+        """
         if "{{" not in text or text.at.tainted:
             return text
         parts = parse_template(text, [*FUNCTIONS, "index"], lambda _: text.at)
@@ -81,7 +84,7 @@ def refuse_variables(texts: Mapping[Text, Text], field: str, hint: str, report: 
 
 
 def not_public(text: Text) -> Problem:
-    """For tainted text. It is wrong whether or not the state is read."""
+    """Describe tainted text in a public place, which is wrong even if the state is not read."""
     return Problem(text.at._replace(unread=False), *_NOT_PUBLIC)
 
 
@@ -92,8 +95,8 @@ class _Dot(Scope):
 
     def get(self, name: str) -> Operand:
         if (found := self._variables.named(name, public=self._public)) is None:
-            hint = f"{suggest(name, (ENVIRONMENT, VARS))}\nonly {FORMS} work here".strip()
-            raise Undefined(f"unknown template variable {quote('.' + name)}", hint)
+            hint = f"{suggest(name, (ENVIRONMENT, VARS))}\nonly {_FORMS} work here".strip()
+            raise UndefinedVariable(f"unknown template variable {quote('.' + name)}", hint)
         return found
 
 
@@ -107,7 +110,7 @@ class _Vars(Scope):
         if text is None:
             return Absent(lambda: self._undefined(name)) if self._variables.complete else UNKNOWN
         if text.at.tainted and self._public:
-            raise Undefined(*_NOT_PUBLIC)
+            raise UndefinedVariable(*_NOT_PUBLIC)
         return UNKNOWN if text.at.unread else text.reveal()
 
     def members(self) -> dict[str, Operand] | Unknown:
@@ -115,10 +118,10 @@ class _Vars(Scope):
             return UNKNOWN
         return {name.reveal(): self.get(name.reveal()) for name in self._variables.values}
 
-    def _undefined(self, name: str) -> Misuse:
+    def _undefined(self, name: str) -> TemplateError:
         manifest, environment, values, _, hint_for = self._variables
         where = f" in the environment {quote(environment)}" if environment else ""
-        return Undefined(
+        return UndefinedVariable(
             f"the variable {quote(name)} is not set for the manifest {quote(manifest)}{where}",
             f'{hint_for(name, values, "variables")}\nset it under "vars", or with --var',
         )

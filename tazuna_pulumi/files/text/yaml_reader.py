@@ -1,4 +1,4 @@
-"""YAML text to a located tree.
+"""Parses YAML into a tree whose nodes have locations.
 
 The tree is built from parser events, because a YAML loader would give scalars types, accept
 duplicate keys, recurse without a bound and quote source lines in its errors.
@@ -37,7 +37,7 @@ _FOLDED_PEM = re.compile(r"-----BEGIN [A-Z0-9 ]{1,60}----- ")
 
 
 def parse_yaml(text: str, name: str, report: Report, locate: Locate | None = None) -> Node:
-    """The one document in `text`. Raises if it has no tree; lesser problems go to `report`."""
+    """Parse the one document in `text`. Raises if it has no tree, and reports lesser problems."""
     locate = locate or _as_on_disk(name)
     try:
         return _Builder(parse_events(text, locate), locate, report).document(name)
@@ -46,7 +46,7 @@ def parse_yaml(text: str, name: str, report: Report, locate: Locate | None = Non
 
 
 def parse_documents(text: str, name: str) -> Iterator[tuple[Node, Report]]:
-    """Each document in `text`, with its lesser problems. Raises at one that has no tree."""
+    """Yield each document in `text` with its lesser problems. Raises at one that has no tree."""
     locate = _as_on_disk(name)
     events = parse_events(text, locate)
     try:
@@ -67,7 +67,7 @@ def parse_events(text: str, locate: Locate) -> Iterator[Any]:
 
 
 def _first_node_past_the_limit(text: str) -> Position | None:
-    """A syntax error or too deep a nesting ends the count, as it will end the reading."""
+    """Count the nodes. A syntax error or too deep a nesting ends that, as it ends the reading."""
     nodes = depth = 0
     with suppress(yaml.YAMLError):
         for event in yaml.parse(text, LOADER):
@@ -75,7 +75,8 @@ def _first_node_past_the_limit(text: str) -> Position | None:
                 depth -= 1
             elif isinstance(event, yaml.NodeEvent):
                 nodes += 1
-                depth += isinstance(event, yaml.CollectionStartEvent)
+                if isinstance(event, yaml.CollectionStartEvent):
+                    depth += 1
                 if nodes > MAX_NODES and event.start_mark:
                     return event.start_mark.line, event.start_mark.column
                 if depth > MAX_DEPTH + 1:
@@ -88,8 +89,18 @@ def line_starts(text: str) -> list[int]:
     return [0, *(found.end() for found in re.finditer("\r\n|[\n\r\x85\u2028\u2029]", text))]
 
 
+def offset_at(starts: list[int], position: Position) -> int:
+    """Convert a position in a text whose lines have these `starts`."""
+    line, column = position
+    return starts[min(line, len(starts) - 1)] + column
+
+
 def _as_on_disk(name: str) -> Locate:
-    return lambda start, _: Location(name, start[0] + 1, start[1] + 1)
+    def locate(start: Position, _end: Position) -> Location:
+        line, column = start
+        return Location(name, line + 1, column + 1)
+
+    return locate
 
 
 class _Anchored(NamedTuple):
@@ -109,7 +120,7 @@ class _Builder:
         self._deepest = 0
 
     def root(self) -> Node:
-        """Of the document that has just started."""
+        """Build the document that has just started."""
         return self._node(next(self._events), 0)
 
     def document(self, name: str) -> Node:
@@ -150,10 +161,8 @@ class _Builder:
         self._descend(depth + 1, at)
         if event.tag is not None and event.tag not in _HARMLESS_TAGS:
             self._report.error(at, _NO_TAGS, _QUOTE_IT)
-        node = self._map(depth + 1) if isinstance(event, yaml.MappingStartEvent) else Seq()
-        if isinstance(node, Seq):
-            while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-                node.append(self._node(event, depth + 1))
+        is_mapping = isinstance(event, yaml.MappingStartEvent)
+        node = self._map(depth + 1) if is_mapping else self._seq(depth + 1)
         node.at = at
         return node
 
@@ -192,6 +201,12 @@ class _Builder:
             self._report.error(at, "YAML joins the lines of this PEM block with spaces", _PEM_HINT)
         return Text.of(value, at)
 
+    def _seq(self, depth: int) -> Seq:
+        result = Seq()
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            result.append(self._node(event, depth))
+        return result
+
     def _map(self, depth: int) -> Map:
         result, merged = Map(), Map()
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
@@ -216,11 +231,11 @@ class _Builder:
             if not isinstance(source, Map):
                 self._report.error(source.at, '"<<" takes a mapping or a list of mappings')
                 continue
-            for key, item in source.items():
-                added.setdefault(key, item)
-        for key, item in added.items():
-            kept = own.get(key, merged.setdefault(key, item))
-            if kept is not item and plain(kept) != plain(item):
+            for key, child in source.items():
+                added.setdefault(key, child)
+        for key, child in added.items():
+            kept = own.get(key, merged.setdefault(key, child))
+            if kept is not child and plain(kept) != plain(child):
                 message = f'{quote(key)} is set before this "<<" too, and YAML readers differ on '
                 hint = 'put one "<<" first in the mapping, so that the keys after it win'
                 self._report.error(at, f"{message}which wins", hint)

@@ -1,4 +1,4 @@
-"""Writing YAML that every reader takes as the same text."""
+"""Writes YAML that every reader takes as the same text."""
 
 import re
 from typing import Any
@@ -40,5 +40,5 @@ _ForPeople.add_representer(OneLine, lambda dumper, each: dumper.represent_mappin
 
 
 def dump_yaml(document: object) -> str:
-    """In the given order, and with no line folded."""
+    """Write `document` with its keys in the given order, and with no line folded."""
     return yaml.dump(document, Dumper=_ForPeople, sort_keys=False, allow_unicode=True, width=2**30)

@@ -1,4 +1,4 @@
-"""Keys that are built from other keys: templates and a Docker login."""
+"""Builds keys from other keys: templates and a Docker login."""
 
 from collections.abc import Mapping
 
@@ -14,20 +14,20 @@ from ..gocompat.template_syntax import Part, parse_template
 from ..gocompat.template_values import (
     Absent,
     Function,
-    Misuse,
     Operand,
     Scope,
+    TemplateError,
+    check_length,
     from_bytes,
     to_bytes,
-    within_limit,
 )
-from .data import DOCKER_CONFIG_KEY, Data, Slot
+from .data import DOCKER_CONFIG_KEY, ManifestData, Slot
 from .hashes import Hashes
 
 _MAX_RENDERED = 128 * 1024 * 1024
 
 
-class Budget:
+class OutputLimit:
     """Limits what all the templates of a run give together, as the run holds it in memory."""
 
     def __init__(self) -> None:
@@ -35,23 +35,23 @@ class Budget:
         self._total = 0
 
     @property
-    def spent(self) -> bool:
+    def exceeded(self) -> bool:
         return self._total > _MAX_RENDERED
 
     def count(self, secret: str, key: Text, value: Value | Unknown) -> None:
-        """A template that is rendered again, for late values, counts once. Raises ProblemError."""
+        """Add a value's size. One that is rendered again counts once. Raises ProblemError."""
         size = len(value.reveal()) if isinstance(value, Value) else 0
         self._total += size - self._sizes.get((secret, key), 0)
         self._sizes[secret, key] = size
-        if self.spent:
+        if self.exceeded:
             message = f"all templates together pass the limit of {_MAX_RENDERED >> 20} MiB here"
             raise error(key.at, message)
 
 
-def add_shapes(
-    definition: Definition, secret: str, data: Data, budget: Budget, report: Report
+def add_derived_keys(
+    definition: Definition, secret: str, data: ManifestData, limit: OutputLimit, report: Report
 ) -> bool:
-    """Templates see the fetched and static keys; dockerRegistry sees the templates too.
+    """Add the templates, which see the other keys, and then dockerRegistry, which sees all.
 
     Returns whether the keys would differ in a Secret of another name than `secret`.
     """
@@ -65,12 +65,12 @@ def add_shapes(
     rendered: dict[Text, Value | Unknown] = dict.fromkeys(definition.templates, UNKNOWN)
     verbatim, salted = set(), False
     for key, template in definition.templates.items():
-        if budget.spent:
+        if limit.exceeded:
             break
         dot, hashes = _Dot(data, report, definition.variables), Hashes(secret, key)
         with report.collecting():
             rendered[key] = _render(template, dot, {**FUNCTIONS, **hashes.functions()})
-            budget.count(secret, key, rendered[key])
+            limit.count(secret, key, rendered[key])
         salted |= hashes.made > 0
         if dot.gave_verbatim:
             verbatim.add(key)
@@ -87,7 +87,9 @@ def add_shapes(
 class _Dot(Scope):
     """The keys and the variables. The function `index` sees only the keys."""
 
-    def __init__(self, data: Data, report: Report, variables: Variables | None = None) -> None:
+    def __init__(
+        self, data: ManifestData, report: Report, variables: Variables | None = None
+    ) -> None:
         self._data = data
         self._report = report
         self._variables = variables
@@ -99,7 +101,7 @@ class _Dot(Scope):
         if variable is None:
             return self.index(name)
         if name in self._data.slots or name in self._data.absent:
-            raise Misuse(
+            raise TemplateError(
                 f"{quote('.' + name)} may mean the variable, or the key of that name",
                 f"write (index . {quote(name)}) for the key; rename the key to use the variable",
             )
@@ -116,13 +118,13 @@ class _Dot(Scope):
         if name in data.absent:
             message = "the template cannot print an optional key that the source lacks"
             hint = 'use "default", or wrap it in {{ if .KEY }} ... {{ end }}'
-            return Absent(lambda: Misuse(message, hint), optional=True)
+            return Absent(lambda: TemplateError(message, hint), optional=True)
         if name in data.empty:
             message = f'{quote(name)} is empty in {data.empty[name]}, so "all" leaves it out'
             hint = 'give it a value, or set "keepEmpty: true" under "all"'
-            return Absent(lambda: Misuse(message, hint))
+            return Absent(lambda: TemplateError(message, hint))
         return Absent(
-            lambda: Misuse(
+            lambda: TemplateError(
                 f"{quote(name)} is not a key of this GenesisSecret",
                 self._report.choices(name, data.slots, "its keys, after mapTo"),
             )
@@ -134,7 +136,7 @@ class _Dot(Scope):
 
 
 def parse(template: Template) -> list[Part]:
-    """Raises ProblemError."""
+    """Parse a GenesisSecret's template. Raises ProblemError."""
     return parse_template(template.text, FUNCTION_NAMES, template.locate)
 
 
@@ -146,9 +148,9 @@ def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -
         known = known and piece.text is not None
         output += to_bytes(piece.text or "")
         try:
-            within_limit(len(output))
-        except Misuse as misuse:
-            raise error(template.locate(piece.offset), str(misuse)) from None
+            check_length(len(output))
+        except TemplateError as failure:
+            raise error(template.locate(piece.offset), str(failure)) from None
     return Value(bytes(output)) if known else UNKNOWN
 
 
@@ -158,15 +160,15 @@ def _docker_config(login: DockerLogin, keys: Scope) -> Value | Unknown:
         if isinstance(value, Absent) and value.optional:
             raise error(key.at, f"dockerRegistry needs {quote(key)}, which its source lacks")
         if isinstance(value, Absent):
-            misuse = value.explain()
-            raise error(key.at, str(misuse), misuse.hint)
+            failure = value.explain()
+            raise error(key.at, str(failure), failure.hint)
     username, password = found[login.username_key], found[login.password_key]
     if not (isinstance(username, str) and isinstance(password, str)) or login.server.at.unread:
         return UNKNOWN
     auth = {"username": username, "password": password, "auth": b64enc(f"{username}:{password}")}
     try:
         config = as_json(compact_json, {"auths": {login.server.reveal(): auth}})
-        within_limit(len(config))
-    except Misuse as misuse:
-        raise error(login.at, str(misuse)) from None
+        check_length(len(config))
+    except TemplateError as failure:
+        raise error(login.at, str(failure)) from None
     return Value(config.encode())

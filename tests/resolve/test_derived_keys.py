@@ -1,4 +1,4 @@
-"""The extensions that shape a Secret: all, decode, optional, emit, templates, dockerRegistry."""
+"""Picking and deriving keys: all, decode, optional, emit, templates, dockerRegistry."""
 
 import json
 
