@@ -1,25 +1,34 @@
 """Builds the data of a definition's Secrets from its providers' answers."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from ..contract import Cause, Caution, Failure, Field, Fields, Later, text_value
 from ..contract._answers import request_of
+from ..contract.json_values import NullField
 from ..core.plan import Definition, Entry, FieldMapping, Selection
-from ..core.problems import NOWHERE, Location, ProblemError, Report, quote, unquoted
+from ..core.problems import NOWHERE, Location, ProblemError, Report, error, quote, unquoted
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
+from ..gocompat.patterns import SIMPLIFY, replace_all, sanitized, search
 from ..providers.guard import report_failure
 from .data import ManifestData, Slot, check_data
 from .derived_keys import OutputLimit, add_derived_keys
 from .doubts import doubt_about, report_caution
 from .fetch import Answers
 from .resolved import Resolved
-from .selection import SelectedField, select
 
 # Its values are random and already stored, so one that looks odd is no accident.
 _NEVER_IN_DOUBT = "generated"
+_MAX_NAME = 4096
+
+
+class _SelectedField(NamedTuple):
+    name: str
+    key: str
+    field: Field
 
 
 class Assembler:
@@ -153,7 +162,7 @@ class Assembler:
 
     def _select(
         self, entry: Entry, selection: Selection, fields: Fields
-    ) -> list[SelectedField] | None:
+    ) -> list[_SelectedField] | None:
         """List the fields that `all` matches. Returns None if they cannot be known."""
         if isinstance(fields.rest, Failure):
             message = f"{fields.origin} {fields.rest.message}"
@@ -162,7 +171,7 @@ class Assembler:
             offered = _offered(fields)
             unnamed = {name: field for name, field in offered.items() if name not in entry.items}
             with self._report.collecting():
-                return list(select(selection, unnamed))
+                return list(_matching_fields(selection, unnamed))
         return None
 
     def _take_all(
@@ -262,3 +271,23 @@ def _from_base64(value: Value) -> Value | Failure:
     except ValueError:
         hint = 'store standard base64 with its padding, or remove "decode"'
         return Failure(Cause.UNREADABLE, "is not valid base64", hint)
+
+
+def _matching_fields(selection: Selection, fields: Mapping[str, Field]) -> Iterator[_SelectedField]:
+    """Yield the fields that `all` matches, with their keys. Raises ProblemError."""
+    for name, field in fields.items():
+        field = Value(b"") if isinstance(field, NullField) else field
+        try:
+            if selection.match is None or search(selection.match, name):
+                yield _SelectedField(name, _renamed(selection, name), field)
+        except TimeoutError:
+            message = 'a regular expression of "all" takes too long'
+            raise error(selection.at, message, SIMPLIFY) from None
+
+
+def _renamed(selection: Selection, name: str) -> str:
+    for pattern, replacement, _ in selection.renames:
+        if len(name) > _MAX_NAME:
+            raise error(replacement.at, f"a name to rename has over {_MAX_NAME} characters")
+        name = replace_all(pattern, replacement, name)
+    return sanitized(name) if selection.sanitize else name

@@ -20,9 +20,9 @@ from ...gocompat.patterns import compile_pattern
 from ...providers.tfstate.backends import TfState
 from ..text.models import validate
 from ..text.reading import File, read_text
+from .declarations import States
 from .manifests import Manifest, flatten, in_dependency_order
 from .rendering import render_yaml
-from .states import States
 from .tazuna_file import Environment, ManifestEntry, TazunaFile, TazunaSpec
 
 _ROOT_SETTINGS = (
