@@ -6,6 +6,7 @@ becomes a token of the kind "invalid", or an action that is not closed.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 MAX_TOKENS = 500_000
@@ -80,7 +81,16 @@ _TOKENS = r"""
 """
 
 
-def _syntax(*, space: str, other_string: str, beside_comment: str = "") -> _Syntax:
+@cache
+def _syntax(in_yaml: bool) -> _Syntax:
+    """Compile the patterns on first use: most runs read no template."""
+    space, beside_comment = f"[{SPACE}]", ""
+    other_string = r'"(?:[^"\\\n]|\\[^\n])*+"'
+    if in_yaml:
+        # YAML may fold a line at any space. In double quotes, it also escapes spaces and quotes.
+        space = r"(?:\s|\\[\snt])"
+        beside_comment = f"{space}*+"
+        other_string = r'\\"(?:\\\\\\?[^\n]|\\[^"\\]|[^"\\])*+\\"|"(?:\\[^\n]|[^"\\])*+"'
     tokens = _TOKENS.replace("OTHER_STRING", other_string)
     return _Syntax(
         opening=re.compile(rf"\{{\{{(-{space})?{beside_comment}"),
@@ -89,19 +99,9 @@ def _syntax(*, space: str, other_string: str, beside_comment: str = "") -> _Synt
     )
 
 
-_PLAIN = _syntax(space=f"[{SPACE}]", other_string=r'"(?:[^"\\\n]|\\[^\n])*+"')
-# YAML may fold a line at any space. In double quotes, it also escapes spaces and quotes.
-_YAML_SPACE = r"(?:\s|\\[\snt])"
-_IN_YAML = _syntax(
-    space=_YAML_SPACE,
-    other_string=r'\\"(?:\\\\\\?[^\n]|\\[^"\\]|[^"\\])*+\\"|"(?:\\[^\n]|[^"\\])*+"',
-    beside_comment=f"{_YAML_SPACE}*+",
-)
-
-
 def lex(text: str, *, in_yaml: bool = False) -> Iterator[RawAction]:
     """Yield the actions of `text`. Use `in_yaml` for a YAML file that is not parsed yet."""
-    syntax = _IN_YAML if in_yaml else _PLAIN
+    syntax = _syntax(in_yaml)
     position = comment_end = 0
     while opening := syntax.opening.search(text, position):
         start, tokens = opening.end(), []
