@@ -25,15 +25,15 @@ class Run:
         self.root = File.root(path)
         """The file that relative paths start from."""
         self.offline = offline
-        """No source is read."""
+        """If true, no source is read."""
         self.timeout = time_limit()
-        """Seconds for one call to a source."""
+        """The seconds that one call to a source may take."""
         self._lock = threading.Lock()
         self._locks: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        """The result of `make`, or its failure, computed at most once for `key`."""
+        """Call `make` at most once for `key`. Each caller gets its result, or its failure."""
         with self._lock:
             lock = self._locks.setdefault(key, threading.Lock())
         with lock:
@@ -48,14 +48,14 @@ class Run:
         return result
 
     def file(self, path: str) -> File:
-        """The file or folder that a setting names, from the folder of the root tazuna.yaml."""
+        """Resolve a path in a setting, which starts from the folder of the root tazuna.yaml."""
         return self.root.beside(path if isinstance(path, Text) else Text.of(path))
 
     def read_text(self, file: File) -> str:
-        """Without a byte order mark, and with CRLF as LF. Raises ProblemError."""
+        """Read a file, dropping a byte order mark and turning CRLF to LF. Raises ProblemError."""
         # A named pipe gives its text once, however many providers name it.
         return self.once((File, file.path), lambda: read_text(file, self.timeout))
 
     def read_bytes(self, file: File, *, limit: int = MAX_BYTES) -> bytes:
-        """Raises ProblemError."""
+        """Read a file of at most `limit` bytes. Raises ProblemError."""
         return read_bytes(file, limit, self.timeout)

@@ -1,4 +1,4 @@
-"""Reading from a Kubernetes API server."""
+"""Reads from a Kubernetes API server."""
 
 import os
 
@@ -13,9 +13,10 @@ __all__ = ["connect"]
 
 
 def connect(kubeconfig: File | None, context: str, *, timeout: float) -> tuple[Api, str]:
-    """The API server, signed in to as by kubectl, and what messages may call its cluster.
+    """Sign in as kubectl does. Return the API server, and what messages may call its cluster.
 
-    What is not given is the ambient one, or in a pod its service account. Raises Failure.
+    The defaults are kubectl's: its kubeconfig and current context, or in a pod the service account.
+    Raises Failure.
     """
     if kubeconfig and not os.path.isfile(kubeconfig.path):
         hint = "its path is relative to the folder of the root tazuna.yaml"

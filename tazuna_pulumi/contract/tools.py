@@ -1,4 +1,4 @@
-"""Ways to reach a source that keep to the time limit."""
+"""Helps a provider to read each item once, in parallel and within the time limit."""
 
 from collections.abc import Callable, Hashable, Iterable
 from importlib import import_module
@@ -29,7 +29,7 @@ T = TypeVar("T")
 def read_each(
     read: Callable[[K], T], items: Iterable[K], *, workers: int = WORKERS
 ) -> dict[K, T | Failure]:
-    """Reads each distinct item once, side by side. A Failure becomes that item's result."""
+    """Read each distinct item once, in parallel. A Failure becomes that item's result."""
 
     def attempt(item: K) -> T | Failure:
         try:
@@ -49,17 +49,18 @@ def answer_each(
     *,
     workers: int = WORKERS,
 ) -> dict[Request, Answer]:
-    """All that most `fetch` methods do: name each request's item, `read_each`, and answer."""
+    """Do what most `fetch` methods do: name each request's item, `read_each`, and answer."""
     items = {request: item(request) for request in requests}
-    found = read_each(read, items.values(), workers=workers)
-    return {
-        request: got if isinstance(got := found[each], Failure) else answer(got, request)
-        for request, each in items.items()
-    }
+    results = read_each(read, items.values(), workers=workers)
+    answers: dict[Request, Answer] = {}
+    for request, name in items.items():
+        result = results[name]
+        answers[request] = result if isinstance(result, Failure) else answer(result, request)
+    return answers
 
 
 def import_sdk(module: str, extra: str, *, package: str = "tazuna-pulumi") -> Any:
-    """A module that comes with an extra of `package`. Raises a Failure that names the extra."""
+    """Import a module that comes with an extra of `package`, or raise a Failure that names it."""
     try:
         return import_module(module)
     except ImportError:

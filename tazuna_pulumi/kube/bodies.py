@@ -61,7 +61,7 @@ def has_values(secret: Object, values: Mapping[str, Any]) -> bool:
 
 
 def _managers(entries: list[Object]) -> list[str]:
-    """Say who manages what, without the times and the order that the server gives the entries."""
+    """List who manages which fields, without the times and the order that the server adds."""
     pairs = ([entry.get("manager"), _without_dots(entry.get("fieldsV1"))] for entry in entries)
     return sorted(json.dumps(pair, sort_keys=True) for pair in pairs)
 

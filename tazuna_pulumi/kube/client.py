@@ -1,4 +1,4 @@
-"""The few requests that this library makes of an API server."""
+"""Lists, reads, creates and patches the Secrets of an API server."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -18,11 +18,11 @@ from .transport import JsonReply, ReplyTooLarge, Transport
 
 WORKERS = 8
 # A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
-_WORTH_A_LIST = 50
-# Secrets in one reply. The last fits the limit of a reply, however large they are.
+_MAX_SINGLE_READS = 50
+# A page of the last size stays within the limit of a reply, however large its Secrets are.
 _PAGE_SIZES = (500, 50, 5)
 _MAX_LIST_BYTES = 256 * 1024 * 1024
-# What a page counts for at least, so that a list of empty pages ends too.
+# Each page counts as at least this large, so that a list of empty pages ends too.
 _MIN_PAGE_BYTES = 64 * 1024
 _LIST_RESTARTS = 2
 _JSON = "application/json"
@@ -38,8 +38,10 @@ class Forbidden(Exception):
 
 
 class SecretsApi:
-    """Takes Secrets by id. Raises ProblemError, with only the status of a reply: it can hold
-    values."""
+    """Knows each Secret by its id, which is `<namespace>/<name>`.
+
+    Methods raise ProblemError. It gives only the status of a reply, as the body can hold values.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -103,7 +105,7 @@ class SecretsApi:
         raise error(NOWHERE, f"the list of the Secrets in {quote(namespace)} passes {limit}")
 
     def read(self, secret: str, *, data: bool) -> Object | None:
-        """Raises Forbidden."""
+        """Return the Secret, or None if it does not exist. Raises Forbidden."""
         accept = _JSON if data else _METADATA.format("")
         reply = self._transport.send(self._request("GET", secret, {}, accept=accept))
         if reply.status == 403:
@@ -111,10 +113,10 @@ class SecretsApi:
         return None if reply.is_status(404) else _secret_in(reply, "read", secret)
 
     def namespace_takes_secrets(self, namespace: str) -> bool:
-        """False when it is missing or being deleted. Raises Forbidden.
+        """Tell whether the namespace exists and is not being deleted. Raises Forbidden.
 
-        Asks with a dry run, as reading a namespace needs a right that few deployers have. The name
-        is not valid, so that nothing could be created even without the dry run.
+        It asks with a dry run, as reading a namespace needs a right that few deployers have. The
+        name is not valid, so that nothing could be created even without the dry run.
         """
         probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
         reply = self._transport.send(self._request("POST", namespace, {"dryRun": "All"}, probe))
@@ -142,8 +144,8 @@ class SecretsApi:
         self._write("create", secret, request, values)
 
     def patch(self, secret: str, operations: list[Object]) -> None:
-        """Raises Forbidden."""
-        # No Secret has an `object()`, so an operation without a value is never taken for done.
+        """Apply a JSON patch. Raises Forbidden."""
+        # No field equals `object()`, so an operation without a value never counts as applied.
         values = {each["path"]: each.get("value", object()) for each in operations}
         request = self._request("PATCH", secret, {"fieldManager": FIELD_MANAGER}, operations)
         # The version makes the server refuse a patch that it has already applied.
@@ -188,7 +190,7 @@ class SecretsApi:
 
 
 def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | None]:
-    """Each with its data, or None if it does not exist. Raises ProblemError."""
+    """Read each Secret with its data, or give None if it does not exist. Raises ProblemError."""
     groups = by_namespace(sorted(set(secrets)))
 
     def read(secret: str) -> Object | None:
@@ -198,7 +200,7 @@ def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | 
             raise error(NOWHERE, f"this user is forbidden to get {quote(secret)}") from None
 
     found: dict[str, Object | None] = {}
-    many = [namespace for namespace, group in groups.items() if len(group) > _WORTH_A_LIST]
+    many = [namespace for namespace, group in groups.items() if len(group) > _MAX_SINGLE_READS]
     for namespace, listed in zip(many, parallel_map(api.list_whole, many, WORKERS), strict=True):
         if listed is not None:
             found |= {secret: listed.get(secret) for secret in groups.pop(namespace)}

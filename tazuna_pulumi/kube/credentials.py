@@ -42,12 +42,12 @@ def sign_in(
 
     Threads that ask at the same time share one sign-in, also one that fails. Raises Failure.
     """
-    session = connection.session
-    before = session.outcome
-    with session.lock:
-        if session.outcome is before and not _is_usable(before, refused):
-            session.outcome = _attempt(connection, timeout)
-        outcome = session.outcome
+    last = connection.last_sign_in
+    before = last.outcome
+    with last.lock:
+        if last.outcome is before and not _is_usable(before, refused):
+            last.outcome = _try_to_load(connection, timeout)
+        outcome = last.outcome
     if isinstance(outcome, Failure):
         raise outcome
     assert isinstance(outcome, Credentials)
@@ -60,7 +60,7 @@ def _is_usable(outcome: object, refused: Credentials | None) -> bool:
     return outcome is not refused and time.time() < outcome.expires
 
 
-def _attempt(connection: Connection, timeout: float) -> Credentials | Failure:
+def _try_to_load(connection: Connection, timeout: float) -> Credentials | Failure:
     try:
         return _load(connection, timeout)
     except Failure as failure:
@@ -76,7 +76,7 @@ def _load(connection: Connection, timeout: float) -> Credentials:
     user = connection.user
     headers = _impersonation(user)
     if "@" in (host := urlsplit(connection.cluster.get("server", "")).netloc):
-        # Go's HTTP client puts an address's password before all others.
+        # Go's HTTP client prefers a password in the address to all other credentials.
         name, _, password = host.rpartition("@")[0].partition(":")
         headers["Authorization"] = _basic(unquote(name), unquote(password))
     # Like client-go, this sends none of the user's credentials in clear.
@@ -106,7 +106,8 @@ def _impersonation(user: Mapping[str, Any]) -> HTTPHeaderDict:
     if not user.get("as"):
         return HTTPHeaderDict()
     pairs = [("Impersonate-User", user["as"])]
-    pairs += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
+    if user.get("as-uid"):
+        pairs.append(("Impersonate-Uid", user["as-uid"]))
     pairs += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
     for name, texts in (user.get("as-user-extra") or {}).items():
         pairs += [(f"Impersonate-Extra-{percent_encoded(name, safe='')}", t) for t in texts]

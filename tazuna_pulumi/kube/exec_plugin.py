@@ -21,22 +21,24 @@ from ..net.process import run_on_terminal
 from .kubeconfig import file_or_data
 
 _EXTENSION = "client.authentication.k8s.io/exec"
-_SHARED = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url")
+_CLUSTER_INFO_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-class Issued(NamedTuple):
+class ExecCredential(NamedTuple):
     token: str
     identity: bytes
-    """It holds a client certificate and its key in PEM, or nothing."""
+    """A client certificate and its key in PEM, if the command gave them."""
     expires: float
 
     def __repr__(self) -> str:
-        return "Issued()"
+        return "ExecCredential()"
 
 
-def run_plugin(settings: Mapping[str, Any], cluster: Mapping[str, Any], timeout: float) -> Issued:
-    """Run the command, and once more if it fails with nobody at its stdin. Raises Failure."""
+def run_plugin(
+    settings: Mapping[str, Any], cluster: Mapping[str, Any], timeout: float
+) -> ExecCredential:
+    """Run the command, and retry once unless it is interactive. Raises Failure."""
     name, mode = quote(settings["command"]), settings.get("interactiveMode")
     interactive = mode != "Never" and os.isatty(0)
     if mode == "Always" and not interactive:
@@ -62,22 +64,20 @@ def run_plugin(settings: Mapping[str, Any], cluster: Mapping[str, Any], timeout:
         done = run(timeout=left)
     if done.returncode:
         raise Failure(Cause.NOT_SIGNED_IN, f"{name} ended with status {done.returncode}")
-    if not (issued := _parse(done.stdout)):
+    if not (credential := _parse(done.stdout)):
         message = f"{name} did not print an ExecCredential with a token or a certificate"
         raise Failure(Cause.NOT_SIGNED_IN, message)
-    return issued
+    return credential
 
 
 def _cluster_info(cluster: Mapping[str, Any]) -> dict[str, Any]:
     extensions = {each["name"]: each["extension"] for each in cluster.get("extensions") or ()}
     authority = base64.b64encode(file_or_data(cluster, "certificate-authority")).decode()
-    return {name: cluster[name] for name in _SHARED if name in cluster} | {
-        "certificate-authority-data": authority,
-        "config": extensions.get(_EXTENSION),
-    }
+    fields = {name: cluster[name] for name in _CLUSTER_INFO_FIELDS if name in cluster}
+    return fields | {"certificate-authority-data": authority, "config": extensions.get(_EXTENSION)}
 
 
-def _parse(output: bytes) -> Issued | None:
+def _parse(output: bytes) -> ExecCredential | None:
     with suppress(yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):
         status = first_document(output)["status"]
         token, end = status.get("token") or "", status.get("expirationTimestamp")
@@ -86,5 +86,5 @@ def _parse(output: bytes) -> Issued | None:
             identity = f"{certificate}\n{status['clientKeyData']}".encode()
         expires = datetime.fromisoformat(end).timestamp() if end else math.inf
         if token or identity:
-            return Issued(token, identity, expires)
+            return ExecCredential(token, identity, expires)
     return None

@@ -19,7 +19,7 @@ _POD_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
-class Session:
+class _LastSignIn:
     """Keeps the outcome of the last sign-in for as long as its Connection lives."""
 
     def __init__(self) -> None:
@@ -31,15 +31,16 @@ class Session:
 class Connection:
     context: str | None = None
     server: str | None = None
-    """Identifies the cluster, also in the state. If there is none, `obstacle` says why."""
+    """The address that identifies the cluster, also in the state. If None, see `obstacle`."""
     obstacle: str = ""
+    """The reason why no server was found."""
     cluster: Mapping[str, Any] = field(default_factory=dict)
     """This and `user` are the kubeconfig's entries, or in a pod those of its service account."""
     user: Mapping[str, Any] = field(default_factory=dict)
     user_name: str = ""
     user_file: str = ""
     """The file that holds `user`. It is empty for a kubeconfig that was given as text."""
-    session: Session = field(default_factory=Session, init=False, compare=False)
+    last_sign_in: _LastSignIn = field(default_factory=_LastSignIn, init=False, compare=False)
 
     @property
     def address(self) -> str:
@@ -59,7 +60,7 @@ class _Document(NamedTuple):
     content: dict[str, Any]
     file: str
     folder: str
-    """Its relative paths start from here."""
+    """The folder that the document's relative paths start from."""
 
 
 def file_or_data(entry: Mapping[str, Any], name: str) -> bytes:
@@ -70,12 +71,12 @@ def file_or_data(entry: Mapping[str, Any], name: str) -> bytes:
 
 
 def is_path(kubeconfig: str) -> bool:
-    """As opposed to the text of a kubeconfig, which holds credentials."""
+    """Tell a path from the text of a kubeconfig, which holds credentials."""
     return not any(mark in kubeconfig for mark in ("\n", "{", ": "))
 
 
 def normal_address(server: str) -> str:
-    """An API server's address without credentials, default port or trailing slash."""
+    """Remove the credentials, default port and trailing slash from an API server's address."""
     parts = urlsplit(server if "://" in server else f"https://{server}")
     host = parts.netloc.rpartition("@")[2].lower()
     host = host.removesuffix(":443" if parts.scheme == "https" else ":80")
@@ -89,18 +90,21 @@ def find_connection(
     *,
     files: Sequence[str] = (),
 ) -> Connection:
-    """The first arguments are the plugin's settings of those names. `files` replace KUBECONFIG."""
+    """Find the cluster as the plugin does, given its settings of the first three names.
+
+    `files` stand in for KUBECONFIG.
+    """
     try:
         documents = _documents(kubeconfig, files)
-        context = context or next(
-            filter(None, (d.content.get("current-context") for d in documents)), None
-        )
+        context = context or _current_context(documents)
         if not context:
             return _without_context(kubeconfig or next(iter(files), None), found=bool(documents))
         contexts = _entries(documents, "context")
         if context not in contexts:
+            if not documents:
+                return Connection(str(context), None, _no_kubeconfig(kubeconfig))
             obstacle = f"the kubeconfig has no context {quote(context)}, only {listing(contexts)}"
-            return Connection(str(context), None, obstacle if documents else _absent(kubeconfig))
+            return Connection(str(context), None, obstacle)
         cluster = cluster or contexts[context].get("cluster", "")
         entry = _entries(documents, "cluster").get(cluster, {})
         if not entry.get("server"):
@@ -115,7 +119,11 @@ def find_connection(
         return Connection(context, None, "the kubeconfig cannot be read or is not valid")
 
 
-def _absent(kubeconfig: str | None) -> str:
+def _current_context(documents: list[_Document]) -> Any:
+    return next(filter(None, (each.content.get("current-context") for each in documents)), None)
+
+
+def _no_kubeconfig(kubeconfig: str | None) -> str:
     if kubeconfig:
         return f"there is no kubeconfig at {quote(kubeconfig)}"
     if any(name.startswith("~") for name in os.environ.get("KUBECONFIG", "").split(os.pathsep)):
@@ -130,7 +138,7 @@ def _without_context(kubeconfig: str | None, *, found: bool) -> Connection:
         authority = os.path.join(os.path.dirname(_POD_TOKEN), "ca.crt")
         cluster, user = {"certificate-authority": authority}, {"tokenFile": _POD_TOKEN}
         return Connection(None, server, "", cluster, user)
-    obstacle = "the kubeconfig has no current context" if found else _absent(kubeconfig)
+    obstacle = "the kubeconfig has no current context" if found else _no_kubeconfig(kubeconfig)
     return Connection(None, None, obstacle)
 
 
@@ -140,7 +148,7 @@ def _documents(kubeconfig: str | None, given: Sequence[str]) -> list[_Document]:
         return [_Document(first_document(kubeconfig) or {}, "", "")]
     if kubeconfig:
         # The plugin takes only such a file's text, so its paths start from the plugin's folder.
-        files = [(_in_own_home(kubeconfig), "")]
+        files = [(_expand_home(kubeconfig), "")]
     else:
         ambient = os.environ.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
         files = [(path, os.path.dirname(path)) for path in given or ambient.split(os.pathsep)]
@@ -152,8 +160,8 @@ def _documents(kubeconfig: str | None, given: Sequence[str]) -> list[_Document]:
     return documents
 
 
-def _in_own_home(path: str) -> str:
-    """The plugin expands "~/" to the account's home folder, whatever HOME says."""
+def _expand_home(path: str) -> str:
+    """Expand "~/" as the plugin does: to the account's home folder, whatever HOME says."""
     if not path.startswith("~/"):
         return path
     with suppress(ImportError, KeyError):

@@ -39,7 +39,7 @@ def id_token(connection: Connection, timeout: float) -> str:
     # Another program may have refreshed it since the kubeconfig was read.
     config = _saved_config(connection)
     if not _is_fresh(config):
-        with _sole_writer(connection.user_file):
+        with _lock_for_writing(connection.user_file):
             config = _saved_config(connection)
             if not _is_fresh(config):
                 config = _refresh(connection, config, timeout)
@@ -68,7 +68,7 @@ def _saved_config(connection: Connection) -> Mapping[str, str]:
 
 
 @contextmanager
-def _sole_writer(path: str) -> Iterator[None]:
+def _lock_for_writing(path: str) -> Iterator[None]:
     """Make sure that the file can be written, and wait for this library's other refreshes.
 
     client-go's lock file stays untouched: a kubectl that meets it drops the tokens it has just got.
@@ -95,8 +95,8 @@ def _refresh(
         message = "the oidc auth-provider has no valid id-token, and no refresh-token"
         raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_AGAIN)
     reply = _request_tokens(config, timeout)
-    tokens = {name: _text(reply, name.replace("-", "_")) for name in ("id-token", "refresh-token")}
-    if tokens := {name: token for name, token in tokens.items() if token}:
+    given = {"id-token": _text(reply, "id_token"), "refresh-token": _text(reply, "refresh_token")}
+    if tokens := {name: token for name, token in given.items() if token}:
         _save(connection, tokens)
     if "id-token" in tokens:
         return tokens
@@ -161,7 +161,7 @@ def _save(connection: Connection, tokens: Mapping[str, str]) -> None:
         root = next(yaml.compose_all(stream.read(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
         users = {_child(each, "name").value: each for each in _child(root, "users").value}
         config = _child(users[connection.user_name], "user", "auth-provider", "config")
-        config.value = [pair for pair in config.value if pair[0].value not in tokens]
+        config.value = [(key, node) for key, node in config.value if key.value not in tokens]
         config.value += [(_quoted(name), _quoted(token)) for name, token in tokens.items()]
         text = yaml.serialize(root, allow_unicode=True, width=sys.maxsize)
         stream.seek(0)

@@ -1,4 +1,4 @@
-"""The TLS settings that an entry of a kubeconfig asks for."""
+"""Makes the TLS context that a cluster or an oidc issuer in a kubeconfig asks for."""
 
 import ssl
 import tempfile

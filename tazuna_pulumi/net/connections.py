@@ -1,4 +1,4 @@
-"""Connections that behave as those of the Go tools whose settings they follow."""
+"""Makes connections that behave as those of the Go tools whose settings they follow."""
 
 import os
 import re
@@ -17,11 +17,11 @@ from .failure import Cause, Failure
 from .proxies import ambient_proxy
 from .replies import LimitedConnection, limit_replies
 
-_BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 def tls_context(*, verify: bool) -> ssl.SSLContext:
-    """It trusts nothing yet."""
+    """Make a client's TLS context, which trusts no CA yet."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # Go trusts each certificate that it is given, also an intermediate one.
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -33,9 +33,9 @@ def tls_context(*, verify: bool) -> ssl.SSLContext:
 def trust(tls: ssl.SSLContext, variable: str = "") -> None:
     """Trust the file or folder that an environment variable names. Raises Failure.
 
-    Without one: the system's CAs, and the bundle that the requests library would use.
+    Without one, trust the system's CAs and the bundle that the requests library would use.
     """
-    name = variable or next(filter(os.environ.get, _BUNDLES), "")
+    name = variable or next(filter(os.environ.get, _BUNDLE_VARIABLES), "")
     path = Path(os.environ[name] if name else certifi.where())
     try:
         # Go needs no hashed names in a folder, as OpenSSL does.
@@ -59,10 +59,11 @@ def pool_for(
     any_proxy: bool = False,
     **options: Any,
 ) -> urllib3.PoolManager:
-    """Goes through `proxy`, or else the environment's. Raises urllib3's HTTPError.
+    """Make a pool that goes through `proxy`, or else the environment's. Raises urllib3's HTTPError.
 
-    Its requests raise a Failure for a reply that is too large. Under `any_proxy`, it takes a SOCKS5
-    proxy too, and trusts an https proxy by `tls`.
+    Its requests raise a Failure for a reply that is too large. `server_name` is the host name to
+    expect in the certificate. With `any_proxy`, a SOCKS5 proxy works too, and an https proxy is
+    verified with `tls`.
     """
     if tls:
         options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}

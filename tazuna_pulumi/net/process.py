@@ -1,4 +1,4 @@
-"""Running a source's command line tool so that it can never outlive this process."""
+"""Runs a command line tool within limits of time and size, so that it ends with this process."""
 
 import os
 import shutil
@@ -14,11 +14,12 @@ from .failure import Cause, Failure
 from .limits import TIMEOUT_HINT, read_within
 from .threads import Parallel
 
-# A prompt from a background group gets all of it stopped for good, by TTIN or TTOU. Handing over
-# the terminal is no way out: Pulumi draws on it, and tools run side by side.
-_LEADER = "trap 'echo prompt; kill -s KILL 0' TTIN TTOU; echo ready; read line; kill -s KILL 0"
+# This script leads a tool's process group. It kills the group when its stdin closes, and when the
+# tool prompts: the system would stop a background group for good then, by TTIN or TTOU. Handing
+# over the terminal is no way out, as Pulumi draws on it and tools run in parallel.
+_WATCHER = "trap 'echo prompt; kill -s KILL 0' TTIN TTOU; echo ready; read line; kill -s KILL 0"
 _MAX_OUTPUT_BYTES = 64 * 1024 * 1024
-_ONE_TOOL_AT_A_TIME = threading.Lock()
+_TERMINAL_LOCK = threading.Lock()
 
 
 def run_tool(
@@ -29,14 +30,21 @@ def run_tool(
     stdin: bytes | None = None,
     variables: Mapping[str, str] | None = None,
 ) -> "subprocess.CompletedProcess[bytes]":
-    """The tool's result. Its output can hold values, so it must not be shown."""
-    # A tool that inherits an open pipe may wait on it for good.
-    options = {
-        "stdin": subprocess.DEVNULL if stdin is None else subprocess.PIPE,
-        "stderr": subprocess.PIPE,
-    }
-    grouping = _process_group(command[0])
-    return _run(command, timeout, install_hint, variables, grouping, options, stdin or b"")
+    """Run a tool that may not prompt. Its output can hold values, so it must not be shown.
+
+    Raises Failure unless the tool ends by itself. `variables` are added to its environment.
+    """
+    return _run(
+        command,
+        _process_group(command[0]),
+        timeout=timeout,
+        install_hint=install_hint,
+        variables=variables,
+        input_bytes=stdin or b"",
+        # A tool that inherits an open pipe may wait on it for good.
+        stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
 
 
 def run_on_terminal(
@@ -53,40 +61,44 @@ def run_on_terminal(
     the time limit stops the tool but not its children.
     """
     with _borrow_terminal() as terminal:
-        options = {
+        return _run(
+            command,
+            nullcontext() if _is_in_foreground(terminal) else _process_group(command[0]),
+            timeout=timeout,
+            install_hint=install_hint,
+            variables=variables,
             # Go looks on this process's PATH, and not on one among `variables`.
-            "executable": shutil.which(command[0]),
-            "stdin": None if share_stdin else subprocess.DEVNULL,
-            "stderr": subprocess.DEVNULL if terminal is None else terminal,
-        }
-        grouping = nullcontext() if _is_in_foreground(terminal) else _process_group(command[0])
-        return _run(command, timeout, install_hint, variables, grouping, options, b"")
+            executable=shutil.which(command[0]),
+            stdin=None if share_stdin else subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL if terminal is None else terminal,
+        )
 
 
 def _run(
     command: Sequence[str],
+    process_group: AbstractContextManager[int | None],
+    *,
     timeout: float,
     install_hint: str,
     variables: Mapping[str, str] | None,
-    grouping: AbstractContextManager[int | None],
-    options: Mapping[str, Any],
-    given: bytes,
+    input_bytes: bytes = b"",
+    **popen_options: Any,
 ) -> "subprocess.CompletedProcess[bytes]":
     tool = command[0]
     try:
         with (
-            grouping as group,
+            process_group as group_id,
             subprocess.Popen(
                 command,
                 bufsize=0,
                 stdout=subprocess.PIPE,
                 env={**os.environ, **variables} if variables else None,
-                process_group=group,
-                **options,
+                process_group=group_id,
+                **popen_options,
             ) as process,
         ):
             try:
-                out, err = _communicate(process, tool, given, timeout)
+                out, err = _communicate(process, tool, input_bytes, timeout)
             finally:
                 process.kill()
         return subprocess.CompletedProcess(command, process.returncode, out, err)
@@ -102,36 +114,36 @@ def _run(
 
 
 def _communicate(
-    process: "subprocess.Popen[bytes]", tool: str, given: bytes, timeout: float
-) -> list[bytes]:
+    process: "subprocess.Popen[bytes]", tool: str, input_bytes: bytes, timeout: float
+) -> tuple[bytes, bytes]:
     """Return its stdout and stderr. Unlike `Popen.communicate`, this limits their size."""
 
-    def serve(pipe: IO[bytes] | None) -> bytes:
+    def transfer(pipe: IO[bytes] | None) -> bytes:
         if pipe is None:
             return b""
         with pipe:
             if pipe is not process.stdin:
                 return read_within(pipe.read, _MAX_OUTPUT_BYTES, f'the output of "{tool}"')
             with suppress(BrokenPipeError):
-                rest = memoryview(given)
+                rest = memoryview(input_bytes)
                 while rest:
                     rest = rest[pipe.write(rest) :]
         return b""
 
     deadline = time.monotonic() + timeout
-    pipes = Parallel(serve, [process.stdout, process.stderr, process.stdin], 3)
+    pipes = Parallel(transfer, [process.stdout, process.stderr, process.stdin], 3)
     while not pipes.wait(0.05):
         pipes.raise_failure()
         if time.monotonic() > deadline:
             raise subprocess.TimeoutExpired(tool, timeout)
-    outputs = pipes.results()[:2]
+    out, err, _ = pipes.results()
     process.wait(max(deadline - time.monotonic(), 0))
-    return outputs
+    return out, err
 
 
 @contextmanager
 def _process_group(tool: str) -> Iterator[int | None]:
-    """A process group that is killed if the block raises, or if this process dies in any way.
+    """Make a process group that is killed if the block raises, or if this process dies.
 
     Its leader waits on a pipe from this process. It is a group and not a session, because
     1Password ties a sign-in to the terminal's session.
@@ -140,7 +152,7 @@ def _process_group(tool: str) -> Iterator[int | None]:
         yield None
         return
     with subprocess.Popen(
-        ["/bin/sh", "-c", _LEADER],
+        ["/bin/sh", "-c", _WATCHER],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -174,7 +186,7 @@ def _borrow_terminal() -> Iterator[int | None]:
     if terminal is None:
         yield None
         return
-    with open(terminal, "rb", buffering=0), _ONE_TOOL_AT_A_TIME:
+    with open(terminal, "rb", buffering=0), _TERMINAL_LOCK:
         settings = termios.tcgetattr(terminal)
         try:
             yield terminal

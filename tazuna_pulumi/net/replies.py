@@ -73,17 +73,19 @@ def _unpacked(body: bytes) -> bytes:
 
 
 class LimitedConnection(HTTPConnection):
+    """A urllib3 connection that limits the size and duration of its replies."""
+
     response_class = _LimitedResponse
 
 
 @cache
-def _limited(pool: Any) -> Any:
+def _limited(pool_class: Any) -> Any:
     """Derive a class of pools that limits its replies, and connects in the same way."""
-    if pool.ConnectionCls.response_class is _LimitedResponse:
-        return pool
-    plain = pool.ConnectionCls
-    connection = type(plain.__name__, (plain,), {"response_class": _LimitedResponse})
-    return type(pool.__name__, (pool,), {"ConnectionCls": connection})
+    plain = pool_class.ConnectionCls
+    if plain.response_class is _LimitedResponse:
+        return pool_class
+    limited = type(plain.__name__, (plain,), {"response_class": _LimitedResponse})
+    return type(pool_class.__name__, (pool_class,), {"ConnectionCls": limited})
 
 
 def limit_replies(manager: urllib3.PoolManager) -> urllib3.PoolManager:

@@ -1,4 +1,7 @@
-"""For the clouds' sign-in libraries, which take a session of `requests`. It comes with them."""
+"""Gives our size limit and proxy rules to the clouds' sign-in libraries, which use `requests`.
+
+That package is installed only with them, so this module is imported late.
+"""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Running calls side by side."""
+"""Runs calls in parallel threads."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 WORKERS = 24
-"""Calls at a time to a server that sets no lower limit."""
+"""The number of parallel calls to a server that needs no lower limit."""
 
 
 class Parallel(Generic[T, R]):
@@ -40,7 +40,7 @@ class Parallel(Generic[T, R]):
                 self._errors.append(failure)
 
     def wait(self, seconds: float) -> bool:
-        """Wait a while. Returns whether all calls have ended."""
+        """Wait up to `seconds` for each thread, and tell whether all calls have ended."""
         for thread in self._threads:
             thread.join(seconds)
             if thread.is_alive():
@@ -48,7 +48,7 @@ class Parallel(Generic[T, R]):
         return True
 
     def raise_failure(self) -> None:
-        """Raise what the first call has raised, if any has so far."""
+        """Raise the first exception of a call, if there has been one so far."""
         if self._errors:
             raise self._errors[0]
 
@@ -60,5 +60,5 @@ class Parallel(Generic[T, R]):
 
 
 def parallel_map(function: Callable[[T], R], items: Sequence[T], workers: int = WORKERS) -> list[R]:
-    """The results in order. The first exception ends the work, and is raised."""
+    """Return the results in order. The first exception ends the work, and is raised."""
     return Parallel(function, items, workers).results()

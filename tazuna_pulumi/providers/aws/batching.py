@@ -1,4 +1,4 @@
-"""Reading in batches where the role may, and singly where it may not."""
+"""Reads in batches where the role may, and singly where it may not."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -13,9 +13,11 @@ T = TypeVar("T")
 
 
 def chunks(names: Sequence[K], size: int) -> list[Sequence[K]]:
-    """None for a lone name: a batch would save nothing, and needs its own permission."""
-    starts = range(0, len(names), size) if len(names) > 1 else ()
-    return [names[start : start + size] for start in starts]
+    """Split the names into batches."""
+    if len(names) == 1:
+        # A batch of one would save nothing, and needs a permission of its own.
+        return []
+    return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 def read_all(

@@ -1,4 +1,4 @@
-"""boto3 clients with time limits, and their errors as failures."""
+"""Calls AWS through boto3 within the time limit, and turns its errors into failures."""
 
 import os
 import re
@@ -13,13 +13,13 @@ from ...contract.tools import CircuitBreaker, import_sdk, within
 
 WORKERS = 4
 # Adaptive retries slow down to the quota, which the account's other programs share.
-_RETRIES = (("mode", "retry_mode", "adaptive"), ("total_max_attempts", "max_attempts", 6))
-_CREDENTIALS = "sign in as the AWS CLI does: AWS_PROFILE, `aws sso login`, keys or a role"
+_RETRY_DEFAULTS = (("mode", "retry_mode", "adaptive"), ("total_max_attempts", "max_attempts", 6))
+_SIGN_IN_HINT = "sign in as the AWS CLI does: AWS_PROFILE, `aws sso login`, keys or a role"
 _NOT_FOUND = re.compile("ResourceNotFoundException|Parameter.*NotFound|NoSuchKey|NoSuchBucket")
 
 
 class ItemFailure(Failure):
-    """Concerns what one call asked for. Any other failure would strike further calls too."""
+    """Concerns only what one call asked for. Any other failure ends the calls to the service."""
 
 
 class Denied(ItemFailure):
@@ -27,7 +27,7 @@ class Denied(ItemFailure):
 
 
 def region_of(name: str) -> str:
-    """Of an ARN, and empty for any other name."""
+    """Return the region of an ARN, or "" for any other name."""
     found = re.match(r"arn:[\w-]+:[\w-]+:([a-z0-9-]+):", name)
     return found[1] if found else ""
 
@@ -50,7 +50,7 @@ class Service:
         self._breaker = CircuitBreaker(ignore=ItemFailure)
 
     def call(self, action: str, what: str, region: str = "", /, **parameters: Any) -> Any:
-        """The reply, within the time limit for all tries. Raises Failure about `what`."""
+        """Return the reply, within one time limit for all attempts. Raises Failure about `what`."""
         with self._breaker, as_failures(what):
             method = getattr(self._client(region or self._region), action)
             return within(self._timeout, "AWS", partial(method, **parameters))
@@ -75,7 +75,7 @@ class Service:
         # What a Config holds wins over the user's own settings, so it holds only the others.
         retries = {
             option: default
-            for option, setting, default in _RETRIES
+            for option, setting, default in _RETRY_DEFAULTS
             if not (os.environ.get(f"AWS_{setting.upper()}") or setting in profile)
         }
         config = partial(
@@ -93,12 +93,12 @@ class Service:
             if must_avoid_proxy(client):
                 client = connect(config=config(proxies={}))
         except ValueError as failure:
-            raise _invalid(failure) from None
+            raise _invalid_setting(failure) from None
         limit_replies(client)
         return client
 
 
-def _invalid(failure: Exception) -> Failure:
+def _invalid_setting(failure: Exception) -> Failure:
     message = f"a setting for AWS is not valid ({type(failure).__name__})"
     hint = "check the region, the endpoint, AWS_MAX_ATTEMPTS, AWS_RETRY_MODE and the profile"
     return Failure(Cause.UNAVAILABLE, message, hint)
@@ -119,9 +119,9 @@ def as_failures(what: str) -> Iterator[None]:
         name = type(failure).__name__
         if re.search("Credential|Token|SSO|Profile", name):
             message = f"there are no usable AWS credentials ({name})"
-            raise Failure(Cause.NOT_SIGNED_IN, message, _CREDENTIALS) from None
+            raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_HINT) from None
         if name.startswith(("Invalid", "ConfigParse")):
-            raise _invalid(failure) from None
+            raise _invalid_setting(failure) from None
         hint = "check the network, the region and the endpoint"
         raise Failure(Cause.UNAVAILABLE, f"AWS cannot be reached ({name})", hint) from None
 
@@ -134,7 +134,7 @@ def from_code(code: str, what: str) -> Failure:
         hint = "allow the role to read it, and to decrypt with its KMS key"
         return Denied(Cause.DENIED, f"access to {what} is denied", hint)
     if re.search("Token|Signature|UnrecognizedClient|InvalidAccessKey", code):
-        return Failure(Cause.NOT_SIGNED_IN, f"AWS refused the credentials ({code})", _CREDENTIALS)
+        return Failure(Cause.NOT_SIGNED_IN, f"AWS refused the credentials ({code})", _SIGN_IN_HINT)
     if re.search("Throttl|TooManyRequests|SlowDown", code):
         hint = "run again later, or allow more tries with AWS_MAX_ATTEMPTS"
         return Failure(Cause.RATE_LIMITED, f"AWS's rate limit is reached ({code})", hint)

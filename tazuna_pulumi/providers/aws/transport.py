@@ -1,4 +1,4 @@
-"""Where botocore's HTTP differs from that of the other sources: its size limit and NO_PROXY."""
+"""Gives botocore the size limit and the reading of NO_PROXY that the other sources have."""
 
 import io
 from typing import Any
@@ -11,7 +11,7 @@ from ...contract.http import MAX_REPLY_BYTES, bypasses_proxy, read_within
 
 
 def must_avoid_proxy(client: Any) -> bool:
-    """Whether NO_PROXY exempts the client's server. botocore knows only some of its forms."""
+    """Tell whether NO_PROXY exempts the client's server. botocore knows only some of its forms."""
     return bool(getproxies().keys() - {"no"}) and bypasses_proxy(client.meta.endpoint_url)
 
 
@@ -30,9 +30,9 @@ def limit_replies(client: Any) -> None:
 
 
 def read_body(stream: Any, limit: int) -> bytes:
-    """Raises Failure if the body passes the limit."""
+    """Read a reply's body. Raises Failure if it passes the limit."""
     try:
         return read_within(stream.read, limit, "AWS's reply")
     except urllib3.exceptions.HTTPError as failure:
-        # After this one, botocore repeats the request.
+        # botocore retries the request after an error of this type.
         raise HTTPClientError(error=failure) from None

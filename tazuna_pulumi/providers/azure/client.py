@@ -1,4 +1,4 @@
-"""Reading secrets from Key Vault's REST API."""
+"""Reads secrets from Key Vault's REST API."""
 
 import time
 from functools import partial
@@ -10,7 +10,7 @@ from ...contract.json_values import stored_fields
 from ...contract.tools import within
 from ..external_secrets import text_fields
 from . import Version
-from .credentials import SIGN_IN, parse_challenge, token_for
+from .credentials import SIGN_IN_HINT, parse_challenge, token_for
 
 _API_VERSION = "7.4"
 
@@ -37,7 +37,7 @@ class Client:
         self._api = Api("Azure Key Vault", self._address, timeout=run.timeout, hint=hint)
 
     def sign_in(self, first: Version) -> None:
-        """Only the vault knows its tenant, and tells it by refusing a request."""
+        """Get a token for the vault's tenant, which the vault names when it refuses a request."""
         reply, timeout = self._get(first), self._run.timeout
         if reply.status == 401:
             challenge = parse_challenge(reply.headers.get("WWW-Authenticate", ""), self._address)
@@ -45,8 +45,9 @@ class Client:
             self._api.headers["Authorization"] = f"Bearer {self._run.once(challenge, ask)}"
 
     def read(self, wanted: Version) -> Secret:
-        which = f" (version {wanted.version})" if wanted.version else ""
-        origin = f"the Key Vault secret {quote(wanted.secret)}{which}"
+        origin = f"the Key Vault secret {quote(wanted.secret)}"
+        if wanted.version:
+            origin += f" (version {wanted.version})"
         reply = self._get(wanted)
         text, attributes = reply.json("value"), reply.json("attributes") or {}
         if reply.status != 200 or not isinstance(text, str):
@@ -70,7 +71,7 @@ class Client:
     def _refusal(self, reply: Reply, origin: str) -> Failure:
         reason = reply.json("error", "innererror", "code")
         if reply.status == 401:
-            hint = f"sign in to the vault's tenant: {SIGN_IN}"
+            hint = f"sign in to the vault's tenant: {SIGN_IN_HINT}"
             return Failure(Cause.NOT_SIGNED_IN, "Azure Key Vault refused the token", hint)
         if reason == "SecretDisabled":
             return _disabled(origin)

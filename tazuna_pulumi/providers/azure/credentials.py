@@ -1,4 +1,4 @@
-"""Getting the token that a Key Vault asks for."""
+"""Gets the token that a Key Vault asks for."""
 
 import logging
 import math
@@ -13,7 +13,7 @@ from azure.identity import DefaultAzureCredential
 from ...contract import Cause, Failure
 from ...contract.http import requests_session
 
-SIGN_IN = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
+SIGN_IN_HINT = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
 _PUBLIC_CLOUD = "vault.azure.net"
 
 # Without a handler, Python prints their warnings, which quote what servers and tools said.
@@ -30,7 +30,7 @@ class Challenge(NamedTuple):
 
 
 def parse_challenge(header: str, vault_url: str) -> Challenge:
-    """Raises Failure, so that a mistyped address is given no token."""
+    """Read WWW-Authenticate. Raises Failure for another domain, so a wrong host gets no token."""
     parts = dict(re.findall(r'(\w+)="([^"]*)"', header))
     resource = re.match(r"https://([\w.-]+)", parts.get("scope") or parts.get("resource", ""))
     authority = parts.get("authorization") or parts.get("authorization_uri", "")
@@ -48,7 +48,7 @@ def parse_challenge(header: str, vault_url: str) -> Challenge:
 
 
 def token_for(challenge: Challenge, timeout: float) -> str:
-    """Raises Failure, without the library's text."""
+    """Sign in with the default credentials. Raises Failure, without the library's text."""
     transport = RequestsTransport(session=requests_session())
     try:
         with DefaultAzureCredential(
@@ -63,7 +63,7 @@ def token_for(challenge: Challenge, timeout: float) -> str:
             message = f"the sign-in's {too_large[0]}"
         else:
             message = "there are no Azure credentials that give a token for the vault's tenant"
-        raise Failure(Cause.NOT_SIGNED_IN, message, SIGN_IN) from None
+        raise Failure(Cause.NOT_SIGNED_IN, message, SIGN_IN_HINT) from None
     except (OSError, ValueError) as failure:
         message = f"a setting for Azure's sign-in is not valid ({type(failure).__name__})"
         hint = "check the AZURE_ variables, and the files that they name"

@@ -1,4 +1,4 @@
-"""Reading versions of secrets from Secret Manager's REST API."""
+"""Reads versions of secrets from Secret Manager's REST API."""
 
 import base64
 
@@ -8,7 +8,7 @@ from ...contract import Cause, Failure, Run, quote
 from ...contract.http import Api, Reply
 from ...contract.tools import within
 from . import LATEST, GcpConfig, Version
-from .credentials import SIGN_IN, sign_in
+from .credentials import SIGN_IN_HINT, sign_in
 
 _PROJECT_FAULTS = {
     b"SERVICE_DISABLED": (
@@ -37,7 +37,7 @@ class Client:
         self._api.headers.update(headers)
 
     def read(self, wanted: Version) -> tuple[str, bytes]:
-        """The secret in the user's words, and its bytes."""
+        """Return what messages call the secret, and its bytes."""
         secret, version = wanted
         which = "" if version == LATEST else f" (version {version})"
         origin = f"the Google secret {quote(secret)}{which} of the project {self._project}"
@@ -56,11 +56,11 @@ class Client:
 
     def _refusal(self, reply: Reply, origin: str) -> Failure:
         if reply.status == 401:
-            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", SIGN_IN)
+            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", SIGN_IN_HINT)
         if reply.status == 403:
-            for reason, fault in _PROJECT_FAULTS.items():
+            for reason, (message, hint) in _PROJECT_FAULTS.items():
                 if reason in reply.body:
-                    return Failure(Cause.DENIED, *fault)
+                    return Failure(Cause.DENIED, message, hint)
             hint = "grant roles/secretmanager.secretAccessor on it, and check its name and project"
             return Failure(Cause.DENIED, f"access to {origin} is denied", hint)
         if reply.status == 404 and reply.json("error"):

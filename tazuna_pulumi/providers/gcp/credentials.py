@@ -1,4 +1,4 @@
-"""Signing in to Google Cloud with the application default credentials."""
+"""Signs in to Google Cloud with the application default credentials."""
 
 import os
 import warnings
@@ -10,7 +10,7 @@ from google.auth.transport.requests import Request
 from ...contract import Cause, Failure
 from ...contract.http import requests_session
 
-SIGN_IN = (
+SIGN_IN_HINT = (
     "run `gcloud auth application-default login`, or name a credentials file in "
     "GOOGLE_APPLICATION_CREDENTIALS"
 )
@@ -18,7 +18,7 @@ _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
 def sign_in() -> dict[str, str]:
-    """The headers for requests. Raises Failure, without the library's text."""
+    """Return the headers for requests. Raises Failure, without the library's text."""
     # Pulumi's own Google provider takes this too, and Pulumi ESC sets it.
     if token := os.environ.get("GOOGLE_OAUTH_ACCESS_TOKEN", "").strip():
         return {"Authorization": f"Bearer {token}"}
@@ -36,8 +36,9 @@ def sign_in() -> dict[str, str]:
         message = "there are no Google Cloud credentials"
         if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
             message = "GOOGLE_APPLICATION_CREDENTIALS is not the path of a valid credentials file"
-        raise Failure(Cause.NOT_SIGNED_IN, message, SIGN_IN) from None
+        raise Failure(Cause.NOT_SIGNED_IN, message, SIGN_IN_HINT) from None
     except GoogleAuthError as failure:
         message = f"Google gave no token for the credentials ({type(failure).__name__})"
-        raise Failure(Cause.NOT_SIGNED_IN, message, f"they may have expired: {SIGN_IN}") from None
+        hint = f"they may have expired: {SIGN_IN_HINT}"
+        raise Failure(Cause.NOT_SIGNED_IN, message, hint) from None
     return headers

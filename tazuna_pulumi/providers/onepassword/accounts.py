@@ -5,30 +5,30 @@ from collections.abc import Mapping, Sequence
 
 from ...contract import Cause, Failure, Run, Text, quote
 from ...contract.config import EMPTY
-from .client import Op, Traffic, through_connect
+from .client import Op, Pacer, through_connect
+from .errors import ACCOUNT_HINT
 
 
 def op_for(uri: str, account: Text, run: Run) -> Op:
     """Return `op` for the provider's `account`, or else for the one that the uri's host names."""
-    traffic = run.once(Traffic, Traffic)
-    chosen = account or _account_at(uri.split("/")[2].lower(), run, traffic)
-    return run.once((Op, chosen), lambda: Op(chosen, run.timeout, traffic))
+    pacer = run.once(Pacer, Pacer)
+    chosen = account or _account_at(uri.split("/")[2].lower(), run, pacer)
+    return run.once((Op, chosen), lambda: Op(chosen, run.timeout, pacer))
 
 
-def _account_at(host: str, run: Run, traffic: Traffic) -> Text:
-    """The result is empty where `op` is left to choose. Raises Failure."""
+def _account_at(host: str, run: Run, pacer: Pacer) -> Text:
+    """Return the account at this host, or EMPTY to let `op` choose. Raises Failure."""
     # A token belongs to one account, and a host without a dot is not an account's address.
     if "." not in host or through_connect() or os.environ.get("OP_SERVICE_ACCOUNT_TOKEN"):
         return EMPTY
-    known = run.once(Op, lambda: Op(EMPTY, run.timeout, traffic).accounts())
+    known = run.once(Op, lambda: Op(EMPTY, run.timeout, pacer).accounts())
     matches = [each for each in known if _host(each) == host]
     if len(known) < 2 or not matches:
         return EMPTY
     first, *others = _preferred(matches)
     if others:
         message = f'"op" knows several accounts at {quote(host)}, and cannot tell which is meant'
-        hint = 'set "account" on a onepassword provider, or OP_ACCOUNT, to a user id of '
-        raise Failure(Cause.AMBIGUOUS, message, f"{hint}`op account list`")
+        raise Failure(Cause.AMBIGUOUS, message, ACCOUNT_HINT)
     return Text.of(first.get("user_uuid") or host)
 
 

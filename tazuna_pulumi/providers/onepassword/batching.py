@@ -1,8 +1,9 @@
-"""Getting many items with few requests, and with the results that single gets would give."""
+"""Gets many items with few requests, and with the results that single gets would give."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from math import ceil
+from typing import NamedTuple
 
 from ...contract import Failure
 from ...contract.tools import parallel_map, read_each
@@ -11,8 +12,16 @@ from .client import MAX_CALLS, Op, through_connect
 from .errors import ID
 
 
+class _Batch(NamedTuple):
+    vault_id: str
+    item_ids: list[str]
+
+
 def get_items(op: Op, names: Sequence[ItemName]) -> dict[ItemName, Item | Failure]:
-    """A get by name costs 3 requests. A list costs 3, and makes each get by id cost 1."""
+    """Get the items, by id where listing their vault saves requests.
+
+    A get by name costs 3 requests. A list costs 3, and makes each get by id cost 1.
+    """
     ids = {} if through_connect() or len(names) < 2 else _find_ids(op, names)
     batched = _get_by_id(op, list(dict.fromkeys(ids.values())))
     items: dict[ItemName, Item | Failure] = {
@@ -41,9 +50,10 @@ def _find_ids(op: Op, names: Sequence[ItemName]) -> dict[ItemName, ItemName]:
                 matches[key].append(overview)
         found = {}
         for name in wanted:
-            match matches[name.item.casefold()]:
-                case [only] if name.item == only.get("id" if ID.fullmatch(name.item) else "title"):
-                    found[name] = ItemName(only["vault"]["id"], only["id"])
+            candidates = matches[name.item.casefold()]
+            label = "id" if ID.fullmatch(name.item) else "title"
+            if len(candidates) == 1 and candidates[0].get(label) == name.item:
+                found[name] = ItemName(candidates[0]["vault"]["id"], candidates[0]["id"])
         return found
 
     worth_listing = [wanted for wanted in by_vault.values() if len(wanted) > 1]
@@ -58,18 +68,19 @@ def _get_by_id(op: Op, ids: Sequence[ItemName]) -> dict[ItemName, Item]:
         by_vault[vault].append(item)
     size = ceil(len(ids) / MAX_CALLS)
     batches = [
-        (vault, items[start : start + size])
+        _Batch(vault, items[start : start + size])
         for vault, items in by_vault.items()
         for start in range(0, len(items), size)
     ]
-    batches.sort(key=lambda batch: -len(batch[1]))
+    batches.sort(key=lambda batch: len(batch.item_ids), reverse=True)
 
-    def get(batch: tuple[str, list[str]]) -> dict[ItemName, Item]:
+    def get(batch: _Batch) -> dict[ItemName, Item]:
         try:
-            return {ItemName(batch[0], item["id"]): item for item in op.get_many(*batch)}
+            return {ItemName(batch.vault_id, item["id"]): item for item in op.get_many(*batch)}
         except Failure:
             return {}
 
-    return {
-        name: item for got in parallel_map(get, batches, MAX_CALLS) for name, item in got.items()
-    }
+    found: dict[ItemName, Item] = {}
+    for got in parallel_map(get, batches, MAX_CALLS):
+        found |= got
+    return found

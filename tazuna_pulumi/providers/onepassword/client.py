@@ -1,4 +1,4 @@
-"""Calls to `op`: paced, limited in time, and retried when the error is a passing one."""
+"""Runs `op` a few calls at a time, within the time limit, and retries after transient errors."""
 
 import json
 import os
@@ -12,35 +12,35 @@ from typing import TypeVar
 from ...contract import Failure, Text, quote
 from ...contract.tools import CircuitBreaker, run_tool
 from . import Item, ItemName
-from .errors import CallFailure, PassingFailure, classify
+from .errors import CallFailure, TransientFailure, classify
 
 T = TypeVar("T")
 
 MAX_CALLS = 4
 """More parallel calls than this race on op's config file and time out."""
 RETRY_PAUSES = (0.5, 1.5)
-_INSTALL = "install the 1Password CLI: https://developer.1password.com/docs/cli/get-started/"
+_INSTALL_HINT = "install the 1Password CLI: https://developer.1password.com/docs/cli/get-started/"
 
 
 def through_connect() -> bool:
     return bool(os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN"))
 
 
-class Traffic:
-    """Paces the calls of all accounts in a run."""
+class Pacer:
+    """Limits how many calls run at a time, for all accounts of a run."""
 
     def __init__(self) -> None:
-        self.first = threading.Lock()
+        self.first_call = threading.Lock()
         self.slots = threading.Semaphore(MAX_CALLS)
 
 
 class Op:
-    """`op` for one account. Raises Failure."""
+    """Runs `op` for one account. Its methods raise Failure."""
 
-    def __init__(self, account: Text, timeout: float, traffic: Traffic) -> None:
+    def __init__(self, account: Text, timeout: float, pacer: Pacer) -> None:
         self._account = account
         self._timeout = timeout
-        self._traffic = traffic
+        self._pacer = pacer
         self._started = False
         self._breaker = CircuitBreaker(ignore=CallFailure)
 
@@ -51,47 +51,47 @@ class Op:
         return self._call(
             arguments,
             name,
-            lambda output, ok: next(iter(_items(output)), None) if ok else None,
+            lambda output, ok: next(iter(_parse_items(output)), None) if ok else None,
             operand="-" if piped else name.item,
             stdin=name.item.encode() + b"\n" if piped else None,
         )
 
     def get_many(self, vault_id: str, item_ids: Sequence[str]) -> list[Item]:
-        """The items that came, in any order. After a failure there can be fewer than asked."""
+        """Get items of one vault, in any order. After a failure there can be fewer than asked."""
         wanted = [{"id": item_id, "vault": {"id": vault_id}} for item_id in item_ids]
         return self._call(
             ["item", "get", f"--vault={vault_id}", "--format=json"],
             ItemName(vault_id, ""),
-            lambda output, _: _items(output) or None,
+            lambda output, _: _parse_items(output) or None,
             operand="-",
             stdin=json.dumps(wanted).encode(),
             timeout=self._timeout * (1 + len(item_ids) // 20),
-            pauses=(),
+            retry=False,
         )
 
     def overviews(self, vault: str) -> list[Item]:
         arguments = ["item", "list", f"--vault={vault}", "--format=json"]
-        return self._call(arguments, ItemName(vault, ""), _overviews)
+        return self._call(arguments, ItemName(vault, ""), _parse_list)
 
     def accounts(self) -> list[Item]:
         """List the accounts that are set up on this machine. It makes no request."""
         try:
-            return self._call(["account", "list", "--format=json"], ItemName("", ""), _overviews)
+            return self._call(["account", "list", "--format=json"], ItemName("", ""), _parse_list)
         except CallFailure as failure:
             message = '"op" did not list its accounts, so it is not known which one the uri means'
             hint = 'check `op account list`, or set "account" on a onepassword provider'
             raise Failure(failure.cause, message, hint) from None
 
     def create(self, name: ItemName, item: Item) -> None:
-        """Never retried: a call that seems to fail may have created it, and titles can repeat."""
+        """Create an item, with no retry: a call that seems to fail may have created it."""
         try:
             self._call(
                 ["item", "create", f"--vault={name.vault}", "--format=json"],
                 name,
-                lambda output, ok: (_items(output) or None) if ok else None,
+                lambda output, ok: (_parse_items(output) or None) if ok else None,
                 operand="-",
                 stdin=json.dumps({"title": name.item, **item}).encode(),
-                pauses=(),
+                retry=False,
             )
         except Failure as failure:
             reason = "" if isinstance(failure, CallFailure) else f": {failure.message}"
@@ -115,48 +115,60 @@ class Op:
         operand: str = "",
         stdin: bytes | None = None,
         timeout: float | None = None,
-        pauses: Sequence[float] | None = None,
+        retry: bool = True,
     ) -> T:
-        command, shown = (
-            ["op", *arguments, *filter(None, [account and f"--account={account}", operand])]
-            for account in (self._account.reveal(), self._account)
-        )
+        """Run `op`. `parse` gets its stdout and whether it exited with 0; None means it failed."""
+        command = _command(arguments, self._account.reveal(), operand)
 
-        def once() -> T:
+        def attempt() -> T:
             with self._breaker:
                 done = run_tool(
-                    command, timeout=timeout or self._timeout, install_hint=_INSTALL, stdin=stdin
+                    command,
+                    timeout=timeout or self._timeout,
+                    install_hint=_INSTALL_HINT,
+                    stdin=stdin,
                 )
                 # The output decides, because some versions exit with 0 after a server error.
                 if (result := parse(done.stdout, done.returncode == 0)) is not None:
                     return result
+                shown = _command(arguments, self._account, operand)
                 raise classify(done.stderr.decode(errors="replace"), shown, name)
 
-        for pause in RETRY_PAUSES if pauses is None else pauses:
+        if not retry:
+            return self._paced(attempt)
+        for pause in RETRY_PAUSES:
             try:
-                return self._paced(once)
-            except PassingFailure:
+                return self._paced(attempt)
+            except TransientFailure:
                 time.sleep(pause)
         try:
-            return self._paced(once)
-        except PassingFailure as failure:
-            if pauses is None:
-                # Failed requests count against the quota, so an outage ends the run's calls.
-                self._breaker.trip(failure)
+            return self._paced(attempt)
+        except TransientFailure as failure:
+            # Failed requests count against the quota, so an outage ends the run's calls.
+            self._breaker.trip(failure)
             raise
 
     def _paced(self, call: Callable[[], T]) -> T:
         # The first call runs alone: it may open a prompt, and parallel ones would each open one.
-        with self._traffic.first:
+        with self._pacer.first_call:
             if not self._started:
                 self._started = True
                 return call()
-        with self._traffic.slots:
+        with self._pacer.slots:
             return call()
 
 
-def _items(output: bytes) -> list[Item]:
-    """The complete items among concatenated JSON objects."""
+def _command(arguments: list[str], account: str, operand: str) -> list[str]:
+    command = ["op", *arguments]
+    if account:
+        command.append(f"--account={account}")
+    if operand:
+        command.append(operand)
+    return command
+
+
+def _parse_items(output: bytes) -> list[Item]:
+    """Return the complete items among concatenated JSON objects."""
     items = []
     with suppress(ValueError):
         text, position, decoder = output.decode(), 0, json.JSONDecoder()
@@ -167,7 +179,7 @@ def _items(output: bytes) -> list[Item]:
     return items
 
 
-def _overviews(output: bytes, ok: bool) -> list[Item] | None:
+def _parse_list(output: bytes, ok: bool) -> list[Item] | None:
     with suppress(ValueError):
         if ok and isinstance(listed := json.loads(output), list):
             return listed

@@ -1,4 +1,4 @@
-"""Items from a 1Password Connect server, over HTTP."""
+"""Reads items from a 1Password Connect server, over HTTP."""
 
 import os
 from collections import defaultdict
@@ -10,14 +10,14 @@ from ...contract import Cause, Failure, quote
 from ...contract.http import Api, Reply
 from ...contract.tools import read_each
 from . import Item, ItemName
-from .errors import ID, no_item, no_vault, several
+from .errors import ID, ambiguous, no_item, no_vault
 
-_Matches = dict[str, list[str]]
-"""Ids, by id and by folded name."""
+_IdsByName = dict[str, list[str]]
+"""Maps each id, and each name in folded case, to the ids that it matches."""
 
 
 class Connect:
-    """Its paths take only ids, and its filter has no known escapes, so names are matched here."""
+    """Matches names itself: the API's paths take only ids, and its filter has no known escapes."""
 
     def __init__(self, address: str, timeout: float) -> None:
         if not (token := os.environ.get("OP_CONNECT_TOKEN", "").strip()):
@@ -29,17 +29,17 @@ class Connect:
         self._api.headers["Authorization"] = f"Bearer {token}"
 
     def get_items(self, names: Sequence[ItemName]) -> dict[ItemName, Item | Failure]:
-        """One request for the vaults, one for each vault's titles, and one for each item."""
+        """Get the items: one request lists the vaults, one each vault, and one reads each item."""
         vaults = self._list("/v1/vaults", "name", "the list of vaults")
 
         def vault_id(name: str) -> str:
             if not (found := vaults.get(name.casefold())):
                 raise no_vault(name, "the token must have been given access to the vault")
             if len(found) > 1:
-                raise several(ItemName(name, ""), found)
+                raise ambiguous(ItemName(name, ""), found)
             return found[0]
 
-        def titles(name: str) -> _Matches:
+        def titles(name: str) -> _IdsByName:
             path = f"/v1/vaults/{escape(vault_id(name), safe='')}/items"
             return self._list(path, "title", f"the 1Password vault {quote(name)}")
 
@@ -53,13 +53,13 @@ class Connect:
             if not (found := matches.get(name.item.casefold(), unlisted)):
                 raise no_item(name)
             if len(found) > 1:
-                raise several(name, found)
+                raise ambiguous(name, found)
             return ItemName(vault_id(name.vault), found[0])
 
-        found = read_each(ids, names, workers=1)
-        first_names = {at: name for name, at in found.items() if isinstance(at, ItemName)}
-        items = read_each(lambda at: self._item(at, first_names[at]), first_names)
-        return {name: at if isinstance(at, Failure) else items[at] for name, at in found.items()}
+        located = read_each(ids, names, workers=1)
+        name_of = {at: name for name, at in located.items() if isinstance(at, ItemName)}
+        items = read_each(lambda at: self._item(at, name_of[at]), name_of)
+        return {name: at if isinstance(at, Failure) else items[at] for name, at in located.items()}
 
     def read_file(self, name: ItemName, item: Item, file: Item) -> bytes:
         where = _path(ItemName(item["vault"]["id"], item["id"]))
@@ -71,7 +71,7 @@ class Connect:
             raise Failure(Cause.UNREADABLE, message, "run again, and check any proxy on the way")
         return reply.body
 
-    def _list(self, path: str, label: str, what: str) -> _Matches:
+    def _list(self, path: str, label: str, what: str) -> _IdsByName:
         reply = self._api.get(path)
         listed: Any = reply.json()
         if reply.status != 200 or not isinstance(listed, list):
@@ -104,4 +104,4 @@ class Connect:
 
 
 def _path(ids: ItemName) -> str:
-    return "/v1/vaults/{}/items/{}".format(*(escape(each, safe="") for each in ids))
+    return f"/v1/vaults/{escape(ids.vault, safe='')}/items/{escape(ids.item, safe='')}"

@@ -1,4 +1,4 @@
-"""Where a Terraform state is kept."""
+"""The models that say where a Terraform state is kept."""
 
 from pydantic import Field
 

@@ -1,11 +1,11 @@
-"""Reading and creating secrets in KV engines, whose version Vault is asked for."""
+"""Reads and creates secrets in KV engines, and asks Vault which version each engine has."""
 
 import json
 import re
 import threading
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote as escape
 
 from ...contract import Cause, Failure, quote
@@ -14,101 +14,118 @@ from ...contract.tools import CircuitBreaker
 from .settings import Settings
 from .transport import Transport
 
-_ELSEWHERE = "import to another place, or set delete_version_after to 0s there"
+_EXPIRY_HINT = "import to another place, or set delete_version_after to 0s there"
+
+
+class _Mount(NamedTuple):
+    path: str
+    """The path ends with a slash."""
+    is_kv2: bool
+
+    def api_path(self, section: str, secret: str) -> str:
+        """Give the path of a secret's "data" or "metadata". KV 1 has no such sections."""
+        return f"{self.path}{section}/{secret.removeprefix(self.path)}" if self.is_kv2 else secret
 
 
 class Client:
     def __init__(self, address: str, namespace: str, timeout: float) -> None:
         self._settings = Settings(address)
         self._transport = Transport(self._settings, namespace, timeout)
-        self._mounts: dict[str, bool] = {}
-        self._detecting = threading.Lock()
+        self._mounts: list[_Mount] = []
+        self._mounts_lock = threading.Lock()
         self._breaker = CircuitBreaker()
-        self._settings_at = cache(self._read_settings)
+        self._config_at = cache(self._read_config)
 
     def read(self, path: str, version: str | None) -> tuple[str, dict[str, Any]]:
-        """The secret in the user's words, and its data."""
-        mount, versioned = self._mount(path)
-        origin = f"the Vault secret {quote(path)}" + (f" (version {version})" if version else "")
-        if version and not versioned:
-            message = f"{quote(mount)} is a KV 1 mount, which has no versions"
-            raise Failure(Cause.NOT_FOUND, message, "remove ?version from the uri")
-        status, data = self._send(self._of_data(path), origin, version)
-        data = data if status == 200 else None
-        if data is not None and versioned:
+        """Return what messages call the secret, and its data."""
+        mount = self._mount(path)
+        origin = f"the Vault secret {quote(path)}"
+        if version:
+            origin += f" (version {version})"
+            if not mount.is_kv2:
+                message = f"{quote(mount.path)} is a KV 1 mount, which has no versions"
+                raise Failure(Cause.NOT_FOUND, message, "remove ?version from the uri")
+        status, data = self._send(mount.api_path("data", path), origin, version)
+        if status == 200 and data is not None and mount.is_kv2:
             data = data.get("data")
-        if data is None:
+        if status != 200 or data is None:
             hint = 'check the path; it has no "data/" after the mount'
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         return origin, data
 
     def find(self, path: str) -> dict[str, Any] | None:
-        """The secret's data. None if it can be created."""
+        """Return the secret's data, or None if it can be created."""
+        mount = self._mount(path)
         origin = f"the Vault secret {quote(path)}"
-        status, data = self._send(self._of_data(path), origin)
+        status, data = self._send(mount.api_path("data", path), origin)
         if status == 404 and data:
             hint = "`vault kv undelete` restores it, and `vault kv metadata delete` frees its path"
             raise Failure(Cause.INVALID, f"{origin} exists, as a deleted version", hint)
-        if data and self._mount(path)[1]:
+        found: dict[str, Any] | None = data
+        if data and mount.is_kv2:
             _refuse_expiry(origin, data.get("metadata"))
-        found: dict[str, Any] | None = data["data"] if data and self._mount(path)[1] else data
+            found = data["data"]
         return found
 
     def create(self, path: str, data: Mapping[str, str]) -> None:
-        """On KV 2 it leaves a secret that exists as it is. KV 1 has no such write."""
-        body = {"options": {"cas": 0}, "data": data} if self._mount(path)[1] else data
+        """Write a secret. On KV 2 one that exists is left as it is; KV 1 has no such write."""
+        mount = self._mount(path)
+        body = {"options": {"cas": 0}, "data": data} if mount.is_kv2 else data
         what = f"creating the Vault secret {quote(path)}"
-        status, version = self._send(self._of_data(path), what, body=body)
+        status, version = self._send(mount.api_path("data", path), what, body=body)
         if status == 404:
             raise Failure(Cause.NOT_FOUND, f"{what} failed: its mount is gone")
         _refuse_expiry(f"the new Vault secret {quote(path)}", version)
 
     def require_lasting(self, path: str) -> None:
         """Raise if Vault would delete a secret at `path` after a time, where the token may ask."""
-        mount, versioned = self._mount(path)
-        places = {f"{mount}config": f"the Vault mount {quote(mount)}"}
-        places[f"{mount}metadata/{path.removeprefix(mount)}"] = f"the Vault path {quote(path)}"
-        for place, what in places.items() if versioned else ():
-            settings = self._settings_at(place, what)
-            if re.search("[1-9]", str(settings.get("delete_version_after", ""))):
+        mount = self._mount(path)
+        if not mount.is_kv2:
+            return
+        places = {
+            f"{mount.path}config": f"the Vault mount {quote(mount.path)}",
+            mount.api_path("metadata", path): f"the Vault path {quote(path)}",
+        }
+        for place, what in places.items():
+            config = self._config_at(place, what)
+            if re.search("[1-9]", str(config.get("delete_version_after", ""))):
                 message = f'{what} has "delete_version_after", so the values would expire'
-                raise Failure(Cause.INVALID, message, _ELSEWHERE)
+                raise Failure(Cause.INVALID, message, _EXPIRY_HINT)
 
-    def _read_settings(self, path: str, what: str) -> dict[str, Any]:
+    def _read_config(self, path: str, what: str) -> dict[str, Any]:
         try:
-            return self._send(path, what)[1] or {}
+            _, config = self._send(path, what)
         except Failure as failure:
             if failure.cause is not Cause.DENIED:
                 raise
-        return {}
+            return {}
+        return config or {}
 
-    def _of_data(self, path: str) -> str:
-        mount, versioned = self._mount(path)
-        return f"{mount}data/{path.removeprefix(mount)}" if versioned else path
-
-    def _mount(self, path: str) -> tuple[str, bool]:
-        """The mount that holds `path`, with its trailing slash, and whether it is KV 2."""
-        with self._detecting:
-            for mount, versioned in self._mounts.items():
-                if path.startswith(mount):
-                    return mount, versioned
+    def _mount(self, path: str) -> _Mount:
+        with self._mounts_lock:
+            for mount in self._mounts:
+                if path.startswith(mount.path):
+                    return mount
             what = f"the Vault mount of {quote(path)}"
-            data = self._send(f"sys/internal/ui/mounts/{path}", what)[1] or {}
-            if data.get("type") not in ("kv", "generic"):
+            _, data = self._send(f"sys/internal/ui/mounts/{path}", what)
+            if not data or data.get("type") not in ("kv", "generic"):
                 raise Failure(Cause.NOT_FOUND, f"{what} is not a KV engine")
-            mount = _as_in(path, data["path"])
-            self._mounts[mount] = (data.get("options") or {}).get("version") == "2"
-            return mount, self._mounts[mount]
+            options = data.get("options") or {}
+            mount = _Mount(_mount_prefix(path, data["path"]), options.get("version") == "2")
+            self._mounts.append(mount)
+            return mount
 
     def _send(
         self, path: str, what: str, version: str | None = None, body: object = None
     ) -> tuple[int, Any]:
-        """The reply's status and `data`."""
-        url = f"/v1/{escape(path)}" + (f"?version={version}" if version else "")
+        """Return the reply's status and its `data`. Raises Failure about `what`."""
+        url = f"/v1/{escape(path)}"
+        if version:
+            url += f"?version={version}"
         is_write = body is not None
         with self._breaker:
             reply = self._transport.send(url, json.dumps(body).encode() if is_write else None)
-        # A retry meets what the try before it has written. Reading back tells whose it is.
+        # A retry can conflict with its own first attempt. The caller reads back who wrote it.
         if is_write and (reply.status == 204 or b"check-and-set parameter did not" in reply.body):
             return reply.status, None
         document = parse_json(reply.body)
@@ -139,11 +156,11 @@ class Client:
 def _refuse_expiry(origin: str, version: Mapping[str, Any] | None) -> None:
     if version and version.get("deletion_time"):
         message = f'{origin} will expire, because of "delete_version_after"'
-        raise Failure(Cause.INVALID, message, _ELSEWHERE)
+        raise Failure(Cause.INVALID, message, _EXPIRY_HINT)
 
 
-def _as_in(path: str, mount: str) -> str:
-    """The start of `path` up to the end of `mount`.
+def _mount_prefix(path: str, mount: str) -> str:
+    """Return the start of `path`, up to the end of `mount`.
 
     For a path into a child namespace, Vault names the mount from the root namespace on.
     """

@@ -1,4 +1,4 @@
-"""The address, token and TLS settings, from where the `vault` and `bao` commands take them."""
+"""Finds the address, token and TLS settings where the `vault` and `bao` commands find them."""
 
 import os
 import re
@@ -12,12 +12,14 @@ from ...contract.tools import run_tool
 
 _TRUE, _FALSE = ("1", "t", "true"), ("", "0", "f", "false")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-# The one setting of an HCL or JSON file. Strings and comments are matched to get past them.
-_HELPER = re.compile(rf'"?token_helper"?\s*[=:]\s*({_STRING})|{_STRING}|(?:#|//).*|/\*(?s:.*?)\*/')
+# This finds the setting in an HCL or JSON file. Strings and comments are matched to skip them.
+_TOKEN_HELPER = re.compile(
+    rf'"?token_helper"?\s*[=:]\s*({_STRING})|{_STRING}|(?:#|//).*|/\*(?s:.*?)\*/'
+)
 
 
 class Settings:
-    """Those of one server. Raises Failure, which names variables and never shows their text."""
+    """The settings for one server. A Failure names a variable, and never shows its text."""
 
     def __init__(self, address: str) -> None:
         """`address` is the provider's own, if it has one."""
@@ -28,8 +30,12 @@ class Settings:
         # they are not another server's.
         own, other = (bao, vault) if self._is_bao else (vault, bao)
         self._two_servers = bool(other) and not other & ({wanted} if address else own)
-        fallback = [] if self._two_servers else ["BAO"]
-        self._prefixes = ["BAO", "VAULT"] if self._is_bao else ["VAULT", *fallback]
+        if self._is_bao:
+            self._prefixes = ["BAO", "VAULT"]
+        elif self._two_servers:
+            self._prefixes = ["VAULT"]
+        else:
+            self._prefixes = ["VAULT", "BAO"]
         self.address = (address or _address(self._prefixes[0])).rstrip("/")
         if not self.address:
             hint = 'set "vault.address" on the provider, or VAULT_ADDR'
@@ -39,11 +45,13 @@ class Settings:
             raise self.invalid(name, "must start with https://, http:// or unix://")
 
     def variable(self, name: str) -> str:
-        """The whole name of the variable that counts."""
-        names = [f"{prefix}_{name}" for prefix in self._prefixes]
-        # An empty BAO_* is how `bao` is kept from a VAULT_* variable.
-        counts = (n for n in names if os.environ.get(n) or (self._is_bao and n in os.environ))
-        return next(counts, names[0])
+        """Return the full name of the variable in effect, such as BAO_CACERT for CACERT."""
+        for prefix in self._prefixes:
+            variable = f"{prefix}_{name}"
+            # An empty BAO_* is how `bao` is kept from a VAULT_* variable.
+            if os.environ.get(variable) or (self._is_bao and variable in os.environ):
+                return variable
+        return f"{self._prefixes[0]}_{name}"
 
     def text(self, name: str) -> str:
         return os.environ.get(self.variable(name), "")
@@ -68,18 +76,18 @@ class Settings:
         return found
 
     def token(self, timeout: float) -> str:
-        """Empty when there is none, which will do for an agent that signs in by itself."""
+        """Find the token. It may be empty, which will do for an agent that signs in by itself."""
         for prefix in self._prefixes:
             if token := os.environ.get(f"{prefix}_TOKEN"):
                 return token.strip()
             if prefix == "BAO" and (path := os.environ.get("BAO_TOKEN_PATH")):
                 return _read(path, "the file in BAO_TOKEN_PATH").strip()
             if self._is_bao and (
-                "BAO_TOKEN" in os.environ or (self._two_servers and self._helper())
+                "BAO_TOKEN" in os.environ or (self._two_servers and self._token_helper())
             ):
                 break
-        if not (helper := self._helper()):
-            return _if_there(os.path.expanduser("~/.vault-token"), "~/.vault-token").strip()
+        if not (helper := self._token_helper()):
+            return _read_if_present(os.path.expanduser("~/.vault-token"), "~/.vault-token").strip()
         done = run_tool(
             [os.path.abspath(helper), "get"],
             timeout=timeout,
@@ -94,16 +102,16 @@ class Settings:
             )
         return done.stdout.decode(errors="replace").strip()
 
-    def _helper(self) -> str:
+    def _token_helper(self) -> str:
         file = self.text("CONFIG_PATH") or ("~/.bao" if self._is_bao else "~/.vault")
-        text = _if_there(os.path.expanduser(file), "the configuration of Vault's command")
-        literal = next(filter(None, _HELPER.findall(text)), '""')
+        text = _read_if_present(os.path.expanduser(file), "the configuration of Vault's command")
+        literal = next(filter(None, _TOKEN_HELPER.findall(text)), '""')
         return str(parse_json(literal) or "")
 
     def tls(self) -> ssl.SSLContext:
         tls = tls_context(verify=not self.flag("SKIP_VERIFY"))
-        own = map(self.variable, ("CACERT", "CACERT_BYTES", "CAPATH"))
-        name = next(filter(os.environ.get, own), "")
+        variables = map(self.variable, ("CACERT", "CACERT_BYTES", "CAPATH"))
+        name = next(filter(os.environ.get, variables), "")
         if name.endswith("_BYTES"):
             pem = os.environ[name].encode("ascii", "ignore").decode()
             try:
@@ -138,7 +146,7 @@ def _comparable(address: str) -> str:
     return re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", address.lower().rstrip("/"))
 
 
-def _if_there(file: str, what: str) -> str:
+def _read_if_present(file: str, what: str) -> str:
     return _read(file, what) if os.path.isfile(file) else ""
 
 
