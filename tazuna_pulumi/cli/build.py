@@ -36,11 +36,11 @@ def main(arguments: Namespace) -> int:
         elif report.failed:
             output = ""
         elif output_format == "json":
-            items = list(_secrets(results, show))
+            items = list(_bodies(results, show))
             output = json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=2)
             output += "\n"
         else:
-            output = yaml.dump_all(_secrets(results, show), Dumper=Dumper, sort_keys=False)
+            output = yaml.dump_all(_bodies(results, show), Dumper=Dumper, sort_keys=False)
     if not show and not report.failed:
         report.notice(NOWHERE, "values are masked; --show-secrets prints them")
     show_problems(report)
@@ -50,15 +50,8 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _secrets(results: list[Resolved], show: bool) -> Iterator[dict[str, object]]:
+def _bodies(results: list[Resolved], show: bool) -> Iterator[dict[str, object]]:
     for result in results:
-        for target in result.definition.targets:
-            yield {
-                "apiVersion": "v1",
-                "kind": "Secret",
-                "metadata": target.metadata(),
-                "type": target.type,
-                "data": result.of(target.id).base64()
-                if show
-                else dict.fromkeys(result.values, MASK),
-            }
+        for secret in result.desired_secrets():
+            shown = secret if show else secret._replace(data=dict.fromkeys(secret.data, MASK))
+            yield shown.body()

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..contract import Run
-from ..core.desired import Object
+from ..core.desired import METADATA_MAPS, DesiredSecret, Object
 from ..core.problems import Report, count, listing, quote
 from ..core.values import UNKNOWN
 from ..kube.client import SecretsApi, read_secrets
@@ -18,7 +18,7 @@ from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
 from ..resolve.questions import Supplied
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
-from ..safety.compare import METADATA_MAPS, Declared, data_differences, sight
+from ..safety.compare import data_differences, describe_live, owner_mark
 from ..safety.context import check_context
 from .connection import connect
 from .files import selected_plan
@@ -79,38 +79,37 @@ def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) ->
     for result in results:
         entries = result.definition.entries
         optional = {item.key for e in entries for item in e.items.values() if item.optional}
-        for target in result.definition.targets:
-            if (found := live[target.id]) is None:
-                yield _Finding(target.id, "missing")
+        for desired in result.desired_secrets():
+            if (found := live[desired.id]) is None:
+                yield _Finding(desired.id, "missing")
                 continue
-            declared = Declared(target, result.of(target.id).data(), result.complete)
-            differences = list(_differences(declared, found, optional))
+            differences = list(_differences(desired, found, optional))
             notes = [*_owner(found, usual), *_certificates(found)]
             state = "different" if differences else "equal"
-            yield _Finding(target.id, state, differences, _unknown(declared), notes)
+            yield _Finding(desired.id, state, differences, _unknown(desired), notes)
 
 
-def _differences(declared: Declared, live: Object, optional: Set[str]) -> Iterator[str]:
-    theirs, ours = live.get("data", {}), declared.target.metadata()
+def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> Iterator[str]:
+    live_data, metadata = live.get("data", {}), desired.body()["metadata"]
     # A key whose value only Pulumi knows must still be there.
-    lacking = {k: "" for k, v in declared.data.items() if v is UNKNOWN and k not in theirs}
-    expected = {**declared.data, **{k: v for k, v in lacking.items() if k not in optional}}
-    yield from data_differences(declared._replace(data=expected), live)
-    if declared.complete and (extra := [key for key in theirs if key not in declared.data]):
+    lacking = {k: "" for k, v in desired.data.items() if v is UNKNOWN and k not in live_data}
+    expected = {**desired.data, **{k: v for k, v in lacking.items() if k not in optional}}
+    yield from data_differences(desired._replace(data=expected), live)
+    if desired.complete and (extra := [key for key in live_data if key not in desired.data]):
         yield f"keys only in the cluster: {listing(extra)}"
     for kind in METADATA_MAPS:
-        there = live["metadata"].get(kind, {})
-        if names := [name for name, text in ours.get(kind, {}).items() if there.get(name) != text]:
+        ours, theirs = metadata.get(kind, {}), live["metadata"].get(kind, {})
+        if names := [name for name, text in ours.items() if theirs.get(name) != text]:
             yield f"{kind} that are missing or have another value: {listing(names)}"
-    if sight(live).get("deleting"):
+    if describe_live(live).get("deleting"):
         yield "it is being deleted"
 
 
-def _unknown(declared: Declared) -> str:
-    if declared.known:
+def _unknown(desired: DesiredSecret) -> str:
+    if desired.known:
         return ""
-    keys = [key for key, value in declared.data.items() if value is UNKNOWN]
-    what = f"the values of {listing(keys)}" if declared.complete else "its keys and values"
+    keys = [key for key, value in desired.data.items() if value is UNKNOWN]
+    what = f"the values of {listing(keys)}" if desired.complete else "its keys and values"
     return f"not compared, as only Pulumi knows them: {what}"
 
 
@@ -119,17 +118,17 @@ def _usual_mark(live: Mapping[str, Object | None]) -> str | None:
 
     Only the state says which mark is the stack's. But the Secrets of one component share it.
     """
-    marks = Counter(mark for each in live.values() if each and (mark := sight(each)["mark"]))
+    marks = Counter(mark for each in live.values() if each and (mark := owner_mark(each)))
     leaders = marks.most_common(2)
     tied = len(leaders) == 2 and leaders[0][1] == leaders[1][1]
     return leaders[0][0] if leaders and not tied else None
 
 
 def _owner(live: Object, usual: str | None) -> Iterator[str]:
-    seen = sight(live)
-    if owners := seen.get("owners"):
+    described = describe_live(live)
+    if owners := described.get("owners"):
         yield f"it is owned by {listing(owners)}, and would be deleted with its owner"
-    if not (mark := seen["mark"]):
+    if not (mark := described["mark"]):
         yield "it has no owner mark, so no stack has adopted it, or it has lost the mark"
     elif mark != usual:
         yield f"its owner mark, {quote(mark)}, is not that of the other Secrets"

@@ -1,17 +1,24 @@
 """The desired Secret, which alone knows how to become a Kubernetes body."""
 
+import json
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from .annotations import OWNER_ANNOTATION, SERIALS_ANNOTATION
 from .problems import Location
 from .tree import EMPTY, Text
+from .values import UNKNOWN, Unknown
 
 Object = dict[str, Any]
 """A Kubernetes object, or a part of one, as the API server has it."""
+Serials = Mapping[str, int] | Unknown
+
+METADATA_MAPS = ("labels", "annotations")
 
 
 class Target(NamedTuple):
-    """One Secret, without its data."""
+    """What the files say about one Secret, apart from its data."""
 
     namespace: Text
     name: Text
@@ -26,19 +33,89 @@ class Target(NamedTuple):
     def id(self) -> str:
         return f"{self.namespace}/{self.name}"
 
-    def metadata(self, marks: Mapping[str, object] | None = None) -> dict[str, Any]:
-        """As Kubernetes takes it, with `marks` among the annotations.
+    def as_deployed(self, body: Object) -> "Target":
+        """Return the target that gives this body again, whatever the files say now."""
+        metadata = body["metadata"]
+        annotations = dict(metadata.get("annotations", {}))
+        annotations.pop(OWNER_ANNOTATION, None)
+        return self._replace(
+            type=body["type"],
+            labels=_as_texts(metadata.get("labels", {})),
+            annotations=_as_texts(annotations),
+        )
 
-        Empty parts are left out, as the server has them; otherwise every run shows a change.
-        """
-        parts = {
-            "namespace": self.namespace.reveal(),
-            "name": self.name.reveal(),
-            "labels": _plain(self.labels),
-            "annotations": {**_plain(self.annotations), **(marks or {})},
+
+class DesiredSecret(NamedTuple):
+    """One Secret as a run is to leave it, as far as that is known yet."""
+
+    target: Target
+    data: Mapping[str, str | Unknown]
+    """The values by key, in base64."""
+    complete: bool = True
+    """False when there may be more keys."""
+    serials: Serials = MappingProxyType({})
+    """The serial numbers of the generated values that went into `data`."""
+
+    def __repr__(self) -> str:
+        return f"DesiredSecret({self.id!r})"
+
+    @property
+    def id(self) -> str:
+        return self.target.id
+
+    @property
+    def known(self) -> bool:
+        """Tell whether every key and every value is known."""
+        return self.complete and UNKNOWN not in self.data.values()
+
+    @property
+    def empty_keys(self) -> list[str]:
+        return [key for key, text in self.data.items() if text == ""]
+
+    def body(self, owner: str | Unknown | None = None) -> Object:
+        """Build the Kubernetes object, with the owner mark if `owner` is given."""
+        target = self.target
+        annotations: Object = _as_plain(target.annotations)
+        if owner is not None:
+            annotations[OWNER_ANNOTATION] = owner
+        if serials := self._serials_annotation():
+            annotations[SERIALS_ANNOTATION] = serials
+        metadata = {
+            "namespace": target.namespace.reveal(),
+            "name": target.name.reveal(),
+            "labels": _as_plain(target.labels),
+            "annotations": annotations,
         }
-        return {name: part for name, part in parts.items() if part}
+        return {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": without_empty(metadata),
+            "type": target.type,
+            "data": dict(self.data),
+        }
+
+    def _serials_annotation(self) -> str | Unknown | None:
+        if self.serials is UNKNOWN:
+            return UNKNOWN
+        # A value that has no serial number yet must not change the Secrets that have it.
+        counted = {name: serial for name, serial in sorted(self.serials.items()) if serial}
+        return json.dumps(counted) if counted else None
 
 
-def _plain(texts: Mapping[Text, Text]) -> dict[str, str]:
-    return {key.reveal(): text.reveal() for key, text in texts.items()}
+def without_empty(fields: Object) -> Object:
+    """Leave out empty fields, as the server does. With them, every run would show a change."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def settings_of(body: Object) -> Object:
+    """Pick the fields of a body that say what kind of Secret it is, such as `type`."""
+    others = ("apiVersion", "kind", "metadata", "data")
+    return {name: value for name, value in body.items() if name not in others}
+
+
+def _as_plain(texts: Mapping[Text, Text]) -> dict[str, str]:
+    return {name.reveal(): text.reveal() for name, text in texts.items()}
+
+
+def _as_texts(plain: Mapping[str, str]) -> dict[Text, Text]:
+    return {Text.of(name): Text.of(text) for name, text in plain.items()}

@@ -6,18 +6,18 @@ path, and holds the inputs that `check` returns and the outputs of `create` and 
 
 import json
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, NamedTuple, TypedDict, cast
 
 import pulumi
 from pulumi import dynamic
 
 from ..kube.kubeconfig import find_connection
-from ..safety.facts import Live, Remembered, Wanted, identity
+from ..safety.facts import Desired, Facts, Live, Remembered, cluster_name
 from ..safety.losses import kept_values
 from ..safety.rules import decide, shape
 from . import sdk
-from .names import Names
 from .own_resources import OwnResource
 
 ACCEPTED: set[str] = set()
@@ -29,53 +29,67 @@ _REFRESHED: set[str] = set()
 class Intent(TypedDict):
     """What `check` judges. It stores only the cluster, a flag, and names."""
 
-    remembered: Remembered
-    """What the program found in the state. The anchor's own inputs take precedence."""
-    wanted: Wanted
-    live: Live
+    facts: Facts
+    """What the program has observed. The anchor's own inputs take precedence over it."""
     route: tuple[str | None, str | None, str | None] | None
     """The plugin's kubeconfig, context and cluster, if its environment has a say in them."""
     receipt: str
-    """The file for what only `check` knows. Nothing else tells the program that it ran."""
+    """The file that `check` writes its Receipt to. Nothing else tells the program that it ran."""
+
+
+class Receipt(NamedTuple):
+    """The facts that only `check` knows."""
+
+    remembered: Remembered
+    live: Live
+
+    def added_to(self, facts: Facts) -> Facts:
+        return Facts(facts.remembered | self.remembered, facts.desired, facts.live | self.live)
+
+
+def find_refusals(facts: Facts) -> Sequence[str]:
+    """Ask the rules. The anchor and the delete guard ask them here and nowhere else."""
+    return decide(facts).refusals
 
 
 class AnchorProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
-        """Refuses here, before the state or the Kubernetes provider can change.
+        """Refuse an update before the state or the Kubernetes provider can change.
 
         Unlike a failed write, a failed check also stops the deletes under --continue-on-error.
         A preview changes nothing, so there it only tells the program what it knows.
         """
         intent: Intent = json.loads(news["intent"])
-        wanted, live = intent["wanted"], intent["live"]
+        observed = Facts(*intent["facts"])
         # Under --replace there are no old inputs.
-        own = _recalled(_olds)
-        remembered = intent["remembered"] | own
-        if remembered.get("owner") in _REFRESHED:
-            remembered["refreshed"] = own["refreshed"] = True
-        route = intent["route"]
-        # This process is a plugin too, so it sees what the Kubernetes plugin sees.
-        here = Live(pluginServer=find_connection(*route).server) if route else Live()
-        preview = wanted["action"] == "preview"
-        refusals = [] if preview else decide(remembered, wanted, live | here).refusals
+        receipt = Receipt(_recalled(_olds), Live())
+        if (observed.remembered | receipt.remembered).get("owner") in _REFRESHED:
+            receipt.remembered["refreshed"] = True
+        if intent["route"]:
+            # This process is a plugin too, so it sees what the Kubernetes plugin sees.
+            receipt.live["pluginServer"] = find_connection(*intent["route"]).server
+        facts = receipt.added_to(observed)
+        remembered, desired, _ = facts
+        preview = desired["operation"] == "preview"
+        refusals = [] if preview else find_refusals(facts)
         if not refusals:
-            Path(intent["receipt"]).write_text(json.dumps([own, here]))
+            Path(intent["receipt"]).write_text(json.dumps(receipt))
         if not (refusals or preview):
             ACCEPTED.add(remembered.get("owner") or "")
 
-        cluster = wanted if wanted["server"] else remembered
+        cluster = desired if desired["server"] else remembered
         stored = {
             "owner": remembered.get("owner") or news["owner"],
             "server": cluster.get("server"),
             "clusterId": cluster.get("clusterId"),
-            "secrets": list(wanted["secrets"]),
-            "retained": wanted["retained"] or None,
-            # A preview knows less than its update, and an update plan allows only an unknown that.
-            "notes": news["notes"] if preview else _notes(remembered, wanted),
+            "secrets": list(desired["secrets"]),
+            "retained": desired["retained"] or None,
+            # A preview knows less than its update, and a plan lets only an unknown input change.
+            "notes": news["notes"] if preview else _notes(remembered, desired),
         }
-        if generated := kept_values(remembered, wanted):
+        if generated := kept_values(remembered, desired):
             stored["generated"] = generated
         failures = [dynamic.CheckFailure("", reason) for reason in refusals]
         return dynamic.CheckResult(stored, failures)
@@ -84,7 +98,7 @@ class AnchorProvider(dynamic.ResourceProvider):
         outputs = {
             "owner": props["owner"],
             "key": secrets.token_hex(32),
-            "cluster": identity(props),
+            "cluster": cluster_name(props),
         }
         return dynamic.CreateResult(props["owner"], outputs)
 
@@ -95,28 +109,31 @@ class AnchorProvider(dynamic.ResourceProvider):
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
         # An update makes the key unknown in a preview, so only a move is one. Other new inputs
         # are stored anyway.
-        return dynamic.DiffResult(changes=_olds["cluster"] != identity(_news))
+        return dynamic.DiffResult(changes=_olds["cluster"] != cluster_name(_news))
 
     def update(
         self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
     ) -> dynamic.UpdateResult:
         kept = {"owner": _olds["owner"], "key": _olds["key"]}
-        return dynamic.UpdateResult({**kept, "cluster": identity(_news)})
+        return dynamic.UpdateResult({**kept, "cluster": cluster_name(_news)})
 
 
-def _notes(remembered: Remembered, wanted: Wanted) -> str:
+def _notes(remembered: Remembered, desired: Desired) -> str:
     """Write down, as JSON, what later runs cannot find in the state."""
     before = remembered.get("named", {})
-    ours = (r for r in remembered.get("records") or () if r["owner"] == remembered.get("owner"))
-    deployed = {record["secret"]: record["keys"] for record in ours}
+    deployed = {
+        stored["secret"]: stored["keys"]
+        for stored in remembered.get("storedSecrets") or ()
+        if stored["owner"] == remembered.get("owner")
+    }
     # With "only", the files of the other manifests are not what is deployed.
-    named = dict(before) if wanted.get("only") else {}
-    for secret, declared in wanted["secrets"].items():
-        if declared["named"] is not None:
+    named = dict(before) if desired.get("only") else {}
+    for secret, summary in desired["secrets"].items():
+        if summary["named"] is not None:
             # This update may fail before it removes a key that has left the files.
-            leaving = set(deployed.get(secret, ())).difference(declared["keys"] or ())
-            named[secret] = sorted({*declared["named"], *leaving & set(before.get(secret, ()))})
-    notes = Remembered(named=named, shape=shape(wanted))
+            leaving = set(deployed.get(secret, ())).difference(summary["keys"] or ())
+            named[secret] = sorted({*summary["named"], *leaving & set(before.get(secret, ()))})
+    notes = Remembered(named=named, shape=shape(desired))
     if "identifier" in remembered:
         notes["identifier"] = remembered["identifier"]
     return json.dumps(notes, sort_keys=True)
@@ -134,25 +151,12 @@ class Anchor(OwnResource, module="tazuna", name="Anchor"):
     """The id or address of the cluster that `check` last accepted."""
 
     def __init__(
-        self,
-        names: Names,
-        intent: pulumi.Input[str],
-        parent: pulumi.Resource,
-        provider: pulumi.ProviderResource | None,
-        *,
-        preview: bool,
+        self, name: str, intent: pulumi.Input[str], opts: pulumi.ResourceOptions, *, preview: bool
     ) -> None:
-        """`intent` is JSON, which the SDK passes on far faster than thousands of fields."""
-        name, opts = names.child(
-            pulumi.ResourceOptions(
-                parent=parent,
-                provider=provider,
-                # So that `destroy` works without this library installed.
-                retain_on_delete=True,
-                additional_secret_outputs=["key"],
-            )
-        )
+        # Retaining it lets `destroy` work without this library installed.
+        own = pulumi.ResourceOptions(retain_on_delete=True, additional_secret_outputs=["key"])
         inputs = {
+            # It is JSON, which the SDK passes on far faster than thousands of fields.
             "intent": intent,
             # It becomes the owner id unless the state has one.
             "owner": sdk.unknown() if preview else secrets.token_hex(16),
@@ -160,4 +164,4 @@ class Anchor(OwnResource, module="tazuna", name="Anchor"):
             "key": None,
             "cluster": None,
         }
-        super().__init__(AnchorProvider(), name, inputs, opts)
+        super().__init__(AnchorProvider(), name, inputs, pulumi.ResourceOptions.merge(opts, own))

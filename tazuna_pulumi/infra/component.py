@@ -1,42 +1,28 @@
-"""The TazunaSecrets component."""
+"""The TazunaSecrets component. `_run_steps` has all that it does, in order."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
-from functools import cache, partial
-from importlib import import_module
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pulumi
 
-from ..contract import Run
-from ..core.arguments import Arguments, Spelling, how_to_set, require_names
-from ..core.plan import Plan
-from ..core.problems import NOWHERE, Location, Report, choices, error, quote
-from ..files.tazuna.plan import read_plan
-from ..providers.generated import Generated
-from ..providers.inputs import PulumiInputs
-from ..resolve.questions import Supplied
-from ..resolve.resolution import Resolution
-from .contents import Contents, explain_unknown_keys
-from .destination import Destination
-from .diagnostics import Diagnostics, failing_the_update
-from .generation import Generation
-from .inspection import Inspection
-from .kubernetes_provider import KubernetesProvider
-from .late import LateValues
-from .manifest_outputs import ManifestOutputs, revision
-from .mappings import LazyOutputs
+from ..core.arguments import Arguments, Spelling, require_names
+from .diagnostics import failing_the_update
+from .gates import constructor_returns, start
 from .mode import current_mode
-from .names import Names
-from .only import narrowed, with_the_rest
-from .stack_config import check_retention, read_settings
-from .stack_outputs import SECRETS, VALUES, as_secret, export_once
-from .state import COMPONENT_TYPE, StackState
+from .outputs import Outputs
+from .stack_config import read_settings
+from .state import COMPONENT_TYPE
+from .steps.decide import decide
+from .steps.declare import Children
+from .steps.fetch import desired_manifests, fetch_values, read_files
+from .steps.follow_up import follow_up
+from .steps.observe import connect, observe
+from .steps.release import release_values
+from .steps.run import ComponentRun
+from .steps.write import claim_secrets, write_secrets
 
 if TYPE_CHECKING:
-    from pulumi_kubernetes.core.v1 import Secret
-
     from ..spec import TazunaSpec
 
 
@@ -97,85 +83,49 @@ class TazunaSecrets(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         arguments = Arguments.pick(locals(), self._spelling)
-        opts = opts or pulumi.ResourceOptions()
         self._mode = mode = current_mode()
         mode.prepare_process()
-        diagnostics = Diagnostics()
-        report, late = diagnostics.report, LateValues(diagnostics)
-        with failing_the_update(mode, late.raise_errors), ExitStack() as on_error:
-            arguments.check(report)
-            check_retention(opts, arguments.spelling, report)
-            report.raise_errors()
-            state = StackState(eager=not mode.preview)
-            root = ("tazuna.yaml" if spec is None else "spec") if path is None else path
-            run = Run(root, offline=mode.preview and not fetch_in_preview)
-            read = partial(read_plan, run, environment, variables=vars, spec=spec)
-            plan = read(tags, report)
-            plan = narrowed(plan, only, report) if only else plan
-            generation = Generation(plan.providers, mode, hold_unused=bool(only))
-            on_error.callback(generation.abandon)
-            supplied: Supplied = {
-                "pulumi": partial(PulumiInputs, inputs={} if inputs is None else inputs),
-                "generated": partial(Generated, promise=generation.promise),
-            }
-            resolution = Resolution(plan, run, report, supplied)
-            # Takes most of a second, which the sources can use.
-            import_module("pulumi_kubernetes.core.v1")
-            results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
-            late.expect(results)
-            diagnostics.log()
-            report.raise_errors()
-            if not plan.complete:
-                message = "the manifests depend on Terraform state, which this preview may not read"
-                hint = how_to_set("fetch_in_preview", True, arguments.spelling)
-                raise error(Location(os.fspath(root)), message, hint)
+        with failing_the_update(mode):
+            run = ComponentRun(self, name, arguments, opts or pulumi.ResourceOptions(), mode)
+        with failing_the_update(mode, run.late_values.raise_errors):
+            start(self._run_steps(run))
+        self.secrets = {secret: each.resource for secret, each in self._children.secrets.items()}
+        """The Secret resources, by "<namespace>/<name>"."""
+        self._outputs = outputs = Outputs(name, self._children, mode)
+        self.values, self.names, self.revisions = outputs.values, outputs.names, outputs.revisions
 
-            super().__init__(COMPONENT_TYPE, name, None, opts)
-            names = Names.of(name, opts)
-            if only:
-                results = with_the_rest(results, only, state.deployed(self, names), report)
-                report.raise_errors()
-            contents = [Contents(result, late) for result in results]
-            kubernetes = KubernetesProvider(self, kubeconfig, context)
-            all_secrets = None if tags is None else cache(partial(_all_secrets, read))
-            inspection = Inspection(
-                names,
-                self,
-                contents,
-                generation,
-                kubernetes,
-                arguments,
-                state,
-                mode,
-                opts,
-                all_secrets,
-            )
-            self._destination = destination = Destination(inspection, plan)
-            self._manifests = {
-                each.definition.name.reveal(): ManifestOutputs(
-                    each, destination.released[each], mode
-                )
-                for each in contents
-            }
-            self._targets = {t.id: (t, each) for each in contents for t in each.definition.targets}
-            self.secrets = self._register_secrets(names, opts)
-            """The Secret resources, by "<namespace>/<name>"."""
-            if guard_deletes:
-                options = pulumi.ResourceOptions(
-                    depends_on=list(self.secrets.values()),
-                    retain_on_delete=opts.retain_on_delete,
-                    deleted_with=opts.deleted_with,
-                )
-                destination.guard_deletes(self.secrets, options)
-            destination.finish()
-            on_error.pop_all()
+    async def _run_steps(self, run: ComponentRun) -> None:
+        """Take the Secrets from the files to the cluster. An error in any step ends the run."""
+        with run.gates:
+            # 1. Work out the desired Secrets, and raise every problem of the files and values.
+            plan = read_files(run)
+            fetched = fetch_values(run, plan)
+            super().__init__(COMPONENT_TYPE, run.names.present, None, run.options)
+            manifests = desired_manifests(run, fetched.results)
 
-        if mode.preview:
-            explain_unknown_keys(contents, self)
-        self.values = {manifest: each.values() for manifest, each in self._manifests.items()}
-        noun = f"a Secret of the component {quote(name)}"
-        self.names = LazyOutputs(self.secrets, self._name_of, noun)
-        self.revisions = LazyOutputs(self.secrets, self._revision_of, noun)
+            # 2. Declare the resources. Each waits at a gate, so the engine gets none of them yet.
+            self._children = children = Children(run, manifests, fetched.generation)
+            await constructor_returns()
+
+            cluster = await connect(run, plan, children)
+            with cluster.api:
+                # 3. Read the stack's state and the live Secrets. A preview puts the state off.
+                observation = await observe(run, children, cluster, with_state=not run.mode.preview)
+
+                # 4. Ask the safety rules, in the anchor and then here. A refusal ends the run.
+                verdict = await decide(run, children, observation)
+
+                # 5. Hand the values to Pulumi. The cluster is still unchanged.
+                await release_values(run, children, verdict)
+
+                # 6. Adopt or move Secrets, if the rules said so. These are the first writes.
+                await claim_secrets(run, children, verdict)
+
+                # 7. Check each changing Secret once more, and let the Kubernetes plugin write it.
+                await write_secrets(run, children, verdict)
+
+            # 8. Once the plugin has written them, record what a later destroy has to check.
+            await follow_up(run, children, verdict)
 
     @staticmethod
     def from_config(name: str, **arguments: Any) -> "TazunaSecrets":
@@ -202,101 +152,13 @@ class TazunaSecrets(pulumi.ComponentResource):
         argument = "exportValues" if values is None else "values"
         values = self._exported_values if values is None else values
         with failing_the_update(self._mode):
-            chosen = (
-                list(self._manifests) if values is True else require_names(values or [], argument)
-            )
-            for name in chosen:
-                if name not in self._manifests:
-                    hint = choices(name, self._manifests, "manifests")
-                    raise error(NOWHERE, f"cannot export {quote(name)}: no such manifest", hint)
-            export_once(self._mode, prefix + SECRETS, self._summaries())
-            if values is not False:
-                export_once(self._mode, prefix + VALUES, self._values_of(chosen))
-
-    def _summaries(self) -> dict[str, Any]:
-        return {secret: self._summary(secret) for secret in self.secrets}
-
-    def _values_of(self, manifests: Sequence[str]) -> pulumi.Output[Any]:
-        return as_secret({name: self._manifests[name].texts() for name in manifests})
-
-    def _register_secrets(self, names: Names, opts: pulumi.ResourceOptions) -> dict[str, "Secret"]:
-        from pulumi_kubernetes.core.v1 import Secret
-
-        destination = self._destination
-        secrets: dict[str, Secret] = {}
-        for secret, (target, contents) in self._targets.items():
-            after = [secrets[other] for other in contents.definition.after]
-            options = pulumi.ResourceOptions(
-                parent=self,
-                provider=destination.provider,
-                depends_on=_with_callers([destination.anchor, *after], opts),
-                retain_on_delete=opts.retain_on_delete,
-                deleted_with=opts.deleted_with,
-                custom_timeouts=opts.custom_timeouts,
-                # A refresh copies kubectl's last-applied annotation, with values, into it.
-                additional_secret_outputs=["metadata"],
-                # Creating first would fail, or with upsert leave no Secret after the delete.
-                delete_before_replace=True,
-            )
-            metadata: Any = target.metadata()
-            metadata["annotations"] = destination.annotations(target, contents, after)
-            name, options = names.child(options, secret)
-            secrets[secret] = Secret(
-                name,
-                metadata=metadata,
-                type=target.type,
-                data=self._manifest_of(secret).data(secret),
-                opts=options,
-            )
-        return secrets
-
-    def _manifest_of(self, secret: str) -> ManifestOutputs:
-        return self._manifests[self._targets[secret][1].definition.name.reveal()]
-
-    def _name_of(self, secret: str) -> pulumi.Output[str]:
-        return self.secrets[secret].urn.apply(lambda _: self._targets[secret][0].name.reveal())
-
-    def _revision_of(self, secret: str) -> pulumi.Output[str]:
-        def with_key(key: str) -> pulumi.Input[str]:
-            key = self._mode.revision_key(key)
-            manifest = self._manifest_of(secret)
-            return manifest.derive(lambda result: revision(key, secret, result.of(secret).base64()))
-
-        # Waiting for the URN keeps a failed update from publishing a revision it never wrote.
-        revised: pulumi.Output[str] = self.secrets[secret].urn.apply(
-            lambda _: self._destination.anchor.key.apply(with_key)
-        )
-        return pulumi.Output.unsecret(revised)
-
-    def _summary(self, secret: str) -> dict[str, Any]:
-        target, contents = self._targets[secret]
-        return {
-            "namespace": target.namespace.reveal(),
-            "name": target.name.reveal(),
-            "type": target.type,
-            "keys": self._manifest_of(secret).keys(),
-            "manifest": contents.definition.name.reveal(),
-            "revision": self.revisions[secret],
-        }
+            manifests = None
+            if values is True:
+                manifests = list(self._outputs.manifests)
+            elif values is not False:
+                manifests = require_names(values or [], argument)
+            self._outputs.export(manifests, prefix)
 
 
 class _Configured(TazunaSecrets):
     _spelling = "config"
-
-
-def _all_secrets(read: Callable[[None, Report], Plan]) -> set[str] | None:
-    """Name the Secrets of every manifest, whatever its tags. None if some cannot be read."""
-    report = Report()
-    plan = read(None, report)
-    if report.failed or not plan.complete:
-        return None
-    return {target.id for each in plan.definitions for target in each.targets}
-
-
-def _with_callers(resources: Sequence[pulumi.Resource], opts: pulumi.ResourceOptions) -> Any:
-    if opts.depends_on is None:
-        return resources
-    own, callers = (
-        pulumi.ResourceOptions(depends_on=each) for each in (resources, opts.depends_on)
-    )
-    return pulumi.ResourceOptions.merge(own, callers).depends_on

@@ -8,23 +8,21 @@ path, and holds the fields of `Guarded`.
 
 import json
 import sys
-from collections.abc import Awaitable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, TypedDict, cast
 
 import pulumi
 from pulumi import dynamic
 
+from ..core.arguments import Spelling
 from ..kube.kubeconfig import find_connection, is_path
-from ..safety.facts import Live, Remembered, Spelling, Wanted
-from ..safety.ownership import bare_record
-from ..safety.rules import decide
-from . import sdk
-from .anchor import ACCEPTED
+from ..safety.facts import Desired, Facts, Live, Remembered
+from ..safety.ownership import stored_secret
+from ..safety.rules import former_cluster
+from .anchor import ACCEPTED, find_refusals
+from .gates import Gate
 from .own_resources import OwnResource
-
-if TYPE_CHECKING:
-    from .contents import Contents
-    from .mode import Mode, Route
 
 _WAY_OUT = (
     "nothing was deleted. To delete without this check, first take the DeleteGuard out of the "
@@ -84,65 +82,34 @@ class GuardProvider(dynamic.ResourceProvider):
 
 class DeleteGuard(OwnResource, module="tazuna", name="DeleteGuard"):
     def __init__(
-        self, name: str, guarded: Mapping[str, pulumi.Input[Any]], opts: pulumi.ResourceOptions
+        self,
+        name: str,
+        owner: pulumi.Input[str],
+        secrets: list[str],
+        the_rest: Gate[Mapping[str, Any]],
+        opts: pulumi.ResourceOptions,
     ) -> None:
-        super().__init__(GuardProvider(), name, dict(guarded), opts)
+        """`the_rest` opens with the other fields of `Guarded`."""
+        inputs: dict[str, Any] = {"owner": owner, "secrets": secrets}
+        for field in Guarded.__annotations__:
+            if field not in inputs:
+                inputs[field] = the_rest.output(partial(_input, field))
+        super().__init__(GuardProvider(), name, inputs, opts)
 
 
-def guard_inputs(
-    accepted: Awaitable[tuple["Route", Wanted]],
-    contents: Sequence["Contents"],
-    secrets: Mapping[str, Any],
-    mode: "Mode",
-) -> dict[str, Any]:
-    """Give all but the owner. `accepted` is awaited many times, and `secrets` are resources."""
-
-    async def setting(name: str) -> Any:
-        route, wanted = await accepted
-        value = {**route._asdict(), **wanted}[name] if wanted["server"] else None
-        is_text = name == "kubeconfig" and value and not is_path(value)
-        return pulumi.Output.secret(value) if is_text else value
-
-    async def keys() -> Any:
-        found: dict[str, list[str]] = {}
-        for each in contents:
-            if not (result := await each.settled()).complete:
-                return sdk.unknown()
-            # A preview cannot always tell whether an optional key will be there.
-            optional = (item.key for item in each.definition.items() if item.optional)
-            names = sorted({*result.values, *map(str, optional)})
-            found |= {target.id: names for target in each.definition.targets}
-        return json.dumps(found, sort_keys=True)
-
-    async def uids() -> str:
-        found = {secret: await sdk.settle(each.metadata) for secret, each in secrets.items()}
-        return json.dumps(
-            {s: each.get("uid") for s, each in found.items() if isinstance(each, dict)}
-        )
-
-    settings = (
-        "kubeconfig",
-        "context",
-        "cluster",
-        "server",
-        "clusterId",
-        "allowRemoval",
-        "spelling",
-    )
-    inputs: dict[str, Any] = {name: setting(name) for name in settings}
-    inputs |= {"keys": keys(), "uids": sdk.unknown() if mode.preview else uids()}
-    # A coroutine would get a warning, if an error left it unawaited.
-    outputs = {name: pulumi.Output.from_input(each) for name, each in inputs.items()}
-    return {**outputs, "secrets": sorted(secrets)}
+def _input(field: str, guarded: Mapping[str, Any]) -> Any:
+    value = guarded.get(field)
+    holds_credentials = field == "kubeconfig" and value and not is_path(value)
+    return pulumi.Output.secret(value) if holds_credentials else value
 
 
 def _guarded(props: Mapping[str, Any]) -> dict[str, Any]:
     return {name: props[name] for name in Guarded.__annotations__ if props.get(name) is not None}
 
 
-def _refusals(guarded: Guarded) -> list[str]:
+def _refusals(guarded: Guarded) -> Sequence[str]:
     from ..kube.client import SecretsApi
-    from .survey import Survey
+    from .observer import Observer
 
     connection = find_connection(
         guarded.get("kubeconfig"), guarded.get("context"), guarded.get("cluster")
@@ -154,17 +121,17 @@ def _refusals(guarded: Guarded) -> list[str]:
         owner=guarded["owner"],
         server=guarded["server"],
         clusterId=guarded.get("clusterId"),
-        records=[
-            bare_record(secret, guarded["owner"])
+        storedSecrets=[
+            stored_secret(secret, guarded["owner"])
             | {"keys": keys.get(secret, []), "ownUid": uids.get(secret) or ""}
             for secret in guarded["secrets"]
         ],
     )
-    wanted = Wanted(
+    desired = Desired(
         server=connection.server,
         clusterId=guarded.get("clusterId"),
         secrets={},
-        action="destroy",
+        operation="destroy",
         adopt=False,
         moving=False,
         overwrites=False,
@@ -173,9 +140,10 @@ def _refusals(guarded: Guarded) -> list[str]:
         allowRemoval=guarded.get("allowRemoval", []) if "keys" in guarded else ["*"],
         spelling=guarded.get("spelling", "python"),
     )
-    # The wrong cluster is not even asked.
-    if refusals := decide(remembered, wanted, Live()).refusals:
-        return refusals
-    with SecretsApi(connection) as api:
-        live = Survey(api, [], guarded["secrets"]).look(writing=False)
-    return decide(remembered, wanted, live).refusals
+    live = Live()
+    # The wrong cluster is refused without being asked.
+    if not former_cluster(remembered, desired):
+        with SecretsApi(connection) as api:
+            observer = Observer(api, [], {secret: {} for secret in guarded["secrets"]})
+            live = observer.observe(writing=False)
+    return find_refusals(Facts(remembered, desired, live))

@@ -1,4 +1,4 @@
-"""Problems as Pulumi shows them: warnings in its log, errors as the failure of the run."""
+"""Shows problems through Pulumi: warnings in its log, and errors as the failure of the run."""
 
 from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ class Diagnostics:
 
 @contextmanager
 def as_run_error() -> Iterator[None]:
-    """Pulumi prints a RunError without a traceback."""
+    """Turn a ProblemError into a RunError, which Pulumi prints without a traceback."""
     try:
         yield
     except ProblemError as raised:
@@ -40,28 +40,30 @@ def as_run_error() -> Iterator[None]:
 
 @contextmanager
 def failing_the_update(
-    mode: Mode, fuller: Callable[[], Awaitable[None]] | None = None
+    mode: Mode, more_errors: Callable[[], Awaitable[None]] | None = None
 ) -> Iterator[None]:
     """Make an error in the block fail the update, even if the program catches it.
 
-    `fuller` is awaited after such an error, and may raise one that says more in its place.
+    `more_errors` is awaited after such an error, and may raise one that says more instead.
     """
     try:
         with as_run_error():
             yield
     except Exception as failure:
-        mode.fail(_Failing(failure, fuller))
+        mode.fail(_Failing(failure, more_errors))
         raise
 
 
 class _Failing:
-    """Not a coroutine, which would warn where nothing awaits it."""
+    """Raises when it is awaited. A coroutine would warn where nothing awaits it."""
 
-    def __init__(self, failure: Exception, fuller: Callable[[], Awaitable[None]] | None) -> None:
+    def __init__(
+        self, failure: Exception, more_errors: Callable[[], Awaitable[None]] | None
+    ) -> None:
         self._failure = failure
-        self._fuller = fuller
+        self._more_errors = more_errors
 
     def __await__(self) -> Generator[Any, None, NoReturn]:
-        if self._fuller:
-            yield from self._fuller().__await__()
+        if self._more_errors:
+            yield from self._more_errors().__await__()
         raise self._failure

@@ -1,4 +1,4 @@
-"""A component's generated values, from their declarations to their resources.
+"""Takes a component's generated values from their declarations to their resources.
 
 Nothing is made or rotated before the run is accepted, yet under `adopt` acceptance depends on the
 values. So the checks judge a forecast, from the state or the live Secrets, and the resources then
@@ -7,18 +7,18 @@ store just that.
 
 import asyncio
 import base64
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import quote as escape
 
 import pulumi
 
-from ..core.desired import Object
+from ..core.desired import Object, Serials
 from ..core.plan import Declaration
 from ..core.problems import NOWHERE, ProblemError, error, listing, quote
 from ..core.tree import Tainted
-from ..core.values import UNKNOWN, Unknown
+from ..core.values import UNKNOWN
 from ..files.text.variables import not_public
 from ..kube.client import SecretsApi, read_secrets
 from ..providers.generated import PREVIOUS, TYPE, GeneratedConfig, Kept, Recipe
@@ -26,11 +26,12 @@ from ..resolve.resolved import Resolved
 from ..safety.compare import live_serials
 from ..safety.facts import Decision, Use
 from . import sdk
+from .gates import Gate
 from .generated_value import GeneratedValue, rotated, serial_of
 from .late import Promise
 from .mode import Mode
 from .names import Names
-from .state import History
+from .state import History, StoredValue
 
 
 class _Value(Promise):
@@ -61,7 +62,7 @@ class _LiveValue(NamedTuple):
 
 
 class Generation:
-    """A value is named "<provider>/<value>", which is part of its resource's URN."""
+    """A component's generated values, each named "<provider>/<value>" as in its resource's URN."""
 
     def __init__(self, providers: Sequence[Declaration], mode: Mode, *, hold_unused: bool) -> None:
         """Under `hold_unused`, only what this run uses is rotated. Raises ProblemError."""
@@ -87,7 +88,7 @@ class Generation:
         values = self._values.values()
         return {each.name: each.known_serial for each in values if each.known_serial is not None}
 
-    async def foresee(
+    async def forecast(
         self,
         history: History,
         results: Sequence[Resolved],
@@ -95,11 +96,11 @@ class Generation:
         *,
         upsert: bool,
     ) -> None:
-        """Sets each value's forecast. `adopting` has the live Secrets. Raises ProblemError.
+        """Set each value's forecast. `adopting` has the live Secrets. Raises ProblemError.
 
         Under `upsert` the checks need every value, so they get the likeliest, for `confirm`.
         """
-        stored = {name: serial_of(kept) for name, (_, kept) in history.generated.items()}
+        stored = {name: serial_of(each.kept) for name, each in history.generated.items()}
         live: Mapping[str, _LiveValue] | None = {}
         if adopting and (places := list(_places(results))):
             secrets = [secret for _, secret, _ in places]
@@ -114,14 +115,14 @@ class Generation:
         for name, value in self._values.items():
             self._choose_start(value, history.generated.get(name), live or {})
             # An alias may give it a value that the state has under another name.
-            hidden = name not in stored and history.foreign
+            hidden = name not in stored and history.may_inherit_values
             unsure = name not in stored and (live is None or (hidden and not upsert))
             value.forecast = UNKNOWN if unsure else value.start
             if unsure or hidden:
                 value.known_serial = None
 
     def _choose_start(
-        self, value: _Value, stored: Sequence[Any] | None, live: Mapping[str, _LiveValue]
+        self, value: _Value, stored: StoredValue | None, live: Mapping[str, _LiveValue]
     ) -> None:
         rotation, kept = stored or ("", None)
         value.known_serial = serial_of(kept or {})
@@ -143,54 +144,44 @@ class Generation:
             kept = rotated(kept, value.fresh)
         value.start = kept
 
-    def register(
-        self,
-        names: Names,
-        decision: Callable[[], Awaitable[Decision]],
-        opts: pulumi.ResourceOptions,
+    def declare(
+        self, names: Names, accepted: Gate[Decision], opts: pulumi.ResourceOptions
     ) -> pulumi.Output[list[GeneratedValue]] | None:
-        """The resources, if any value is declared."""
+        """Declare a resource for each value that the state is to hold, and return them."""
 
-        async def start(value: _Value) -> Any:
-            await decision()
-            if self._mode.preview:
-                return sdk.unknown()
-            return {"kept": value.start, "fresh": value.fresh}
-
-        async def live_serial(value: _Value) -> int | None:
-            await decision()
-            return value.live_serial
-
-        def resource(name: str, value: _Value) -> GeneratedValue:
-            child, own = names.child(opts, name)
-            serial: pulumi.Output[Any] = pulumi.Output.from_input(live_serial(value))
-            made = GeneratedValue(child, value.rotation, start(value), serial, own)
-            value.keep(made.kept.apply(lambda kept: self._mode.kept(kept, value.start)))
+        def resource(value: _Value) -> GeneratedValue:
+            name, options = names.child(opts, value.name)
+            start = accepted.output(lambda _: self._start(value))
+            live_serial = accepted.output(lambda _: value.live_serial)
+            made = GeneratedValue(name, value.rotation, start, live_serial, options)
+            value.keep(made.kept.apply(lambda kept: self._mode.generated_value(kept, value.start)))
             return made
 
-        async def with_the_unused() -> list[GeneratedValue]:
-            rest = sorted(set((await decision()).generated).difference(used))
-            return [*used.values(), *(resource(name, self._values[name]) for name in rest)]
+        def with_the_unused(decision: Decision) -> list[GeneratedValue]:
+            # Only the decision tells which of the unused values the state holds already.
+            unused = sorted(set(decision.generated).difference(used))
+            return [*used.values(), *(resource(self._values[name]) for name in unused)]
 
-        used = {name: resource(name, v) for name, v in self._values.items() if v.use != "unused"}
-        return pulumi.Output.from_input(with_the_unused()) if self._values else None
+        used = {name: resource(each) for name, each in self._values.items() if each.use == "used"}
+        return accepted.output(with_the_unused) if self._values else None
+
+    def _start(self, value: _Value) -> object:
+        return sdk.unknown() if self._mode.preview else {"kept": value.start, "fresh": value.fresh}
 
     def abandon(self) -> None:
-        """After an error, so that nothing waits for a value that will not be made."""
+        """Make every value unknown after an error, so that nothing waits for one in vain."""
         for value in self._values.values():
             value.keep(sdk.unknown())
 
     async def confirm(self) -> None:
-        """Waits until the state has each forecast, before any of it is written to a cluster."""
+        """Wait until the state has each forecast, before any of it is written to a cluster."""
         for name, value in self._values.items():
             if value.use == "unused":
                 continue
             kept = await sdk.settle(value)
-            if kept is UNKNOWN or _both(kept) != _both(value.start):
+            if kept is UNKNOWN or _value_and_previous(kept) != _value_and_previous(value.start):
                 message = f"the state has another generated value {quote(name)} than was examined"
-                hint = (
-                    'an alias hid it; write that as Alias(name="old"), or alias the component back'
-                )
+                hint = "an alias hid it; give that only the old name, or alias the component back"
                 raise error(NOWHERE, message, hint)
 
 
@@ -200,7 +191,7 @@ def forecast_serials(result: Resolved) -> dict[str, int]:
     return {each.name: serial_of(each.forecast) for each in values}
 
 
-async def stored_serials(result: Resolved) -> dict[str, int] | Unknown:
+async def stored_serials(result: Resolved) -> Serials:
     """Wait for the serial numbers that the state has for the generated values in a manifest."""
     found = {each.name: await sdk.settle(each) for each in _used_by(result)}
     if UNKNOWN in found.values():
@@ -217,12 +208,12 @@ def _id(provider: str, name: str) -> str:
     return f"{escape(provider, safe='')}/{name}"
 
 
-def _both(kept: Any) -> tuple[str, str | None]:
+def _value_and_previous(kept: Any) -> tuple[str, str | None]:
     return kept["value"], kept.get("previous")
 
 
 def _places(results: Sequence[Resolved]) -> Iterator[tuple[str, str, str]]:
-    """Each field of a generated value that maps straight to a key, with that Secret and key."""
+    """Yield each generated field that maps straight to a key, with that Secret and key."""
     for result in results:
         for key, (entry, field) in result.waiting.taken.items() if result.waiting else ():
             if entry.provider and entry.provider.type == TYPE:

@@ -3,18 +3,20 @@
 import asyncio
 import json
 import os
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pulumi
 import pulumi_kubernetes as kubernetes
 
+from ..core.arguments import Arguments, Spelling, spell
 from ..core.problems import NOWHERE, error
 from ..core.values import UNKNOWN
 from ..kube.kubeconfig import Connection, find_connection, is_path
 from ..safety.facts import Replacer
 from . import sdk
 from .diagnostics import as_run_error
+from .gates import Gate
 from .mode import Route
 from .names import Names
 from .state import History
@@ -24,12 +26,21 @@ CLUSTER_IDENTIFIER = "tazuna-pulumi"
 _IN_CLEAR = "would write the values to disk in clear"
 
 
-class Accepted(NamedTuple):
+class AcceptedSettings(NamedTuple):
     """The settings that depend on the checks."""
 
     context: Any
     identifier: str
     upsert: bool
+
+
+class Switch(NamedTuple):
+    """How Secrets go from the caller's provider to the component's own."""
+
+    identifier: str
+    """The `clusterIdentifier` that the component's provider must have."""
+    replaced_by: Replacer | None = None
+    """Who might replace the Secrets anyway."""
 
 
 class KubernetesProvider:
@@ -39,15 +50,15 @@ class KubernetesProvider:
     refuse them, and by default it deletes a Secret to change it. Raises ProblemError.
     """
 
-    def __init__(
-        self, component: pulumi.Resource, kubeconfig: Any, context: pulumi.Input[str] | None
-    ) -> None:
+    def __init__(self, component: pulumi.Resource, arguments: Arguments) -> None:
         self._component = component
+        kubeconfig, context = arguments.kubeconfig, arguments.context
         explicit = kubeconfig is not None or context is not None
         self._callers = None if explicit else component.get_provider("kubernetes:core/v1:Secret")
-        self._settings = (
-            _settings_of(self._callers) if self._callers else _configured(kubeconfig, context)
-        )
+        if self._callers:
+            self._settings = _settings_of(self._callers, arguments.spelling)
+        else:
+            self._settings = _configured(kubeconfig, context)
 
     async def route(self) -> Route:
         # The kubeconfig may be written by a resource that the component depends on.
@@ -55,57 +66,50 @@ class KubernetesProvider:
         settings = (sdk.settle(self._settings[name]) for name in Route._fields)
         return Route(*await asyncio.gather(*settings))
 
-    async def succession(
-        self, history: History, connection: Connection
-    ) -> tuple[str, Replacer | None]:
+    async def plan_switch(self, history: History, connection: Connection) -> Switch:
         """Choose the `clusterIdentifier`, and say who might replace the Secrets anyway.
 
         Secrets in the state can still belong to the caller's provider. The plugin lets another
         take them over if that has the same identifier, or else the same entry for the cluster.
         """
         if history.own_provider:
-            return history.own_provider.identifier or CLUSTER_IDENTIFIER, None
-        if not history.inputs:
-            return CLUSTER_IDENTIFIER, None
+            return Switch(history.own_provider.identifier or CLUSTER_IDENTIFIER)
+        if not history.deployed:
+            return Switch(CLUSTER_IDENTIFIER)
         # Without its anchor, the component is new or has an alias that only the engine sees.
         deployed = "owner" in history.remembered
         if deployed and not await sdk.can_switch_providers():
-            return CLUSTER_IDENTIFIER, "engine"
+            return Switch(CLUSTER_IDENTIFIER, "engine")
         former = history.providers.get(await sdk.settle(self._callers.urn) if self._callers else "")
         if former is None:
-            return CLUSTER_IDENTIFIER, "plugin" if deployed else None
+            return Switch(CLUSTER_IDENTIFIER, "plugin" if deployed else None)
         if former.identifier:
-            return former.identifier, None
+            return Switch(former.identifier)
         if not (former.kubeconfig and connection.server):
-            return CLUSTER_IDENTIFIER, None
+            return Switch(CLUSTER_IDENTIFIER)
         entry = find_connection(former.kubeconfig, former.context, former.cluster).cluster
-        return CLUSTER_IDENTIFIER, "plugin" if entry and entry != connection.cluster else None
+        return Switch(
+            CLUSTER_IDENTIFIER, "plugin" if entry and entry != connection.cluster else None
+        )
 
-    def register(
-        self, names: Names, anchor: pulumi.Resource, accepted: Awaitable[Accepted]
+    def declare(
+        self, names: Names, anchor: pulumi.Resource, accepted: Gate[AcceptedSettings]
     ) -> pulumi.ProviderResource:
-        """It is registered only once `accepted`, which is awaited many times, has a result."""
-
-        def once_accepted(name: str) -> pulumi.Output[Any]:
-            async def field() -> Any:
-                return getattr(await accepted, name)
-
-            return pulumi.Output.from_input(field())
-
         # A refused update must not store the new context, or `destroy` would follow it.
         after = [anchor, self._callers] if self._callers else [anchor]
         name, opts = names.child(pulumi.ResourceOptions(parent=self._component, depends_on=after))
         # Recording the context keeps `destroy` and `refresh` from following a later switch.
-        given = self._settings["context"]
-        context = once_accepted("context") if given is None or self._callers else given
+        context = self._settings["context"]
+        if context is None or self._callers:
+            context = accepted.output(lambda settings: settings.context)
         return kubernetes.Provider(
             name,
             **{**self._settings, "context": context},
-            cluster_identifier=once_accepted("identifier"),
+            cluster_identifier=accepted.output(lambda settings: settings.identifier),
             enable_secret_mutable=True,
             enable_server_side_apply=True,
             enable_patch_force=True,
-            upsert_existing_objects=once_accepted("upsert"),
+            upsert_existing_objects=accepted.output(lambda settings: settings.upsert),
             opts=opts,
         )
 
@@ -130,12 +134,13 @@ def _configured(kubeconfig: Any, context: pulumi.Input[str] | None) -> dict[str,
     }
 
 
-def _settings_of(callers: pulumi.ProviderResource) -> dict[str, Any]:
+def _settings_of(callers: pulumi.ProviderResource, spelling: Spelling) -> dict[str, Any]:
     async def read() -> dict[str, Any]:
         settings = await sdk.read_back(callers)
         if settings.get("renderYamlToDirectory"):
             message = f"the caller's Kubernetes provider renders YAML, which {_IN_CLEAR}"
-            hint = 'pass a provider without render_yaml_to_directory, or "kubeconfig" or "context"'
+            setting = spell("render_yaml_to_directory", spelling)
+            hint = f'pass a provider without {setting}, or "kubeconfig" or "context"'
             with as_run_error():
                 raise error(NOWHERE, message, hint)
         return settings
@@ -163,7 +168,7 @@ def _settings_of(callers: pulumi.ProviderResource) -> dict[str, Any]:
 
 
 def _as_text(kubeconfig: Any) -> pulumi.Output[str]:
-    """An empty text means the ambient kubeconfig. Given None, the SDK would store $KUBECONFIG."""
+    """Give a path or text, which is empty for the ambient one: None would store $KUBECONFIG."""
 
     def convert(value: Any) -> pulumi.Input[str]:
         text = json.dumps(value) if isinstance(value, Mapping) else os.fspath(value or "")

@@ -1,4 +1,4 @@
-"""Turns the answers that providers give later into Outputs."""
+"""Waits for late values: those that a provider can give only after an Output has resolved."""
 
 import asyncio
 from collections.abc import Generator, Iterable
@@ -15,22 +15,15 @@ from .diagnostics import Diagnostics, as_run_error
 _PATIENCE_SECONDS = 60.0
 
 
-class Sealed:
-    """Carries a result through an Output, which would take a tuple apart."""
-
-    def __init__(self, result: Resolved) -> None:
-        self.result = result
-
-
 class Promise:
-    """Something to await that comes only once the run is accepted. The checks see its forecast."""
+    """A late value that comes only once the run is accepted. The checks see its forecast."""
 
     def __init__(self) -> None:
         self.forecast: object = UNKNOWN
         self._output: asyncio.Future[pulumi.Output[Any]] = asyncio.Future()
 
     def keep(self, output: pulumi.Output[Any]) -> None:
-        """Only the first call counts."""
+        """Fulfil the promise, unless an earlier call has."""
         if not self._output.done():
             self._output.set_result(output)
 
@@ -38,12 +31,8 @@ class Promise:
         return self._output.__await__()
 
 
-def has_promises(waiting: Waiting) -> bool:
-    return any(isinstance(each, Promise) for each in waiting.awaited)
-
-
 class LateValues:
-    """Those of one component. After an error in one, no Secret that still waits is written."""
+    """The late values of one component. After an error in one, no Secret that waits is written."""
 
     def __init__(self, diagnostics: Diagnostics) -> None:
         self._diagnostics = diagnostics
@@ -59,30 +48,39 @@ class LateValues:
         for waiting in filter(None, (result.waiting for result in results)):
             arrival = self._arrive(waiting, self._parts(waiting))
             self._arrivals[id(waiting)] = asyncio.ensure_future(arrival)
-            if not has_promises(waiting):
+            if not _has_promises(waiting):
                 self._independent.append(self._arrivals[id(waiting)])
 
-    async def foresee(self, waiting: Waiting) -> Resolved:
-        """An expected result, with the forecast of each promise in it. Raises its errors."""
+    async def final(self, waiting: Waiting) -> Resolved:
+        """Wait for an expected result, and raise the component's errors if it has any."""
+        result = await self._arrivals[id(waiting)]
+        await self.raise_errors()
+        return result
+
+    async def forecast(self, waiting: Waiting) -> Resolved:
+        """Do as `final`, but with the forecast of each promise in place of its value."""
 
         async def settle(awaited: object, part: pulumi.Output[Any]) -> object:
             return awaited.forecast if isinstance(awaited, Promise) else await sdk.settle(part)
 
+        if not _has_promises(waiting):
+            return await self.final(waiting)
         arrived = await asyncio.gather(*map(settle, waiting.awaited, self._parts(waiting)))
         result = waiting.finish(arrived)
         self._diagnostics.log()
         await self.raise_errors()
         return result
 
-    def output(self, waiting: Waiting) -> pulumi.Output[Sealed]:
-        """An expected result. It depends on where its values come from, and is not a secret."""
+    def arrival(self, waiting: Waiting) -> pulumi.Output[None]:
+        """Return an Output that depends on the resources that a result's values come from.
 
-        async def checked() -> Sealed:
-            result = await self._arrivals[id(waiting)]
-            await self.raise_errors()
-            return Sealed(result)
+        It fails the program as soon as the result has an error, whichever step is running.
+        """
 
-        return sdk.depending_on(self._parts(waiting), asyncio.ensure_future(checked()))
+        async def arrive() -> None:
+            await self.final(waiting)
+
+        return sdk.depending_on(self._parts(waiting), asyncio.ensure_future(arrive()))
 
     async def raise_errors(self) -> None:
         """If there is an error, raise it together with those of the values still on their way."""
@@ -102,7 +100,11 @@ class LateValues:
         return [self._outputs[id(awaited)] for awaited in waiting.awaited]
 
     async def _arrive(self, waiting: Waiting, parts: list[pulumi.Output[Any]]) -> Resolved:
-        # Each by itself: in a preview, one unknown part leaves the others known.
+        # Each part is settled by itself: in a preview, one unknown part leaves the others known.
         result = waiting.finish(await asyncio.gather(*map(sdk.settle, parts)))
         self._diagnostics.log()
         return result
+
+
+def _has_promises(waiting: Waiting) -> bool:
+    return any(isinstance(each, Promise) for each in waiting.awaited)

@@ -42,7 +42,7 @@ class Route(NamedTuple):
         return find_connection(kubeconfig, context, cluster)
 
     def in_environment(self) -> tuple[str | None, str | None, str | None] | None:
-        """The settings, if where they lead depends on a process's variables or folder."""
+        """Return the settings if where they lead depends on a process's variables or folder."""
         kubeconfig, context, cluster = self
         if kubeconfig is UNKNOWN or context is UNKNOWN or cluster is UNKNOWN:
             return None
@@ -58,7 +58,7 @@ class Mode:
 
     @property
     def inline(self) -> bool:
-        """Whether the Automation API runs the program in its caller's process, as a thread."""
+        """Tell whether the Automation API runs the program as a thread of its caller."""
         return not Serving.current() and threading.current_thread() is not threading.main_thread()
 
     def prepare_process(self) -> None:
@@ -73,7 +73,7 @@ class Mode:
             signal.signal(signal.SIGINT, _exit_quietly)
 
     def connect(self, route: Route, guard: ContextGuard, component: pulumi.Resource) -> Connection:
-        """The cluster, if `guard` allows it. Raises ProblemError."""
+        """Find the cluster, and raise a ProblemError unless `guard` allows its context."""
         connection = route.follow()
         check_context(guard, connection.context)
         if not connection.server:
@@ -85,21 +85,21 @@ class Mode:
         return connection
 
     def claims(self) -> dict[tuple[str, str], Any]:
-        """Which component of this run was the first to declare a Secret, by server and Secret."""
+        """Return, by server and Secret, the component of this program that declared it first."""
         shared = serving.shared if (serving := Serving.current()) else sdk.run_state()
         claims: dict[tuple[str, str], Any] = shared.setdefault("claims", {})
         return claims
 
-    def revision_key(self, anchors: Any) -> Any:
-        return anchors
+    def revision_key(self, anchor_key: Any) -> Any:
+        return anchor_key
 
-    def kept(self, stored: object, start: object) -> object:
-        """A generated value, given its resource's output and what that was to start with."""
+    def generated_value(self, stored: object, start: object) -> object:
+        """Choose a generated value from its resource's output and what that was to start with."""
         # A resource that a targeted update leaves out has no outputs.
         return sdk.unknown() if stored is None else stored
 
     def exports(self) -> dict[str, Any]:
-        """The stack outputs so far, by name."""
+        """Return the stack outputs so far, by name."""
         outputs = sdk.stack_outputs()
         return {} if outputs is None else outputs
 
@@ -147,11 +147,11 @@ class UnitTest(Mode):
             check_context(guard, context)
         return Connection(context)
 
-    def revision_key(self, anchors: Any) -> Any:
+    def revision_key(self, anchor_key: Any) -> Any:
         return "unit-test"
 
-    def kept(self, stored: object, start: object) -> object:
-        return super().kept(stored or start, start)
+    def generated_value(self, stored: object, start: object) -> object:
+        return super().generated_value(stored or start, start)
 
     def exports(self) -> dict[str, Any]:
         # Under mocks one root resource outlives many programs.
@@ -159,11 +159,11 @@ class UnitTest(Mode):
         return exports
 
     def fail(self, failure: Awaitable[object]) -> None:
-        """There is no state to protect, and the test may well expect the error."""
+        """Do nothing: there is no state to protect, and the test may well expect the error."""
 
 
 def _exit_quietly(number: int, _frame: object) -> NoReturn:
-    """After a refusal, newer engines interrupt the program, and Python would add a traceback."""
+    """Exit without a traceback when a newer engine interrupts the program after a refusal."""
     # A second interrupt can come while Python shuts down, where even SystemExit is printed.
     signal.signal(number, signal.SIG_DFL)
     raise SystemExit(128 + number)

@@ -8,7 +8,7 @@ import pulumi
 class Names(NamedTuple):
     present: str
     former: tuple[str, ...]
-    """From the aliases that give only another name."""
+    """The names in those aliases of the component that change nothing but the name."""
 
     @classmethod
     def of(cls, name: str, opts: pulumi.ResourceOptions) -> "Names":
@@ -24,7 +24,7 @@ class Names(NamedTuple):
     def child(
         self, opts: pulumi.ResourceOptions, below: str = ""
     ) -> tuple[str, pulumi.ResourceOptions]:
-        """A child's name, and `opts` with its aliases.
+        """Return a child's name, and `opts` with its aliases.
 
         The engine derives those only while the component has its old name in the state. After a
         failed update it has the new one, and the children that were not reached would be deleted.

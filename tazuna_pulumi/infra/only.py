@@ -1,25 +1,22 @@
-"""A run with `only`: the other manifests are not fetched, and keep what the stack's state has."""
+"""Narrows a run to the manifests in `only`. The others keep what the stack's state has."""
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..core.annotations import OWNER_ANNOTATION
-from ..core.desired import Object, Target
+from ..core.desired import Object
 from ..core.plan import Definition, Plan
 from ..core.problems import NOWHERE, Report, listing, quote
-from ..core.tree import Text
 from ..core.values import Value
 from ..resolve.resolved import Resolved
-from .manifest_outputs import revision
-from .stack_outputs import SECRETS, VALUES
-from .state import Deployed
+from .outputs import SECRETS, VALUES, revision
+from .state import LastUpdate
 
 _WAY_OUT = 'add it to "only", or run without "only"'
 
 
-def narrowed(plan: Plan, only: Sequence[str], report: Report) -> Plan:
-    """The plan with nothing to fetch or render for the other manifests."""
+def narrow_plan(plan: Plan, only: Sequence[str], report: Report) -> Plan:
+    """Return the plan with nothing to fetch or render for the other manifests."""
     plan.named(only, '"only"', report)
     message = f'"only" is on: this run fetches {listing(only)}, and no other manifest changes'
     report.warning(NOWHERE, message, "remove it afterwards, or the others are never updated")
@@ -32,46 +29,49 @@ def narrowed(plan: Plan, only: Sequence[str], report: Report) -> Plan:
     return plan._replace(definitions=tuple(definitions))
 
 
-def with_the_rest(
-    results: Sequence[Resolved], only: Sequence[str], deployed: Deployed | None, report: Report
+def keep_the_rest(
+    results: Sequence[Resolved], only: Sequence[str], last: LastUpdate | None, report: Report
 ) -> list[Resolved]:
-    """The results of a narrowed plan, with the other manifests as they were deployed."""
-    if deployed is None:
+    """Complete the results of a narrowed plan with the other manifests as they were deployed."""
+    if last is None:
         hint = "deploy everything once; also, older CLIs hide it under PULUMI_SKIP_CHECKPOINTS"
         report.error(NOWHERE, '"only" needs this component in the stack\'s state', hint)
         return []
-    kept = _Kept(deployed, report)
-    for name in sorted(set(kept.values).difference(each.definition.name for each in results)):
+    rest = _OtherManifests(last, report)
+    for name in sorted(set(rest.values).difference(each.definition.name for each in results)):
         message = f'with "only", nothing is deleted, but the manifest {quote(name)} is gone'
         report.error(NOWHERE, message, 'restore it, or run without "only"')
     for each in results:
         if each.definition.name in only:
-            _refuse_replacements(each.definition, deployed, report)
-    return [each if each.definition.name in only else kept.of(each.definition) for each in results]
+            _refuse_replacements(each.definition, last, report)
+    return [
+        each if each.definition.name in only else rest.as_deployed(each.definition)
+        for each in results
+    ]
 
 
-def _refuse_replacements(definition: Definition, deployed: Deployed, report: Report) -> None:
+def _refuse_replacements(definition: Definition, last: LastUpdate, report: Report) -> None:
     for target in definition.targets:
-        if deployed.inputs.get(target.id, {}).get("type", target.type) != target.type:
+        if last.deployed.get(target.id, {}).get("type", target.type) != target.type:
             message = (
                 f'with "only", nothing is deleted, but a new type would replace {quote(target.id)}'
             )
             report.error(target.at, message, 'restore its type, or run without "only"')
 
 
-class _Kept:
-    def __init__(self, deployed: Deployed, report: Report) -> None:
-        self._deployed = deployed
+class _OtherManifests:
+    def __init__(self, last: LastUpdate, report: Report) -> None:
+        self._last = last
         self._report = report
-        exports = list(_own_exports(deployed))
+        exports = list(_own_exports(last))
         self._summaries: Mapping[str, Any] = exports[0][0] if exports else {}
         self.values: dict[str, Mapping[str, str]] = {}
         """What the stack last exported, by manifest."""
         for _, values in exports:
             self.values |= values
 
-    def of(self, definition: Definition) -> Resolved:
-        name, inputs = quote(definition.name), self._deployed.inputs
+    def as_deployed(self, definition: Definition) -> Resolved:
+        name, bodies = quote(definition.name), self._last.deployed
         exported = self.values.get(definition.name)
         if not definition.targets:
             if exported is None:
@@ -79,21 +79,21 @@ class _Kept:
                 self._report.error(definition.at, message, _WAY_OUT)
             texts = sorted((exported or {}).items())
             return Resolved(definition, {key: Value(text.encode()) for key, text in texts}, True)
-        if absent := [target for target in definition.targets if target.id not in inputs]:
+        if absent := [target for target in definition.targets if target.id not in bodies]:
             secrets = listing(target.id for target in absent)
             message = f'"only" cannot keep {name}: the state has no Secret {secrets}'
             self._report.error(absent[0].at, message, _WAY_OUT)
             return Resolved(definition, {}, False)
 
-        targets = tuple(_as_deployed(target, inputs[target.id]) for target in definition.targets)
+        targets = tuple(target.as_deployed(bodies[target.id]) for target in definition.targets)
         first, *rest = sorted(target.id for target in targets)
-        others = {s: _values(inputs[s]) for s in rest if _data(inputs[s]) != _data(inputs[first])}
+        others = {s: _values(bodies[s]) for s in rest if _data(bodies[s]) != _data(bodies[first])}
         result = Resolved(
-            definition._replace(targets=targets), _values(inputs[first]), True, others=others
+            definition._replace(targets=targets), _values(bodies[first]), True, others=others
         )
         listed = (secret for secret in (first, *rest) if secret in self._summaries)
         if exported not in (None, result.texts()) or not all(
-            _has_revision(self._deployed, secret, self._summaries[secret]) for secret in listed
+            _has_revision(self._last, secret, self._summaries[secret]) for secret in listed
         ):
             message = f'"only" cannot keep {name}: its data in the state is not what was exported'
             hint = f"a refresh, or an update that was partial or failed, does that\n{_WAY_OUT}"
@@ -101,52 +101,38 @@ class _Kept:
         return result
 
 
-def _own_exports(deployed: Deployed) -> Iterator[tuple[Mapping[str, Any], Mapping[str, Any]]]:
-    """The pairs of stack outputs that `export` gave this component, whatever their prefix."""
+def _own_exports(last: LastUpdate) -> Iterator[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+    """Find the pairs of stack outputs that this component exported, under any prefix."""
     found = {
         name.removesuffix(SECRETS): output
-        for name, output in deployed.stack_outputs.items()
-        if name.endswith(SECRETS) and _are_summaries(output, deployed)
+        for name, output in last.stack_outputs.items()
+        if name.endswith(SECRETS) and _are_summaries(output, last)
     }
     # Components for two clusters may use the same names. A revision is one component's alone.
     for prefix, summaries in found.items():
         if len(found) == 1 or any(
-            _has_revision(deployed, secret, each)
+            _has_revision(last, secret, each)
             for secret, each in summaries.items()
-            if secret in deployed.inputs
+            if secret in last.deployed
         ):
-            yield summaries, deployed.stack_outputs.get(prefix + VALUES) or {}
+            yield summaries, last.stack_outputs.get(prefix + VALUES) or {}
 
 
-def _has_revision(deployed: Deployed, secret: str, summary: Mapping[str, Any]) -> bool:
-    return bool(
-        summary["revision"] == revision(deployed.key, secret, _data(deployed.inputs[secret]))
-    )
+def _has_revision(last: LastUpdate, secret: str, summary: Mapping[str, Any]) -> bool:
+    return bool(summary["revision"] == revision(last.key, secret, _data(last.deployed[secret])))
 
 
-def _are_summaries(output: object, deployed: Deployed) -> bool:
+def _are_summaries(output: object, last: LastUpdate) -> bool:
     return (
         isinstance(output, dict)
-        and not output.keys().isdisjoint(deployed.inputs)
+        and not output.keys().isdisjoint(last.deployed)
         and all(isinstance(each, dict) and "revision" in each for each in output.values())
     )
 
 
-def _as_deployed(target: Target, inputs: Object) -> Target:
-    labels, annotations = (
-        {
-            Text.of(name): Text.of(text)
-            for name, text in inputs["metadata"].get(kind, {}).items()
-            if name != OWNER_ANNOTATION
-        }
-        for kind in ("labels", "annotations")
-    )
-    return target._replace(type=inputs["type"], labels=labels, annotations=annotations)
+def _data(body: Object) -> Mapping[str, str]:
+    return body.get("data") or {}
 
 
-def _data(inputs: Object) -> Mapping[str, str]:
-    return inputs.get("data") or {}
-
-
-def _values(inputs: Object) -> dict[str, Value]:
-    return {key: Value(base64.b64decode(text)) for key, text in sorted(_data(inputs).items())}
+def _values(body: Object) -> dict[str, Value]:
+    return {key: Value(base64.b64decode(text)) for key, text in sorted(_data(body).items())}

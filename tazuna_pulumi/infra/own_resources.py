@@ -1,5 +1,6 @@
-"""The anchor and its kin: dynamic resources in a Python program, and else the package's.
+"""The base of the anchor, the delete guard and generated values, which this library implements.
 
+They are dynamic resources in a Python program, and resources of the package in any other.
 Part of the stored format, as both kinds of type are in URNs.
 """
 
@@ -23,7 +24,7 @@ def served_type(kind: str) -> str:
 
 
 class OwnResource(dynamic.Resource):
-    """A subclass has the name of its kind."""
+    """The name of a subclass is the last part of its type."""
 
     def __init__(
         self,
@@ -35,7 +36,7 @@ class OwnResource(dynamic.Resource):
         if not Serving.current():
             super().__init__(provider, name, inputs, opts)
             return
-        # A dynamic resource needs a Python program. One that had this stack before left such.
+        # If a Python program had this stack before, the state has the dynamic type.
         kind = type(self).__name__
         former = [each.name for each in opts.aliases or () if isinstance(each, pulumi.Alias)]
         aliases = [pulumi.Alias(name=each, type_=dynamic_type(kind)) for each in (name, *former)]
@@ -44,7 +45,7 @@ class OwnResource(dynamic.Resource):
 
 
 def own_provider(names: Names, component: pulumi.Resource) -> pulumi.ProviderResource | None:
-    """One for those resources, if the stack forbids the default one of dynamic resources."""
+    """Give these resources a provider, if the stack forbids the default one."""
     disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
     if Serving.current() or not {"*", "pulumi-python"}.intersection(disabled):
         return None

@@ -5,8 +5,8 @@ from typing import Any
 import pulumi
 
 from ..core.problems import choices, quote
+from .outputs import SECRETS, VALUES
 from .sdk import run_state
-from .stack_outputs import SECRETS, VALUES
 
 _DECRYPT = """\
   with passphrases, give both stacks the same: `pulumi stack change-secrets-provider passphrase`
@@ -31,15 +31,15 @@ class TazunaSecretsReference:
         self._reference: pulumi.StackReference = references[stack]
 
     def value(self, manifest: str, key: str) -> pulumi.Output[str]:
-        """A secret Output with one value of a manifest."""
+        """Return a secret Output with one value of a manifest."""
         return pulumi.Output.secret(self._find(VALUES, ("manifest", manifest), ("key", key)))
 
     def name(self, secret: str) -> pulumi.Output[str]:
-        """The plain name of the Secret "<namespace>/<name>"."""
+        """Return the plain name of the Secret "<namespace>/<name>"."""
         return pulumi.Output.unsecret(self._find(SECRETS, ("Secret", secret), ("field", "name")))
 
     def revision(self, secret: str) -> pulumi.Output[str]:
-        """The plain revision of the Secret "<namespace>/<name>"."""
+        """Return the plain revision of the Secret "<namespace>/<name>"."""
         return pulumi.Output.unsecret(
             self._find(SECRETS, ("Secret", secret), ("field", "revision"))
         )

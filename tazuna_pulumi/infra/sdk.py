@@ -23,8 +23,10 @@ from ..core.values import UNKNOWN, Unknown
 from ..net.threads import Parallel
 
 T = TypeVar("T")
-StoredOutputs = asyncio.Future[dict[str, list[Any]] | None]
-"""By URN, some outputs, with secrets in clear. None when the engine does not show the state."""
+Outputs = dict[str, dict[str, Any]]
+"""Some outputs of the stack's resources, by URN and dotted path, with secrets in clear."""
+StoredOutputs = asyncio.Future[Outputs | None]
+"""The result is None when the engine does not show the state."""
 
 # The engine has a marker for each type. These are for text and for objects.
 _UNKNOWNS = (rpc.UNKNOWN, "dd056dcd-154b-4c76-9bd3-c8f88648b5ff")
@@ -33,13 +35,13 @@ _STATE_PAUSES = (0, 0.5, 2)
 
 
 def under_mocks() -> bool:
-    """Whether `pulumi.runtime.set_mocks` stands in for the engine."""
+    """Tell whether `pulumi.runtime.set_mocks` stands in for the engine."""
     mocks = sys.modules.get("pulumi.runtime.mocks")
     return mocks is not None and isinstance(get_monitor(), mocks.MockMonitor)
 
 
 def run_state() -> dict[str, Any]:
-    """A place for data that lives as long as this run of the program."""
+    """Return a place for data that lives as long as this run of the program."""
     # The SDK keeps the last run's monitor for good, but lets go of its event loop. Under mocks
     # and in the package, one loop serves several monitors.
     runs = vars(asyncio.get_event_loop()).setdefault("_tazuna_runs", WeakKeyDictionary())
@@ -53,7 +55,7 @@ def stack_config() -> dict[str, str]:
 
 
 def stack_outputs() -> dict[str, Any] | None:
-    """What the program has exported so far. None outside a program."""
+    """Return what the program has exported so far, or None outside a program."""
     return getattr(pulumi.runtime.get_root_resource(), "outputs", None)
 
 
@@ -62,13 +64,13 @@ def unknown() -> pulumi.Output[Any]:
 
 
 async def settle(value: object) -> Any:
-    """The value of an Input, or UNKNOWN. Drops its secrecy and its dependencies."""
+    """Wait for the value of an Input, or UNKNOWN, without its secrecy and its dependencies."""
     output: pulumi.Output[Any] = pulumi.Output.from_input(value)
     return await output.future() if await output.is_known() else UNKNOWN
 
 
 def wait_for(awaitable: Awaitable[T]) -> T:
-    """Its result, in code that is not async. The program's other tasks go on meanwhile."""
+    """Wait in code that is not async. The program's other tasks go on meanwhile."""
     result: T = _sync_await(awaitable)
     return result
 
@@ -119,7 +121,7 @@ async def register_outputs(
 def depending_on(
     outputs: Sequence[pulumi.Output[Any]], value: "asyncio.Future[T]"
 ) -> pulumi.Output[T]:
-    """A plain Output with the dependencies of `outputs`, known even where they are not."""
+    """Make a plain Output with the dependencies of `outputs`, known even where they are not."""
 
     async def resources() -> set[pulumi.Resource]:
         return set().union(*[await each.resources() for each in outputs])
@@ -128,7 +130,7 @@ def depending_on(
 
 
 def in_one_piece(mapping: Mapping[str, object]) -> Mapping[str, Any]:
-    """A mapping that reaches the engine as it is. Any of its values may be UNKNOWN.
+    """Make a mapping that reaches the engine as it is. Its values may be UNKNOWN.
 
     The SDK would make an Output of each item of a dict, which is slow for thousands, and would
     make the whole unknown for one unknown item.
@@ -137,7 +139,7 @@ def in_one_piece(mapping: Mapping[str, object]) -> Mapping[str, Any]:
 
 
 def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
-    """A function that starts to read this stack's state, given dotted paths by resource type.
+    """Make a function that starts to read this stack's state, given paths by resource type.
 
     An empty path gives all outputs. Asking for such a function puts the engine's built-in provider
     into the stack, so that a run that does not read has the same resources as one that does.
@@ -149,7 +151,7 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
     names = f"{pulumi.get_organization()}/{project}/{stack}", stack
 
     def has_state(_: None) -> bool:
-        """The engine panics when asked for a state that was never saved.
+        """Tell whether a state was ever saved. The engine panics when asked for one that wasn't.
 
         The provider of these functions has an id once a state has been saved with it.
         """
@@ -162,7 +164,7 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
         feature = resource_pb2.SupportsFeatureRequest(id="resourceHooks")
         return bool(monitor.SupportsFeature(feature).hasSupport)
 
-    def read(paths: Mapping[str, Sequence[str]]) -> dict[str, list[Any]] | None:
+    def read(paths: Mapping[str, Sequence[str]]) -> Outputs | None:
         for pause in _STATE_PAUSES if saved.results()[0] else ():
             time.sleep(pause)
             # File backends from before projects know a stack by its name alone.
@@ -170,7 +172,7 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
                 reply = _invoke(monitor, "readStackResourceOutputs", stackName=name)
                 if "outputs" in reply:
                     return {
-                        urn: [_at(resource["outputs"], path) for path in paths[resource["type"]]]
+                        urn: {p: _at(resource["outputs"], p) for p in paths[resource["type"]]}
                         for urn, resource in _unwrapped(reply["outputs"]).items()
                         if resource["type"] in paths
                     }
@@ -191,7 +193,7 @@ def _invoke(monitor: Any, function: str, **arguments: str) -> Any:
 
 
 def _at(struct: Any, path: str) -> Any:
-    """Converts only that part of a message: a whole state would take seconds."""
+    """Convert only that part of a message, as a whole state would take seconds."""
     for name in filter(None, path.split(".")):
         struct = _unwrapped(struct)
         if name not in struct:

@@ -1,4 +1,4 @@
-"""The Secrets and generated values in the stack's state: what Pulumi would update or delete."""
+"""Reads what the stack's state holds: the things that Pulumi would update or delete."""
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -10,7 +10,7 @@ import pulumi
 
 from ..core.annotations import OWNER_ANNOTATION
 from ..core.desired import Object
-from ..safety.facts import Record, Remembered
+from ..safety.facts import Remembered, StoredSecret
 from . import sdk
 from .names import Names
 from .own_resources import dynamic_type, served_type
@@ -22,19 +22,15 @@ _VALUE = dynamic_type("GeneratedValue")
 _GUARD = dynamic_type("DeleteGuard")
 _PROVIDER = "pulumi:providers:kubernetes"
 _STACK = "pulumi:pulumi:Stack"
-_OUTPUTS = {
+_MARK = f"metadata.annotations.{OWNER_ANNOTATION}"
+OUTPUTS = {
     _VALUE: ("madeFor", "kept"),
     _ANCHOR: ("owner", "cluster"),
     _GUARD: ("uids",),
     _PROVIDER: ("clusterIdentifier", "kubeconfig", "context", "cluster"),
-    _SECRET: (
-        "metadata.namespace",
-        "metadata.name",
-        "metadata.uid",
-        f"metadata.annotations.{OWNER_ANNOTATION}",
-        "__inputs",
-    ),
+    _SECRET: ("metadata.namespace", "metadata.name", "metadata.uid", _MARK, "__inputs"),
 }
+"""The outputs that `read_history` needs, by resource type."""
 _SERVED = {
     served_type(kind): dynamic_type(kind) for kind in ("Anchor", "DeleteGuard", "GeneratedValue")
 }
@@ -52,15 +48,21 @@ class StoredProvider(NamedTuple):
         return f"StoredProvider({self.identifier!r})"
 
 
+class StoredValue(NamedTuple):
+    """The resource of a generated value."""
+
+    rotation: str
+    kept: Any
+
+
 class History(NamedTuple):
     """The state as one component sees it."""
 
     remembered: Remembered
-    inputs: dict[str, Object]
-    """By Secret that may be this component's, what the Kubernetes plugin was last given."""
-    generated: Mapping[str, Sequence[Any]] = MappingProxyType({})
-    """By generated value of this component, its rotation and what is kept of it."""
-    foreign: bool = False
+    deployed: dict[str, Object]
+    """By Secret that may be this component's, the body that the plugin was last given."""
+    generated: Mapping[str, StoredValue] = MappingProxyType({})
+    may_inherit_values: bool = False
     """The component is new to the state, and an alias may make others' generated values its own."""
     own_provider: StoredProvider | None = None
     providers: Mapping[str, StoredProvider] = MappingProxyType({})
@@ -70,110 +72,132 @@ class History(NamedTuple):
         return f"History({self.remembered!r})"
 
 
-NO_HISTORY = History(Remembered(records=None), {})
+NO_HISTORY = History(Remembered(storedSecrets=None), {})
 
 
-class Deployed(NamedTuple):
-    """What a component's last updates have left, for a run that is to keep it."""
+class LastUpdate(NamedTuple):
+    """What a component's updates have left, for a run with `only` that is to keep it."""
 
-    inputs: Mapping[str, Object]
-    """As in History."""
+    deployed: Mapping[str, Object]
+    """By Secret, the body that the plugin was last given."""
     key: str
-    """That of its revisions."""
+    """The key of the revisions."""
     stack_outputs: Mapping[str, Any]
 
     def __repr__(self) -> str:
-        return f"Deployed({list(self.inputs)})"
+        return f"LastUpdate({list(self.deployed)})"
 
 
 class StackState:
-    """Read once for all components of a run: at once if `eager`, else when it is first needed."""
+    """Asks the engine once for all components: at once if `eager`, else when it is first needed."""
 
     def __init__(self, *, eager: bool) -> None:
         shared = sdk.run_state()
         if "state" not in shared:
-            shared["state"] = cache(partial(sdk.state_reader(), _with_served(_OUTPUTS)))
+            shared["state"] = cache(partial(sdk.state_reader(), _with_served(OUTPUTS)))
         self._read: Callable[[], sdk.StoredOutputs] = shared["state"]
         if eager:
             self._read()
 
-    def deployed(self, component: pulumi.Resource, names: Names) -> Deployed | None:
-        """Waits for it. None if the state is not shown, or lacks the component."""
-
-        async def read() -> Deployed | None:
-            urn = await sdk.settle(component.urn)
-            history = await self.history(urn, names, None)
-            if not (owner := history.remembered.get("owner")):
-                return None
-            # Apart, as no other run needs every exported value.
-            paths = _with_served({_ANCHOR: ("owner", "key"), _STACK: ("",)})
-            more = await sdk.state_reader()(paths) or {}
-            key = next(each[1] for each in more.values() if each[0] == owner)
-            outputs = next(each[0] for urn, each in more.items() if f"::{_STACK}::" in urn)
-            return Deployed(history.inputs, key, outputs)
-
-        return sdk.wait_for(read())
-
     async def history(self, component_urn: str, names: Names, cluster: str | None) -> History:
         if (stored := await self._read()) is None:
             return NO_HISTORY
-        spelt = {_as_dynamic(urn): urn for urn in stored}
-        before = {urn: spelt[old] for urn, old in _renamed(spelt, component_urn, names).items()}
-        stored = {urn: stored[old] for urn, old in before.items()}
+        return read_history(stored, component_urn, names, cluster)
 
-        def child(kind: str) -> str:
-            return component_urn.replace(f"{COMPONENT_TYPE}::", _below(kind), 1)
+    def last_update(self, component: pulumi.Resource, names: Names) -> LastUpdate | None:
+        """Wait for the state. None means that it is not shown, or lacks the component."""
 
-        own = stored.get(child(_ANCHOR))
-        guarded_uids = json.loads(stored.get(child(_GUARD), [None])[0] or "{}")
-        records, inputs = [], {}
-        for urn, outputs in stored.items():
-            if f"{_SECRET}::" not in urn:
-                continue
-            namespace, name, uid, mark, given = outputs
-            secret = f"{namespace}/{name}"
-            # Not by the owner mark in the state: a refresh copies a stranger's into it.
-            anchor = urn.replace(_below(_SECRET), _below(_ANCHOR), 1).removesuffix(f"/{secret}")
-            owner, where = "", ""
-            if _below(_SECRET) in urn:
-                # A failed update can rename an anchor and not its Secrets. They may well be here.
-                owner, where = stored.get(anchor, ("", cluster or ""))
-            records.append(
-                Record(
-                    secret=secret,
-                    urn=before[urn],
-                    uid=uid or "",
-                    ownUid=uid if mark and mark == owner else guarded_uids.get(secret, ""),
-                    keys=list((given or {}).get("data") or ()),
-                    type=(given or {}).get("type") or "",
-                    owner=owner,
-                    cluster=where,
-                )
-            )
-            # A component that is not in the state may have an alias that only the engine sees.
-            if owner == own[0] if own else where == cluster:
-                inputs[secret] = given
-        values = {urn: outputs for urn, outputs in stored.items() if _below(_VALUE) in urn}
-        prefix = child(_VALUE) + "/"
-        generated = {
-            name: outputs
-            for urn, outputs in values.items()
-            # The name of another component may start with this one's and a slash.
-            if urn.startswith(prefix) and (name := urn.removeprefix(prefix)).count("/") == 1
-        }
-        remembered = Remembered(records=records)
-        if own or generated:
-            remembered["stored"] = list(generated)
-        if own:
-            remembered["owner"], remembered["accepted"] = own
-        if guard := before.get(child(_GUARD)):
-            remembered["guard"] = guard
-        providers = {
-            urn: StoredProvider(*each) for urn, each in stored.items() if f"{_PROVIDER}::" in urn
-        }
-        foreign = bool(values) and not own
-        own_provider = providers.get(child(_PROVIDER))
-        return History(remembered, inputs, generated, foreign, own_provider, providers)
+        async def read() -> LastUpdate | None:
+            history = await self.history(await sdk.settle(component.urn), names, None)
+            if not (owner := history.remembered.get("owner")):
+                return None
+            # This is a second request, as no other run needs every exported value.
+            paths = _with_served({_ANCHOR: ("owner", "key"), _STACK: ("",)})
+            more = await sdk.state_reader()(paths) or {}
+            key = next(each["key"] for each in more.values() if each.get("owner") == owner)
+            outputs = next(each[""] for urn, each in more.items() if f"::{_STACK}::" in urn)
+            return LastUpdate(history.deployed, key, outputs)
+
+        return sdk.wait_for(read())
+
+
+def read_history(
+    stored: sdk.Outputs, component_urn: str, names: Names, cluster: str | None
+) -> History:
+    """Pick one component's history from the state. `cluster` is the one that the run goes to."""
+    by_dynamic_urn = {_as_dynamic(urn): urn for urn in stored}
+    renames = _renamed(by_dynamic_urn, component_urn, names)
+    urn_in_state = {urn: by_dynamic_urn[former] for urn, former in renames.items()}
+    # From here on, each URN is as this run will register it.
+    stored = {urn: stored[former] for urn, former in urn_in_state.items()}
+
+    def child_urn(child_type: str) -> str:
+        return component_urn.replace(f"{COMPONENT_TYPE}::", _below(child_type), 1)
+
+    anchor, guard = stored.get(child_urn(_ANCHOR)), stored.get(child_urn(_GUARD))
+    guarded_uids = json.loads(guard["uids"] or "{}") if guard else {}
+    secrets, deployed = [], {}
+    for urn in (urn for urn in stored if f"{_SECRET}::" in urn):
+        secret = _read_secret(urn, stored, guarded_uids, cluster)
+        secret["urn"] = urn_in_state[urn]
+        secrets.append(secret)
+        # A component that is not in the state may have an alias that only the engine sees.
+        if secret["owner"] == anchor["owner"] if anchor else secret["cluster"] == cluster:
+            deployed[secret["secret"]] = stored[urn]["__inputs"]
+
+    all_values = {urn: outputs for urn, outputs in stored.items() if _below(_VALUE) in urn}
+    prefix = child_urn(_VALUE) + "/"
+    generated = {
+        name: StoredValue(outputs["madeFor"], outputs["kept"])
+        for urn, outputs in all_values.items()
+        # The name of another component may start with this one's and a slash.
+        if urn.startswith(prefix) and (name := urn.removeprefix(prefix)).count("/") == 1
+    }
+    providers = {
+        urn: StoredProvider(*(outputs[path] for path in OUTPUTS[_PROVIDER]))
+        for urn, outputs in stored.items()
+        if f"{_PROVIDER}::" in urn
+    }
+
+    remembered = Remembered(storedSecrets=secrets)
+    if anchor or generated:
+        remembered["storedValues"] = list(generated)
+    if anchor:
+        remembered["owner"], remembered["acceptedCluster"] = anchor["owner"], anchor["cluster"]
+    if guard:
+        remembered["guardUrn"] = urn_in_state[child_urn(_GUARD)]
+    return History(
+        remembered,
+        deployed,
+        generated,
+        may_inherit_values=bool(all_values) and not anchor,
+        own_provider=providers.get(child_urn(_PROVIDER)),
+        providers=providers,
+    )
+
+
+def _read_secret(
+    urn: str, stored: sdk.Outputs, guarded_uids: Mapping[str, str], cluster: str | None
+) -> StoredSecret:
+    outputs = stored[urn]
+    secret = f"{outputs['metadata.namespace']}/{outputs['metadata.name']}"
+    uid, mark, body = outputs["metadata.uid"], outputs[_MARK], outputs["__inputs"] or {}
+    anchor = {"owner": "", "cluster": ""}
+    if _below(_SECRET) in urn:
+        # The URN tells whose it is. The owner mark cannot: a refresh copies a stranger's.
+        anchor_urn = urn.replace(_below(_SECRET), _below(_ANCHOR), 1).removesuffix(f"/{secret}")
+        # A failed update can rename an anchor and not its Secrets. They may well be here.
+        anchor = stored.get(anchor_urn, {"owner": "", "cluster": cluster or ""})
+    return StoredSecret(
+        secret=secret,
+        urn=urn,
+        uid=uid or "",
+        ownUid=uid if mark and mark == anchor["owner"] else guarded_uids.get(secret, ""),
+        keys=list(body.get("data") or ()),
+        type=body.get("type") or "",
+        owner=anchor["owner"],
+        cluster=anchor["cluster"],
+    )
 
 
 def _with_served(paths: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
@@ -181,14 +205,14 @@ def _with_served(paths: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]
 
 
 def _as_dynamic(urn: str) -> str:
-    """One spelling for a resource of ours, whether the class or the package registered it."""
+    """Spell a URN as the class would, whether that or the package registered the resource."""
     for served, own in _SERVED.items():
         urn = urn.replace(_below(served), _below(own), 1)
     return urn
 
 
 def _renamed(urns: Collection[str], component_urn: str, names: Names) -> dict[str, str]:
-    """Each URN as the component's aliases will make it, with the one that it has now."""
+    """Map each URN, as the component's aliases will make it, to the one that it has now."""
     head = component_urn.removesuffix(f"::{names.present}") + "$"
     found = {}
     for urn in urns:

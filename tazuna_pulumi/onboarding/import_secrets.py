@@ -172,7 +172,7 @@ class SecretsImport:
     def _read_back(self, moves: Sequence[_Move]) -> None:
         """Require that the files and the source give each Secret's data exactly."""
         for move, result in zip(moves, self._resolve(self._run, moves), strict=True):
-            if keys := _differing_keys(move.live_data, result.base64()):
+            if keys := _differing_keys(move.live_data, result.data_of()):
                 item = self._destination.describe(move.secret)
                 message = f"{item} does not give back {listing(keys)} exactly"
                 self._report.error(NOWHERE, message, "no file was written; delete that item")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 
 from ..core.annotations import LAST_APPLIED, UNWRITABLE
-from ..core.desired import Object
+from ..core.desired import METADATA_MAPS, Object
 from ..core.problems import NOWHERE, Report, listing, quote
 from ..files.text.variables import has_variable
-from ..safety.compare import IMMUTABLE, METADATA_MAPS, sight
+from ..safety.compare import IMMUTABLE, describe_live
 
 _TYPES = {
     "kubernetes.io/service-account-token": "a service account's token",
@@ -69,7 +69,7 @@ _MIN_SEARCHED = 8
 
 def reason_to_skip(live: Object) -> str:
     """Say why a stack cannot take the Secret over. The result is empty if it can."""
-    seen, metadata = sight(live), live["metadata"]
+    seen, metadata = describe_live(live), live["metadata"]
     if live["type"] in _TYPES:
         return f"it is {_TYPES[live['type']]}"
     if owners := seen.get("owners"):

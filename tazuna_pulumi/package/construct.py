@@ -20,10 +20,10 @@ class _PackageComponent(TazunaSecrets):
 
     def outputs(self) -> dict[str, Any]:
         return {
-            "values": self._values_of(list(self._manifests)),
+            "values": self._outputs.values_of(self._outputs.manifests),
             "names": dict(self.names),
             "revisions": dict(self.revisions),
-            "secrets": self._summaries(),
+            "secrets": self._outputs.summaries(),
         }
 
 

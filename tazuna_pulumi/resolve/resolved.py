@@ -1,13 +1,16 @@
-"""What a definition comes to: the data of its Secrets, as far as it is known."""
+"""What one manifest comes to: its values and its desired Secrets, as far as they are known."""
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
+from ..core.desired import DesiredSecret, Serials
 from ..core.plan import Definition, Entry
 from ..core.problems import Location
 from ..core.values import UNKNOWN, Unknown, Value
+
+Values = Mapping[str, Value | Unknown]
 
 
 class Waiting(NamedTuple):
@@ -22,25 +25,40 @@ class Waiting(NamedTuple):
 
 class Resolved(NamedTuple):
     definition: Definition
-    values: Mapping[str, Value | Unknown]
-    """By key, sorted. Where its Secrets differ, these are the first one's by name."""
+    values: Values
+    """The values by key, sorted. Where its Secrets differ, these are the first one's by name."""
     complete: bool
     """False when there may be more keys."""
     waiting: Waiting | None = None
-    others: Mapping[str, Mapping[str, Value | Unknown]] = MappingProxyType({})
+    others: Mapping[str, Values] = MappingProxyType({})
     """The values of the other Secrets, by id, if they differ: each has its own salts."""
     read: Mapping[str, Location] = MappingProxyType({})
     """The UIDs of the Kubernetes Secrets that it was read from, and the entries that name them."""
     unnamed: frozenset[str] = frozenset()
     """The keys whose names the source chose, through `all`."""
 
-    def of(self, secret: str) -> "Resolved":
-        return self._replace(values=self.others[secret]) if secret in self.others else self
-
     @property
     def known(self) -> bool:
-        """Whether every key and every value is."""
+        """Tell whether every key and every value is known."""
         return self.complete and UNKNOWN not in self.values.values()
+
+    def data_of(self, secret: str = "") -> dict[str, str | Unknown]:
+        """Encode the values of one of the manifest's Secrets, by default the first, in base64."""
+        values = self.others.get(secret, self.values)
+        data: dict[str, str | Unknown] = dict.fromkeys(values, UNKNOWN)
+        # Keys that are still to come may replace the values that are here.
+        if self.complete:
+            for key, value in values.items():
+                if value is not UNKNOWN:
+                    data[key] = base64.b64encode(value.reveal()).decode()
+        return data
+
+    def desired_secrets(self, serials: Serials = MappingProxyType({})) -> Iterator[DesiredSecret]:
+        """Yield the manifest's Secrets. Those with equal values share one copy of them."""
+        shared = self.data_of()
+        for target in self.definition.targets:
+            data = self.data_of(target.id) if target.id in self.others else shared
+            yield DesiredSecret(target, data, self.complete, serials)
 
     def named_keys(self) -> list[str] | None:
         """List the keys that the files name, present or not. None if no entry has `all`."""
@@ -50,20 +68,7 @@ class Resolved(NamedTuple):
         written += [key for each in selections for key in each.hidden]
         return sorted({*map(str, written), *self.values.keys() - self.unnamed})
 
-    def base64(self) -> dict[str, str]:
-        """The known values, as a Secret's `data` holds them."""
-        return {
-            key: base64.b64encode(value.reveal()).decode()
-            for key, value in self.values.items()
-            if value is not UNKNOWN
-        }
-
-    def data(self) -> dict[str, str | Unknown]:
-        """Like `base64`, with UNKNOWN for the other keys."""
-        # Keys that are still to come may replace the values that are here.
-        return {**dict.fromkeys(self.values, UNKNOWN), **(self.base64() if self.complete else {})}
-
     def texts(self) -> dict[str, str]:
-        """The known values that are UTF-8."""
+        """Return the known values that are UTF-8."""
         texts = {key: value.text() for key, value in self.values.items() if value is not UNKNOWN}
         return {key: text for key, text in texts.items() if text is not None}

@@ -6,7 +6,10 @@ from ..gocompat.patterns import matches_whole
 
 
 def check_context(guard: ContextGuard, context: str | None) -> None:
-    """Raise unless `context` is allowed. None stands for a connection without a name."""
+    """Raise a ProblemError unless `context` is allowed.
+
+    None stands for a connection without a name.
+    """
     for named in guard.named:
         if named != context:
             actual = quote(context) if context else "a connection without a context"

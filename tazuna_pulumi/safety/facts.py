@@ -1,14 +1,18 @@
 """What the rules are told, and what they answer.
 
-It travels to the anchor's process as JSON, so it is plain data and holds no value. A Secret is
-named by its id, "<namespace>/<name>".
+The facts travel to the anchor's process as JSON, so they are plain data and hold no value. A Secret
+is named by its id, "<namespace>/<name>".
 """
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
+from ..core.arguments import Spelling
 
-class Record(TypedDict):
+
+class StoredSecret(TypedDict):
     """A Secret in the stack's state, whether this component's, another's or hand-written."""
 
     secret: str
@@ -26,35 +30,39 @@ class Record(TypedDict):
 class Remembered(TypedDict, total=False):
     """What the stack's state holds. Rules about a field that is absent do not apply."""
 
+    # The anchor stores these for the last run that it accepted, which may have failed later.
     owner: str | None
     server: str | None
     clusterId: str | None
     secrets: list[str]
-    """Those of the last run that the anchor accepted, which may have failed later."""
     retained: bool
     """Pulumi will leave `secrets` in the cluster when it drops them."""
-    accepted: str | None
-    """The cluster in the anchor's outputs, for when its inputs above cannot be had."""
-    records: list[Record] | None
-    """None when the engine did not show the state."""
-    refreshed: bool
-    """This run began with a refresh. `records` are from before it, and so keep missing Secrets."""
     generated: list[str]
-    """The generated values of the last run that the anchor accepted."""
-    stored: list[str]
-    """Those that the state has under this component's present name."""
-    guard: str
-    """The URN of the component's delete guard."""
+    """The names of the generated values."""
+    named: dict[str, list[str]]
+    """The keys that the files named, by Secret."""
+    shape: str
+    """A digest of the Secrets' key names and types."""
     identifier: str
     """The `clusterIdentifier` of the component's Kubernetes provider."""
-    named: dict[str, list[str]]
-    """What the last run that the anchor accepted had as `named`, by Secret."""
-    shape: str
-    """A digest of the key names and types of that run."""
+
+    # These come from the rest of the state.
+    acceptedCluster: str | None
+    """The cluster in the anchor's outputs, for when the fields above cannot be had."""
+    storedSecrets: list[StoredSecret] | None
+    """All Secrets of the stack. None when the engine did not show the state."""
+    storedValues: list[str]
+    """The generated values that the state has under this component's present name."""
+    guardUrn: str
+    refreshed: bool
+    """This run began with a refresh. `storedSecrets` is from before, and has missing Secrets."""
 
 
-class WantedSecret(TypedDict):
+class DesiredSummary(TypedDict):
+    """A desired Secret without its values."""
+
     at: str
+    """Where the files declare it."""
     known: bool
     """Whether all of its keys and values are known."""
     changes: bool | None
@@ -63,7 +71,7 @@ class WantedSecret(TypedDict):
     """Another component of this program that declares it for the same cluster."""
     type: str
     keys: list[str] | None
-    """None when there may be more."""
+    """None when there may be more keys."""
     named: list[str] | None
     """The keys that the files name. None when they take no others, as no entry has `all`."""
 
@@ -71,18 +79,16 @@ class WantedSecret(TypedDict):
 Use = Literal["used", "unused"]
 Replacer = Literal["plugin", "engine"]
 """Who would replace Secrets that go from the caller's provider to the component's own."""
-Spelling = Literal["python", "config", "package"]
-"""Where the caller writes the component's arguments."""
 
 
-class Wanted(TypedDict):
+class Desired(TypedDict):
     """What this run is about to do."""
 
     server: str | None
-    """None when the run cannot tell."""
+    """The cluster's address. None when the run cannot tell."""
     clusterId: str | None
-    secrets: dict[str, WantedSecret]
-    action: Literal["preview", "update", "destroy"]
+    secrets: dict[str, DesiredSummary]
+    operation: Literal["preview", "update", "destroy"]
     adopt: bool
     moving: bool
     """The user has consented to a move to this very cluster."""
@@ -105,8 +111,8 @@ class Wanted(TypedDict):
     """The UIDs of the Secrets that providers have read, and where the files name them."""
 
 
-class Sighting(TypedDict, total=False):
-    """One live Secret. What is empty or false may be left out."""
+class LiveSecret(TypedDict, total=False):
+    """One Secret in the cluster, without its values. What is empty or false may be left out."""
 
     uid: str
     mark: str | None
@@ -114,13 +120,13 @@ class Sighting(TypedDict, total=False):
     owners: list[str]
     """Its ownerReferences, as "<kind>/<name>"."""
     deleting: bool
-    exposed: bool
+    foreignFieldsAtRisk: bool
     """The plugin's next update would remove fields that someone else added."""
     serials: dict[str, int]
     """The serial numbers of the generated values that it holds."""
     # The rest needs its data, which is read only where something could be lost or taken over.
     keys: list[str]
-    """Without those that Kubernetes itself fills in."""
+    """Its keys, without those that Kubernetes itself fills in."""
     emptied: list[str]
     """The keys that have a value here, and an empty one in the files."""
     sameData: bool
@@ -137,38 +143,57 @@ class Obstacle(TypedDict):
 
 
 class Live(TypedDict, total=False):
-    """What the cluster holds. Empty when nobody has looked."""
+    """What the cluster holds. It is empty when nobody has looked."""
 
-    secrets: dict[str, Sighting | None]
-    """None for one that does not exist."""
+    secrets: dict[str, LiveSecret | None]
+    """None stands for a Secret that does not exist."""
     forbidden: dict[str, str]
     """By Secret, the verb that this user may not do."""
     missingNamespaces: list[str]
     obstacle: Obstacle
     pluginServer: str | None
     """Where the kubeconfig leads in the plugins' environment, which need not be the program's."""
-    unchecked: Literal["partial", "partial and inline"]
-    """The engine skipped the anchor's check: a run with --target, a refresh or a destroy.
-    "Inline" says that the plugins may see another kubeconfig, and nobody could verify it."""
+    anchorSkipped: bool
+    """The engine skipped the anchor's check, as under --target, in a refresh and in a destroy."""
+    pluginServerUnverified: bool
+    """The plugins may see another kubeconfig than the program, and the anchor could not look."""
 
 
-Patch = Literal["create", "claim", "restore", "shield"]
-"""The first two adopt or move a Secret, before any is written. The others, for a deployed Secret
-that is missing or has others' fields, come just before its own write."""
+class Facts(NamedTuple):
+    remembered: Remembered
+    desired: Desired
+    live: Live
+
+
+class Action(Enum):
+    """A write that this library makes itself, before the Kubernetes plugin writes the Secret."""
+
+    CREATE = "create"
+    """Create a Secret for a plugin that overwrites, so that a stranger's cannot slip in."""
+    TAKE_OVER = "take over"
+    """Mark an existing Secret as ours, and take its fields from their old managers."""
+    RESTORE = "restore"
+    """Create a deployed Secret again that someone has deleted."""
+    KEEP_FOREIGN_FIELDS = "keep foreign fields"
+    """Put what others added with kubectl out of the plugin's reach."""
+
+
+CLAIMS = (Action.CREATE, Action.TAKE_OVER)
+"""The actions that adopt or move a Secret. All of them are done before any Secret is written."""
 
 
 class Decision(NamedTuple):
-    refusals: list[str]
-    warnings: list[str]
-    notices: list[str]
-    patches: dict[str, Patch]
-    """By Secret, in the order to apply them. There are none beside a refusal."""
-    overwrite: bool
-    """The plugin may write over what it finds, as `patches` leave only Secrets of ours."""
+    refusals: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    notices: Sequence[str] = ()
+    actions: Mapping[str, Action] = MappingProxyType({})
+    """By Secret, in the order to do them. There are none beside a refusal."""
+    overwrite: bool = False
+    """The plugin may write over what it finds, as `actions` leave only Secrets of ours."""
     generated: Sequence[str] = ()
     """The generated values that the state is to hold."""
 
 
-def identity(cluster: Mapping[str, Any]) -> str | None:
-    """The name by which the user and the anchor know a cluster."""
+def cluster_name(cluster: Mapping[str, Any]) -> str | None:
+    """Return the name by which the user and the anchor know a cluster."""
     return cluster.get("clusterId") or cluster.get("server")

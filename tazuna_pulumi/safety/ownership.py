@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..core.annotations import OWNER_ANNOTATION
-from ..core.problems import Location, Problem, listing, quote
-from .facts import Live, Patch, Record, Remembered, Sighting, Wanted, WantedSecret, identity
+from ..core.arguments import Spelling, in_code
+from ..core.problems import Location, Problem, count, listing, quote
+from .facts import Action, DesiredSummary, Facts, LiveSecret, StoredSecret, cluster_name
 
-_RENAMED = 'if this component has a new name, rename it with an alias: Alias(name="<the old one>")'
 _KEEP_KEYS = (
     "if those keys are yours, add them to the files and keep them there: a key that later leaves "
     "the files is deleted\n"
@@ -19,34 +20,43 @@ _DETACH = {
 }
 
 
+class _Objection(NamedTuple):
+    message: str
+    hint: str
+
+
 class Ownership:
     """Judges each Secret that a run declares or drops, when it is constructed."""
 
-    def __init__(self, remembered: Remembered, wanted: Wanted, live: Live) -> None:
-        self._remembered, self._wanted = remembered, wanted
+    def __init__(self, facts: Facts) -> None:
+        remembered, desired, live = facts
+        self._remembered, self._desired = remembered, desired
         self._owner = remembered.get("owner")
-        self._seen = live.get("secrets", {})
-        self._exact = (records := remembered.get("records")) is not None
-        self.ours: dict[str, Record] = {}
+        self._live = live.get("secrets", {})
+        stored_secrets = remembered.get("storedSecrets")
+        self._state_was_read = stored_secrets is not None
+        self.ours: dict[str, StoredSecret] = {}
         """The Secrets that the state has for this component."""
-        self._others: dict[str, list[Record]] = {}
-        for record in self._presumed() if records is None else records:
-            if self._owner and record["owner"] == self._owner:
-                self.ours[record["secret"]] = record
+        self._others: dict[str, list[StoredSecret]] = {}
+        for stored in self._presumed() if stored_secrets is None else stored_secrets:
+            if self._owner and stored["owner"] == self._owner:
+                self.ours[stored["secret"]] = stored
             else:
-                self._others.setdefault(record["secret"], []).append(record)
+                self._others.setdefault(stored["secret"], []).append(stored)
 
-        self.dropped = [secret for secret in self.ours if secret not in wanted["secrets"]]
+        self.dropped = [secret for secret in self.ours if secret not in desired["secrets"]]
+        """Those of ours that the run no longer declares."""
         retained = set(remembered.get("secrets", ()) if remembered.get("retained") else ())
         self.deleted = [secret for secret in self.dropped if secret not in retained]
-        self.adopted: list[str] = []
-        self.patches: dict[str, Patch] = {}
+        """Those of the dropped ones that Pulumi will delete from the cluster."""
+        self._adopted: list[str] = []
+        self.actions: dict[str, Action] = {}
         self._unmarked: list[str] = []
         self._extra_metadata: list[str] = []
         verdicts = [
-            *(self._judge_declared(secret, each) for secret, each in wanted["secrets"].items()),
+            *(self._judge_declared(secret, each) for secret, each in desired["secrets"].items()),
             *map(self._judge_deleted, self.deleted),
-            *(self._judge_read(record) for each in self._others.values() for record in each),
+            *(self._judge_read(stored) for each in self._others.values() for stored in each),
         ]
         self.refusals = [verdict for verdict in verdicts if verdict]
 
@@ -63,187 +73,209 @@ class Ownership:
             )
             yield "\n  ".join([heading, *self._extra_metadata])
 
-    def _presumed(self) -> Iterator[Record]:
-        """Without the records, the anchor's list stands in, or else all that is declared."""
-        for secret in self._remembered.get("secrets", self._wanted["secrets"]):
-            if self._remembered.get("server") or self._remembered.get("accepted"):
-                yield bare_record(secret, self._owner or "")
+    def notices(self) -> Iterator[str]:
+        if self._adopted:
+            number = count(len(self._adopted), "existing Secret")
+            notice = f"adopt takes over {number} ({listing(self._adopted)})"
+            if any(secret not in self.ours for secret in self._adopted):
+                notice += '; Pulumi shows that as "create"'
+            yield notice
+        if missing := [s for s, action in self.actions.items() if action is Action.RESTORE]:
+            yield f"missing from the cluster, and so created again: {listing(missing)}"
 
-    def _judge_declared(self, secret: str, declared: WantedSecret) -> str | None:
-        """A refusal, if there is one."""
-        wanted, seen, at = self._wanted, self._seen.get(secret), declared["at"]
+    def _presumed(self) -> Iterator[StoredSecret]:
+        """Stand in for the state with the anchor's list, or else with all that is declared."""
+        for secret in self._remembered.get("secrets", self._desired["secrets"]):
+            if self._remembered.get("server") or self._remembered.get("acceptedCluster"):
+                yield stored_secret(secret, self._owner or "")
+
+    def _judge_declared(self, secret: str, summary: DesiredSummary) -> str | None:
+        """Return the reason to refuse the Secret, or else note the action that it needs."""
+        desired, live, at = self._desired, self._live.get(secret), summary["at"]
         tracked, subject = secret in self.ours, f"the Secret {quote(secret)}"
         if loop := self._also_read(secret, "writes"):
             return loop
-        if not tracked and (twin := self._twin(secret, seen)):
-            return located(at, f"{subject} belongs to another stack or component", _in_stack(twin))
-        if not tracked and declared["rival"]:
-            message = f"{subject} is also declared by the component {quote(declared['rival'])}"
+        if not tracked and (twin := self._twin(secret, live)):
+            hint = _how_to_hand_over(twin, desired["spelling"])
+            return located(at, f"{subject} belongs to another stack or component", hint)
+        if not tracked and summary["rival"]:
+            message = f"{subject} is also declared by the component {quote(summary['rival'])}"
             return located(at, message, 'leave it to one of them, for example with "tags"')
-        if secret not in self._seen:
+        if secret not in self._live:
             return None
-        if seen is None:
+        if live is None:
             # After a refresh, Pulumi knows that the Secret is missing, and creates it.
             presumed_there = tracked and not self._remembered.get("refreshed")
-            if wanted["overwrites"] and (wanted["moving"] or not presumed_there):
-                self.patches[secret] = "create"
-            elif presumed_there and self._exact:
-                self.patches[secret] = "restore"
+            if desired["overwrites"] and (desired["moving"] or not presumed_there):
+                self.actions[secret] = Action.CREATE
+            elif presumed_there and self._state_was_read:
+                self.actions[secret] = Action.RESTORE
             return None
-        if objection := self._not_ours(secret, seen, tracked=tracked):
+        if objection := self._not_ours(secret, live, tracked=tracked):
             return located(at, *objection)
 
         # The state says nothing about a cluster that the Secrets are only moving to.
-        if not seen.get("mark") and (wanted["moving"] or not self.has_own_uid(secret)):
-            if tracked and not (wanted["adopt"] or wanted["moving"]):
+        if not live.get("mark") and (desired["moving"] or not self._has_own_uid(secret)):
+            if tracked and not (desired["adopt"] or desired["moving"]):
                 return located(at, *self._replaced(secret))
-            return self._adopt(secret, seen, at)
-        if not tracked and not wanted["overwrites"]:
+            return self._adopt(secret, live, at)
+        if not tracked and not desired["overwrites"]:
             message = f"{subject} already exists, and is not in this stack's state"
             return located(at, message, 'it is marked as this component\'s: set "adopt"')
         # After a move back, a Secret of ours is stale, and Pulumi's state cannot know it.
-        stale = wanted["overwrites"] and wanted["moving"] and not seen.get("sameData")
-        if stale or (not seen.get("mark") and wanted["adopt"] and seen.get("sameData")):
-            self.patches[secret] = "claim"
+        stale = desired["overwrites"] and desired["moving"] and not live.get("sameData")
+        if stale or (not live.get("mark") and desired["adopt"] and live.get("sameData")):
+            self.actions[secret] = Action.TAKE_OVER
         else:
-            if seen.get("exposed"):
-                self.patches[secret] = "shield"
-            if not seen.get("mark"):
+            if live.get("foreignFieldsAtRisk"):
+                self.actions[secret] = Action.KEEP_FOREIGN_FIELDS
+            if not live.get("mark"):
                 self._unmarked.append(secret)
         return None
 
-    def _adopt(self, secret: str, seen: Sighting, at: str) -> str | None:
+    def _adopt(self, secret: str, live: LiveSecret, at: str) -> str | None:
         subject = f"the Secret {quote(secret)}"
-        if not self._wanted["adopt"]:
+        if not self._desired["adopt"]:
             return located(at, f"{subject} already exists", 'set "adopt" to take it over')
-        lines = list(seen.get("differences", ()))
+        lines = list(live.get("differences", ()))
         if lines:
             lines.append("make the files agree with the cluster, adopt, and change them afterwards")
-        if extra := seen.get("extraKeys"):
+        if extra := live.get("extraKeys"):
             lines += [f"keys only in the cluster: {listing(extra)}", _KEEP_KEYS]
         if lines:
             message = f"{subject} cannot be adopted: it differs from the files"
             return located(at, message, "\n".join(lines))
-        self.patches[secret] = "claim"
-        self.adopted.append(secret)
-        if extra := seen.get("extraMetadata"):
+        self.actions[secret] = Action.TAKE_OVER
+        self._adopted.append(secret)
+        if extra := live.get("extraMetadata"):
             self._extra_metadata.append(f"{quote(secret)}: {listing(extra)}")
         return None
 
     def _judge_deleted(self, secret: str) -> str | None:
-        if (seen := self._seen.get(secret)) is None:
+        if (live := self._live.get(secret)) is None:
             return None
         if loop := self._also_read(secret, "would delete"):
             return loop
-        objection = self._not_ours(secret, seen, tracked=True)
-        if not (objection or seen.get("mark") or self.has_own_uid(secret)):
+        objection = self._not_ours(secret, live, tracked=True)
+        if not (objection or live.get("mark") or self._has_own_uid(secret)):
             objection = self._replaced(secret)
         if not objection:
             return None
-        return located("", f"{objection[0]}, and Pulumi would delete it", objection[1])
+        return located("", f"{objection.message}, and Pulumi would delete it", objection.hint)
 
-    def has_own_uid(self, secret: str) -> bool:
-        """Whether the live Secret is the very object that this component wrote."""
-        record, seen = self.ours.get(secret), self._seen.get(secret)
-        return bool(record and seen and record["ownUid"] == seen.get("uid"))
+    def _has_own_uid(self, secret: str) -> bool:
+        """Tell whether the live Secret is the very object that this component wrote."""
+        stored, live = self.ours.get(secret), self._live.get(secret)
+        return bool(stored and live and stored["ownUid"] == live.get("uid"))
 
-    def _replaced(self, secret: str) -> tuple[str, str]:
-        """Give the message and the hint for another's Secret in the place of a deployed one."""
+    def _replaced(self, secret: str) -> _Objection:
+        """Object to another's Secret in the place of a deployed one."""
         message = (
             f"the Secret {quote(secret)} has no owner mark, and not the UID that this stack wrote"
         )
         steps = [
             "someone else may have made it after this stack's was deleted",
             'to take it over, make the files agree with it, and run `pulumi up` with "adopt"',
-            self._let_go(secret),
+            self._how_to_let_go(secret),
         ]
-        return message, "\n".join(steps)
+        return _Objection(message, "\n".join(steps))
 
-    def _judge_read(self, record: Record) -> str | None:
+    def _judge_read(self, stored: StoredSecret) -> str | None:
         """Refuse to read a Secret that this stack writes elsewhere, as it would be one run old."""
-        at = self._wanted.get("reads", {}).get(record["uid"])
+        at = self._desired.get("reads", {}).get(stored["uid"])
         # A hand-written Secret without data is filled by the cluster, as with a token.
-        if at is None or not (record["owner"] or record["keys"]):
+        if at is None or not (stored["owner"] or stored["keys"]):
             return None
-        writer = "another component" if record["owner"] else "another resource"
-        message = f"this reads the Secret {quote(record['secret'])}, which {writer} of this stack"
+        writer = "another component" if stored["owner"] else "another resource"
+        message = f"this reads the Secret {quote(stored['secret'])}, which {writer} of this stack"
         hint = 'it would be one run old: pass its values in "inputs", to a provider of type pulumi'
         return located(at, f"{message} writes", hint)
 
     def _also_read(self, secret: str, verb: str) -> str | None:
-        """By UID, as two clusters may use one name, and one cluster have two addresses."""
-        uid = (self._seen.get(secret) or {}).get("uid", "")
-        if (at := self._wanted.get("reads", {}).get(uid)) is None:
+        """Refuse to write or delete a Secret that the same component reads as a source."""
+        # By UID, as two clusters may use one name, and one cluster have two addresses.
+        uid = (self._live.get(secret) or {}).get("uid", "")
+        if (at := self._desired.get("reads", {}).get(uid)) is None:
             return None
         message = f"this reads the Secret {quote(secret)}, which the same component {verb}"
         return located(at, message, "take the values from where that Secret gets them")
 
-    def _twin(self, secret: str, seen: Sighting | None) -> Record | None:
-        """The same Secret under another URN, which Pulumi deletes once the program drops it."""
-        cluster, uid = identity(self._wanted), seen and seen.get("uid")
+    def _twin(self, secret: str, live: LiveSecret | None) -> StoredSecret | None:
+        """Find the same Secret under another URN. Pulumi deletes it when that is dropped."""
+        cluster, uid = cluster_name(self._desired), live and live.get("uid")
         same = (
             r for r in self._others.get(secret, ()) if r["cluster"] == cluster or r["uid"] == uid
         )
         return next(same, None)
 
-    def _not_ours(self, secret: str, seen: Sighting, *, tracked: bool) -> tuple[str, str] | None:
-        """The message and the hint, if the live Secret is someone else's."""
-        subject, mark = f"the Secret {quote(secret)}", seen.get("mark")
+    def _not_ours(self, secret: str, live: LiveSecret, *, tracked: bool) -> _Objection | None:
+        """Object to a live Secret that is someone else's."""
+        subject, mark = f"the Secret {quote(secret)}", live.get("mark")
         namespace, _, name = secret.partition("/")
         kubectl = f"kubectl -n {namespace}"
         if mark and mark != self._owner:
             steps = [
                 f"to find that stack, look for the owner mark {quote(mark)} in each one's state: "
                 f"pulumi stack export --stack <each stack> | grep -c {shlex.quote(mark)}",
-                *([self._let_go(secret)] if tracked else [_RENAMED]),
+                self._how_to_let_go(secret)
+                if tracked
+                else _how_to_rename(self._desired["spelling"]),
                 "only if no stack has it in its state any more, release it: "
                 f"{kubectl} annotate secret {name} {OWNER_ANNOTATION}-",
             ]
-            return f"{subject} belongs to another stack or component", "\n".join(steps)
-        if not mark and (owners := seen.get("owners")):
+            return _Objection(f"{subject} belongs to another stack or component", "\n".join(steps))
+        if not mark and (owners := live.get("owners")):
             steps = ["Kubernetes deletes the Secret with its owner, so detach it first"]
             for owner in owners:
                 kind = owner.partition("/")[0]
                 orphan = f"{kubectl} delete {shlex.quote(owner.lower())} --cascade=orphan"
                 steps.append(f"{kind}: {_DETACH.get(kind, '')}{orphan}")
-            steps += [self._let_go(secret)] if tracked else []
-            return f"{subject} is owned by {listing(owners)}", "\n".join(steps)
-        if seen.get("deleting") and not tracked:
-            return (
-                f"{subject} is being deleted",
-                "wait until it is gone; a finalizer may hold it up",
-            )
+            if tracked:
+                steps.append(self._how_to_let_go(secret))
+            return _Objection(f"{subject} is owned by {listing(owners)}", "\n".join(steps))
+        if live.get("deleting") and not tracked:
+            hint = "wait until it is gone; a finalizer may hold it up"
+            return _Objection(f"{subject} is being deleted", hint)
         return None
 
-    def _let_go(self, secret: str) -> str:
+    def _how_to_let_go(self, secret: str) -> str:
         if not (urn := self.ours[secret]["urn"]):
             return 'to leave it to them, see "A Secret that is no longer yours" in docs/safety.md'
         # The guard depends on the Secret, and the next update brings it back.
-        urns = filter(None, (self._remembered.get("guard"), urn))
+        urns = filter(None, (self._remembered.get("guardUrn"), urn))
         commands = (f"\n  pulumi state delete {shlex.quote(each)}" for each in urns)
         return f"to leave it to them, take it out of the files and run:{''.join(commands)}"
 
 
-def bare_record(secret: str, owner: str) -> Record:
-    """Make a record of a Secret of which the state says no more than whose it is."""
-    return Record(
+def stored_secret(secret: str, owner: str) -> StoredSecret:
+    """Describe a Secret of which the state says no more than whose it is."""
+    return StoredSecret(
         secret=secret, urn="", uid="", ownUid="", keys=[], type="", owner=owner, cluster=""
     )
 
 
-def _in_stack(twin: Record) -> str:
-    resource = "its old component" if twin["owner"] else "the old resource"
-    return "\n".join(
-        [
-            f"this stack has it as {twin['urn']}, and would delete it after this component took it",
-            *[_RENAMED] * bool(twin["owner"]),
-            "to hand it over, undo this change, and run `pulumi up` after each of these steps:",
-            f"1. give {resource} retain_on_delete=True",
-            f"2. remove {'the Secret from it' if twin['owner'] else 'that resource'}",
-            '3. add the Secret to this component with "adopt", having released it if it is marked: '
-            f"kubectl -n {twin['secret'].replace('/', ' annotate secret ')} {OWNER_ANNOTATION}-",
-        ]
-    )
+def _how_to_rename(spelling: Spelling) -> str:
+    alias = '{name: "<the old one>"}' if spelling == "package" else 'Alias(name="<the old one>")'
+    return f"if this component has a new name, rename it with an alias: {alias}"
+
+
+def _how_to_hand_over(twin: StoredSecret, spelling: Spelling) -> str:
+    urn = twin["urn"]
+    lines = [f"this stack has it as {urn}, and would delete it after this component took it"]
+    if twin["owner"]:
+        lines.append(_how_to_rename(spelling))
+        holder, removed = "its old component", "the Secret from it"
+    else:
+        holder, removed = "the old resource", "that resource"
+    namespace, _, name = twin["secret"].partition("/")
+    lines += [
+        "to hand it over, undo this change, and run `pulumi up` after each of these steps:",
+        f"1. give {holder} {in_code('retain_on_delete', True, spelling)}",
+        f"2. remove {removed}",
+        '3. add the Secret to this component with "adopt", having released it if it is marked: '
+        f"kubectl -n {namespace} annotate secret {name} {OWNER_ANNOTATION}-",
+    ]
+    return "\n".join(lines)
 
 
 def located(at: str, message: str, hint: str) -> str:

@@ -1,83 +1,78 @@
-"""What to send so that the Kubernetes plugin's later updates change our fields, and only those."""
+"""The JSON patches after which the Kubernetes plugin's updates change our fields, and only those.
+
+They rewrite `managedFields`, where the API server records which manager owns which field.
+"""
 
 from collections.abc import Iterable
 
 from ..core.annotations import FIELD_MANAGER, LAST_APPLIED, SERIALS_ANNOTATION
-from ..core.desired import Object
-from .compare import METADATA_MAPS, Declared
+from ..core.desired import METADATA_MAPS, DesiredSecret, Object, settings_of
 
-# The plugin takes these managers' fields over too, and then removes those that it is not given.
+# At an update, the plugin absorbs these managers' fields, and removes those that it is not given.
 _ABSORBED = ("kubectl", "before-first-apply")
-# Holds such fields out of the plugin's reach. Part of the stored format.
+# This manager holds such fields out of the plugin's reach. Its name is part of the stored format.
 KEEPER = "tazuna-pulumi-kept"
 
 
-def new_secret(declared: Declared, owner: str) -> Object:
-    return {
-        "apiVersion": "v1",
-        "kind": "Secret",
-        "metadata": declared.metadata(owner),
-        "type": declared.target.type,
-        "data": dict(declared.data),
-    }
-
-
-def claim(declared: Declared, owner: str, live: Object) -> list[Object]:
-    """A JSON patch that marks the Secret as ours and takes our fields from their old managers.
+def take_over(desired: DesiredSecret, owner: str, live: Object) -> list[Object]:
+    """Build the patch that marks a Secret as ours and takes our fields from their old managers.
 
     A key that an old manager co-owned would survive its later removal. After a move back, the
     Secret can have more keys than the files: those that the plugin wrote go, and the others stay.
     """
-    secret, entries = new_secret(declared, owner), live["metadata"].get("managedFields", ())
+    body, entries = desired.body(owner), live["metadata"].get("managedFields", ())
     written = _union(e["fieldsV1"] for e in entries if e["manager"].startswith(FIELD_MANAGER))
     stale = written.get("f:data", {})
     kept = {key: text for key, text in live.get("data", {}).items() if f"f:{key}" not in stale}
-    ours = _fields(secret)
+    ours = _fields(body)
     taken = _union([ours, {"f:data": {".": {}, **stale}, "f:stringData": {}}])
     others = [
         {**entry, "fieldsV1": rest}
         for entry in entries
         if (rest := _without(entry.get("fieldsV1", {}), taken))
     ]
-    exposed = [e for e in others if e["manager"] in (FIELD_MANAGER, KEEPER) or _is_absorbed(e)]
-    managers = [entry for entry in others if entry not in exposed]
-    managers += _entries(KEEPER, _union(entry["fieldsV1"] for entry in exposed))
+    at_risk = [e for e in others if e["manager"] in (FIELD_MANAGER, KEEPER) or _is_absorbed(e)]
+    managers = [entry for entry in others if entry not in at_risk]
+    managers += _entries(KEEPER, _union(entry["fieldsV1"] for entry in at_risk))
     merged = {
-        kind: {**live["metadata"].get(kind, {}), **secret["metadata"].get(kind, {})}
+        kind: {**live["metadata"].get(kind, {}), **body["metadata"].get(kind, {})}
         for kind in METADATA_MAPS
     }
     merged["annotations"].pop(LAST_APPLIED, None)
     # The serial numbers of a former owner's generated values say nothing about ours.
-    if SERIALS_ANNOTATION not in secret["metadata"]["annotations"]:
+    if SERIALS_ANNOTATION not in body["metadata"]["annotations"]:
         merged["annotations"].pop(SERIALS_ANNOTATION, None)
     changes = {
         "/metadata/managedFields": managers + _entries(FIELD_MANAGER, ours),
         "/metadata/labels": merged["labels"],
         "/metadata/annotations": merged["annotations"],
-        "/data": kept | secret["data"],
+        "/data": kept | body["data"],
     }
     return _patch(live, changes)
 
 
-def shield(declared: Declared, live: Object) -> list[Object]:
-    """A JSON patch after which an update leaves what was added with kubectl. Empty if it would.
+def keep_foreign_fields(
+    desired: DesiredSecret, deployed: Object | None, live: Object
+) -> list[Object]:
+    """Build the patch after which an update leaves what others added with kubectl.
 
-    Only the record of who manages which field changes.
+    `deployed` is the body that the plugin was last given. The patch is empty if nothing is at risk.
     """
     entries = live["metadata"].get("managedFields", ())
-    if not (exposed := [e for e in entries if e["manager"] == KEEPER or _is_absorbed(e)]):
+    if not (at_risk := [e for e in entries if e["manager"] == KEEPER or _is_absorbed(e)]):
         return []
     # A key that this update removes is still ours. So is last-applied: it holds old values.
-    marks = {"metadata": {"annotations": {LAST_APPLIED: ""}}}
-    ours = _union(map(_fields, (new_secret(declared, ""), declared.before or {}, marks)))
-    theirs = _without(_union(entry["fieldsV1"] for entry in exposed), ours)
-    if _leaves(theirs) == _leaves(_union(e["fieldsV1"] for e in exposed if e["manager"] == KEEPER)):
+    last_applied = {"metadata": {"annotations": {LAST_APPLIED: ""}}}
+    ours = _union(map(_fields, (desired.body(owner=""), deployed or {}, last_applied)))
+    foreign = _without(_union(entry["fieldsV1"] for entry in at_risk), ours)
+    kept_already = _union(entry["fieldsV1"] for entry in at_risk if entry["manager"] == KEEPER)
+    if _leaves(foreign) == _leaves(kept_already):
         return []
-    managers = [entry for entry in entries if entry not in exposed] + _entries(KEEPER, theirs)
+    managers = [entry for entry in entries if entry not in at_risk] + _entries(KEEPER, foreign)
     managers += [
         {**entry, "fieldsV1": rest}
-        for entry in exposed
-        if entry["manager"] != KEEPER and (rest := _without(entry["fieldsV1"], theirs))
+        for entry in at_risk
+        if entry["manager"] != KEEPER and (rest := _without(entry["fieldsV1"], foreign))
     ]
     return _patch(live, {"/metadata/managedFields": managers})
 
@@ -97,16 +92,16 @@ def _entries(manager: str, fields: Object) -> list[Object]:
     return [{**entry, "fieldsType": "FieldsV1", "fieldsV1": fields}] if _leaves(fields) else []
 
 
-def _fields(secret: Object) -> Object:
-    """A Secret's fields, in the notation of managedFields."""
+def _fields(body: Object) -> Object:
+    """List a body's fields in the notation of managedFields."""
 
     def named(maps: Object, kinds: Iterable[str]) -> Object:
         return {f"f:{k}": {f"f:{name}": {} for name in maps[k]} for k in kinds if maps.get(k)}
 
-    metadata = named(secret.get("metadata", {}), METADATA_MAPS)
+    metadata = named(body.get("metadata", {}), METADATA_MAPS)
     return {
-        "f:type": {},
-        **named(secret, ["data"]),
+        **{f"f:{name}": {} for name in settings_of(body)},
+        **named(body, ["data"]),
         **({"f:metadata": metadata} if metadata else {}),
     }
 
@@ -130,7 +125,7 @@ def _union(sets: Iterable[Object]) -> Object:
 
 
 def _leaves(fields: Object) -> set[tuple[str, ...]]:
-    """Without ".", which stands for a map or a list itself."""
+    """List the paths of the fields, without ".", which stands for a map or a list itself."""
     return {
         (name, *path)
         for name, below in fields.items()

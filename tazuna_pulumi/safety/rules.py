@@ -1,8 +1,8 @@
-"""Whether a run may write to a cluster and delete from it, and what has to be done there first.
+"""Decides whether a run may write to a cluster and delete from it, and what to do there first.
 
-This does no I/O and loads no models, because the anchor applies it in a process of its own.
-The rules about the run as a whole are here, those about one Secret in `ownership`, and
-those about what needs consent in `losses`.
+This does no I/O and loads no models, because the anchor asks it in a process of its own. The rules
+about the run as a whole are here, those about one Secret in `ownership`, and those about what needs
+consent in `losses`.
 """
 
 import hashlib
@@ -10,110 +10,131 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..core.arguments import spell
 from ..core.problems import count, listing, quote
-from .facts import Decision, Live, Patch, Remembered, Wanted, identity
-from .losses import find_losses, is_allowed, kept_values, lost_values, refusal
+from .facts import CLAIMS, Action, Decision, Desired, Facts, Remembered, cluster_name
+from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses
 from .ownership import Ownership, located
 
 _MAX_REFUSALS = 20
 
 
-def decide(remembered: Remembered, wanted: Wanted, live: Live) -> Decision:
-    secrets = Ownership(remembered, wanted, live)
+def decide(facts: Facts) -> Decision:
+    remembered, desired, live = facts
+    secrets = Ownership(facts)
     # In the wrong cluster, what is wrong with its Secrets would only distract.
-    if wrong := list(_wrong_cluster(remembered, wanted, live, secrets)):
-        return Decision(wrong, [], [], {}, overwrite=False)
+    if wrong_cluster := [*_risky_switch(desired), *_wrong_cluster(facts, secrets)]:
+        return Decision(wrong_cluster)
 
-    refusals = [*secrets.refusals, *_removals_under_only(remembered, wanted, secrets)]
+    refusals = [*secrets.refusals, *_removals_under_only(facts, secrets)]
     # Nor does it help to ask for consent to what is refused anyway.
-    losses = [] if refusals else list(find_losses(remembered, wanted, live, secrets))
-    if unasked := [loss for loss in losses if not is_allowed(loss, wanted)]:
-        refusals.append(refusal(unasked, wanted))
+    losses = [] if refusals else list(find_losses(facts, secrets))
+    if without_consent := [loss for loss in losses if not is_allowed(loss, desired)]:
+        refusals.append(refuse_losses(without_consent, desired))
     warnings = list(secrets.warnings())
-    update = wanted["action"] != "preview"
-    if update:
-        refusals += _blind_spots(remembered, wanted, live, secrets)
+    preview, partial = desired["operation"] == "preview", live.get("anchorSkipped")
+    if not preview:
+        refusals += _unexamined(facts, secrets)
     elif "obstacle" in live:
         warnings.append(f"{live['obstacle']['message']}; `pulumi up` examines the live Secrets")
-    # A run on a part of the stack may not touch those namespaces at all.
-    whole = update and "unchecked" not in live
-    (refusals if whole else warnings).extend(_barriers(wanted, live, secrets))
-
+    if preview or partial:
+        # A run on a part of the stack may not touch those namespaces at all.
+        warnings += _certain_failures(facts, secrets)
+    else:
+        refusals += _certain_failures(facts, secrets)
     if refusals:
-        more = len(refusals) - _MAX_REFUSALS
-        shown = refusals[:_MAX_REFUSALS] + [f"and {count(more, 'more refusal')}"] * (more > 0)
-        return Decision(shown, warnings, [], {}, overwrite=False)
+        return Decision(_shortened(refusals), warnings)
+
     notices = []
     if losses:
         names = dict.fromkeys(loss.name for loss in losses)
         notices.append(f"as allowed, this removes {listing(names)}")
-    kept = kept_values(remembered, wanted)
-    if "unchecked" in live:
-        part = _for_a_part(wanted, secrets.patches, warnings)
-        return part._replace(notices=notices, generated=kept)
-    if secrets.adopted:
-        number = count(len(secrets.adopted), "existing Secret")
-        tracked = all(secret in secrets.ours for secret in secrets.adopted)
-        shown_as = "" if tracked else '; Pulumi shows that as "create"'
-        notices.append(f"adopt takes over {number} ({listing(secrets.adopted)}){shown_as}")
-    if missing := [secret for secret, patch in secrets.patches.items() if patch == "restore"]:
-        notices.append(f"missing from the cluster, and so created again: {listing(missing)}")
-    return Decision([], warnings, notices, secrets.patches, wanted["overwrites"], kept)
+    actions, overwrite = secrets.actions, desired["overwrites"]
+    if partial:
+        warnings += _left_to_a_whole_run(actions)
+        overwrite = overwrite and not any(action in CLAIMS for action in actions.values())
+        actions = _safe_in_a_partial_run(actions, desired)
+    else:
+        notices += secrets.notices()
+    generated = kept_values(remembered, desired)
+    return Decision([], warnings, notices, actions, overwrite, generated)
 
 
-def shape(wanted: Wanted) -> str:
+def shape(desired: Desired) -> str:
     """Digest the Secrets' names, types and key names, none of which is secret."""
-    parts = {secret: [each["type"], each["keys"]] for secret, each in wanted["secrets"].items()}
+    parts = {secret: [each["type"], each["keys"]] for secret, each in desired["secrets"].items()}
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def is_routine(anchors: Remembered, wanted: Wanted, live: Live) -> bool:
-    """Whether a preview can be decided from the anchor's inputs, without the state's records."""
-    owner, seen = anchors.get("owner"), live.get("secrets", {}).values()
+def is_routine(facts: Facts) -> bool:
+    """Tell whether a preview can be decided from what the anchor remembers, without the state."""
+    remembered, desired, live = facts
+    owner, found = remembered.get("owner"), live.get("secrets", {}).values()
     return (
-        anchors.get("shape") == shape(wanted)
-        and not wanted.get("only")
-        # Only the records tell whether this stack also writes a Secret that it reads.
-        and not wanted.get("reads")
-        and not (wanted.get("generated") or anchors.get("generated"))
-        and all(each["known"] for each in wanted["secrets"].values())
-        and all(each and each.get("mark") == owner and not each.get("emptied") for each in seen)
+        remembered.get("shape") == shape(desired)
+        and not desired.get("only")
+        # Only the state tells whether this stack also writes a Secret that it reads.
+        and not desired.get("reads")
+        and not (desired.get("generated") or remembered.get("generated"))
+        and all(each["known"] for each in desired["secrets"].values())
+        and all(each and each.get("mark") == owner and not each.get("emptied") for each in found)
     )
 
 
-def _wrong_cluster(
-    remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
-) -> Iterator[str]:
-    if wanted.get("replacedBySwitch") == "engine":
+def is_worth_waiting_for_namespaces(facts: Facts) -> bool:
+    """Tell whether the run may go on if the missing namespaces appear."""
+    # Without its own anchor in the state, the program cannot judge the owner marks.
+    if "owner" not in facts.remembered:
+        return True
+    return not decide(facts._replace(live=facts.live | {"missingNamespaces": []})).refusals
+
+
+def former_cluster(remembered: Remembered, desired: Desired) -> str | None:
+    """Describe the cluster that the Secrets are in, if it is not the desired one."""
+    if not remembered.get("server"):
+        accepted = remembered.get("acceptedCluster")
+        return None if accepted in (desired["clusterId"], desired["server"]) else accepted
+    by = "clusterId" if remembered.get("clusterId") and desired["clusterId"] else "server"
+    return None if remembered.get(by) == desired.get(by) else _describe_cluster(remembered)
+
+
+def _describe_cluster(cluster: Mapping[str, Any]) -> str:
+    name = cluster.get("clusterId")
+    return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
+
+
+def _risky_switch(desired: Desired) -> Iterator[str]:
+    if desired.get("replacedBySwitch") == "engine":
         yield (
             "these Secrets were deployed with the caller's Kubernetes provider, and this Pulumi "
             "CLI could replace them when the component's own takes over\n"
             "  run this one `pulumi up` with Pulumi 3.182 or newer, or take each Secret out of the "
             'state with `pulumi state delete <its URN>`, and run `pulumi up` with "adopt"'
         )
-    if wanted.get("replacedBySwitch") == "plugin":
+    if desired.get("replacedBySwitch") == "plugin":
         yield (
             "these Secrets were deployed with the caller's Kubernetes provider, and this update "
             "both takes them over from it and changes or removes it, which could replace them\n"
             "  first run `pulumi up` with that provider passed as it was, and then change it"
         )
-    if not wanted["server"]:
+
+
+def _wrong_cluster(facts: Facts, secrets: Ownership) -> Iterator[str]:
+    remembered, desired, live = facts
+    if not desired["server"]:
         return
-    yield from _other_environment(wanted, live, secrets)
-    if not (before := _left_behind(remembered, wanted)):
-        yield from _unrecognised(remembered, wanted, live, secrets)
+    yield from _plugin_sees_another(facts, secrets)
+    if not (before := former_cluster(remembered, desired)):
+        yield from _empty_behind_a_new_address(facts, secrets)
         return
     points = f"these Secrets were deployed to {before}, but the kubeconfig now points at "
-    points += _describe(wanted)
-    if wanted["action"] == "destroy":
+    points += _describe_cluster(desired)
+    if desired["operation"] == "destroy":
         yield f"{points}\n  make the context point there again"
-    elif "unchecked" in live:
+    elif live.get("anchorSkipped"):
         yield f"{points}\n  switch the context back, or run `pulumi up` without --target"
-    elif not wanted["moving"]:
-        yield (
-            f"{points}\n  switch the context back, or, to create the Secrets there, set "
-            f"move_to_cluster (moveToCluster in stack config) to {quote(identity(wanted) or '')}"
-        )
+    elif not desired["moving"]:
+        yield f"{points}\n  switch the context back, or, {_consent_to_move(desired)}"
     elif secrets.dropped:
         yield (
             f"this update both moves to another cluster and removes {listing(secrets.dropped)}, "
@@ -122,17 +143,18 @@ def _wrong_cluster(
         )
 
 
-def _other_environment(wanted: Wanted, live: Live, secrets: Ownership) -> Iterator[str]:
+def _plugin_sees_another(facts: Facts, secrets: Ownership) -> Iterator[str]:
+    _, desired, live = facts
     fix = 'pass the kubeconfig\'s absolute path or text to the component, as "kubeconfig"'
-    if (theirs := live.get("pluginServer", wanted["server"])) != wanted["server"]:
+    if (theirs := live.get("pluginServer", desired["server"])) != desired["server"]:
         yield (
-            f"the program's kubeconfig points at {wanted['server']}, but that of the Kubernetes "
+            f"the program's kubeconfig points at {desired['server']}, but that of the Kubernetes "
             f"plugin at {theirs or 'no cluster'}\n"
             "  the plugin sees KUBECONFIG as the Pulumi CLI got it, an inline program's env_vars "
             f"included\n  {fix}"
         )
-    elif live.get("unchecked") == "partial and inline" and (
-        secrets.dropped or any(each["changes"] is not False for each in wanted["secrets"].values())
+    elif live.get("pluginServerUnverified") and (
+        secrets.dropped or any(each["changes"] is not False for each in desired["secrets"].values())
     ):
         yield (
             "in a run on a part of the stack, an inline program cannot verify that the Kubernetes "
@@ -140,82 +162,71 @@ def _other_environment(wanted: Wanted, live: Live, secrets: Ownership) -> Iterat
         )
 
 
-def _unrecognised(
-    remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
-) -> Iterator[str]:
-    """Under a `cluster_id`, only our Secrets can tell a new tunnel from another cluster."""
-    seen = live.get("secrets", {})
-    moved = remembered.get("server") not in (None, wanted["server"])
-    if not moved or wanted["moving"] or wanted["action"] == "destroy":
+def _empty_behind_a_new_address(facts: Facts, secrets: Ownership) -> Iterator[str]:
+    """Refuse a cluster that has the id of ours, but neither its address nor our Secrets."""
+    remembered, desired, live = facts
+    found = live.get("secrets", {})
+    moved = remembered.get("server") not in (None, desired["server"])
+    if not moved or desired["moving"] or desired["operation"] == "destroy":
         return
-    if secrets.ours and all(secret in seen and not seen[secret] for secret in secrets.ours):
+    if secrets.ours and all(secret in found and not found[secret] for secret in secrets.ours):
+        cluster = _describe_cluster(desired)
         yield (
-            f"{_describe(wanted)} has a new address, and none of this component's Secrets\n"
-            "  check where the context points; to create the Secrets there, set "
-            f"move_to_cluster (moveToCluster in stack config) to {quote(identity(wanted) or '')}"
+            f"{cluster} has a new address, and none of this component's Secrets\n"
+            f"  check where the context points; {_consent_to_move(desired)}"
         )
 
 
-def _left_behind(remembered: Remembered, wanted: Wanted) -> str | None:
-    """The cluster that the Secrets are in, if it is not the wanted one."""
-    if not remembered.get("server"):
-        accepted = remembered.get("accepted")
-        return None if accepted in (wanted["clusterId"], wanted["server"]) else accepted
-    by = "clusterId" if remembered.get("clusterId") and wanted["clusterId"] else "server"
-    return None if remembered.get(by) == wanted.get(by) else _describe(remembered)
+def _consent_to_move(desired: Desired) -> str:
+    argument = spell("move_to_cluster", desired["spelling"])
+    return f"to create the Secrets there, set {argument} to {quote(cluster_name(desired) or '')}"
 
 
-def _describe(cluster: Mapping[str, Any]) -> str:
-    name = cluster.get("clusterId")
-    return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
-
-
-def _removals_under_only(
-    remembered: Remembered, wanted: Wanted, secrets: Ownership
-) -> Iterator[str]:
-    losses = {"Secrets": secrets.dropped, "generated values": lost_values(remembered, wanted)}
+def _removals_under_only(facts: Facts, secrets: Ownership) -> Iterator[str]:
+    remembered, desired, _ = facts
+    losses = {"Secrets": secrets.dropped, "generated values": lost_values(remembered, desired)}
     for kind, names in losses.items():
-        if names and wanted.get("only"):
+        if names and desired.get("only"):
             yield (
                 f'with "only", nothing is deleted, but the files no longer have the {kind} '
                 f'{listing(names)}\n  restore them, or run without "only"'
             )
 
 
-def _blind_spots(
-    remembered: Remembered, wanted: Wanted, live: Live, secrets: Ownership
-) -> Iterator[str]:
-    """Nothing is written or deleted that could not be examined."""
+def _unexamined(facts: Facts, secrets: Ownership) -> Iterator[str]:
+    """Refuse to write or delete what could not be examined."""
+    remembered, desired, live = facts
     if obstacle := live.get("obstacle"):
         yield f"the live Secrets could not be examined: {obstacle['message']}\n  {obstacle['hint']}"
-    if remembered.get("records") is None:
+    if remembered.get("storedSecrets") is None:
         yield (
             "the stack's state could not be read, so nothing tells what Pulumi would overwrite or "
             "delete\n  older CLIs hide it under PULUMI_SKIP_CHECKPOINTS: unset that; otherwise "
             "check the connection to the backend"
         )
-    touched = [s for s, each in wanted["secrets"].items() if each["changes"] is not False]
+    touched = [s for s, each in desired["secrets"].items() if each["changes"] is not False]
     unread = [s for s in (*touched, *secrets.deleted) if live.get("forbidden", {}).get(s) == "get"]
-    # In a whole run, that is among the barriers.
-    if unread and "unchecked" in live:
+    # In a whole run, that is among the certain failures.
+    if unread and live.get("anchorSkipped"):
         yield _forbidden("get", unread)
-    for secret, declared in wanted["secrets"].items():
-        if wanted["overwrites"] and not declared["known"]:
+    for secret, summary in desired["secrets"].items():
+        if desired["overwrites"] and not summary["known"]:
             message = f"the values of {quote(secret)} are not known in this update"
-            yield located(declared["at"], message, "create the resources behind its inputs first")
+            yield located(summary["at"], message, "create the resources behind its inputs first")
 
 
-def _barriers(wanted: Wanted, live: Live, secrets: Ownership) -> Iterator[str]:
-    """What would make the plugin fail at some Secrets, after it has written others."""
+def _certain_failures(facts: Facts, secrets: Ownership) -> Iterator[str]:
+    """Name what would make the plugin fail at some Secrets, after it has written others."""
+    _, desired, live = facts
     for namespace in live.get("missingNamespaces", ()):
         yield (
             f"the namespace {quote(namespace)} does not exist\n"
             "  create it, or have this program create it; if that takes over a minute, put it "
-            "into the component's depends_on"
+            f"into the component's {spell('depends_on', desired['spelling'])}"
         )
     by_verb: dict[str, list[str]] = {}
     for secret, verb in live.get("forbidden", {}).items():
-        if secret in wanted["secrets"] or secret in secrets.deleted:
+        if secret in desired["secrets"] or secret in secrets.deleted:
             by_verb.setdefault(verb, []).append(secret)
     for verb, names in by_verb.items():
         yield _forbidden(verb, names)
@@ -228,15 +239,24 @@ def _forbidden(verb: str, secrets: list[str]) -> str:
     )
 
 
-def _for_a_part(wanted: Wanted, patches: Mapping[str, Patch], warnings: list[str]) -> Decision:
-    """Such a run may be a refresh, which must not write, or an update of these very Secrets."""
-    for kind, verb in (("claim", "adopts"), ("restore", "creates the missing")):
-        if waiting := [secret for secret, patch in patches.items() if patch == kind]:
-            warnings.append(f"only `pulumi up` without --target {verb} {listing(waiting)}")
-    shields: dict[str, Patch] = {
-        secret: patch
-        for secret, patch in patches.items()
-        if patch == "shield" and wanted["secrets"][secret]["changes"] is not False
+def _left_to_a_whole_run(actions: Mapping[str, Action]) -> Iterator[str]:
+    for left, verb in ((Action.TAKE_OVER, "adopts"), (Action.RESTORE, "creates the missing")):
+        if waiting := [secret for secret, action in actions.items() if action is left]:
+            yield f"only `pulumi up` without --target {verb} {listing(waiting)}"
+
+
+def _safe_in_a_partial_run(actions: Mapping[str, Action], desired: Desired) -> dict[str, Action]:
+    """Keep only what an update of these very Secrets needs, as the run may also be a refresh."""
+    return {
+        secret: action
+        for secret, action in actions.items()
+        if action is Action.KEEP_FOREIGN_FIELDS
+        and desired["secrets"][secret]["changes"] is not False
     }
-    overwrite = wanted["overwrites"] and {"create", "claim"}.isdisjoint(patches.values())
-    return Decision([], warnings, [], shields, overwrite)
+
+
+def _shortened(refusals: list[str]) -> list[str]:
+    if len(refusals) <= _MAX_REFUSALS:
+        return refusals
+    more = count(len(refusals) - _MAX_REFUSALS, "more refusal")
+    return [*refusals[:_MAX_REFUSALS], f"and {more}"]

@@ -9,12 +9,12 @@ from tests.safety.facts import (
     ABSENT,
     ADOPT,
     APP,
+    DESIRED,
     ONLY,
     OURS,
     PREVIEW,
     STORED,
     THEIRS,
-    WANTED,
     A,
     B,
     declared,
@@ -25,13 +25,9 @@ from tests.safety.facts import (
 
 @pytest.fixture
 def check(tmp_path):
-    def run(olds, wanted=(), live=OURS, state=None):
-        intent = {
-            "remembered": state or {"records": []},
-            "wanted": WANTED | dict(wanted),
-            "live": live,
-        }
-        intent |= {"route": None, "receipt": str(run.receipt)}
+    def run(olds, desired=(), live=OURS, state=None):
+        facts = [state or {"storedSecrets": []}, DESIRED | dict(desired), live]
+        intent = {"facts": facts, "route": None, "receipt": str(run.receipt)}
         return AnchorProvider().check(
             olds, {"owner": "new", "notes": "unknown", "intent": json.dumps(intent)}
         )
@@ -41,7 +37,7 @@ def check(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("olds", "wanted", "stored"),
+    ("olds", "desired", "stored"),
     [
         ({}, {}, {"owner": "new"}),
         (STORED, declared("ns/b"), {"secrets": ["ns/b"]}),
@@ -52,8 +48,8 @@ def check(tmp_path):
         (STORED | {"clusterId": "x"}, {"server": None}, {"clusterId": "x"}),
     ],
 )
-def test_the_anchor_keeps_its_owner_and_stores_what_it_accepts(check, olds, wanted, stored):
-    result = check(olds, wanted, ABSENT)
+def test_the_anchor_keeps_its_owner_and_stores_what_it_accepts(check, olds, desired, stored):
+    result = check(olds, desired, ABSENT)
     unset = {"clusterId": None, "retained": None}
     del result.inputs["notes"]
     assert (result.inputs, result.failures) == (STORED | unset | stored, [])
@@ -67,26 +63,26 @@ def test_in_a_preview_the_anchor_leaves_the_decision_to_the_program(check):
 
 
 def test_a_replaced_anchor_keeps_its_owner(check):
-    result = check({}, state={"owner": "us", "accepted": A} | record())
+    result = check({}, state={"owner": "us", "acceptedCluster": A} | record())
     assert (result.inputs["owner"], result.failures) == ("us", [])
 
 
 @pytest.mark.parametrize(
-    ("olds", "wanted", "live", "message"),
+    ("olds", "desired", "live", "message"),
     [
         (STORED, {"server": B}, {}, "now points at"),
         (STORED, ADOPT, seen(mark="new"), "belongs to another stack"),
         ({}, ADOPT, OURS, "belongs to another stack"),
     ],
 )
-def test_the_anchor_refuses_by_what_the_state_holds(check, olds, wanted, live, message):
-    (failure,) = check(olds, wanted, live).failures
+def test_the_anchor_refuses_by_what_the_state_holds(check, olds, desired, live, message):
+    (failure,) = check(olds, desired, live).failures
     assert message in failure.reason
     assert not check.receipt.exists()
 
 
 @pytest.mark.parametrize(
-    ("deployed", "wanted", "named"),
+    ("deployed", "desired", "named"),
     [
         (["K"], declared(named=["K"]), ["K"]),
         # The update may fail before it removes the key, and is then run again.
@@ -96,8 +92,8 @@ def test_the_anchor_refuses_by_what_the_state_holds(check, olds, wanted, live, m
         (["K", "OLD"], declared(keys=["K", "OLD"]) | ONLY, ["OLD"]),
     ],
 )
-def test_a_key_counts_as_named_until_it_is_gone_or_all_finds_it(check, deployed, wanted, named):
+def test_a_key_counts_as_named_until_it_is_gone_or_all_finds_it(check, deployed, desired, named):
     olds = STORED | {"notes": json.dumps({"named": {APP: ["OLD"]}})}
-    result = check(olds, wanted, state=record(keys=deployed))
+    result = check(olds, desired, state=record(keys=deployed))
     assert result.failures == []
     assert json.loads(result.inputs["notes"])["named"] == {APP: named}

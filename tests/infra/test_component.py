@@ -10,8 +10,8 @@ import pytest
 
 from tazuna_pulumi import TazunaSecrets, TazunaSecretsReference
 from tazuna_pulumi.core.values import Value
-from tazuna_pulumi.infra.manifest_outputs import revision
 from tazuna_pulumi.infra.mode import Mode, UnitTest
+from tazuna_pulumi.infra.outputs import revision
 from tazuna_pulumi.infra.sdk import unknown
 from tazuna_pulumi.package.construct import construct
 from tazuna_pulumi.resolve.resolved import Resolved
@@ -243,7 +243,7 @@ def test_a_reference_says_when_it_cannot_decrypt():
 def test_a_revision_depends_on_the_key_the_secret_and_the_data_alone():
     def of(key="key", secret="a/b", **data):
         values = {name: Value(text.encode()) for name, text in data.items()}
-        return revision(key, secret, Resolved(None, values, True).base64())
+        return revision(key, secret, Resolved(None, values, True).data_of())
 
     assert of(A="1", B="2") == of(B="2", A="1")
     others = [

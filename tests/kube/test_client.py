@@ -10,13 +10,12 @@ from unittest import mock
 import pytest
 
 from devtools.certificates import self_signed
-from tazuna_pulumi.core.desired import Target
+from tazuna_pulumi.core.desired import DesiredSecret, Target
 from tazuna_pulumi.core.problems import NOWHERE, ProblemError
 from tazuna_pulumi.core.tree import Text
-from tazuna_pulumi.infra.survey import Survey
+from tazuna_pulumi.infra.observer import Observer
 from tazuna_pulumi.kube.client import SecretsApi
 from tazuna_pulumi.kube.kubeconfig import Connection
-from tazuna_pulumi.safety.compare import Declared
 from tests.support import CANARY, assert_no_canary
 
 CERTIFICATE, KEY = self_signed()
@@ -147,9 +146,10 @@ def secret(name):
 def look(server, *replies):
     server.replies += replies
     targets = [Target(Text.of("ns"), Text.of(name), "Opaque", {}, {}, NOWHERE) for name in "ab"]
-    survey = Survey(SecretsApi(connection(server)), [Declared(t, {}, True) for t in targets], [])
+    desired = [DesiredSecret(target, {}) for target in targets]
+    observer = Observer(SecretsApi(connection(server)), desired, {})
     with mock.patch.object(SecretsApi, "namespace_takes_secrets"):
-        return survey.look(writing=False)
+        return observer.observe(writing=False)
 
 
 def test_a_namespace_is_listed_page_by_page_and_without_data(server):

@@ -5,10 +5,11 @@ import threading
 import pytest
 
 from devtools.proxy import json_reply
-from tazuna_pulumi.core.problems import ProblemError
+from tazuna_pulumi.core.desired import DesiredSecret, Target
+from tazuna_pulumi.core.problems import NOWHERE, ProblemError
+from tazuna_pulumi.core.tree import Text
 from tazuna_pulumi.net.threads import parallel_map
-from tazuna_pulumi.safety.compare import Declared
-from tazuna_pulumi.safety.patches import claim, new_secret, shield
+from tazuna_pulumi.safety.patches import keep_foreign_fields, take_over
 from tests.kube import kubectl
 from tests.kube.kubectl import READ
 from tests.support import CANARY, assert_no_canary, wait_until
@@ -73,20 +74,9 @@ def test_a_list_that_fails_is_not_taken_for_a_forbidden_one(both, answer):
         both.api().list_metadata(both.live.name)
 
 
-class Target:
-    """Has what the patches need of a Secret's declaration."""
-
-    type = "Opaque"
-
-    def __init__(self, name):
-        self.name = name
-
-    def metadata(self, marks):
-        return {"name": self.name, "annotations": marks}
-
-
-def declared(name):
-    return Declared(Target(name), {"A": "MQ=="}, True)
+def desired(namespace, name):
+    target = Target(Text.of(namespace), Text.of(name), "Opaque", {}, {}, NOWHERE)
+    return DesiredSecret(target, {"A": "MQ=="})
 
 
 def write(both, kind):
@@ -94,10 +84,13 @@ def write(both, kind):
     both.live.kubectl_apply("app", {"A": "0", "THEIRS": "1"})
     both.live.kubectl("label", "secret", "app", "theirs=1")
     api, live, name = both.api(), both.live.get("app"), both.live.name
+    app = desired(name, "app")
     return {
-        "create": lambda: api.create(f"{name}/new", new_secret(declared("new"), "me")),
-        "claim": lambda: api.patch(f"{name}/app", claim(declared("app"), "me", live)),
-        "shield": lambda: api.patch(f"{name}/app", shield(declared("app"), live)),
+        "create": lambda: api.create(f"{name}/new", desired(name, "new").body("me")),
+        "take over": lambda: api.patch(f"{name}/app", take_over(app, "me", live)),
+        "keep foreign fields": lambda: api.patch(
+            f"{name}/app", keep_foreign_fields(app, None, live)
+        ),
     }[kind]
 
 
@@ -109,7 +102,7 @@ def test_a_429_is_retried_on_writes_and_dry_runs(both):
     assert [seen.method for seen in front.seen].count("PATCH") == 4
     calls = {
         write(both, "create"): None,
-        write(both, "claim"): None,
+        write(both, "take over"): None,
         lambda: api.may_patch(both.secret): True,
         lambda: api.namespace_takes_secrets("missing"): False,
     }
@@ -119,7 +112,7 @@ def test_a_429_is_retried_on_writes_and_dry_runs(both):
         assert (call(), len(front.seen)) == (result, 3)
 
 
-@pytest.mark.parametrize("kind", ["create", "claim", "shield"])
+@pytest.mark.parametrize("kind", ["create", "take over", "keep foreign fields"])
 @pytest.mark.parametrize("applied", [True, False])
 @pytest.mark.parametrize("answer", [hang_up, lambda _: refusal(503)], ids=["lost", 503])
 def test_a_write_without_a_clear_answer_is_applied_once(both, kind, applied, answer):
@@ -136,7 +129,7 @@ def test_a_write_without_a_clear_answer_is_applied_once(both, kind, applied, ans
     assert len([method for method, status in statuses if method != "GET" and status < 300]) == 1
 
 
-@pytest.mark.parametrize("kind", ["create", "claim", "shield"])
+@pytest.mark.parametrize("kind", ["create", "take over", "keep foreign fields"])
 def test_someone_elses_write_is_not_taken_for_ours(both, kind):
     def overtake(_):
         both.live.create("new", {"A": "1"})

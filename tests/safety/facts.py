@@ -1,5 +1,6 @@
 """Facts for the tables of the safety rules: by default, one deployed Secret and no change."""
 
+from tazuna_pulumi.safety.facts import Facts
 from tazuna_pulumi.safety.rules import decide
 
 A, B = "https://a.example", "https://b.example"
@@ -9,13 +10,13 @@ APP = "ns/app"
 def record(**changes):
     ours = {"secret": APP, "urn": "urn:app", "uid": "1", "ownUid": "1", "owner": "us", "cluster": A}
     ours |= {"keys": ["K"], "type": "Opaque"}
-    return {"records": [ours | changes]}
+    return {"storedSecrets": [ours | changes]}
 
 
 def beside(**changes):
     """Our record, and that of another Secret of the stack."""
     other = record(secret="ns/db", urn="urn:db", uid="2", **changes)
-    return {"records": record()["records"] + other["records"]}
+    return {"storedSecrets": record()["storedSecrets"] + other["storedSecrets"]}
 
 
 def declared(*secrets, **changes):
@@ -31,18 +32,18 @@ def seen(**changes):
 
 STORED = {"owner": "us", "server": A, "secrets": [APP]}
 REMEMBERED = STORED | record()
-WANTED = {
+DESIRED = {
     "server": A,
     "clusterId": None,
-    "action": "update",
+    "operation": "update",
     **dict.fromkeys(("adopt", "moving", "overwrites", "retained"), False),
     "allowRemoval": [],
     "spelling": "python",
     **declared(),
 }
-NEW, BLIND = {"records": [], "secrets": []}, {"records": None}
-PREVIEW, DROP = {"action": "preview"}, {"secrets": {}}
-DESTROY = DROP | {"action": "destroy"}
+NEW, BLIND = {"storedSecrets": [], "secrets": []}, {"storedSecrets": None}
+PREVIEW, DROP = {"operation": "preview"}, {"secrets": {}}
+DESTROY = DROP | {"operation": "destroy"}
 ADOPT = {"adopt": True, "overwrites": True}
 MOVE = {"server": B, "moving": True, "overwrites": True}
 OURS, THEIRS, ABSENT = seen(mark="us"), seen(mark="them"), {"secrets": {APP: None}}
@@ -50,9 +51,9 @@ DOWN = {"obstacle": {"message": "no answer", "hint": "try again"}}
 READS = {"reads": {"1": "db.yaml:4:9"}}
 READS_OTHER = {"reads": {"2": "db.yaml:4:9"}}
 ONLY = {"only": True}
-PART = {"unchecked": "partial"}
+PART = {"anchorSkipped": True}
 NO_NAMESPACE = ABSENT | {"missingNamespaces": ["ns"]}
 
 
-def decided(remembered, wanted, live):
-    return decide(REMEMBERED | remembered, WANTED | wanted, live)
+def decided(remembered, desired, live):
+    return decide(Facts(REMEMBERED | remembered, DESIRED | desired, live))

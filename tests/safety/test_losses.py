@@ -18,7 +18,7 @@ LOSSES = {
     "others' keys in a removal": ({}, DROP, MORE_KEYS, APP),
     "others' keys in a destroy": ({}, DESTROY, MORE_KEYS, APP),
     "others' keys under a new type": ({}, declared(type="x/y"), MORE_KEYS, APP),
-    "a generated value": ({"stored": ["r/db"]}, {}, OURS, "generated:r/db"),
+    "a generated value": ({"storedValues": ["r/db"]}, {}, OURS, "generated:r/db"),
     "one that only the anchor knows": ({"generated": ["r/db"]}, {}, OURS, "generated:r/db"),
     "a newer generated value": ({}, {"serials": {"r/db": 1}}, NEWER, "generated:r/db"),
 }
@@ -31,7 +31,11 @@ NO_LOSSES = {
     "the keys are not known yet": ({}, PREVIEW | declared(keys=None, named=[]), OURS),
     "a placeholder was filled in, and is not written": ({}, {}, EMPTIED),
     "others' keys in a rotation": ({}, declared(changes=True), MORE_KEYS),
-    "a value that a failed update never made": ({"generated": ["r/db"], "stored": []}, {}, OURS),
+    "a value that a failed update never made": (
+        {"generated": ["r/db"], "storedValues": []},
+        {},
+        OURS,
+    ),
     "the cluster is older than the state": ({}, {"serials": {"r/db": 3}}, NEWER),
     "an alias hides the stored value": ({}, {"serials": {}}, NEWER),
 }
@@ -40,10 +44,10 @@ NO_LOSSES = {
 @pytest.mark.parametrize("action", [{}, PREVIEW])
 @pytest.mark.parametrize("case", LOSSES)
 def test_a_loss_is_refused_until_it_is_named(case, action):
-    remembered, wanted, live, name = LOSSES[case]
-    (refusal,) = decided(remembered, wanted | action, live).refusals
+    remembered, desired, live, name = LOSSES[case]
+    (refusal,) = decided(remembered, desired | action, live).refusals
     assert f'allow_removal=["{name}"]' in refusal
-    allowed = decided(remembered, wanted | action | {"allowRemoval": [name]}, live)
+    allowed = decided(remembered, desired | action | {"allowRemoval": [name]}, live)
     assert allowed.refusals == []
     assert f'as allowed, this removes "{name}"' in allowed.notices
 
@@ -73,6 +77,6 @@ def test_only_the_star_matches_other_text(pattern, matches):
     ],
 )
 def test_the_setting_to_paste_keeps_what_is_allowed_already(spelling, setting):
-    wanted = UNSELECTED | {"spelling": spelling, "allowRemoval": ["other/*"]}
-    (refusal,) = decided({}, wanted, MORE_KEYS).refusals
+    desired = UNSELECTED | {"spelling": spelling, "allowRemoval": ["other/*"]}
+    (refusal,) = decided({}, desired, MORE_KEYS).refusals
     assert refusal.endswith(setting)

@@ -1,14 +1,14 @@
-"""A declared Secret beside a live one: what differs, and the patches that adopt and shield it."""
+"""A desired Secret beside a live one: what differs, and the patches that are sent to it."""
 
 import pytest
 
 from tazuna_pulumi.core.annotations import LAST_APPLIED, OWNER_ANNOTATION, SERIALS_ANNOTATION
-from tazuna_pulumi.core.desired import Target
+from tazuna_pulumi.core.desired import DesiredSecret, Target
 from tazuna_pulumi.core.problems import Location
 from tazuna_pulumi.core.tree import Text
 from tazuna_pulumi.core.values import UNKNOWN
-from tazuna_pulumi.safety.compare import Declared, compare, live_keys, sight
-from tazuna_pulumi.safety.patches import KEEPER, claim, new_secret, shield
+from tazuna_pulumi.safety.compare import compare, describe_live, live_keys, will_be_written
+from tazuna_pulumi.safety.patches import KEEPER, keep_foreign_fields, take_over
 from tests.support import CANARY, assert_no_canary
 
 LABELS = {Text.of("team"): Text.of("ours")}
@@ -37,17 +37,17 @@ def live(data=DATA, metadata=(), **more):
     ],
 )
 def test_objections_name_keys_and_never_a_value(data, complete, found, differences):
-    sighting = compare(Declared(TARGET, data, complete), found)
-    assert sighting["differences"] == differences
-    assert_no_canary(str(sighting))
+    compared = compare(DesiredSecret(TARGET, data, complete), found)
+    assert compared["differences"] == differences
+    assert_no_canary(str(compared))
 
 
 def test_what_only_the_cluster_has_is_named_apart():
     metadata = {"labels": {"team": "x", "app": "y"}, "annotations": {LAST_APPLIED: CANARY}}
     found = live(DATA | {"B": CANARY}, metadata)
     extra = {"sameData": False, "differences": [], "extraKeys": ["B"], "extraMetadata": ["app"]}
-    assert compare(Declared(TARGET, DATA, True), found) == extra | {"emptied": []}
-    assert compare(Declared(TARGET, DATA, False), found)["extraKeys"] == []
+    assert compare(DesiredSecret(TARGET, DATA), found) == extra | {"emptied": []}
+    assert compare(DesiredSecret(TARGET, DATA, False), found)["extraKeys"] == []
 
 
 def test_metadata_says_whose_a_secret_is():
@@ -58,7 +58,7 @@ def test_metadata_says_whose_a_secret_is():
         "deletionTimestamp": "now",
     }
     facts = {"uid": "1", "mark": "x", "owners": ["Certificate/web"], "deleting": True}
-    assert sight(live(metadata=metadata)) == facts
+    assert describe_live(live(metadata=metadata)) == facts
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_metadata_says_whose_a_secret_is():
 )
 def test_the_serials_of_generated_values_are_read_as_far_as_they_make_sense(text, serials):
     metadata = {"uid": "1", "annotations": {SERIALS_ANNOTATION: text}}
-    assert sight(live(metadata=metadata)).get("serials") == serials
+    assert describe_live(live(metadata=metadata)).get("serials") == serials
 
 
 def test_a_token_that_kubernetes_fills_in_is_nobodys_key():
@@ -74,7 +74,7 @@ def test_a_token_that_kubernetes_fills_in_is_nobodys_key():
     assert live_keys(found) == ["X"]
 
 
-BEFORE = new_secret(Declared(TARGET, DATA, True), "us")
+BEFORE = DesiredSecret(TARGET, DATA).body("us")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,8 @@ BEFORE = new_secret(Declared(TARGET, DATA, True), "us")
     [
         (DATA, BEFORE, False),
         ({}, BEFORE, True),
+        ({}, {name: part for name, part in BEFORE.items() if name != "data"}, False),
+        (DATA, DesiredSecret(TARGET, DATA).body(), True),
         (DATA, BEFORE | {"type": "x/y"}, True),
         (DATA, BEFORE | {"metadata": BEFORE["metadata"] | {"labels": {}}}, True),
         ({"A": UNKNOWN}, BEFORE, None),
@@ -89,11 +91,11 @@ BEFORE = new_secret(Declared(TARGET, DATA, True), "us")
     ],
 )
 def test_whether_the_plugin_will_write(data, before, changes):
-    assert Declared(TARGET, data, True, before).changes() is changes
+    assert will_be_written(DesiredSecret(TARGET, data), before) is changes
 
 
 def claimed(**metadata):
-    patch = claim(Declared(TARGET, DATA, True), "us", live(DATA, metadata))
+    patch = take_over(DesiredSecret(TARGET, DATA), "us", live(DATA, metadata))
     return {step["path"].rpartition("/")[2]: step["value"] for step in patch}
 
 
@@ -155,7 +157,9 @@ def test_a_claim_after_a_move_back_drops_only_the_keys_that_the_plugin_wrote():
     managers = {"pulumi-kubernetes-1a2b": data("A", "STALE"), "kubectl-edit": data("THEIRS")}
     entries = [{"manager": name, "fieldsV1": fields} for name, fields in managers.items()]
     found = live({"A": "1", "STALE": "2", "THEIRS": "3"}, {"managedFields": entries})
-    patch = {each["path"]: each["value"] for each in claim(Declared(TARGET, DATA, True), "", found)}
+    patch = {
+        each["path"]: each["value"] for each in take_over(DesiredSecret(TARGET, DATA), "", found)
+    }
     assert patch["/data"] == DATA | {"THEIRS": "3"}
     assert patch["/metadata/managedFields"][0]["fieldsV1"] == data("THEIRS")
 
@@ -171,8 +175,8 @@ def test_a_claim_after_a_move_back_drops_only_the_keys_that_the_plugin_wrote():
         ({KEEPER: data("A", "X")}, {KEEPER: data("X")}),
     ],
 )
-def test_a_shield_takes_only_foreign_fields_from_kubectl(before, after):
+def test_only_foreign_fields_are_taken_from_kubectl(before, after):
     entries = [{"manager": name, "fieldsV1": fields} for name, fields in before.items()]
-    declared = Declared(TARGET, DATA, True, {"data": {"A": "", "DROPPED": ""}})
-    patch = shield(declared, live(metadata={"managedFields": entries}))
+    desired, deployed = DesiredSecret(TARGET, DATA), {"data": {"A": "", "DROPPED": ""}}
+    patch = keep_foreign_fields(desired, deployed, live(metadata={"managedFields": entries}))
     assert ({e["manager"]: e["fieldsV1"] for e in patch[1]["value"]} if patch else None) == after

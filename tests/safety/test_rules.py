@@ -2,12 +2,14 @@
 
 import pytest
 
-from tazuna_pulumi.safety.rules import is_routine, shape
+from tazuna_pulumi.safety.facts import Action, Facts
+from tazuna_pulumi.safety.rules import is_routine, is_worth_waiting_for_namespaces, shape
 from tests.safety.facts import (
     ABSENT,
     ADOPT,
     APP,
     BLIND,
+    DESIRED,
     DESTROY,
     DOWN,
     DROP,
@@ -22,7 +24,6 @@ from tests.safety.facts import (
     READS_OTHER,
     STORED,
     THEIRS,
-    WANTED,
     A,
     B,
     beside,
@@ -40,18 +41,23 @@ ALLOWED = {
     "a Secret is removed": ({}, DROP, OURS, None),
     "an unmarked Secret is removed": ({}, DROP, seen(), None),
     "a stranger's Secret is retained": ({"retained": True}, DROP, THEIRS, None),
-    "a Secret that was never created is dropped": ({"records": []}, DROP, THEIRS, None),
+    "a Secret that was never created is dropped": ({"storedSecrets": []}, DROP, THEIRS, None),
     "a tunnel has a new port": ({"clusterId": "x"}, {"clusterId": "x", "server": B}, OURS, None),
     "the cluster gets an id": ({}, {"clusterId": "x"}, OURS, None),
     "the cluster loses its id": ({"clusterId": "x"}, {}, OURS, None),
     "our own Secret got an owner reference": ({}, {}, seen(mark="us", owners=["A/b"]), None),
-    "someone used kubectl": ({}, {}, seen(mark="us", exposed=True), "shield"),
-    "a refresh shields nothing": ({}, {}, seen(mark="us", exposed=True) | PART, None),
+    "someone used kubectl": (
+        {},
+        {},
+        seen(mark="us", foreignFieldsAtRisk=True),
+        Action.KEEP_FOREIGN_FIELDS,
+    ),
+    "a refresh shields nothing": ({}, {}, seen(mark="us", foreignFieldsAtRisk=True) | PART, None),
     "a targeted rotation does": (
         {},
         declared(changes=True),
-        seen(mark="us", exposed=True) | PART,
-        "shield",
+        seen(mark="us", foreignFieldsAtRisk=True) | PART,
+        Action.KEEP_FOREIGN_FIELDS,
     ),
     "only, and nothing is dropped": ({}, ONLY, OURS, None),
     "it reads what the cluster fills": (beside(owner="", keys=[]), READS_OTHER, OURS, None),
@@ -62,12 +68,12 @@ ALLOWED = {
         None,
     ),
     "the rival of a Secret that is ours": ({}, declared(rival="other"), OURS, None),
-    "adoption with nothing there": (NEW, ADOPT, ABSENT, "create"),
+    "adoption with nothing there": (NEW, ADOPT, ABSENT, Action.CREATE),
     "adoption of what a killed update created": (NEW, ADOPT, OURS, None),
     "a rotation with adopt left on": ({}, ADOPT, seen(mark="us", sameData=False), None),
     "a preview of unknown values": ({}, ADOPT | PREVIEW | declared(known=False), OURS, None),
-    "a move": ({}, MOVE, ABSENT, "create"),
-    "a move back to a stale Secret": ({}, MOVE, seen(mark="us", sameData=False), "claim"),
+    "a move": ({}, MOVE, ABSENT, Action.CREATE),
+    "a move back to a stale Secret": ({}, MOVE, seen(mark="us", sameData=False), Action.TAKE_OVER),
     "a move back to a current Secret": ({}, MOVE, OURS, None),
     "a backup was restored": ({}, declared(changes=True), seen(mark="us", uid="2"), None),
     "a destroy after that": ({}, DESTROY, seen(mark="us", uid="2"), None),
@@ -99,14 +105,24 @@ REFUSED = {
     "another server in a preview": ({}, PREVIEW | {"server": B}, {}, f'to "{B}"'),
     "another id at one address": ({"clusterId": "x"}, {"clusterId": "y"}, {}, f'"x" ({A})'),
     "a first id with another server": ({}, {"clusterId": "x", "server": B}, {}, 'to "x"'),
-    "--replace on the anchor": ({"server": None, "accepted": B}, {}, {}, "set move_to_cluster"),
-    "--target skipped the anchor": ({"server": None, "accepted": B}, {}, PART, "without --target"),
+    "--replace on the anchor": (
+        {"server": None, "acceptedCluster": B},
+        {},
+        {},
+        "set move_to_cluster",
+    ),
+    "--target skipped the anchor": (
+        {"server": None, "acceptedCluster": B},
+        {},
+        PART,
+        "without --target",
+    ),
     "the plugin sees another server": ({}, {}, OURS | {"pluginServer": B}, f"plugin at {B}"),
     "the plugin sees none": ({}, {}, OURS | {"pluginServer": None}, "plugin at no cluster"),
     "a targeted inline rotation": (
         {},
         declared(changes=True),
-        {"unchecked": "partial and inline"},
+        PART | {"pluginServerUnverified": True},
         "cannot verify",
     ),
     "a move that removes": ({}, MOVE | DROP, {}, 'removes "ns/app"'),
@@ -121,7 +137,7 @@ REFUSED = {
     "a rotation of a namesake": ({}, {}, seen(uid="2"), "not the UID that this stack wrote"),
     "a removal of a namesake": ({}, DROP, seen(uid="2"), "wrote, and Pulumi would delete it"),
     "a namesake that a refresh has copied": (record(ownUid=""), {}, seen(), 'with "adopt"'),
-    "the guard is in the way out": ({"guard": "urn:guard"}, {}, THEIRS, "delete urn:guard\n"),
+    "the guard is in the way out": ({"guardUrn": "urn:guard"}, {}, THEIRS, "delete urn:guard\n"),
     "a rotation of a stranger's": ({}, {}, THEIRS, "pulumi state delete urn:app"),
     "the same without the state": (BLIND, PREVIEW, THEIRS, "no longer yours"),
     "a removal of a stranger's": ({}, DROP, THEIRS, "and Pulumi would delete it"),
@@ -167,8 +183,8 @@ REFUSED = {
 
 @pytest.mark.parametrize("case", ALLOWED)
 def test_allowed(case):
-    *facts, patch = ALLOWED[case]
-    assert decided(*facts)[:4] == ([], [], [], {APP: patch} if patch else {})
+    *facts, action = ALLOWED[case]
+    assert decided(*facts)[:4] == ([], [], [], {APP: action} if action else {})
 
 
 @pytest.mark.parametrize("case", WARNED)
@@ -185,12 +201,12 @@ def test_refused(case):
     decision = decided(*facts)
     (refusal,) = decision.refusals
     assert message in refusal
-    assert (decision.patches, decision.overwrite) == ({}, False)
+    assert (decision.actions, decision.overwrite) == ({}, False)
 
 
 def test_a_missing_secret_is_restored():
     notice = 'missing from the cluster, and so created again: "ns/app"'
-    assert decided({}, {}, ABSENT)[:4] == ([], [], [notice], {APP: "restore"})
+    assert decided({}, {}, ABSENT)[:4] == ([], [], [notice], {APP: Action.RESTORE})
 
 
 def test_after_a_refresh_a_missing_secret_is_left_to_pulumi():
@@ -198,16 +214,22 @@ def test_after_a_refresh_a_missing_secret_is_left_to_pulumi():
 
 
 @pytest.mark.parametrize(
-    ("remembered", "wanted", "shown_as"),
+    ("remembered", "desired", "shown_as"),
     [
         (NEW, ADOPT, '; Pulumi shows that as "create"'),
         ({}, ADOPT | MOVE, ""),
         (record(ownUid="0"), ADOPT, ""),
     ],
 )
-def test_an_adoption_is_counted(remembered, wanted, shown_as):
+def test_an_adoption_is_counted(remembered, desired, shown_as):
     notice = f'adopt takes over 1 existing Secret ("ns/app"){shown_as}'
-    assert decided(remembered, wanted, seen())[:5] == ([], [], [notice], {APP: "claim"}, True)
+    assert decided(remembered, desired, seen())[:5] == (
+        [],
+        [],
+        [notice],
+        {APP: Action.TAKE_OVER},
+        True,
+    )
 
 
 @pytest.mark.parametrize("live", [seen(), ABSENT])
@@ -215,12 +237,12 @@ def test_a_run_on_a_part_of_the_stack_neither_claims_nor_overwrites(live):
     assert decided(NEW, ADOPT, live | PART)[3:5] == ({}, False)
 
 
-@pytest.mark.parametrize("memory", ["generated", "stored"])
+@pytest.mark.parametrize("memory", ["generated", "storedValues"])
 @pytest.mark.parametrize("live", [OURS, OURS | PART])
 def test_a_generated_value_is_kept_while_it_is_declared(memory, live):
     made = {memory: ["r/idle"]}
-    wanted = {"generated": {"r/idle": "unused", "r/never": "unused", "r/new": "used"}}
-    decision = decided(made, wanted, live)
+    desired = {"generated": {"r/idle": "unused", "r/never": "unused", "r/new": "used"}}
+    decision = decided(made, desired, live)
     assert decision.generated == ["r/idle", "r/new"]
 
 
@@ -228,11 +250,11 @@ def test_every_objection_is_given_and_no_secret_is_patched():
     live = {"ns/fine": {}, "ns/taken": {"mark": "them"}, "ns/other": {"differences": ["x"]}}
     decision = decided(NEW, ADOPT | declared(*live), {"secrets": live})
     assert [refusal.split('"')[1] for refusal in decision.refusals] == ["ns/taken", "ns/other"]
-    assert decision.patches == {}
+    assert decision.actions == {}
 
 
 @pytest.mark.parametrize(
-    ("anchors", "wanted", "live", "routine"),
+    ("anchors", "desired", "live", "routine"),
     [
         ({}, {}, OURS, True),
         ({}, declared(changes=True), OURS, True),
@@ -251,6 +273,45 @@ def test_every_objection_is_given_and_no_secret_is_patched():
         ({}, {}, seen(mark="us", emptied=["K"]), False),
     ],
 )
-def test_a_preview_needs_the_state_unless_it_is_routine(anchors, wanted, live, routine):
-    anchors = STORED | {"shape": shape(WANTED)} | anchors
-    assert is_routine(anchors, WANTED | PREVIEW | wanted, live) is routine
+def test_a_preview_needs_the_state_unless_it_is_routine(anchors, desired, live, routine):
+    anchors = STORED | {"shape": shape(DESIRED)} | anchors
+    assert is_routine(Facts(anchors, DESIRED | PREVIEW | desired, live)) is routine
+
+
+@pytest.mark.parametrize(
+    ("remembered", "live", "worth_it"),
+    [
+        (STORED | NEW, ABSENT, True),
+        (STORED | NEW, THEIRS, False),
+        (NEW, THEIRS, True),
+    ],
+)
+def test_a_run_that_is_refused_anyway_does_not_wait_for_a_namespace(remembered, live, worth_it):
+    facts = Facts(remembered, DESIRED, live | {"missingNamespaces": ["other"]})
+    assert is_worth_waiting_for_namespaces(facts) is worth_it
+
+
+@pytest.mark.parametrize(
+    ("case", "python", "config", "package"),
+    [
+        (
+            "another server",
+            "set move_to_cluster to",
+            "set moveToCluster to",
+            "set moveToCluster to",
+        ),
+        ("a missing namespace", "depends_on", "depends_on", "dependsOn"),
+        ("another owner", 'Alias(name="<', 'Alias(name="<', '{name: "<'),
+        (
+            "a hand-written Secret",
+            "retain_on_delete=True",
+            "retain_on_delete=True",
+            "retainOnDelete: true",
+        ),
+    ],
+)
+def test_a_refusal_spells_settings_as_the_caller_does(case, python, config, package):
+    remembered, desired, live, _ = REFUSED[case]
+    for spelling, setting in {"python": python, "config": config, "package": package}.items():
+        (refusal,) = decided(remembered, desired | {"spelling": spelling}, live).refusals
+        assert setting in refusal

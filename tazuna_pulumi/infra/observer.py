@@ -1,0 +1,112 @@
+"""Reads the live Secrets, and describes them to the rules."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+from ..core.desired import DesiredSecret, Object
+from ..core.problems import ProblemError
+from ..kube.client import WORKERS, Forbidden, SecretsApi, by_namespace
+from ..net.threads import parallel_map
+from ..safety.compare import compare, describe_live, live_keys, owner_mark, will_be_written
+from ..safety.facts import Live, LiveSecret, Obstacle
+from ..safety.patches import keep_foreign_fields
+
+
+class Observer:
+    """Observes the desired Secrets, and the deployed ones, which the run may be about to drop."""
+
+    def __init__(
+        self, api: SecretsApi, desired: Sequence[DesiredSecret], deployed: Mapping[str, Object]
+    ) -> None:
+        self.api = api
+        self.desired = {secret.id: secret for secret in desired}
+        self.deployed = deployed
+        """By Secret, the body that the Kubernetes plugin was last given."""
+        self.found: dict[str, Object | None] = {}
+        """By Secret, what `observe` last read, or None if it did not exist."""
+        self._forbidden: dict[str, str] = {}
+
+    def observe(self, *, writing: bool, adopt: bool = False, moving: bool = False) -> Live:
+        """Read the Secrets' metadata, and the data only of those whose data a rule has to know."""
+
+        def needs_data(secret: str, live: Object) -> bool:
+            desired, deployed = self.desired.get(secret), self.deployed.get(secret)
+            if moving or desired is None:
+                return True
+            if deployed is not None and deployed.get("type") != desired.target.type:
+                return True
+            if desired.empty_keys and self._will_be_written(secret) is not False:
+                return True
+            return adopt and not owner_mark(live)
+
+        try:
+            self.found, self._forbidden = {}, {}
+            self._read_metadata()
+            whole = {s for s, live in self.found.items() if live and needs_data(s, live)}
+            self._read(list(whole), data=True)
+            missing = self._try_writes(writing=writing)
+        except ProblemError as raised:
+            problem = raised.problems[0]
+            return Live(obstacle=Obstacle(message=problem.message, hint=problem.hint))
+        secrets = {
+            secret: self._describe(secret, live, in_full=secret in whole) if live else None
+            for secret, live in self.found.items()
+        }
+        return Live(secrets=secrets, forbidden=self._forbidden, missingNamespaces=missing)
+
+    def still_lacks(self, namespaces: Collection[str]) -> bool:
+        with suppress(Forbidden, ProblemError):
+            return not all(map(self.api.namespace_takes_secrets, namespaces))
+        return False
+
+    def _will_be_written(self, secret: str) -> bool | None:
+        return will_be_written(self.desired[secret], self.deployed.get(secret))
+
+    def _read_metadata(self) -> None:
+        groups = by_namespace({**self.desired, **self.deployed})
+        several = [namespace for namespace, secrets in groups.items() if len(secrets) > 1]
+        listed = parallel_map(self.api.list_metadata, several, WORKERS)
+        for namespace, found in zip(several, listed, strict=True):
+            if found is not None:
+                self.found |= {secret: found.get(secret) for secret in groups.pop(namespace)}
+        self._read([secret for secrets in groups.values() for secret in secrets], data=False)
+
+    def _read(self, secrets: Sequence[str], *, data: bool) -> None:
+        def read(secret: str) -> None:
+            try:
+                self.found[secret] = self.api.read(secret, data=data)
+            except Forbidden:
+                self.found.pop(secret, None)
+                self._forbidden[secret] = "get"
+
+        parallel_map(read, secrets, WORKERS)
+
+    def _try_writes(self, *, writing: bool) -> list[str]:
+        """Make at most two dry runs for each namespace, and return the missing namespaces."""
+
+        def is_missing(group: tuple[str, list[str]]) -> bool:
+            namespace, secrets = group
+            changed = [s for s in secrets if self.found[s] and self._will_be_written(s)]
+            if writing and changed and not self.api.may_patch(changed[0]):
+                self._forbidden[changed[0]] = "patch"
+            absent = [secret for secret in secrets if self.found[secret] is None]
+            try:
+                return bool(absent) and not self.api.namespace_takes_secrets(namespace)
+            except Forbidden:
+                self._forbidden |= dict.fromkeys(absent if writing else (), "create")
+                return False
+
+        groups = by_namespace(secret for secret in self.desired if secret in self.found)
+        missing = parallel_map(is_missing, list(groups.items()), WORKERS)
+        return [namespace for namespace, lacks in zip(groups, missing, strict=True) if lacks]
+
+    def _describe(self, secret: str, live: Object, *, in_full: bool) -> LiveSecret:
+        described = describe_live(live)
+        if in_full:
+            described["keys"] = live_keys(live)
+        if desired := self.desired.get(secret):
+            if keep_foreign_fields(desired, self.deployed.get(secret), live):
+                described["foreignFieldsAtRisk"] = True
+            if in_full:
+                described.update(compare(desired, live))
+        return described

@@ -1,0 +1,1 @@
+"""The steps of a component's run. `TazunaSecrets._run_steps` calls them in order."""

@@ -1,0 +1,85 @@
+"""The steps from the files to the desired Secrets. Problems are raised as a ProblemError."""
+
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from typing import NamedTuple
+
+import pulumi
+
+from ...core.arguments import how_to_set
+from ...core.plan import Plan
+from ...core.problems import Location, Report, error
+from ...files.tazuna.plan import read_plan
+from ...providers.generated import Generated
+from ...providers.inputs import PulumiInputs
+from ...resolve.questions import Supplied
+from ...resolve.resolution import Resolution
+from ...resolve.resolved import Resolved
+from ..generation import Generation
+from ..manifest import Manifest
+from ..only import keep_the_rest, narrow_plan
+from .run import ComponentRun
+
+
+class Fetched(NamedTuple):
+    results: list[Resolved]
+    """One for each manifest. A value that comes from an Output, or is generated, is unknown yet."""
+    generation: Generation
+
+
+def read_files(run: ComponentRun) -> Plan:
+    """Read the selected manifests. Their problems are raised later, with those of the values."""
+    plan = _read_plan(run, run.arguments.tags, run.report)
+    if run.arguments.only:
+        return narrow_plan(plan, run.arguments.only, run.report)
+    return plan
+
+
+def secrets_under_any_tags(run: ComponentRun) -> set[str] | None:
+    """Name the Secrets of every manifest, selected or not. None means that some cannot be read."""
+    report = Report()
+    plan = _read_plan(run, None, report)
+    if report.failed or not plan.complete:
+        return None
+    return {target.id for each in plan.definitions for target in each.targets}
+
+
+def _read_plan(run: ComponentRun, tags: Sequence[str] | None, report: Report) -> Plan:
+    given = run.arguments
+    return read_plan(
+        run.sources, given.environment, tags, report, variables=given.vars, spec=given.spec
+    )
+
+
+def fetch_values(run: ComponentRun, plan: Plan) -> Fetched:
+    """Ask every source at once, check the values, and raise all problems so far together."""
+    arguments = run.arguments
+    generation = Generation(plan.providers, run.mode, hold_unused=bool(arguments.only))
+    run.gates.on_failure.append(lambda _: generation.abandon())
+    inputs = {} if arguments.inputs is None else arguments.inputs
+    supplied: Supplied = {
+        "pulumi": partial(PulumiInputs, inputs=inputs),
+        "generated": partial(Generated, promise=generation.promise),
+    }
+    resolution = Resolution(plan, run.sources, run.report, supplied)
+    # This import takes most of a second, in which the sources can answer.
+    import_module("pulumi_kubernetes.core.v1")
+    results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
+    run.late_values.expect(results)
+    run.diagnostics.log()
+    run.report.raise_errors()
+    if not plan.complete:
+        message = "the manifests depend on Terraform state, which this preview may not read"
+        hint = how_to_set("fetch_in_preview", True, arguments.spelling)
+        raise error(Location(run.path), message, hint)
+    return Fetched(results, generation)
+
+
+def desired_manifests(run: ComponentRun, results: Sequence[Resolved]) -> list[Manifest]:
+    """List what the run is to deploy. Under `only`, the other manifests are as in the state."""
+    if run.arguments.only:
+        last_update = run.state.last_update(run.component, run.names)
+        results = keep_the_rest(results, run.arguments.only, last_update, run.report)
+        run.report.raise_errors()
+    return [Manifest(result, run.late_values, run.gates) for result in results]

@@ -1,0 +1,98 @@
+"""The step that hands the values to Pulumi, without letting an update plan print them.
+
+Under `up --plan` and `up --strict`, the engine shows whatever differs from the plan, secrets too,
+and a program cannot tell that there is a plan. So the engine first gets a keyed digest of each
+value, as the outputs of a component. It compares those even under --target, and shows no change of
+them in a preview. Only when it has taken them do the values go on.
+
+Part of the stored format: those outputs, and the type and name of `LateDigests`.
+"""
+
+import hmac
+from collections.abc import Sequence
+from urllib.parse import quote
+
+import pulumi
+
+from ...core.values import UNKNOWN, Unknown
+from ...resolve.resolved import Resolved
+from .. import sdk
+from ..kubernetes_provider import CLUSTER_IDENTIFIER, AcceptedSettings
+from ..manifest import Manifest
+from ..own_resources import served_type
+from .decide import Verdict
+from .declare import Children
+from .run import ComponentRun
+
+
+class LateDigests(pulumi.ComponentResource):
+    """Has the digests of one manifest that waits for other resources, so that no other waits."""
+
+    def __init__(self, run: ComponentRun, manifest: Manifest) -> None:
+        secrets = (target.id for target in manifest.definition.targets)
+        first = min(secrets, default=quote(manifest.name, safe=""))
+        options = pulumi.ResourceOptions(parent=run.component, protect=False)
+        name, options = run.names.child(options, first)
+        super().__init__(served_type("Digests"), name, None, options)
+
+
+async def release_values(run: ComponentRun, children: Children, verdict: Verdict) -> None:
+    """Let the generated values and the Kubernetes provider go on, and then each manifest's values.
+
+    This does not wait for a manifest that waits for other resources. That is released when it can.
+    """
+    decision, observation = verdict
+    children.accepted.open(decision)
+    identifier = observation.facts.remembered.get("identifier", CLUSTER_IDENTIFIER)
+    context = observation.cluster.route.context
+    children.provider_settings.open(AcceptedSettings(context, identifier, decision.overwrite))
+
+    key = run.mode.revision_key(await sdk.settle(children.anchor.key))
+
+    async def release_late(manifest: Manifest) -> Resolved:
+        (result,) = await _register_digests(LateDigests(run, manifest), [manifest], key)
+        return result
+
+    ready = []
+    for manifest in children.manifests:
+        if manifest.waits_for_resources:
+            manifest.released.open_with(release_late(manifest))
+        else:
+            ready.append(manifest)
+    results = await _register_digests(run.component, ready, key)
+    for manifest, result in zip(ready, results, strict=True):
+        manifest.released.open(result)
+
+
+async def _register_digests(
+    holder: pulumi.Resource, manifests: Sequence[Manifest], key: str | Unknown
+) -> list[Resolved]:
+    """Return the manifests' values once the engine has taken their digests."""
+    results = [await manifest.final() for manifest in manifests]
+    # A first preview has no key, and a plan must hold no value that it has no digest of.
+    if not isinstance(key, str):
+        key, results = "", [_hidden(result) for result in results]
+    await sdk.register_outputs(holder, {_label(each): _digests(key, each) for each in results})
+    return results
+
+
+def _hidden(result: Resolved) -> Resolved:
+    return result._replace(values=dict.fromkeys(result.values, UNKNOWN), others={})
+
+
+def _label(result: Resolved) -> str:
+    """Name where the values go, since a change of that would get them printed too."""
+    secrets = sorted(target.id for target in result.definition.targets)
+    return f"manifest {result.definition.name.reveal()} for {','.join(secrets) or 'no Secret'}"
+
+
+def _digests(key: str, result: Resolved) -> dict[str, str | Unknown] | Unknown:
+    """Give the data's own shape, so that a plan allows a change of both or of neither."""
+    if not result.complete:
+        return UNKNOWN
+    digests: dict[str, str | Unknown] = dict.fromkeys(result.values, UNKNOWN)
+    for name, value in result.values.items():
+        if value is not UNKNOWN:
+            place = f"\0{result.definition.name.reveal()}\0{name}\0".encode()
+            digests[name] = hmac.digest(key.encode(), place + value.reveal(), "sha256").hex()[:12]
+    return digests

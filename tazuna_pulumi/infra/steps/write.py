@@ -1,0 +1,147 @@
+"""The steps that change the cluster. All writes of this library's own are in `perform`."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ...core.desired import DesiredSecret
+from ...core.problems import error, quote
+from ...core.values import UNKNOWN
+from ...kube.client import WORKERS, Forbidden
+from ...resolve.resolved import Resolved
+from ...safety import patches
+from ...safety.compare import will_be_written
+from ...safety.facts import CLAIMS, Action, Facts, Live, Remembered
+from .. import sdk
+from ..diagnostics import as_run_error
+from ..generation import stored_serials
+from ..manifest import Manifest
+from ..observer import Observer
+from .decide import Verdict, ask_the_rules
+from .declare import Children
+from .observe import summarise
+from .run import ComponentRun
+
+
+def perform(actions: Mapping[str, Action], observer: Observer, owner: str) -> None:
+    """Do what the rules decided. The server refuses it for a Secret that has changed meanwhile."""
+    # One after another: they are in dependsOn order, and of two stacks that race for the same
+    # Secrets, one then stops at the first.
+    for secret, action in actions.items():
+        api, desired, live = observer.api, observer.desired[secret], observer.found[secret]
+        if live is None:  # The action is CREATE or RESTORE.
+            api.create(secret, desired.body(owner))
+        elif action is Action.KEEP_FOREIGN_FIELDS:
+            patch = patches.keep_foreign_fields(desired, observer.deployed.get(secret), live)
+            # Whoever may not patch cannot rotate either, and loses nothing.
+            with suppress(Forbidden):
+                api.patch(secret, patch)
+        else:
+            try:
+                api.patch(secret, patches.take_over(desired, owner, live))
+            except Forbidden:
+                message = f"this user is forbidden to patch the Secret {quote(secret)}"
+                raise error(desired.target.at, message) from None
+
+
+async def claim_secrets(run: ComponentRun, children: Children, verdict: Verdict) -> None:
+    """Make the Secrets that an update adopts or moves this component's, before any is written."""
+    claims = {s: action for s, action in verdict.decision.actions.items() if action in CLAIMS}
+    if run.mode.preview or not claims:
+        return
+    for manifest in children.manifests:
+        await manifest.released
+    owner = await sdk.settle(children.anchor.owner)
+    with as_run_error():
+        await children.generation.confirm()
+        await asyncio.to_thread(perform, claims, verdict.observation.observer, owner)
+
+
+async def write_secrets(run: ComponentRun, children: Children, verdict: Verdict) -> None:
+    """Let the Kubernetes plugin write each Secret, as soon as its own values are released.
+
+    A deployed Secret that changes is first observed and judged again. The first check can be long
+    ago by then, and did not know the values that came late.
+    """
+    writer = _Writer(run, children, verdict, owner=await sdk.settle(children.anchor.owner))
+    await asyncio.gather(*map(writer.write_manifest, children.manifests))
+
+
+class _Writer:
+    def __init__(self, run: ComponentRun, children: Children, verdict: Verdict, owner: str) -> None:
+        self._preview = run.mode.preview
+        self._children = children
+        self._owner = owner
+        self._actions = verdict.decision.actions
+        self._api = verdict.observation.cluster.api
+        self._deployed = verdict.observation.history.deployed
+        self._facts = facts = verdict.observation.facts
+        self._stored = {
+            each["secret"]: each
+            for each in facts.remembered.get("storedSecrets") or ()
+            if each["owner"] == facts.remembered.get("owner")
+        }
+        self._requests = asyncio.Semaphore(WORKERS)
+
+    async def write_manifest(self, manifest: Manifest) -> None:
+        await manifest.released
+        result = await manifest.final()
+        to_check = []
+        for secret in result.desired_secrets(await stored_serials(manifest.early)):
+            if self._needs_another_check(secret):
+                to_check.append(secret)
+            else:
+                self._let_the_plugin_write(secret)
+        await asyncio.gather(*(self._check_and_write(secret, result) for secret in to_check))
+
+    def _needs_another_check(self, secret: DesiredSecret) -> bool:
+        action = self._actions.get(secret.id)
+        observed = secret.id in self._facts.live.get("secrets", {})
+        if secret.id not in self._stored or not observed or action in CLAIMS:
+            return False
+        if self._preview:
+            # A late value may have turned out to be empty, which needs consent.
+            known_before = self._facts.desired["secrets"][secret.id]["known"]
+            return bool(secret.empty_keys) and not known_before
+        if not secret.known:
+            return False
+        return bool(action or will_be_written(secret, self._deployed.get(secret.id)))
+
+    async def _check_and_write(self, secret: DesiredSecret, result: Resolved) -> None:
+        # The plugin will wait for these, so the check is the last thing before the write.
+        earlier = [self._children.secrets[each].resource for each in result.definition.after]
+        for resource in (self._children.provider, *earlier):
+            await sdk.settle(resource.urn)
+        deployed = {secret.id: self._deployed[secret.id]} if secret.id in self._deployed else {}
+        observer = Observer(self._api, [secret], deployed)
+        async with self._requests:
+            adopt = self._facts.desired["adopt"]
+            live = await asyncio.to_thread(observer.observe, writing=False, adopt=adopt)
+            actions = ask_the_rules(self._facts_about(secret, result, live)).actions
+            if actions and not self._preview:
+                with as_run_error():
+                    await asyncio.to_thread(perform, actions, observer, self._owner)
+        self._let_the_plugin_write(secret)
+
+    def _facts_about(self, secret: DesiredSecret, result: Resolved, live: Live) -> Facts:
+        """Narrow the facts to one Secret. What concerns the run as a whole has been decided."""
+        remembered, desired, first_live = self._facts
+        remembered = remembered | Remembered(
+            storedSecrets=[self._stored[secret.id]],
+            server=desired["server"],
+            storedValues=[],
+            generated=[],
+        )
+        summary = summarise(secret, result, self._deployed.get(secret.id))
+        desired = desired | {"secrets": {secret.id: summary}, "generated": {}}
+        live["anchorSkipped"] = first_live.get("anchorSkipped", False)
+        live["pluginServerUnverified"] = first_live.get("pluginServerUnverified", False)
+        return Facts(remembered, desired, live)
+
+    def _let_the_plugin_write(self, secret: DesiredSecret) -> None:
+        # The plugin cannot preview an update of a Secret that has yet to be created, and does not
+        # try when an input is unknown.
+        missing = self._actions.get(secret.id) in (Action.CREATE, Action.RESTORE)
+        owner = UNKNOWN if self._preview and missing else self._owner
+        annotations = secret.body(owner)["metadata"].get("annotations", {})
+        self._children.secrets[secret.id].may_write.open(annotations)
