@@ -6,7 +6,6 @@ Bytes that are not UTF-8 become lone surrogates, which no value can be made of.
 import base64
 import re
 from collections.abc import Iterator, Sequence, Set
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import yaml
@@ -47,9 +46,8 @@ def _as_json(node: yaml.Node) -> Any:
         return node.value
     if not (number := _NUMBER.fullmatch(node.value)):
         return _WORDS.get(node.value, node.value)
-    # Go's JSON has an exponent only outside this range, and does not pad it.
-    plain = -7 < int(number[1] or 0) < 21
-    return Number(f"{Decimal(node.value):f}" if plain else node.value.replace("e-0", "e-"))
+    # Without an exponent it may be an integer, which has more digits than a float.
+    return Number(node.value).as_go_json() if number[1] else Number(node.value)
 
 
 def _merged(node: Any) -> Any:

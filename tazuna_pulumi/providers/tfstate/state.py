@@ -1,7 +1,6 @@
 """Terraform state: reading it from a backend, and finding values in it."""
 
 import re
-from decimal import Decimal
 from typing import Any
 
 from ...contract import Cause, Caution, Failure, Run, quote
@@ -93,7 +92,7 @@ def cautions(address: Address, node: object) -> list[Caution]:
 def as_text(node: object) -> str:
     """Write a string as it is, a number without an exponent, and anything else as JSON."""
     if isinstance(node, Number):
-        return f"{Decimal(repr(float(node))).normalize():f}" if re.search("[.eE]", node) else node
+        return node.as_go_decimal() if re.search("[.eE]", node) else node
     return node if isinstance(node, str) else go_json(node)
 
 
