@@ -15,7 +15,7 @@ from ..kube.client import SecretsApi, read_secrets
 from ..providers.generated import Generated
 from ..providers.inputs import PulumiInputs
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
-from ..resolve.questions import Supplied
+from ..resolve.fetch import Supplied
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..safety.compare import data_differences, describe_live, owner_mark

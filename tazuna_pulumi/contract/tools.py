@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from ..files.text.reading import File
 from ..net.failure import Cause, CircuitBreaker, Failure
+from ..net.limits import within
 from ..net.process import run_tool
 from ..net.threads import WORKERS, parallel_map
-from ..net.within import within
 from ._answers import Answer, Request
 
 __all__ = [

@@ -127,7 +127,7 @@ class Definition(NamedTuple):
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
-    def items(self) -> list[FieldMapping]:
+    def field_mappings(self) -> list[FieldMapping]:
         """List the mappings of the fields that the entries name."""
         mappings = (each for entry in self.entries for each in (*entry.items.values(), entry.whole))
         return list(filter(None, mappings))

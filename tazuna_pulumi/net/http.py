@@ -12,10 +12,9 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, MaxRetryError, Pr
 
 from .connections import pool_for, unix_socket_pool
 from .failure import Cause, Failure
-from .limits import TooLarge
+from .limits import TooLarge, Watchdog
 from .retries import RetryPolicy
 from .threads import WORKERS
-from .within import Watchdog
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,8 +8,7 @@ from ..contract._answers import request_of
 from ..core.plan import Definition, Plan
 from ..core.problems import Report
 from .assemble import Assembler
-from .fetch import Answers, Fetch
-from .questions import Source, Supplied, valid_questions
+from .fetch import Answers, Fetch, Source, Supplied, valid_questions
 from .resolved import Resolved, Waiting
 from .targets import check_targets
 

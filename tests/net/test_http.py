@@ -8,8 +8,8 @@ from devtools.proxy import proxy_for
 from devtools.servers import free_port
 from tazuna_pulumi.net.failure import Cause, CircuitBreaker, Failure
 from tazuna_pulumi.net.http import Endpoint, HttpClient, HttpRequest, Unreachable
+from tazuna_pulumi.net.limits import Watchdog
 from tazuna_pulumi.net.retries import RetryPolicy
-from tazuna_pulumi.net.within import Watchdog
 
 TWICE = RetryPolicy(2, (429, 503))
 

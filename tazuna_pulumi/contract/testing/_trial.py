@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ...core.problems import Problem, Report
 from ...core.values import Value
 from ...files.tazuna.plan import read_plan
-from ...net.within import within
-from ...resolve.questions import Supplied
+from ...net.limits import within
+from ...resolve.fetch import Supplied
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
 from .._run import Run

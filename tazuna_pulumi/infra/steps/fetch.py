@@ -13,7 +13,7 @@ from ...core.problems import Location, Report, error
 from ...files.tazuna.plan import read_plan
 from ...providers.generated import Generated
 from ...providers.inputs import PulumiInputs
-from ...resolve.questions import Supplied
+from ...resolve.fetch import Supplied
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
 from ..generation import Generation

@@ -11,8 +11,7 @@ from ...providers.external_secrets import DIALECT
 from ..drafts import YamlMapping, provider_entry
 from .conditions import allows, conditions_of
 from .models import Condition, StoreRef
-from .refusals import require_rendered
-from .resources import RENDER, Resource
+from .resources import RENDER, Resource, require_rendered
 from .stores import KINDS, MissingSetting, Store
 
 _Key = tuple[str, str, str]

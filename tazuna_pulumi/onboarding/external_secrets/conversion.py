@@ -13,8 +13,15 @@ from .catalogue import Catalogue
 from .conditions import NAME_LABEL, requirements_of
 from .keys import KeyMapping
 from .models import ClusterSpec, Metadata, Selector, Spec
-from .refusals import refuse_fields, require_rendered, require_usual
-from .resources import RENDER, Resource, list_at, text_at
+from .resources import (
+    RENDER,
+    Resource,
+    list_at,
+    refuse_fields,
+    require_rendered,
+    require_usual,
+    text_at,
+)
 from .stores import Store
 
 M = TypeVar("M", bound=Model)

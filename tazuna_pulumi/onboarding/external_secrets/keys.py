@@ -11,8 +11,7 @@ from ...gocompat.patterns import compile_pattern, located_timeout, replace_all, 
 from ..drafts import YamlMapping, without_empty
 from .catalogue import Catalogue
 from .models import DataEntry, DataFrom, RemoteRef, SourceRef, Spec
-from .refusals import refuse_fields, require_rendered, require_usual
-from .resources import RENDER
+from .resources import RENDER, refuse_fields, require_rendered, require_usual
 from .stores import OnePasswordSdk, Store
 from .templates import convert, templates_of
 

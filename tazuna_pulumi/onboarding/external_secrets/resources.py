@@ -6,8 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.problems import Location, Problem, ProblemError, Report, error
+from ...core.problems import Location, Problem, ProblemError, Report, error, quote
 from ...core.tree import EMPTY, Map, Node, Seq, Text, field
+from ...files.text.models import Model
 from ...files.text.reading import MAX_BYTES, File, decode_text, read_text
 from ...files.text.yaml_reader import parse_documents
 
@@ -99,3 +100,23 @@ def _resources(node: Node, errors: Sequence[Problem]) -> Iterator[Resource]:
     elif kind in _KINDS and isinstance(node, Map):
         name, namespace = (text_at(node, "metadata", part) for part in ("name", "namespace"))
         yield Resource(kind, name, namespace, node, errors)
+
+
+def refuse_fields(model: Model, **reasons: str) -> None:
+    """Refuse each of these fields that is set. Its reason follows its name in the message."""
+    for name, reason in reasons.items():
+        if found := getattr(model, name):
+            alias = type(model).model_fields[name].alias or name
+            raise error(getattr(found, "at", model.at), f"{quote(alias)} {reason}")
+
+
+def require_usual(text: Text, name: str, *usual: str) -> None:
+    """Refuse a setting that is neither absent nor one of `usual`."""
+    if text and text not in usual:
+        raise error(text.at, f"{quote(name)} is {quote(text)}, which has no counterpart here")
+
+
+def require_rendered(*texts: Text) -> None:
+    for text in texts:
+        if PLACEHOLDER.search(text):
+            raise error(text.at, "this has a placeholder that another tool fills in", RENDER)

@@ -10,8 +10,7 @@ from ...gocompat.template_lexer import RawAction, closed_actions
 from ...gocompat.template_syntax import Action, Dot, Field, parse_template, used_names
 from .catalogue import Catalogue
 from .models import Template
-from .refusals import refuse_fields, require_usual
-from .resources import RENDER
+from .resources import RENDER, refuse_fields, require_usual
 
 
 class Converted(NamedTuple):

@@ -17,7 +17,7 @@ from ..external_secrets import Dialect
 if TYPE_CHECKING:
     from .client import Op
 
-Item = dict[str, Any]
+OpObject = dict[str, Any]
 
 _FORM = "op://<host>/<vault>/<item>"
 
@@ -112,8 +112,8 @@ class OnePassword(Provider[OnePasswordConfig]):
     def _answers(
         self,
         requests: Sequence[Request],
-        get_items: Callable[[list[ItemName]], Mapping[ItemName, Item | Failure]],
-        read_file: Callable[[ItemName, Item, Item], bytes],
+        get_items: Callable[[list[ItemName]], Mapping[ItemName, OpObject | Failure]],
+        read_file: Callable[[ItemName, OpObject, OpObject], bytes],
     ) -> dict[Request, Answer]:
         from .fields import answer
 

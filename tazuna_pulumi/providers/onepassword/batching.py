@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...contract import Failure
 from ...contract.tools import parallel_map, read_each
-from . import Item, ItemName
+from . import ItemName, OpObject
 from .client import MAX_CALLS, Op, through_connect
 from .errors import ID
 
@@ -17,14 +17,14 @@ class _Batch(NamedTuple):
     item_ids: list[str]
 
 
-def get_items(op: Op, names: Sequence[ItemName]) -> dict[ItemName, Item | Failure]:
+def get_items(op: Op, names: Sequence[ItemName]) -> dict[ItemName, OpObject | Failure]:
     """Get the items, by id where listing their vault saves requests.
 
     A get by name costs 3 requests. A list costs 3, and makes each get by id cost 1.
     """
     ids = {} if through_connect() or len(names) < 2 else _find_ids(op, names)
     batched = _get_by_id(op, list(dict.fromkeys(ids.values())))
-    items: dict[ItemName, Item | Failure] = {
+    items: dict[ItemName, OpObject | Failure] = {
         name: batched[found] for name, found in ids.items() if found in batched
     }
     rest = [name for name in names if name not in items]
@@ -62,7 +62,7 @@ def _find_ids(op: Op, names: Sequence[ItemName]) -> dict[ItemName, ItemName]:
     return ids
 
 
-def _get_by_id(op: Op, ids: Sequence[ItemName]) -> dict[ItemName, Item]:
+def _get_by_id(op: Op, ids: Sequence[ItemName]) -> dict[ItemName, OpObject]:
     by_vault = defaultdict(list)
     for vault, item in ids:
         by_vault[vault].append(item)
@@ -74,13 +74,13 @@ def _get_by_id(op: Op, ids: Sequence[ItemName]) -> dict[ItemName, Item]:
     ]
     batches.sort(key=lambda batch: len(batch.item_ids), reverse=True)
 
-    def get(batch: _Batch) -> dict[ItemName, Item]:
+    def get(batch: _Batch) -> dict[ItemName, OpObject]:
         try:
             return {ItemName(batch.vault_id, item["id"]): item for item in op.get_many(*batch)}
         except Failure:
             return {}
 
-    found: dict[ItemName, Item] = {}
+    found: dict[ItemName, OpObject] = {}
     for got in parallel_map(get, batches, MAX_CALLS):
         found |= got
     return found

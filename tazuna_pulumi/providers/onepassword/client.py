@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from ...contract import Failure, Text, quote
 from ...contract.tools import CircuitBreaker, run_tool
-from . import Item, ItemName
+from . import ItemName, OpObject
 from .errors import CallFailure, TransientFailure, classify
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Op:
         self._started = False
         self._breaker = CircuitBreaker(ignore=CallFailure)
 
-    def get(self, name: ItemName) -> Item:
+    def get(self, name: ItemName) -> OpObject:
         # A title that looks like a flag goes through stdin, where it cannot become one.
         piped = name.item.startswith("-")
         arguments = ["item", "get", f"--vault={name.vault}", "--format=json"]
@@ -56,7 +56,7 @@ class Op:
             stdin=name.item.encode() + b"\n" if piped else None,
         )
 
-    def get_many(self, vault_id: str, item_ids: Sequence[str]) -> list[Item]:
+    def get_many(self, vault_id: str, item_ids: Sequence[str]) -> list[OpObject]:
         """Get items of one vault, in any order. After a failure there can be fewer than asked."""
         wanted = [{"id": item_id, "vault": {"id": vault_id}} for item_id in item_ids]
         return self._call(
@@ -69,11 +69,11 @@ class Op:
             retry=False,
         )
 
-    def overviews(self, vault: str) -> list[Item]:
+    def overviews(self, vault: str) -> list[OpObject]:
         arguments = ["item", "list", f"--vault={vault}", "--format=json"]
         return self._call(arguments, ItemName(vault, ""), _parse_list)
 
-    def accounts(self) -> list[Item]:
+    def accounts(self) -> list[OpObject]:
         """List the accounts that are set up on this machine. It makes no request."""
         try:
             return self._call(["account", "list", "--format=json"], ItemName("", ""), _parse_list)
@@ -82,7 +82,7 @@ class Op:
             hint = 'check `op account list`, or set "account" on a onepassword provider'
             raise Failure(failure.cause, message, hint) from None
 
-    def create(self, name: ItemName, item: Item) -> None:
+    def create(self, name: ItemName, item: OpObject) -> None:
         """Create an item, with no retry: a call that seems to fail may have created it."""
         try:
             self._call(
@@ -99,7 +99,7 @@ class Op:
             hint = "check that this account may create items in the vault, and run again"
             raise Failure(failure.cause, message, hint) from None
 
-    def read_file(self, name: ItemName, item: Item, file: Item) -> bytes:
+    def read_file(self, name: ItemName, item: OpObject, file: OpObject) -> bytes:
         def whole(output: bytes, ok: bool) -> bytes | None:
             return output if ok and len(output) == file.get("size", len(output)) else None
 
@@ -167,7 +167,7 @@ def _command(arguments: list[str], account: str, operand: str) -> list[str]:
     return command
 
 
-def _parse_items(output: bytes) -> list[Item]:
+def _parse_items(output: bytes) -> list[OpObject]:
     """Return the complete items among concatenated JSON objects."""
     items = []
     with suppress(ValueError):
@@ -179,7 +179,7 @@ def _parse_items(output: bytes) -> list[Item]:
     return items
 
 
-def _parse_list(output: bytes, ok: bool) -> list[Item] | None:
+def _parse_list(output: bytes, ok: bool) -> list[OpObject] | None:
     with suppress(ValueError):
         if ok and isinstance(listed := json.loads(output), list):
             return listed

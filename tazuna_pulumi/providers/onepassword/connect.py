@@ -9,7 +9,7 @@ from urllib.parse import quote as escape
 from ...contract import Cause, Failure, quote
 from ...contract.http import Api, Reply
 from ...contract.tools import read_each
-from . import Item, ItemName
+from . import ItemName, OpObject
 from .errors import ID, ambiguous, no_item, no_vault
 
 _IdsByName = dict[str, list[str]]
@@ -28,7 +28,7 @@ class Connect:
         self._api = Api("1Password Connect", address, timeout=timeout, hint=hint)
         self._api.headers["Authorization"] = f"Bearer {token}"
 
-    def get_items(self, names: Sequence[ItemName]) -> dict[ItemName, Item | Failure]:
+    def get_items(self, names: Sequence[ItemName]) -> dict[ItemName, OpObject | Failure]:
         """Get the items: one request lists the vaults, one each vault, and one reads each item."""
         vaults = self._list("/v1/vaults", "name", "the list of vaults")
 
@@ -61,7 +61,7 @@ class Connect:
         items = read_each(lambda at: self._item(at, name_of[at]), name_of)
         return {name: at if isinstance(at, Failure) else items[at] for name, at in located.items()}
 
-    def read_file(self, name: ItemName, item: Item, file: Item) -> bytes:
+    def read_file(self, name: ItemName, item: OpObject, file: OpObject) -> bytes:
         where = _path(ItemName(item["vault"]["id"], item["id"]))
         reply = self._api.get(f"{where}/files/{escape(file['id'], safe='')}/content")
         if reply.status != 200:
@@ -83,7 +83,7 @@ class Connect:
                     matches[key].append(each["id"])
         return dict(matches)
 
-    def _item(self, ids: ItemName, name: ItemName) -> Item:
+    def _item(self, ids: ItemName, name: ItemName) -> OpObject:
         reply = self._api.get(_path(ids))
         item = reply.json()
         if isinstance(item, dict) and (reply.status == 404 or item.get("state") == "DELETED"):

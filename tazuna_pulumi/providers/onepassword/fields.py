@@ -17,7 +17,7 @@ from ...contract import (
 )
 from ...contract.json_values import json_object
 from ...contract.tools import parallel_map
-from . import Item, ItemName
+from . import ItemName, OpObject
 
 _OPENSSH = "?ssh-format=openssh"
 _FIELD, _FILE = "field/", "file/"
@@ -25,8 +25,8 @@ _ARCHIVED = Caution("is archived", "restore it, or point the uri at the item tha
 
 
 def answer(
-    items: Mapping[Request, tuple[ItemName, Item | Failure]],
-    read_file: Callable[[ItemName, Item, Item], bytes],
+    items: Mapping[Request, tuple[ItemName, OpObject | Failure]],
+    read_file: Callable[[ItemName, OpObject, OpObject], bytes],
     *,
     as_operator: bool,
 ) -> dict[Request, Answer]:
@@ -42,7 +42,7 @@ def answer(
         for files in filter(None, [*index.wanted_files.values(), index.document])
     }
 
-    def download(what: tuple[ItemName, Item, Item]) -> Value | Failure:
+    def download(what: tuple[ItemName, OpObject, OpObject]) -> Value | Failure:
         try:
             return Value(read_file(*what))
         except Failure as failure:
@@ -58,11 +58,11 @@ def answer(
 class _Index:
     """An item's fields under each name that a request may use."""
 
-    def __init__(self, name: ItemName, item: Item, request: Request) -> None:
+    def __init__(self, name: ItemName, item: OpObject, request: Request) -> None:
         self.name = name
         self.item = item
         self._request = request
-        self._all_fields: list[Item] = item.get("fields") or []
+        self._all_fields: list[OpObject] = item.get("fields") or []
         # Connect gives a field only its section's id.
         self._sections = {s.get("id"): s.get("label") for s in item.get("sections") or []}
         self._named_by, self._not_named_by = (
@@ -83,10 +83,10 @@ class _Index:
             if key not in self._fields and len(self._files.get(key, ())) == 1
         }
         is_document = request.whole and item.get("category") == "DOCUMENT"
-        self.document: list[Item] = (item.get("files") or [])[:1] if is_document else []
+        self.document: list[OpObject] = (item.get("files") or [])[:1] if is_document else []
         """The file that is the whole item, if that is wanted."""
 
-    def _section(self, field: Item) -> str:
+    def _section(self, field: OpObject) -> str:
         section = field.get("section") or {}
         return section.get("label") or self._sections.get(section.get("id")) or ""
 
@@ -122,7 +122,7 @@ class _Index:
             item_warnings=[_ARCHIVED] if self.item.get("state") == "ARCHIVED" else [],
         )
 
-    def _by_name(self, fields: Iterable[Item]) -> dict[str, Field]:
+    def _by_name(self, fields: Iterable[OpObject]) -> dict[str, Field]:
         groups = _group(
             (field.get(self._named_by) or field.get(self._not_named_by), field) for field in fields
         )
@@ -152,7 +152,7 @@ class _Index:
                 found[label] = several if more else text_value(first)
         return found
 
-    def _shared_value(self, fields: list[Item]) -> Value | Failure:
+    def _shared_value(self, fields: list[OpObject]) -> Value | Failure:
         """Return the value of fields that share a name, or a failure if they differ."""
         filled = [field for field in fields if field.get("value")]
         if len({field["value"] for field in filled}) < 2:
@@ -175,7 +175,7 @@ class _ExternalSecretsIndex(_Index):
     "field/" and "file/" say which of the two a key means, in any kind of item.
     """
 
-    def __init__(self, name: ItemName, item: Item, request: Request) -> None:
+    def __init__(self, name: ItemName, item: OpObject, request: Request) -> None:
         self._is_document = item.get("category") == "DOCUMENT"
         labelled = [field for field in item.get("fields") or [] if field.get("label")]
         super().__init__(name, item | {"fields": [] if self._is_document else labelled}, request)
@@ -197,7 +197,7 @@ class _ExternalSecretsIndex(_Index):
         return fields._replace(rest=files) if self._is_document else fields
 
 
-def _group(pairs: Iterable[tuple[str | None, Item]]) -> dict[str, list[Item]]:
+def _group(pairs: Iterable[tuple[str | None, OpObject]]) -> dict[str, list[OpObject]]:
     groups = defaultdict(list)
     for name, member in pairs:
         if name:
