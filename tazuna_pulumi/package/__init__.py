@@ -4,7 +4,7 @@ import sys
 
 
 def main() -> None:
-    """Pulumi starts it, with the engine's address as the last argument."""
+    """Run the plugin. Pulumi passes the engine's address as the last argument."""
     if len(sys.argv) < 2 or sys.argv[-1].startswith("-"):
         sys.exit("This is a plugin, which Pulumi starts. See docs/package.md.")
     from .server import serve

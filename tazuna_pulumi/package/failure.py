@@ -17,14 +17,14 @@ FAILURE_TYPE = served_type("Failure")
 
 
 class FailureProvider(dynamic.ResourceProvider):
-    """Its resource is never created."""
+    """Fails every check with the given reason, so that its resource is never created."""
 
     def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
         return dynamic.CheckResult({}, [dynamic.CheckFailure("", news["reason"])])
 
 
-def stop_the_update(request: ConstructRequest, engine: str, reason: str) -> bool:
-    """Returns whether the engine has stopped, and so has shown a reason."""
+def stop_the_update(request: ConstructRequest, engine_address: str, reason: str) -> bool:
+    """Register a resource that fails. Return whether the engine stopped and showed a reason."""
     failure = resource_pb2.RegisterResourceRequest(
         type=FAILURE_TYPE,
         name=request.name,
@@ -37,15 +37,17 @@ def stop_the_update(request: ConstructRequest, engine: str, reason: str) -> bool
         monitor = resource_pb2_grpc.ResourceMonitorStub(channel)
         try:
             monitor.RegisterResource(failure)
-            # Under --target, the engine skips the check. It never passes over a repeated URN.
-            _show(engine, f'{reason}\n  the "duplicate" that follows only stops this update')
+            # Under --target the engine skips the check, but it always refuses a repeated URN.
+            _log_error(
+                engine_address, f'{reason}\n  the "duplicate" that follows only stops this update'
+            )
             monitor.RegisterResource(failure)
-        except grpc.RpcError as refusal:
-            return refusal.code() == grpc.StatusCode.UNAVAILABLE
+        except grpc.RpcError as error:
+            return error.code() == grpc.StatusCode.UNAVAILABLE
     return False
 
 
-def _show(engine: str, message: str) -> None:
-    with grpc.insecure_channel(engine) as channel:
+def _log_error(engine_address: str, message: str) -> None:
+    with grpc.insecure_channel(engine_address) as channel:
         entry = engine_pb2.LogRequest(severity=engine_pb2.ERROR, message=message)
         engine_pb2_grpc.EngineStub(channel).Log(entry)

@@ -1,4 +1,4 @@
-"""What the plugin needs of Pulumi's SDK beyond what that documents."""
+"""Holds all that the plugin needs of Pulumi's SDK beyond what the SDK documents."""
 
 import asyncio
 import contextvars
@@ -6,12 +6,13 @@ import threading
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import pulumi
 from google.protobuf.struct_pb2 import Struct
 from pulumi.provider import ConstructResult, Provider
 from pulumi.provider.server import ProviderServicer
+from pulumi.resource import DependencyResource
 from pulumi.runtime import rpc
 from pulumi.runtime.proto.provider_pb2 import ConstructRequest, ConstructResponse
 from pulumi.runtime.stack import wait_for_rpcs
@@ -19,70 +20,81 @@ from pulumi.runtime.stack import wait_for_rpcs
 Build = Callable[
     [Mapping[str, Any], pulumi.ResourceOptions], tuple[pulumi.Resource, dict[str, Any]]
 ]
-"""Takes the inputs and the options, and gives a resource and its outputs."""
+"""Takes the inputs and the options, and returns a resource and its outputs."""
 
 # Each resource that is being registered holds a thread, and the engine sets its own limit.
 _THREADS = 1024
 
 
+class Urn(NamedTuple):
+    type: str
+    name: str
+
+
+def parse_urn(urn: str) -> Urn:
+    _stack, _project, nested_types, name = urn.split("::", 3)
+    return Urn(nested_types.split("$")[-1], name)
+
+
 class Properties:
-    """A resource's, as a provider that knows nothing of secrets sees them."""
+    """Holds a resource's properties without their secret marks, as a dynamic provider expects."""
 
     def __init__(self, sent: Struct) -> None:
         found = rpc.deserialize_properties(sent, keep_unknowns=True)
-        self._secret = {name for name, value in found.items() if rpc.is_rpc_secret(value)}
+        self._secret_names = {name for name, value in found.items() if rpc.is_rpc_secret(value)}
         self.plain = {name: rpc.unwrap_rpc_secret(value) for name, value in found.items()}
 
-    def answer(self, properties: Mapping[str, Any]) -> Struct:
-        """What came as a secret under a name goes back as one."""
+    def serialize(self, reply: Mapping[str, Any]) -> Struct:
+        """Encode a provider's reply. A property that arrived as a secret goes back as one."""
         marked = {
-            name: rpc.wrap_rpc_secret(value) if name in self._secret else value
-            for name, value in properties.items()
+            name: rpc.wrap_rpc_secret(value) if name in self._secret_names else value
+            for name, value in reply.items()
         }
-        answer = Struct()
-        answer.update(_for_the_wire(marked))
-        return answer
+        struct = Struct()
+        struct.update(_encode(marked))
+        return struct
 
 
-def _for_the_wire(node: Any) -> Any:
+def _encode(node: Any) -> Any:
     if isinstance(node, dict):
-        return {name: _for_the_wire(each) for name, each in node.items() if each is not None}
+        return {name: _encode(each) for name, each in node.items() if each is not None}
     if isinstance(node, list):
-        return list(map(_for_the_wire, node))
+        return [_encode(each) for each in node]
     return rpc.UNKNOWN if isinstance(node, type(pulumi.UNKNOWN)) else node
 
 
-class Constructor:
+class ConstructRunner:
     """Runs each construct as a program of its own.
 
     They share one thread, as the components of a Python program do: the Kubernetes SDK loads its
     modules on first use, and two threads would see them half loaded.
     """
 
-    def __init__(self, engine: str) -> None:
-        self._engine = engine
+    def __init__(self, engine_address: str) -> None:
+        self._engine_address = engine_address
         self._loop = loop = asyncio.new_event_loop()
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-        # A failure is raised once, and not again for each Output that it has spoilt.
+        # A failure is raised once, and not again for each Output that depends on it.
         loop.set_exception_handler(lambda *_: None)
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
     def run(
         self, request: ConstructRequest, build: Build, explain: Callable[[], Awaitable[object]]
     ) -> ConstructResponse:
-        """To its end. After a RunError, `explain` may raise one that says more."""
+        """Run one construct to its end. After a RunError, `explain` may raise a fuller one."""
         running = self._run(request, _Adapter(request, build), explain)
-        # The SDK keeps its settings in the context.
-        start = contextvars.Context().run
-        return start(lambda: asyncio.run_coroutine_threadsafe(running, self._loop)).result()
+        # The SDK keeps its settings in the context, so each construct gets an empty one.
+        future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, running, self._loop)
+        return future.result()
 
     async def _run(
         self, request: ConstructRequest, adapter: Provider, explain: Callable[[], Awaitable[object]]
     ) -> ConstructResponse:
-        # It registers the class that a caller's Kubernetes provider is read back as.
+        # The import registers the class that a caller's Kubernetes provider is read back as.
         import_module("pulumi_kubernetes")
+        servicer = ProviderServicer(adapter, [], self._engine_address)
         try:
-            response = await ProviderServicer(adapter, [], self._engine).Construct(request, None)
+            response = await servicer.Construct(request, None)
         except pulumi.RunError:
             await explain()
             raise
@@ -91,20 +103,37 @@ class Constructor:
 
 
 class _Adapter(Provider):
+    """Calls `build` with the options as the caller gave them, some of which the SDK loses."""
+
     def __init__(self, request: ConstructRequest, build: Build) -> None:
         super().__init__("")
-        self._limits = request.customTimeouts
-        self._says_retain = request.HasField("retainOnDelete")
+        self._request = request
         self._build = build
 
     def construct(
         self, name: str, resource_type: str, inputs: Any, options: Any = None
     ) -> ConstructResult:
-        # The SDK reads these, and then drops them.
-        if any(given := (self._limits.create, self._limits.update, self._limits.delete)):
-            options.custom_timeouts = pulumi.CustomTimeouts(*(each or None for each in given))
-        # It also takes "not set" for False.
-        if not self._says_retain:
+        request = self._request
+        # The SDK reads the timeouts, and then drops them.
+        timeouts = request.customTimeouts
+        if timeouts.create or timeouts.update or timeouts.delete:
+            options.custom_timeouts = pulumi.CustomTimeouts(
+                timeouts.create or None, timeouts.update or None, timeouts.delete or None
+            )
+        # The SDK takes "not set" for False.
+        if not request.HasField("retainOnDelete"):
             options.retain_on_delete = None
+        if request.dryRun:
+            options.depends_on = [_read_dependency(urn) for urn in request.dependencies]
         resource, outputs = self._build(inputs, options)
         return ConstructResult(resource.urn, outputs)
+
+
+def _read_dependency(urn: str) -> pulumi.Resource:
+    """Read a Namespace back from the engine, so that a preview does not call it missing."""
+    from pulumi_kubernetes.core.v1 import Namespace
+
+    parsed = parse_urn(urn)
+    if parsed.type == "kubernetes:core/v1:Namespace":
+        return Namespace(parsed.name, pulumi.ResourceOptions(urn=urn))
+    return DependencyResource(urn)

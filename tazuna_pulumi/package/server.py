@@ -22,7 +22,7 @@ from ..infra.serving import Serving
 from . import resources
 from .failure import stop_the_update
 from .schema import SCHEMA
-from .sdk import Constructor
+from .sdk import ConstructRunner
 
 # A construct holds its thread until the calls about its resources are answered, by other threads.
 _THREADS = 4096
@@ -30,26 +30,26 @@ _MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 
 class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
-    def __init__(self, engine: str) -> None:
-        self._engine = engine
-        self._constructor = Constructor(engine)
+    def __init__(self, engine_address: str) -> None:
+        self._engine_address = engine_address
+        self._runner = ConstructRunner(engine_address)
 
     def Construct(self, request: messages.ConstructRequest, context: Any) -> Any:
         serving = Serving(request.monitorEndpoint)
 
         def build(inputs: Mapping[str, Any], options: pulumi.ResourceOptions) -> Any:
-            # A process that only answers for the anchor and its kin need not load all this.
+            # Imported late, because a refresh or a destroy constructs nothing.
             from .construct import construct
 
             serving.begin()
             return construct(request.type, request.name, inputs, options)
 
         try:
-            return self._constructor.run(request, build, serving.failure)
+            return self._runner.run(request, build, serving.failure)
         except Exception as failure:
-            shown = stop_the_update(request, self._engine, str(failure))
-            brief = f"the component {quote(request.name)} failed"
-            context.abort(grpc.StatusCode.UNKNOWN, brief if shown else str(failure))
+            shown = stop_the_update(request, self._engine_address, str(failure))
+            message = f"the component {quote(request.name)} failed" if shown else str(failure)
+            context.abort(grpc.StatusCode.UNKNOWN, message)
 
     def Check(self, request: messages.CheckRequest, context: Any) -> Any:
         return resources.check(request)
@@ -88,18 +88,19 @@ class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
         return Empty()
 
 
-def serve(engine: str) -> NoReturn:
-    """Until Pulumi ends this process, or dies."""
+def serve(engine_address: str) -> NoReturn:
+    """Answer the engine until Pulumi ends this process, or itself dies."""
     # gRPC logs each call that is not implemented, which is how a plugin declines one.
     logging.getLogger("grpc").setLevel(logging.CRITICAL)
     limit = [("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES)]
     server = grpc.server(ThreadPoolExecutor(_THREADS), options=limit)
-    provider_pb2_grpc.add_ResourceProviderServicer_to_server(_Plugin(engine), server)
-    port, parent = server.add_insecure_port("127.0.0.1:0"), os.getppid()
+    provider_pb2_grpc.add_ResourceProviderServicer_to_server(_Plugin(engine_address), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    parent = os.getppid()
     server.start()
     print(port, flush=True)
     with suppress(KeyboardInterrupt):
         while os.getppid() == parent:
             time.sleep(0.5)
-    # Threads may still wait for the engine, or for a source.
+    # An ordinary exit would join the threads that still wait for the engine or for a source.
     os._exit(0)
