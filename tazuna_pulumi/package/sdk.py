@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import pulumi
-from google.protobuf.struct_pb2 import Struct
+from google.protobuf.struct_pb2 import ListValue, Struct
 from pulumi.provider import ConstructResult, Provider
 from pulumi.provider.server import ProviderServicer
 from pulumi.resource import DependencyResource
@@ -40,9 +40,9 @@ class Properties:
     """Holds a resource's properties without their secret marks, as a dynamic provider expects."""
 
     def __init__(self, sent: Struct) -> None:
-        found = rpc.deserialize_properties(sent, keep_unknowns=True)
+        found = rpc.deserialize_properties(sent)
         self._secret_names = {name for name, value in found.items() if rpc.is_rpc_secret(value)}
-        self.plain = {name: rpc.unwrap_rpc_secret(value) for name, value in found.items()}
+        self.plain: dict[str, Any] = _decode(sent)
 
     def serialize(self, reply: Mapping[str, Any]) -> Struct:
         """Encode a provider's reply. A property that arrived as a secret goes back as one."""
@@ -53,6 +53,17 @@ class Properties:
         struct = Struct()
         struct.update(_encode(marked))
         return struct
+
+
+def _decode(node: Any) -> Any:
+    """Drop the secret marks. The SDK's decoder would turn an unknown inside a secret into None."""
+    if isinstance(node, Struct):
+        if rpc._special_sig_key in node:
+            return _decode(node["value"])
+        return {name: _decode(each) for name, each in node.items() if each is not None}
+    if isinstance(node, ListValue):
+        return [_decode(each) for each in node.items()]
+    return pulumi.UNKNOWN if node == rpc.UNKNOWN else node
 
 
 def _encode(node: Any) -> Any:

@@ -241,6 +241,14 @@ class Project(Files):
         if flag not in self.pulumi(command, "--help"):
             pytest.skip(f"this Pulumi CLI has no `{command} {flag}`")
 
+    def cli_version(self):
+        major, minor = re.findall(r"\d+", self.pulumi("version"))[:2]
+        return int(major), int(minor)
+
+    def needs_aliases(self):
+        if self.front == "package" and self.cli_version() < (3, 217):
+            pytest.skip("this Pulumi CLI passes no alias to a package")
+
     def urn(self, kind, name="app"):
         """Of the resource whose type ends with `kind`."""
         found = self.resources().items()

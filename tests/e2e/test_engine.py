@@ -59,6 +59,8 @@ def test_default_providers_can_be_disabled(project, live):
     project.up()
     before = live.all()
     project.config("--path", "pulumi:disable-default-providers[0]", "*")
+    if project.front == "package":
+        project.component('opts=ResourceOptions(provider=pulumi.ProviderResource("tazuna", "own"))')
     project.pulumi("up", "--yes")
     assert live.all() == before
     project.destroy()

@@ -62,6 +62,7 @@ def test_only_a_change_of_rotation_makes_a_new_value(project, live):
 
 
 def test_a_rename_with_an_alias_and_a_move_keep_it(project, live, elsewhere):
+    project.needs_aliases()
     configs = live.cluster.config(), elsewhere.cluster.config()
     project.kubeconfig(*configs, current="a")
     project.up()
@@ -88,6 +89,7 @@ def test_a_rename_with_an_alias_and_a_move_keep_it(project, live, elsewhere):
 def test_a_rename_that_is_refused_at_first_keeps_it_and_may_come_with_a_move(
     project, live, elsewhere
 ):
+    project.needs_aliases()
     configs = live.cluster.config(), elsewhere.cluster.config()
     project.kubeconfig(*configs, current="a")
     project.up()
@@ -102,6 +104,7 @@ def test_a_rename_that_is_refused_at_first_keeps_it_and_may_come_with_a_move(
 
 
 def test_a_value_that_an_alias_hides_from_the_checks_is_never_replaced(project, live, elsewhere):
+    project.needs_aliases()
     configs = live.cluster.config(), elsewhere.cluster.config()
     project.kubeconfig(*configs, current="a")
     project.up()

@@ -122,6 +122,7 @@ def test_retain_release_adopt(project, live, state):
 
 
 def test_a_rename_with_an_alias_changes_nothing(project, live):
+    project.needs_aliases()
     project.values(**VALUES)
     project.component(name="old")
     project.up()
@@ -143,6 +144,7 @@ def test_a_rename_without_an_alias_fails_and_the_secret_survives(project, live, 
     project.up(fails=True)
     assert live.all() == before
 
+    project.needs_aliases()
     project.component(f"adopt={adopt}, {alias}", name="new")
     project.up()
     assert live.all() == before

@@ -108,7 +108,11 @@ def test_mixed_sources_and_shapes(project, live, vault, op):
     resources = project.resources()
     database = resources["pulumi-python:dynamic:Resource", "db"]["urn"]
     waiting = [name for (_, name), r in resources.items() if database in r.get("dependencies", ())]
-    assert waiting == [f"app/{live.name}/database"]
+    if project.front == "class":
+        assert waiting == [f"app/{live.name}/database"]
+    else:
+        # Pulumi makes a package's component, and so every Secret, depend on all of its inputs.
+        assert {name for kind, name in resources if kind.endswith(":Secret")} <= set(waiting)
 
     before = [place.all() for place in places]
     project.pulumi("up", "--yes", "--expect-no-changes")

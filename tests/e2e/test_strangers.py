@@ -124,6 +124,7 @@ def test_what_was_added_with_kubectl_outlasts_rotations(project, live, adopted):
         assert (metadata["labels"], metadata["finalizers"]) == ({"team": "shop"}, ["a.example/b"])
 
 
+@pytest.mark.once("the package gets all of its inputs before the first check, so it never waits")
 def test_a_key_that_is_added_while_the_update_waits_stays(project, live):
     project.provider("stack", "pulumi")
     project.manifest("app", provider="stack", secrets=[{"items": items("TOKEN")}])

@@ -1,7 +1,6 @@
 """Stacks that earlier releases deployed. A recording is never edited or made again."""
 
 import json
-import re
 import shutil
 from importlib.metadata import version
 from pathlib import Path
@@ -24,7 +23,7 @@ PROGRAM = """
 
 
 def can_switch_providers(project):
-    return tuple(map(int, re.findall(r"\d+", project.pulumi("version"))[:2])) >= (3, 182)
+    return project.cli_version() >= (3, 182)
 
 
 @pytest.fixture
