@@ -19,6 +19,7 @@ Answers = Mapping[tuple[str, Request], Answer]
 
 _QUIET_SECONDS = 2.0
 _POLL_SECONDS = 0.1
+T = TypeVar("T")
 Supplied = Mapping[str, Callable[[str, Any, Run], Provider[Any]]]
 """Constructors by provider type, for providers whose values are in the caller's hands."""
 
@@ -128,6 +129,3 @@ def _guarded(source: Source, answer: Answer) -> Answer:
     if not isinstance(answer, Later):
         return answer
     return answer._replace(then=partial(source.call, answer.then))
-
-
-T = TypeVar("T")
