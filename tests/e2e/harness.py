@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import textwrap
@@ -153,9 +154,19 @@ class Project(Files):
         """Run `code` first in the process of the component. Write the program afterwards."""
         self.write("patch.py", textwrap.dedent(code))
 
-    def spelt(self, name):
-        """Spell an argument or an option of the class as this front does."""
-        return package_client.camel_case(name) if self.front == "package" else name
+    def in_code(self, name, value):
+        """Write an argument or an option of the class as a message to this front does."""
+        if self.front == "package":
+            return f"{package_client.camel_case(name)}: {json.dumps(value)}"
+        return f"{name}={value if isinstance(value, bool) else json.dumps(value)}"
+
+    def allow_as_told(self, refusal):
+        """Give the ready-made program the consent that a refusal spells out."""
+        if self.front == "package":
+            names = re.search(r"give the component allowRemoval: (\[.*\])", refusal)[1]
+            self.config("allowRemoval", names)
+        else:
+            self.config(*shlex.split(re.search(r"run: pulumi config set (.*)", refusal)[1]))
 
     def own_type(self, kind):
         """Give the type of the anchor, the delete guard or a generated value."""

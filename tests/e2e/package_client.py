@@ -6,6 +6,7 @@ component, which runs in the plugin.
 
 import json
 import re
+import signal
 
 import pulumi
 
@@ -13,8 +14,9 @@ from tazuna_pulumi import __version__
 
 OUTPUTS = ("values", "names", "revisions", "secrets")
 
-# Python's SDK adds a traceback of its own to the failure of any remote component. Without that, a
-# traceback in the output can only be the plugin's.
+# A Python program prints a traceback when any remote component fails, and when a newer engine
+# then interrupts it. Without those two, a traceback in the output can only be the plugin's.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 pulumi.runtime.settings.grpc_error_to_exception = lambda error: pulumi.RunError(error.details())
 
 

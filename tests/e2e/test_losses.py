@@ -1,8 +1,5 @@
 """Losses that no edit of the files plainly asks for, and consent to them."""
 
-import re
-import shlex
-
 from tests.support import CANARY, items, output
 
 
@@ -15,10 +12,6 @@ def refused(project, live):
     return texts[1]
 
 
-def paste(project, refusal):
-    project.pulumi(*shlex.split(re.search(r"run: pulumi (config set .*)", refusal)[1]))
-
-
 def test_narrowing_the_tags(project, live):
     for name in ("app", "db", "old"):
         project.manifest(name, static={"A": "1"}, entry={"tags": [name]})
@@ -28,7 +21,7 @@ def test_narrowing_the_tags(project, live):
     refusal = refused(project, live)
     assert f"{live.name}/db: its manifest is still in the files" in refusal
     assert f"{live.name}/old: its" not in refusal
-    paste(project, refusal)
+    project.allow_as_told(refusal)
     assert f'as allowed, this removes "{live.name}/db"' in project.pulumi("up", "--yes")
     assert set(live.all()) == {"app"}
 
@@ -59,14 +52,13 @@ def test_a_value_that_would_become_empty_also_when_it_comes_late(project, live):
     project.program(program.format(repr(CANARY), ""))
     project.up()
 
-    setting = f'allow_removal=["{live.name}/app/TOKEN"]'
+    allowed = [f"{live.name}/app/TOKEN"]
     for empty in ('""', 'pulumi.Output.from_input("")'):
         project.program(program.format(empty, ""))
         refusal = refused(project, live)
         assert "its live value would become empty" in refusal
-        assert f"give the component {project.spelt('allow_removal')}" in refusal
-        assert f'["{live.name}/app/TOKEN"]' in refusal
-    project.program(program.format(empty, setting))
+        assert f"give the component {project.in_code('allow_removal', allowed)}" in refusal
+    project.program(program.format(empty, f"allow_removal={allowed}"))
     project.up()
     assert live.data() == {"TOKEN": ""}
     project.program(program.format(empty, ""))
@@ -87,7 +79,7 @@ def test_keys_that_others_added(project, live):
     refusal = project.destroy(fails=True)
     assert set(live.all()) == {"app", "other"}
 
-    paste(project, refusal)
+    project.allow_as_told(refusal)
     project.values(TOKEN=CANARY)
     project.up()
     project.destroy()

@@ -93,12 +93,14 @@ def test_a_program_sees_the_kept_values_of_each_component(project, live):
         entry, secrets = {"tags": [name]}, [{"items": items(A=name)}]
         project.manifest(name, provider="down", secrets=secrets, entry=entry)
         project.manifest(f"{name}-own", static={"A": name}, outputs=[], entry=entry)
-    program = """
+    # Through the package, `values` is one Output, whose keys a program cannot list.
+    keys = "part.values[tag]" if project.front == "class" else "[tag]"
+    program = f"""
         for tag in "xy":
             part = TazunaSecrets(tag, tags=[tag], only=%s)
             part.export(prefix=tag, values=[tag + "-own"])
-            for key, value in part.values[tag].items():
-                pulumi.export("seen-" + key, value)
+            for key in {keys}:
+                pulumi.export("seen-" + key, part.values[tag][key])
         """
     project.program(program % "[tag]")
     assert "needs this component in the stack's state" in project.up(fails=True)

@@ -148,9 +148,9 @@ def test_a_rename_without_an_alias_fails_and_the_secret_survives(project, live, 
     project.component(f"adopt={adopt}, {alias}", name="new")
     project.up()
     assert live.all() == before
-    assert {name.partition("/")[0] for kind, name in project.resources() if "tazuna" in kind} == {
-        "new"
-    }
+    kinds = ("tazuna:", "pulumi-python:dynamic/tazuna:")
+    ours = [name for kind, name in project.resources() if kind.startswith(kinds)]
+    assert {name.partition("/")[0] for name in ours} == {"new"}
 
 
 def test_a_rename_without_an_alias_deletes_nothing_under_continue_on_error(project, live):
@@ -175,7 +175,7 @@ def test_splitting_a_component_is_refused_with_steps_that_work(project, live):
     project.program(split)
     live.kubectl("annotate", "secret", "b", f"{OWNER}-")
     text = project.up("--continue-on-error", fails=True)
-    assert "1. give its old component retain" in text
+    assert f"1. give its old component {project.in_code('retain_on_delete', True)}" in text
 
     retain = "opts=ResourceOptions(retain_on_delete=True)"
     for arguments in (retain, f'tags=["a"], {retain}'):
@@ -197,7 +197,8 @@ def test_a_hand_written_secret_of_the_same_stack_is_not_adopted_and_then_deleted
     before = live.all()
     project.values(A="1")
     project.component("adopt=True")
-    assert "1. give the old resource retain" in project.up(fails=True)
+    retain = project.in_code("retain_on_delete", True)
+    assert f"1. give the old resource {retain}" in project.up(fails=True)
     assert live.all() == before
 
 

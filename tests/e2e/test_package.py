@@ -1,4 +1,4 @@
-"""The package, from Node.js programs."""
+"""What only the package has: other languages, its own inputs, and a move from the class."""
 
 import json
 import shutil
@@ -20,7 +20,7 @@ EXPORTING = """
 """
 
 
-def test_deploy_rotate_and_be_refused(project, live, take_over):
+def test_deploy_rotate_and_be_refused(project, live):
     secret = f"{live.name}/app"
     project.values(TOKEN="first", __inner="x")
     project.node(EXPORTING % "{}")
@@ -48,13 +48,6 @@ def test_deploy_rotate_and_be_refused(project, live, take_over):
     assert "Traceback" not in said
     assert (live.data(), project.outputs()) == ({"TOKEN": CANARY}, after)
 
-    project.remove("other")
-    project.values(TOKEN="rotated")
-    take_over()
-    assert "belongs to another stack" in project.in_node("up", fails=True)
-    assert "nothing was deleted" in project.destroy(fails=True)
-    assert live.data() == {"TOKEN": "theirs"}
-
 
 def test_a_program_that_catches_the_error_deletes_nothing(project, live):
     project.values(TOKEN=CANARY)
@@ -72,21 +65,12 @@ def test_a_program_that_catches_the_error_deletes_nothing(project, live):
         assert live.data() == {"TOKEN": CANARY}
 
 
-def test_two_components_at_once(project, live):
-    project.values(TOKEN=CANARY)
+def test_two_components_at_once_in_a_plugin_that_has_loaded_nothing_yet(project, live):
     for name in "ab":
-        project.manifest(name, static={"A": name}, entry={"tags": [name, "both"]})
-    program = 'new Secrets("one", { tags: ["a"] }); new Secrets("two", { tags: ["%s"] });'
-    project.node(program % "both")
-    assert "is also declared by the component" in project.in_node("preview", fails=True)
-
-    project.node(program % "b")
+        project.manifest(name, static={"A": name}, entry={"tags": [name]})
+    project.node('new Secrets("one", { tags: ["a"] }); new Secrets("two", { tags: ["b"] });')
     project.in_node("up")
-    secrets = live.all()
-    assert len({each["metadata"]["annotations"][OWNER] for each in secrets.values()}) == 2
-    project.node('new Secrets("one", { tags: ["both"], adopt: true });')
-    assert "belongs to another stack or component" in project.in_node("up", fails=True)
-    assert live.all() == secrets
+    assert len({each["metadata"]["annotations"][OWNER] for each in live.all().values()}) == 2
 
 
 def test_a_stack_moves_from_the_class_to_the_package(project, live):
@@ -165,6 +149,9 @@ def test_wrong_inputs(project, live):
     }.items():
         project.node(EXPORTING % inputs)
         assert message in project.in_node("preview", fails=True)
+    project.node(EXPORTING % "{}")
+    project.config("retainOnDelete", "true")
+    assert "which this program would ignore" in project.in_node("up", fails=True)
     assert live.all() == {}
 
 

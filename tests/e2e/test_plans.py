@@ -73,10 +73,14 @@ def test_nor_is_one_under_strict(project, live):
     project.needs("up", "--strict")
     project.values(TOKEN=CANARY)
     project.program("""
-        TazunaSecrets("app").export()
-        if pulumi.runtime.is_dry_run():
+        def change_the_value(_):
             text = open("secrets.env").read()
             open("secrets.env", "w").write(text.replace("'\\n", "x'\\n"))
+
+        app = TazunaSecrets("app")
+        app.export()
+        if pulumi.runtime.is_dry_run():
+            app.urn.apply(change_the_value)
     """)
     project.pulumi("up", "--yes", "--strict")
     before = live.all()

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 import subprocess
 
@@ -45,8 +46,9 @@ def test_the_example_repository_in_both_environments(project, live, elsewhere):
     }
 
     project.config("tags", "data")
-    assert "pulumi config set allowRemoval default/api-keys" in project.up(fails=True)
-    project.config("allowRemoval", "default/api-keys")
+    project.allow_as_told(project.up(fails=True))
+    consent = project.pulumi("config", "get", "allowRemoval")
+    assert re.findall(r"[\w*/-]+", consent) == ["default/api-keys"]
     project.up()
     assert set(staging.all()) == {"database"}
     project.destroy()
