@@ -21,12 +21,13 @@ class Gate(Generic[T]):
 
     _value: T
 
-    def __init__(self, depends_on: Sequence[pulumi.Output[Any]]) -> None:
+    def __init__(self, depends_on: Sequence[pulumi.Output[Any]] = ()) -> None:
         self._depends_on = depends_on
         # The value stays out of the future, because an Output would search all of it for unknowns.
         self._opened: asyncio.Future[None] = asyncio.Future()
 
     def open(self, value: T) -> None:
+        """Give the value, unless the gate has been opened or has failed already."""
         if not self._opened.done():
             self._value = value
             self._opened.set_result(None)

@@ -28,7 +28,7 @@ from ..safety.facts import Decision, Use
 from . import sdk
 from .gates import Gate
 from .generated_value import GeneratedValue, rotated, serial_of
-from .late import Promise
+from .manifest import Promise
 from .mode import Mode
 from .names import Names
 from .state import History, StoredValue
@@ -154,7 +154,7 @@ class Generation:
             start = accepted.output(lambda _: self._start(value))
             live_serial = accepted.output(lambda _: value.live_serial)
             made = GeneratedValue(name, value.rotation, start, live_serial, options)
-            value.keep(made.kept.apply(lambda kept: self._mode.generated_value(kept, value.start)))
+            value.open(made.kept.apply(lambda kept: self._mode.generated_value(kept, value.start)))
             return made
 
         def with_the_unused(decision: Decision) -> list[GeneratedValue]:
@@ -171,7 +171,7 @@ class Generation:
     def abandon(self) -> None:
         """Make every value unknown after an error, so that nothing waits for one in vain."""
         for value in self._values.values():
-            value.keep(sdk.unknown())
+            value.open(sdk.unknown())
 
     async def confirm(self) -> None:
         """Wait until the state has each forecast, before any of it is written to a cluster."""

@@ -65,7 +65,7 @@ def test_previous_is_absent_before_a_rotation(repo):
 
 
 def test_an_error_elsewhere_does_not_wait_for_a_value(repo, monkeypatch):
-    monkeypatch.setattr("tazuna_pulumi.infra.late._PATIENCE_SECONDS", 86400)
+    monkeypatch.setattr("tazuna_pulumi.infra.manifest._PATIENCE_SECONDS", 86400)
     declare(repo, {})
     repo.manifest("broken", static={"a/b": ""})
     assert "is not a valid Secret key" in refusal(program)

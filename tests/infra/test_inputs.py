@@ -97,7 +97,7 @@ def test_two_wrong_inputs_are_reported_together(with_inputs):
 def test_an_input_that_never_arrives_does_not_hold_up_the_error_of_another(
     with_inputs, monkeypatch
 ):
-    monkeypatch.setattr("tazuna_pulumi.infra.late._PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("tazuna_pulumi.infra.manifest._PATIENCE_SECONDS", 0.01)
 
     def program():
         stuck = asyncio.Future()

@@ -8,7 +8,7 @@ from ...contract import Run
 from ...core.arguments import Arguments
 from ..diagnostics import Diagnostics
 from ..gates import Gates
-from ..late import LateValues
+from ..manifest import LateValues
 from ..mode import Mode
 from ..names import Names
 from ..stack_config import check_retention
