@@ -13,6 +13,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 
 PRELOADED = (
     "pulumi.dynamic",
@@ -48,8 +49,13 @@ def run(address, *arguments):
         server.sendall(json.dumps([arguments, dict(os.environ), os.getcwd()]).encode() + b"\n")
         replies = server.makefile()
         pid = int(replies.readline())
+
+        def pass_on(number, _frame):
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda received, _: os.kill(pid, received))
+            signal.signal(number, pass_on)
         return int(replies.readline() or 1)
 
 
@@ -98,7 +104,9 @@ def serve_one(client):
     except BaseException:
         traceback.print_exc()
     finally:
-        client.sendall(b"%d\n" % code)
+        # The engine may have killed the client already.
+        with suppress(OSError):
+            client.sendall(b"%d\n" % code)
         os._exit(code)
 
 
