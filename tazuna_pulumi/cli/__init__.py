@@ -1,4 +1,7 @@
-"""The `tazuna-pulumi` command. Each of its commands is the `main` of a module here."""
+"""The `tazuna-pulumi` command. Each of its commands is the `main` of a module here.
+
+A `main` takes the arguments and a report, and returns the exit code or raises ProblemError.
+"""
 
 import gc
 import io
@@ -7,7 +10,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ..core.problems import Report
 from .arguments import parse
+from .terminal import show_problems
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,10 +24,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports and files make many objects and little garbage, so frequent searches only cost time.
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
+    report = Report()
     try:
-        # Each command imports only what it needs: `check` runs in commit hooks.
-        code: int = import_module(f".{arguments.module}", __name__).main(arguments)
-        sys.stdout.flush()
+        with report.collecting():
+            # Each command imports only what it needs: `check` runs in commit hooks.
+            code: int = import_module(f".{arguments.module}", __name__).main(arguments, report)
+            sys.stdout.flush()
+            return code
+        show_problems(report)
+        return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -30,4 +40,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     finally:
         gc.set_threshold(*usual)
-    return code

@@ -116,7 +116,7 @@ def _add_onboarding(commands: Any) -> None:
         "items, and changes nothing in the cluster."
     )
     live = _command(origins, "secrets", text, from_cluster)
-    live.set_defaults(module="onboarding", task="import secrets")
+    live.set_defaults(module="onboarding", task="secrets")
     live.add_argument(
         "-n", "--namespace", action="append", type=_namespace, required=True, help="may be repeated"
     )
@@ -143,7 +143,7 @@ def _add_onboarding(commands: Any) -> None:
         f"    {_PROGRAM} import external-secrets - --out moved"
     )
     external = _command(origins, "external-secrets", text, from_files, piped)
-    external.set_defaults(module="onboarding", task="import external-secrets")
+    external.set_defaults(module="onboarding", task="external-secrets")
     where = "files or folders with the ExternalSecrets and their stores; - for standard input"
     external.add_argument("paths", nargs="+", metavar="PATH", help=where)
     external.add_argument("-n", "--namespace", type=_namespace, help="for those that have none")

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 from ..core.plan import Definition
 from ..core.problems import Report, count, unquoted
-from .files import checked_plans
+from .selection import checked_plans
 from .terminal import show_problems, table
 
 _MAX_ROWS = 30
 
 
-def main(arguments: Namespace) -> int:
-    report = Report()
+def main(arguments: Namespace, report: Report) -> int:
     tables = [_table(plan.definitions, name) for name, plan in checked_plans(arguments, report)]
     show_problems(report)
     errors, warnings = (len(report.problems(kind)) for kind in ("error", "warning"))

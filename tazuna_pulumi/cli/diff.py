@@ -20,8 +20,7 @@ from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..safety.compare import data_differences, describe_live, owner_mark
 from ..safety.context import check_context
-from .connection import connect
-from .files import selected_plan
+from .selection import connect, selected_plan
 from .terminal import show_problems, show_progress
 
 _DIFFERENT = 3
@@ -40,31 +39,26 @@ class _Finding(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def main(arguments: Namespace) -> int:
-    report = Report()
+def main(arguments: Namespace, report: Report) -> int:
+    run = Run(arguments.file_path)
+    plan = selected_plan(arguments, run, report)
+    refuse_own_outputs(plan, report)
+    connection = connect(arguments)
+    check_context(plan.guard, connection.context)
+    refuse_other_cluster(plan, connection)
+    resolution = Resolution(plan, run, report, _WITHOUT_PULUMI)
     with report.collecting():
-        run = Run(arguments.file_path)
-        plan = selected_plan(arguments, run, report)
-        refuse_own_outputs(plan, report)
-        connection = connect(arguments)
-        check_context(plan.guard, connection.context)
-        refuse_other_cluster(plan, connection)
-        resolution = Resolution(plan, run, report, _WITHOUT_PULUMI)
-        live: Mapping[str, Object | None] = {}
-        with report.collecting():
-            wanted = [t.id for each in plan.definitions for t in each.targets]
-            live = {} if report.failed else read_secrets(SecretsApi(connection), wanted)
-        results = resolution.finish(show_progress)
+        wanted = [t.id for each in plan.definitions for t in each.targets]
+        live = {} if report.failed else read_secrets(SecretsApi(connection), wanted)
+    results = resolution.finish(show_progress)
+    report.raise_errors()
     show_problems(report)
-    if report.failed:
-        return 1
 
     findings = sorted(_findings(results, live))
     for secret, state, differences, unknown, notes in findings:
-        if lines := [*differences, *filter(None, [unknown]), *(f"note: {n}" for n in notes)]:
-            print("\n  ".join([f"{secret}: {state}", *lines]))
-        elif state != "equal":
-            print(f"{secret}: {state}")
+        lines = [*differences, *filter(None, [unknown]), *(f"note: {n}" for n in notes)]
+        if lines or state != "equal":
+            print(f"{secret}: {state}", *lines, sep="\n  ")
     states = Counter(each.state for each in findings)
     totals = [f"{states[state]} {state}" for state in ("equal", "different", "missing")]
     if partly := sum(bool(each.unknown) for each in findings):
@@ -84,7 +78,7 @@ def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) ->
                 yield _Finding(desired.id, "missing")
                 continue
             differences = list(_differences(desired, found, optional))
-            notes = [*_owner(found, usual), *_certificates(found)]
+            notes = list(_notes(found, usual))
             state = "different" if differences else "equal"
             yield _Finding(desired.id, state, differences, _unknown(desired), notes)
 
@@ -124,17 +118,14 @@ def _usual_mark(live: Mapping[str, Object | None]) -> str | None:
     return leaders[0][0] if leaders and not tied else None
 
 
-def _owner(live: Object, usual: str | None) -> Iterator[str]:
+def _notes(live: Object, usual_mark: str | None) -> Iterator[str]:
     described = describe_live(live)
     if owners := described.get("owners"):
         yield f"it is owned by {listing(owners)}, and would be deleted with its owner"
     if not (mark := described["mark"]):
         yield "it has no owner mark, so no stack has adopted it, or it has lost the mark"
-    elif mark != usual:
+    elif mark != usual_mark:
         yield f"its owner mark, {quote(mark)}, is not that of the other Secrets"
-
-
-def _certificates(live: Object) -> Iterator[str]:
     for key, text in live.get("data", {}).items():
         if b"-----BEGIN CERTIFICATE-----" in (data := base64.b64decode(text)):
             from ..resolve.tls import expiry

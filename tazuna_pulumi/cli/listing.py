@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, count, quote
 from ..resolve.origins import ANY, origins
-from .files import checked_plans
+from .selection import checked_plans
 from .terminal import show_problems, table
 
 
@@ -31,12 +31,9 @@ class _Row(NamedTuple):
         return any(text.casefold() in each.casefold() for each in searched)
 
 
-def main(arguments: Namespace) -> int:
-    report = Report()
+def main(arguments: Namespace, report: Report) -> int:
     plans = list(checked_plans(arguments, report))
-    if report.failed:
-        show_problems(report)
-        return 1
+    report.raise_errors()
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
     rows = [row for row in every if row.uses(arguments.uses)]
     if arguments.uses and not rows:

@@ -6,24 +6,27 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..contract import Failure
-from ..core.problems import NOWHERE, Report
+from ..core.problems import Report, error
 from ..onboarding.reporting import Outcome, Progress
-from ..providers.guard import report_failure
 from .arguments import DEFAULT_SOURCE
-from .files import checked_plans
+from .selection import checked_plans, connect
 from .terminal import log_progress, show_problems, table
 
+_PROGRESS = Progress(log_progress)
 
-def main(arguments: Namespace) -> int:
-    report, outcome = Report(), None
+
+def main(arguments: Namespace, report: Report) -> int:
     try:
-        with report.collecting():
-            outcome = _COMMANDS[arguments.task](arguments, report)
+        outcome = _TASKS[arguments.task](arguments, report)
     except Failure as failure:
-        report_failure(failure, NOWHERE, report)
+        raise error(failure.at, failure.message, failure.hint) from None
     show_problems(report)
-    if outcome:
-        _show(outcome)
+    print(*table(outcome.rows), outcome.summary, sep="\n")
+    if outcome.steps:
+        print("\nNext:")
+    for number, step in enumerate(outcome.steps, 1):
+        text = step.text.replace("\n", "\n   ")
+        print(f"{number}. {text}", *step.commands, sep="\n     ")
     return 1 if report.failed else 0
 
 
@@ -40,9 +43,8 @@ def _init(arguments: Namespace, report: Report) -> Outcome:
 
 def _import_secrets(arguments: Namespace, report: Report) -> Outcome:
     from ..onboarding.import_secrets import SecretsImport, Selection
-    from .connection import connect
 
-    importer = SecretsImport(arguments.to, Path(arguments.out), report, Progress(log_progress))
+    importer = SecretsImport(arguments.to, Path(arguments.out), report, _PROGRESS)
     selection = Selection(
         arguments.namespace, arguments.selector, arguments.name_regex, arguments.keep_annotation
     )
@@ -54,15 +56,10 @@ def _import_external_secrets(arguments: Namespace, report: Report) -> Outcome:
     from ..onboarding.import_external_secrets import import_external_secrets
 
     namespace, folder = arguments.namespace or "", Path(arguments.out)
-    progress = Progress(log_progress)
-    return import_external_secrets(arguments.paths, namespace, folder, report, progress)
+    return import_external_secrets(arguments.paths, namespace, folder, report, _PROGRESS)
 
 
-_COMMANDS = {
-    "init": _init,
-    "import secrets": _import_secrets,
-    "import external-secrets": _import_external_secrets,
-}
+_TASKS = {"init": _init, "secrets": _import_secrets, "external-secrets": _import_external_secrets}
 
 
 def _cluster_settings(arguments: Namespace) -> list[str]:
@@ -72,13 +69,3 @@ def _cluster_settings(arguments: Namespace) -> list[str]:
     return [
         shlex.join(["pulumi", "config", "set", key, value]) for key, value in given.items() if value
     ]
-
-
-def _show(outcome: Outcome) -> None:
-    lines = [*table(outcome.rows), outcome.summary]
-    if outcome.steps:
-        lines += ["", "Next:"]
-    for number, step in enumerate(outcome.steps, 1):
-        lines.append(f"{number}. " + step.text.replace("\n", "\n   "))
-        lines += (f"     {command}" for command in step.commands)
-    print("\n".join(lines))

@@ -10,13 +10,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from ..contract import Run
-from ..core.problems import NOWHERE, Report, quote
+from ..core.problems import Report, quote
 from ..core.values import Value
-from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from .dotenv import is_shell_name
-from .files import refuse_waiting, selected_plan
-from .terminal import show_problems, show_progress
+from .selection import fetch_values, selected_plan
+from .terminal import show_problems
 
 # The exit codes that shells use.
 _CANNOT_RUN, _NOT_FOUND = 126, 127
@@ -48,7 +47,7 @@ _CONTROLLING = re.compile(
 )
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: Namespace, report: Report) -> int:
     name = arguments.command[0]
     # Looked up first, so that a key called PATH cannot change it and no source is read in vain.
     program = shutil.which(name) or (name if os.sep in name and os.path.exists(name) else None)
@@ -56,18 +55,14 @@ def main(arguments: Namespace) -> int:
         print(f"error: the command {quote(name)} is not found", file=sys.stderr)
         return _NOT_FOUND
 
-    report = Report()
-    variables: dict[str, Value] = {}
-    with report.collecting():
-        run = Run(arguments.file_path)
-        plan = selected_plan(arguments, run, report)
-        if arguments.manifest:
-            plan = plan._replace(definitions=plan.named(arguments.manifest, "--manifest", report))
-        results = Resolution(plan, run, report).finish(show_progress)
-        refuse_waiting(results, report)
-        variables = _variables(results, report)
+    run = Run(arguments.file_path)
+    plan = selected_plan(arguments, run, report)
+    if arguments.manifest:
+        plan = plan._replace(definitions=plan.named(arguments.manifest, "--manifest", report))
+    variables = _variables(fetch_values(plan, run, report), report)
+    report.raise_errors()
     show_problems(report)
-    return 1 if report.failed else _exec(program, arguments.command, variables)
+    return _exec(program, arguments.command, variables)
 
 
 def _variables(results: Sequence[Resolved], report: Report) -> dict[str, Value]:
@@ -126,7 +121,5 @@ def _exec(program: str, command: Sequence[str], variables: dict[str, Value]) -> 
         reason, code = failure.strerror, _CANNOT_RUN
         if failure.errno == errno.E2BIG:
             reason, code = "the variables together pass the system's limit", 1
-    report = Report()
-    report.error(NOWHERE, f"cannot run {quote(command[0])}: {reason}")
-    show_problems(report)
+    print(f"error: cannot run {quote(command[0])}: {reason}", file=sys.stderr)
     return code

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from ..core.problems import quote
+from ..core.problems import Report, quote
 from ..files.tazuna.genesis_secret import GenesisSecret, GenesisSpec
 from ..files.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile, TazunaSpec
 from ..files.text.models import FREE_PREFIX, Model
@@ -15,7 +15,7 @@ from ..providers.guard import guarded
 from ..providers.registry import BUILT_IN, provider_class, type_names
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: Namespace, _report: Report) -> int:
     if arguments.file == "tazuna":
         document = _tazuna_schema()
     else:

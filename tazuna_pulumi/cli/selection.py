@@ -1,17 +1,20 @@
-"""Reads the plans that a command's flags select."""
+"""The plans, the values and the cluster that a command's flags select."""
 
+import os
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from ..contract import Run
 from ..core.plan import Plan
-from ..core.problems import Report, quote
+from ..core.problems import NOWHERE, Report, error, quote
 from ..files.tazuna.plan import read_plan
 from ..files.tazuna.repository import declared_environments
 from ..files.text.reading import File
+from ..kube.kubeconfig import Connection, find_connection
 from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
+from .terminal import show_progress
 
 
 def selected_plan(arguments: Namespace, run: Run, report: Report) -> Plan:
@@ -32,9 +35,23 @@ def checked_plans(arguments: Namespace, report: Report) -> Iterator[tuple[str, P
             yield name or "", plan
 
 
-def refuse_waiting(results: Iterable[Resolved], report: Report) -> None:
-    """Report each manifest whose values only a Pulumi run can know."""
+def fetch_values(plan: Plan, run: Run, report: Report) -> list[Resolved]:
+    """Read the sources, and report each manifest whose values only a Pulumi run can know."""
+    results = Resolution(plan, run, report).finish(show_progress)
     for result in results:
         if result.waiting:
             message = f"the values of {quote(result.definition.name)} need a Pulumi run"
             report.error(result.definition.at, message, "use `pulumi preview`, or other tags")
+    return results
+
+
+def connect(arguments: Namespace) -> Connection:
+    """Find the cluster as kubectl does. Raises ProblemError."""
+    files = [arguments.kubeconfig] if arguments.kubeconfig else []
+    if files and not os.path.exists(files[0]):
+        raise error(NOWHERE, f"there is no kubeconfig at {quote(files[0])}")
+    connection = find_connection(None, arguments.context, None, files=files)
+    if not connection.server:
+        hint = "set KUBECONFIG, or give --kubeconfig or --context"
+        raise error(NOWHERE, f"there is no cluster to read from: {connection.obstacle}", hint)
+    return connection
