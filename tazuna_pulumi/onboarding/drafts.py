@@ -1,4 +1,4 @@
-"""Turns drafts of GenesisSecrets into the files of a repository."""
+"""Checks drafts of GenesisSecrets, and turns them into the files of a repository."""
 
 import hashlib
 from collections import Counter
@@ -6,6 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..contract import Run
+from ..core.plan import Plan
+from ..core.problems import Report
+from ..files.tazuna.plan import read_plan
 from ..files.tazuna.tazuna_file import API_VERSION, GENESIS_SECRET
 from ..files.text.yaml_writer import OneLine, dump_yaml
 
@@ -21,7 +25,7 @@ class Draft(NamedTuple):
     """A GenesisSecret for the Secrets of one name."""
 
     name: str
-    namespaces: Sequence[str]
+    namespaces: list[str]
     keys: YamlMapping
     """The part of its spec that gives the keys, which is all but `outputs`."""
     type: str
@@ -55,23 +59,19 @@ def without_empty(fields: Mapping[str, Any]) -> YamlMapping:
     return {name: each for name, each in fields.items() if each or each is False}
 
 
-def escaped(text: str, *, keep: str = "") -> str:
-    """Escape a part of a uri. Spaces and letters of every script stay readable."""
-    special = (set("/?#%&{") | set(map(chr, range(0x20)))).difference(keep)
-    return "".join(f"%{ord(each):02X}" if each in special else each for each in text)
-
-
 def provider_entry(name: str, kind: str, block: Mapping[str, str]) -> YamlMapping:
     return without_empty({"name": name, "type": kind, kind: without_empty(block)})
 
 
-def as_spec(providers: Sequence[YamlMapping], drafts: Sequence[Draft]) -> YamlMapping:
-    """Return the spec that the files would give, for `read_plan`."""
+def as_plan(
+    providers: Sequence[YamlMapping], drafts: Sequence[Draft], run: Run, report: Report
+) -> Plan:
+    """Return the plan that the files would give."""
     manifests = [
         {"name": each.secrets[0], "type": GENESIS_SECRET, "genesisSecret": {"spec": each.spec()}}
         for each in drafts
     ]
-    return {"providers": providers, "manifests": manifests}
+    return read_plan(run, None, None, report, spec={"providers": providers, "manifests": manifests})
 
 
 def as_files(

@@ -10,8 +10,13 @@ from ..core.problems import NOWHERE, Report, count, error, quote
 from ..files.text.new_files import write_new
 from .drafts import ROOT_FILE, as_files
 from .external_secrets.catalogue import Catalogue
-from .external_secrets.conversion import CLUSTER_KIND, Conversion, owner_of
-from .external_secrets.converter import Converter, providers_of
+from .external_secrets.conversion import (
+    CLUSTER_KIND,
+    Conversion,
+    convert_all,
+    owner_of,
+    providers_of,
+)
 from .external_secrets.resources import SECRET_KINDS, Resource, files_in, read_resources
 from .reporting import Outcome, Progress, Step, adoption_step, comparison_step
 
@@ -29,16 +34,16 @@ def import_external_secrets(
     """Write the files for the ExternalSecrets that can be converted, and report the others."""
     files = progress.over("reading file", files_in(paths, report))
     resources = [each for file in files for each in read_resources(file, report)]
-    wanted, catalogue = _to_convert(resources), Catalogue(resources)
-    converter = Converter(catalogue, default_namespace, Run(folder / ROOT_FILE, offline=True))
-    conversions = converter.convert(progress.over("converting", wanted), report)
+    wanted, run = _to_convert(resources), Run(folder / ROOT_FILE, offline=True)
+    counted = progress.over("converting", wanted)
+    conversions = convert_all(counted, default_namespace, Catalogue(resources), run, report)
 
     # A resource that stands in the input twice gives the same draft twice.
     drafts = {tuple(draft.secrets): draft for each in conversions for draft in each.drafts}
     if not drafts:
         found = "could be converted" if wanted else "was found"
         raise error(NOWHERE, f"no ExternalSecret {found}, so nothing is written")
-    write_new(as_files(folder, providers_of(conversions, catalogue), list(drafts.values())))
+    write_new(as_files(folder, providers_of(conversions), list(drafts.values())))
     _report_cautions(conversions, report)
     secrets = count(sum(len(draft.secrets) for draft in drafts.values()), "Secret")
     summary = (
@@ -68,7 +73,7 @@ def _steps(conversions: Sequence[Conversion], folder: Path) -> list[Step]:
         (store.name, position, text)
         for conversion in conversions
         for store in conversion.stores
-        for position, text in enumerate(store.advice())
+        for position, text in enumerate(store.advice)
     }
     signing_in = [f"- {name}: {text}" for name, _, text in sorted(advice)]
     hand_over = _hand_over_commands(conversions)

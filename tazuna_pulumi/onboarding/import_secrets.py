@@ -13,7 +13,6 @@ from ..core.desired import Object
 from ..core.problems import NOWHERE, Report, count, error, listing, quote
 from ..core.tree import Text
 from ..core.values import Value
-from ..files.tazuna.plan import read_plan
 from ..files.text.new_files import in_the_way, write_new
 from ..files.text.yaml_writer import OneLine
 from ..gocompat.patterns import compile_pattern, search
@@ -25,7 +24,7 @@ from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..resolve.tls import tls_cautions
-from .drafts import ROOT_FILE, Draft, YamlMapping, as_files, as_spec, provider_entry, without_empty
+from .drafts import ROOT_FILE, Draft, YamlMapping, as_files, as_plan, provider_entry, without_empty
 from .importable import copied_metadata, reason_to_skip
 from .reporting import Outcome, Progress, Step, adoption_step
 
@@ -180,8 +179,8 @@ class SecretsImport:
 
     def _resolve(self, run: Run, moves: Sequence[_Move]) -> list[Resolved]:
         """Resolve the drafts as `build` would their files. Raises if there is any error so far."""
-        found, spec = Report(), as_spec(self._providers, [move.draft for move in moves])
-        plan = read_plan(run, None, None, found, spec=spec)
+        found = Report()
+        plan = as_plan(self._providers, [move.draft for move in moves], run, found)
         results = Resolution(plan, run, found).finish(self._progress.show)
         # Their places are in no file yet.
         self._report.add(*(problem._replace(at=NOWHERE) for problem in found.problems("error")))

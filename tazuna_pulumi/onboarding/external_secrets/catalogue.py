@@ -1,21 +1,19 @@
 """Looks up the stores, ConfigMaps and Namespaces that ExternalSecrets refer to."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...core.problems import NOWHERE, Location, Problem, ProblemError, error, listing, quote
+from ...core.problems import NOWHERE, Location, Problem, ProblemError, Report, error, listing, quote
 from ...core.tree import Map, Text, field
 from ...files.tazuna.declarations import DEFAULT_PROVIDER
-from ...providers.external_secrets import DIALECT
-from ..drafts import YamlMapping, provider_entry
-from .conditions import allows, conditions_of
-from .models import Condition, StoreRef
-from .resources import RENDER, Resource, require_rendered
-from .stores import KINDS, MissingSetting, Store
+from ...files.text.models import validate
+from ...gocompat.patterns import compile_pattern, located_timeout, search
+from .models import Condition, Requirement, StoreRef
+from .resources import ONE_CLUSTER, RENDER, Resource, list_at, require_rendered
+from .stores import KINDS, Store
 
-_Key = tuple[str, str, str]
-"""A kind, a namespace and a name."""
+NAME_LABEL = "kubernetes.io/metadata.name"
 _WITHOUT_NAMESPACE = ("ClusterSecretStore", "Namespace")
 
 
@@ -32,13 +30,10 @@ class Catalogue:
     """
 
     def __init__(self, resources: Iterable[Resource]) -> None:
-        self._resources: dict[_Key, list[Resource]] = {}
-        self._errors: dict[_Key, Problem] = {}
+        self._resources: dict[tuple[str, str, str], list[Resource]] = {}
         for each in resources:
             key = each.kind, "" if each.kind in _WITHOUT_NAMESPACE else each.namespace, each.name
             self._resources.setdefault(key, []).append(each)
-            if each.errors:
-                self._errors.setdefault(key, each.errors[0])
         self._stores: dict[int, _KnownStore | Problem] = {}
         self._provider_names: dict[str, str] = {}
         """The name of each provider, by everything that tells one store from another."""
@@ -47,9 +42,10 @@ class Catalogue:
 
     def _find(self, kind: str, namespace: str, name: str, at: Location) -> Sequence[Resource]:
         for scope in (namespace, ""):
-            if problem := self._errors.get((kind, scope, name)):
-                raise error(problem.at, f"in the {kind} {quote(name)}: {problem.message}", RENDER)
             if found := self._resources.get((kind, scope, name)):
+                for problem in (problem for each in found for problem in each.errors):
+                    message = f"in the {kind} {quote(name)}: {problem.message}"
+                    raise error(problem.at, message, RENDER)
                 return found
         where = "" if kind == "ClusterSecretStore" else f" in the namespace {quote(namespace)}"
         raise error(at, f"there is no {kind} {quote(name)}{where}", "add it to the input")
@@ -70,7 +66,7 @@ class Catalogue:
         found = self._find(reference.kind or "SecretStore", namespace, reference.name, reference.at)
         if id(found) not in self._stores:
             try:
-                every = list(filter(None, map(conditions_of, found)))
+                every = list(filter(None, map(_conditions, found)))
                 self._stores[id(found)] = _KnownStore(self._named(_read_store(found)), every)
             except ProblemError as raised:
                 self._stores[id(found)] = raised.problems[0]
@@ -86,29 +82,62 @@ class Catalogue:
         """Refuse a namespace that the operator denies the store to: files have no conditions."""
         subject = f'the "conditions" of the ClusterSecretStore {quote(reference.name)}'
         definitions = self._resources.get(("Namespace", "", namespace), ())
-        answers = {allows(conditions, namespace, _labels(each)) for each in definitions}
-        answers = answers or {allows(conditions, namespace, None)}
-        if False in answers:
+        for labels in map(_labels, definitions) if definitions else [None]:
+            answers = set(_answers(conditions, namespace, labels))
+            if True in answers:
+                continue
+            if None in answers:
+                message = f"{subject} may exclude the namespace {quote(namespace)}, by its labels"
+                raise error(reference.at, message, "add that Namespace to the input")
             raise error(reference.at, f"{subject} exclude the namespace {quote(namespace)}")
-        if None in answers:
-            message = f"{subject} may exclude the namespace {quote(namespace)}, by its labels"
-            raise error(reference.at, message, "add that Namespace to the input")
-
-    def provider(self, store: Store) -> YamlMapping:
-        return provider_entry(store.name, store.type, {**store.block(), "dialect": DIALECT})
 
     def _named(self, store: Store) -> Store:
         """Name the store's provider. Stores of one name share it, or else get a number."""
-        own = store.name
+        own = name = store.name
         # The advice tells apart what a block does not, such as the roles of two accounts.
-        reading = repr((self.provider(store), list(store.advice()), store.cautions()))
+        reading = repr((store.provider, store.advice, store.cautions))
         if reading not in self._provider_names:
-            while store.name in self._taken:
+            while name in self._taken:
                 self._numbers[own] += 1
-                store.name = f"{own}-{self._numbers[own] + 1}"
-            self._taken.add(store.name)
-        store.name = self._provider_names.setdefault(reading, store.name)
-        return store
+                name = f"{own}-{self._numbers[own] + 1}"
+            self._taken.add(name)
+        return type(store)(self._provider_names.setdefault(reading, name), store.settings)
+
+
+def _conditions(store: Resource) -> list[Condition]:
+    report = Report()
+    nodes = list_at(store.node, "spec", "conditions") if store.kind == "ClusterSecretStore" else ()
+    found = [validate(Condition, node, report) for node in nodes]
+    report.raise_errors()
+    return [condition for condition in found if condition]
+
+
+def _answers(
+    conditions: list[Condition], namespace: str, labels: Mapping[str, str] | None
+) -> Iterator[bool | None]:
+    """Try each way to allow the namespace. None means that its unknown labels decide."""
+    for condition in conditions:
+        yield namespace in condition.namespaces
+        for pattern in condition.namespace_regexes:
+            with located_timeout(pattern.at):
+                yield bool(search(compile_pattern(pattern), namespace))
+        if selector := condition.namespace_selector:
+            parts = {_meets(each, namespace, labels) for each in selector.requirements()}
+            if False not in parts:
+                yield None if None in parts else True
+
+
+def _meets(required: Requirement, namespace: str, labels: Mapping[str, str] | None) -> bool | None:
+    if required.key != NAME_LABEL and labels is None:
+        return None
+    value = namespace if required.key == NAME_LABEL else (labels or {}).get(required.key)
+    results = {
+        "In": value in required.values,
+        "NotIn": value not in required.values,
+        "Exists": value is not None,
+        "DoesNotExist": value is None,
+    }
+    return results.get(required.operator, False)
 
 
 def _labels(namespace: Resource) -> dict[str, str]:
@@ -138,10 +167,10 @@ def _read_store(definitions: Sequence[Resource]) -> Store:
     settings, chosen, place = max(readings, key=lambda each: len(each[0]))
     for others, other_kind, elsewhere in readings:
         if other_kind != chosen or not others.items() <= settings.items():
-            hint = f"give the files of one cluster, or {RENDER}"
-            raise error(NOWHERE, f"{subject} differs between {place} and {elsewhere}", hint)
+            raise error(NOWHERE, f"{subject} differs between {place} and {elsewhere}", ONE_CLUSTER)
     require_rendered(*settings.values())
     try:
         return KINDS[chosen](definitions[0].name, settings)
-    except MissingSetting as missing:
-        raise error(NOWHERE, f"{subject} at {place} has no usable {quote(str(missing))}") from None
+    except KeyError as missing:
+        message = f"{subject} at {place} has no usable {quote(missing.args[0])}"
+        raise error(NOWHERE, message) from None

@@ -1,19 +1,26 @@
-"""Converts one ExternalSecret or ClusterExternalSecret to drafts: whole, or not at all."""
+"""Converts ExternalSecrets and ClusterExternalSecrets to drafts: each whole, or not at all."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
+from ...contract import Run
 from ...core.annotations import LAST_APPLIED
-from ...core.problems import Location, Problem, ProblemError, Report, error, quote
-from ...core.tree import Map, Null, Text, field
+from ...core.plan import Plan
+from ...core.problems import ProblemError, Report, error, quote
+from ...core.tree import Map, Node, Null, Text, field
 from ...files.text.models import FREE_PREFIX, Model, validate
-from ..drafts import Draft
-from .catalogue import Catalogue
-from .conditions import NAME_LABEL, requirements_of
+from ...resolve.cluster_sources import own_outputs
+from ...resolve.resolution import Resolution
+from ..drafts import Draft, YamlMapping, as_plan
+from .catalogue import NAME_LABEL, Catalogue
 from .keys import KeyMapping
 from .models import ClusterSpec, Metadata, Selector, Spec
 from .resources import (
+    NO_COUNTERPART,
+    ONE_CLUSTER,
     RENDER,
     Resource,
     list_at,
@@ -25,6 +32,8 @@ from .resources import (
 from .stores import Store
 
 M = TypeVar("M", bound=Model)
+_Writers = dict[str, list[tuple[Resource, Draft | None]]]
+"""The resources that write each Secret. One that could not be converted has no draft."""
 
 _VERSIONS = ("external-secrets.io/v1", "external-secrets.io/v1beta1")
 CLUSTER_KIND = "ClusterExternalSecret"
@@ -40,8 +49,92 @@ class Conversion(NamedTuple):
     """What will differ. Each continues a sentence about the resource."""
 
 
-def left_out(resource: Resource, at: Location, reason: str, hint: str = "") -> Problem:
-    return Problem(at, f"the {resource.kind} {quote(resource.name)} is left out: {reason}", hint)
+def convert_all(
+    resources: Iterable[Resource], namespace: str, catalogue: Catalogue, run: Run, report: Report
+) -> list[Conversion]:
+    """Convert those that give valid files, each by itself and all together. Report the others."""
+
+    def identity(resource: Resource) -> tuple[str, str, str]:
+        return resource.kind, resource.namespace or namespace, resource.name
+
+    checked: list[tuple[Conversion, Plan]] = []
+    failed: dict[tuple[str, str, str], Resource] = {}
+    writers: _Writers = defaultdict(list)
+    for resource in resources:
+        try:
+            conversion = _convert(resource, namespace, catalogue)
+            checked.append((conversion, _checked(conversion, run)))
+        except ProblemError as raised:
+            _leave_out(resource, raised, report)
+            failed[identity(resource)] = resource
+            name = text_at(resource.node, "spec", "target", "name") or resource.name
+            writers[f"{resource.namespace or namespace}/{name}"].append((resource, None))
+
+    outputs = set()
+    for conversion, _ in checked:
+        for secret, draft in _by_secret(conversion):
+            writers[secret].append((conversion.resource, draft))
+            outputs.add(secret)
+    kept = []
+    for conversion, plan in checked:
+        resource, at = conversion.resource, conversion.resource.node.at
+        try:
+            if twin := failed.get(identity(resource)):
+                raise error(at, f"it is also at {twin.node.at}, which may patch it", ONE_CLUSTER)
+            _refuse_other_writers(conversion, writers)
+            for _, secret in own_outputs(plan, outputs):
+                reason = f"it reads the Secret {quote(secret)}, which these files write"
+                raise error(at, reason, "take the values from where that gets them")
+            kept.append(conversion)
+        except ProblemError as raised:
+            _leave_out(resource, raised, report)
+    return kept
+
+
+def _leave_out(resource: Resource, reason: ProblemError, report: Report) -> None:
+    first = reason.problems[0]
+    message = f"the {resource.kind} {quote(resource.name)} is left out: {first.message}"
+    report.error(first.at, message, first.hint)
+
+
+def _by_secret(conversion: Conversion) -> Iterator[tuple[str, Draft]]:
+    return ((secret, draft) for draft in conversion.drafts for secret in draft.secrets)
+
+
+def _refuse_other_writers(conversion: Conversion, writers: _Writers) -> None:
+    for secret, draft in _by_secret(conversion):
+        for other, theirs in writers[secret]:
+            if theirs != draft or other.name != conversion.resource.name:
+                reason = f"the one at {other.node.at} writes the Secret {quote(secret)} too"
+                raise error(conversion.resource.node.at, reason, ONE_CLUSTER)
+
+
+def _checked(conversion: Conversion, run: Run) -> Plan:
+    """Check the drafts, and give them `verbatim` if only that lets them pass.
+
+    No source is read, so this sees only the doubts about values that a template holds.
+    """
+    with suppress(ProblemError):
+        return _plan(conversion, run)
+    for draft in conversion.drafts:
+        draft.keys["verbatim"] = True
+    conversion.cautions.append('has a value in doubt in its template, so gets "verbatim: true"')
+    return _plan(conversion, run)
+
+
+def _plan(conversion: Conversion, run: Run) -> Plan:
+    """Check the drafts as `check` would their files. Raises ProblemError."""
+    report = Report()
+    plan = as_plan(providers_of([conversion]), conversion.drafts, run, report)
+    Resolution(plan, run, report).finish()
+    for problem in report.problems("error"):
+        raise error(conversion.resource.node.at, problem.message)
+    return plan
+
+
+def providers_of(conversions: Sequence[Conversion]) -> list[YamlMapping]:
+    stores = {store.name: store for each in conversions for store in each.stores}
+    return [stores[name].provider for name in sorted(stores)]
 
 
 def owner_of(resource: Resource) -> str:
@@ -50,7 +143,7 @@ def owner_of(resource: Resource) -> str:
     return next((text_at(o, "name") for o in owners if text_at(o, "kind") == CLUSTER_KIND), "")
 
 
-def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -> Conversion:
+def _convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -> Conversion:
     """Convert the resource, or raise ProblemError with the first reason against it."""
     for problem in resource.errors:
         raise error(problem.at, problem.message, RENDER)
@@ -64,52 +157,45 @@ def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) ->
         message = f"the ClusterExternalSecret {quote(owner)} would make it again"
         raise error(resource.node.at, message, "add that to the input")
 
-    namespaces: Sequence[str]
     cautions, name = [], resource.name
+    node = field(resource.node, "spec") or Null(resource.node.at)
     if resource.kind == CLUSTER_KIND:
-        outer = _validated(ClusterSpec, resource)
+        outer = _validated(ClusterSpec, node)
         spec, metadata = outer.external_secret_spec, outer.external_secret_metadata
         name = outer.external_secret_name or name
         namespaces = _namespaces(outer, resource)
         if outer.namespace_selector or outer.namespace_selectors:
             cautions.append("has its namespaces listed, so a new one no longer gets the Secret")
     else:
-        spec, metadata = _validated(Spec, resource), _own_metadata(resource)
+        spec, metadata = _validated(Spec, node), _own_metadata(resource)
         if not (namespace := resource.namespace or default_namespace):
             raise error(resource.node.at, "it has no namespace", "give it one with --namespace")
         namespaces = [namespace]
     _check_target(spec)
 
-    mappings = [KeyMapping(spec, namespace, catalogue) for namespace in namespaces]
-    pairs = zip(namespaces, mappings, strict=True)
-    drafts = _merged([_draft(spec, name, namespace, keys, metadata) for namespace, keys in pairs])
-    stores = [store for keys in mappings for store in keys.stores]
-    cautions += _cautions(spec, mappings[0].original_templates)
-    cautions += dict.fromkeys(caution for store in stores for caution in store.cautions())
+    mappings = {namespace: KeyMapping(spec, namespace, catalogue) for namespace in namespaces}
+    drafts = _drafts(spec, name, mappings, metadata)
+    stores = [store for keys in mappings.values() for store in keys.stores]
+    cautions += _cautions(spec, mappings[namespaces[0]].original_templates)
+    cautions += dict.fromkeys(caution for store in stores for caution in store.cautions)
     return Conversion(resource, drafts, stores, name, cautions)
 
 
-def _validated(model: type[M], resource: Resource) -> M:
+def _validated(model: type[M], node: Node) -> M:
     report = Report()
-    found = validate(model, field(resource.node, "spec") or Null(resource.node.at), report)
+    found = validate(model, node, report)
     # A field that is unknown here may well change the operator's result.
     for problem in report.problems():
-        raise error(
-            problem.at, problem.message, "" if FREE_PREFIX in problem.hint else problem.hint
-        )
+        hint = "" if FREE_PREFIX in problem.hint else problem.hint
+        raise error(problem.at, problem.message, hint)
     assert found
     return found
 
 
-def _own_metadata(resource: Resource) -> Metadata | None:
+def _own_metadata(resource: Resource) -> Metadata:
     parts = {name: field(resource.node, "metadata", name) for name in ("labels", "annotations")}
-    report = Report()
-    found = validate(
-        Metadata, Map.of(resource.node.at, **{n: p for n, p in parts.items() if p}), report
-    )
-    if report.failed:
-        raise ProblemError(report.problems("error")[0])
-    return found
+    given = {name: part for name, part in parts.items() if part}
+    return _validated(Metadata, Map.of(resource.node.at, **given))
 
 
 def _namespaces(spec: ClusterSpec, resource: Resource) -> list[str]:
@@ -127,9 +213,9 @@ def _namespaces(spec: ClusterSpec, resource: Resource) -> list[str]:
 
 def _by_name(selector: Selector) -> set[Text]:
     """Return the namespaces of a selector that only lists names, and none for any other."""
-    match requirements_of(selector):
-        case [(key, "In", names)] if key == NAME_LABEL:
-            return set(names)
+    match selector.requirements():
+        case [only] if (only.key, only.operator) == (NAME_LABEL, "In"):
+            return set(only.values)
     return set()
 
 
@@ -149,35 +235,31 @@ def _check_target(spec: Spec) -> None:
     )
 
 
-def _draft(spec: Spec, name: str, namespace: str, keys: KeyMapping, own: Metadata | None) -> Draft:
+def _drafts(
+    spec: Spec, name: str, mappings: Mapping[str, KeyMapping], own: Metadata | None
+) -> list[Draft]:
+    """Return one draft, or more if some namespaces have their own store or ConfigMap."""
     template = spec.target.template
     metadata = template.metadata if template else own
     labels, annotations = (metadata.labels, metadata.annotations) if metadata else ({}, {})
     if template and metadata:
-        refuse_fields(metadata, finalizers="has no counterpart here")
+        refuse_fields(metadata, finalizers=NO_COUNTERPART)
         for text in (*labels.values(), *annotations.values()):
             if "{{" in text:
                 message = "a label or annotation is a template, and could show a value in clear"
                 raise error(text.at, message)
-    return Draft(
-        spec.target.name or name,
-        [namespace],
-        keys.fields(),
-        template.type if template and template.type else "Opaque",
-        {str(key): text for key, text in labels.items()},
-        {str(key): text for key, text in annotations.items() if key != LAST_APPLIED},
-    )
-
-
-def _merged(drafts: Sequence[Draft]) -> list[Draft]:
-    """Merge equal drafts. They differ only where a namespace has its own store or ConfigMap."""
-    groups: dict[str, list[Draft]] = {}
-    for draft in drafts:
-        groups.setdefault(repr(draft.keys), []).append(draft)
-    return [
-        group[0]._replace(namespaces=[each.namespaces[0] for each in group])
-        for group in groups.values()
-    ]
+    drafts: dict[str, Draft] = {}
+    for namespace, mapping in mappings.items():
+        draft = Draft(
+            spec.target.name or name,
+            [],
+            mapping.fields(),
+            template.type if template and template.type else "Opaque",
+            {str(key): text for key, text in labels.items()},
+            {str(key): text for key, text in annotations.items() if key != LAST_APPLIED},
+        )
+        drafts.setdefault(repr(draft.keys), draft).namespaces.append(namespace)
+    return list(drafts.values())
 
 
 def _cautions(spec: Spec, templates: Mapping[Text, Text]) -> Iterator[str]:

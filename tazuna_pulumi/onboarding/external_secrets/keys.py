@@ -11,7 +11,7 @@ from ...gocompat.patterns import compile_pattern, located_timeout, replace_all, 
 from ..drafts import YamlMapping, without_empty
 from .catalogue import Catalogue
 from .models import DataEntry, DataFrom, RemoteRef, SourceRef, Spec
-from .resources import RENDER, refuse_fields, require_rendered, require_usual
+from .resources import NO_COUNTERPART, RENDER, refuse_fields, require_rendered, require_usual
 from .stores import OnePasswordSdk, Store
 from .templates import convert, templates_of
 
@@ -45,15 +45,9 @@ class KeyMapping:
             self._add_data(data_entry)
 
     def fields(self) -> YamlMapping:
-        provider = self.stores[0].name
-        entries = [
-            without_empty(
-                {**each, "provider": "" if each["provider"] == provider else each["provider"]}
-            )
-            for each in self._entries
-        ]
+        entries = [without_empty(each) for each in self._entries]
         parts = {"secrets": entries, "static": self._static, "templates": self._templates}
-        return {"provider": provider, **without_empty(parts)}
+        return {"provider": self.stores[0].name, **without_empty(parts)}
 
     def _split_templates(self, data: Mapping[Text, DataEntry]) -> None:
         """Convert the templates, and use `static` or `mapTo` where that says the same."""
@@ -93,30 +87,31 @@ class KeyMapping:
             raise error(source.at, 'this has no "extract"')
         decode = _decoding(reference)
         uri, only, name = store.place_of_extract(reference)
-        renames = []
         for step in source.rewrite:
-            refuse_fields(
-                step, transform="has no counterpart here", merge="has no counterpart here"
-            )
-            if rule := step.regexp:
-                renames.append(OneLine({"from": rule.source, "to": rule.target}))
-        if not (source.rewrite or store.has_valid_keys):
+            refuse_fields(step, transform=NO_COUNTERPART, merge=NO_COUNTERPART)
+        rules = [step.regexp for step in source.rewrite if step.regexp]
+        sanitize = not (source.rewrite or store.has_valid_keys)
+        if sanitize:
             require_usual(reference.conversion_strategy, "conversionStrategy", "Default")
         if name:
-            key = _key_for(name, source)
+            key = name if source.rewrite else sanitized(name)
+            for rule in rules:
+                with located_timeout(rule.at):
+                    key = replace_all(compile_pattern(rule.source), rule.target, key)
             emit = _emit_flag(self._emits and key not in self._templates)
             item = {"mapTo": key, "decode": decode, "optional": True, "emit": emit}
-            return {**_entry(store, uri), "items": {only: OneLine(without_empty(item))}}
+            return {**self._entry(store, uri), "items": {only: OneLine(without_empty(item))}}
         taken = {
             "match": self._match(store, only),
-            "rename": renames,
-            "sanitize": not (source.rewrite or store.has_valid_keys) or None,
+            "rename": [OneLine({"from": rule.source, "to": rule.target}) for rule in rules],
+            "sanitize": sanitize or None,
             "decode": decode,
             "keepEmpty": True,
             "emit": _emit_flag(self._emits),
             "hide": list(self._templates) if self._emits else [],
         }
-        return {**_entry(store, uri), "all": (dict if renames else OneLine)(without_empty(taken))}
+        layout = dict if rules else OneLine
+        return {**self._entry(store, uri), "all": layout(without_empty(taken))}
 
     def _match(self, store: Store, only: str) -> str:
         """Return the pattern for the fields that an extract takes, or "" for all of them."""
@@ -134,29 +129,21 @@ class KeyMapping:
         item = OneLine(without_empty({"mapTo": target, "decode": decode, "emit": _emit_flag(emit)}))
         entry = self._last_entry.get((store.name, uri))
         if entry is None or (field in entry.get("items", ()) if field else "whole" in entry):
-            entry = self._last_entry[store.name, uri] = _entry(store, uri)
+            entry = self._last_entry[store.name, uri] = self._entry(store, uri)
             self._entries.append(entry)
         if field:
             entry.setdefault("items", {})[field] = item
         else:
             entry["whole"] = target if len(item) == 1 and target.lower() not in _FLAGS else item
 
-
-def _entry(store: Store, uri: str) -> YamlMapping:
-    return {"provider": store.name, "uri": uri, "preferLabel": store.by_label or None}
+    def _entry(self, store: Store, uri: str) -> YamlMapping:
+        provider = "" if store.name == self.stores[0].name else store.name
+        return {"provider": provider, "uri": uri, "preferLabel": store.by_label or None}
 
 
 def _emit_flag(emit: bool) -> bool | None:
     """Return None for true, which is the default and so stays out of the file."""
     return None if emit else False
-
-
-def _key_for(name: str, source: DataFrom) -> str:
-    """Return the key that an extract gives the field of that name."""
-    for rule in (step.regexp for step in source.rewrite if step.regexp):
-        with located_timeout(rule.at):
-            name = replace_all(compile_pattern(rule.source), rule.target, name)
-    return name if source.rewrite else sanitized(name)
 
 
 def _decoding(reference: RemoteRef) -> str:

@@ -124,6 +124,13 @@ class Selector(Model):
     match_labels: Texts
     match_expressions: tuple[Requirement, ...] = ()
 
+    def requirements(self) -> list[Requirement]:
+        equal = [
+            Requirement(at=key.at, key=key, operator=Text.of("In"), values=(text,))
+            for key, text in self.match_labels.items()
+        ]
+        return [*equal, *self.match_expressions]
+
 
 class Condition(Model):
     """One way for a namespace to be allowed to use a ClusterSecretStore."""

@@ -13,14 +13,15 @@ from ...files.text.reading import MAX_BYTES, File, decode_text, read_text
 from ...files.text.yaml_reader import parse_documents
 
 SECRET_KINDS = ("ExternalSecret", "ClusterExternalSecret")
-STORE_KINDS = ("SecretStore", "ClusterSecretStore")
+NO_COUNTERPART = "has no counterpart here"
 PLACEHOLDER = re.compile(r"\{\{|\$\{")
 RENDER = (
     "import what reaches the cluster: the output of `kubectl get`, `kustomize build`, "
     "`flux build` or `helm template`"
 )
+ONE_CLUSTER = f"give the files of one cluster, or {RENDER}"
 
-_KINDS = (*SECRET_KINDS, *STORE_KINDS, "ConfigMap", "Namespace")
+_KINDS = (*SECRET_KINDS, "SecretStore", "ClusterSecretStore", "ConfigMap", "Namespace")
 _OPERATOR_KIND = re.compile(r"kind\W{1,8}(?:Cluster)?(?:ExternalSecret|SecretStore)\b")
 _STDIN = "(standard input)"
 
@@ -113,7 +114,7 @@ def refuse_fields(model: Model, **reasons: str) -> None:
 def require_usual(text: Text, name: str, *usual: str) -> None:
     """Refuse a setting that is neither absent nor one of `usual`."""
     if text and text not in usual:
-        raise error(text.at, f"{quote(name)} is {quote(text)}, which has no counterpart here")
+        raise error(text.at, f"{quote(name)} is {quote(text)}, which {NO_COUNTERPART}")
 
 
 def require_rendered(*texts: Text) -> None:

@@ -3,12 +3,13 @@
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 from ...core.problems import error, listing, quote
-from ...core.tree import EMPTY, Map, Node, Text, field
-from ..drafts import escaped
+from ...core.tree import Map, Node, Text, field
+from ...providers.external_secrets import DIALECT
+from ..drafts import provider_entry
 from .models import RemoteRef
 from .resources import RENDER, text_at
 
@@ -26,51 +27,36 @@ class Place(NamedTuple):
     """In an extract, the name that the operator gives that field, if it is not `field`."""
 
 
-class MissingSetting(Exception):
-    """A store lacks the setting that the exception's text names."""
-
-
 class Store(ABC):
     """A kind of store. Its methods raise ProblemError for a reference with no exact counterpart."""
 
     type: ClassVar[str]
+    sign_in: ClassVar[str]
     setting_names: ClassVar[tuple[str, ...]]
     """The settings that say what is read. None of them is a credential."""
     by_label: ClassVar[bool] = False
     has_valid_keys: ClassVar[bool] = False
 
     def __init__(self, name: str, settings: Mapping[str, Text]) -> None:
-        """Raises MissingSetting."""
+        """Raises KeyError with the name of a setting that is missing or unusable."""
         self.name = name
         """The name of its provider."""
-        self._settings = settings
-        # Making the block finds the settings that are missing.
-        self.block()
+        self.settings = settings
+        self.advice = [self.sign_in]
+        """How to sign in to the provider, and what else to know."""
+        self.cautions: list[str] = []
+        """What will differ, each as the rest of a sentence about an ExternalSecret."""
+        block = {**self._configure(settings), "dialect": DIALECT}
+        self.provider = provider_entry(name, self.type, block)
 
     @classmethod
     def settings_in(cls, node: Node) -> dict[str, Text]:
         found = ((name, text_at(node, *name.lower().split("."))) for name in cls.setting_names)
         return {name: text for name, text in found if text}
 
-    def _setting(self, name: str) -> Text:
-        return self._settings.get(name, EMPTY)
-
-    def _required(self, name: str) -> Text:
-        if name not in self._settings:
-            raise MissingSetting(name)
-        return self._settings[name]
-
     @abstractmethod
-    def block(self) -> dict[str, str]:
-        """Return the block of the provider that reads the same source."""
-
-    @abstractmethod
-    def advice(self) -> Iterator[str]:
-        """Say how to sign in to the provider, and what else to know."""
-
-    def cautions(self) -> list[str]:
-        """Say what will differ, each in the rest of a sentence about an ExternalSecret."""
-        return []
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        """Return the block of the provider that reads the same source; add advice and cautions."""
 
     @abstractmethod
     def _uri(self, reference: RemoteRef) -> str: ...
@@ -93,6 +79,12 @@ class Store(ABC):
         return Place(self._uri(reference))
 
 
+def _escaped(text: str, *, keep: str = "") -> str:
+    """Escape a part of a uri. Spaces and letters of every script stay readable."""
+    special = (set("/?#%&{") | set(map(chr, range(0x20)))).difference(keep)
+    return "".join(f"%{ord(each):02X}" if each in special else each for each in text)
+
+
 def _with_version(uri: str, version: str, *, newest: str = "") -> str:
     return uri if version in ("", newest) else f"{uri}?version={version}"
 
@@ -110,26 +102,20 @@ def _inside_a_cluster(address: str) -> bool:
 
 class Vault(Store):
     type = "vault"
+    sign_in = "set VAULT_TOKEN, or run `vault login`; for a private CA, set VAULT_CACERT"
     setting_names = ("server", "path", "version", "namespace")
 
-    def block(self) -> dict[str, str]:
-        return {
-            "address": self._required("server").rstrip("/"),
-            "namespace": self._setting("namespace"),
-        }
-
-    def advice(self) -> Iterator[str]:
-        yield "set VAULT_TOKEN, or run `vault login`; for a private CA, set VAULT_CACERT"
-        if _inside_a_cluster(self._setting("server")):
-            yield 'its "address" works only inside the cluster: change it in tazuna.yaml'
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        if _inside_a_cluster(server := settings["server"]):
+            self.advice.append(
+                'its "address" works only inside the cluster: change it in tazuna.yaml'
+            )
+        return {"address": server.rstrip("/"), "namespace": settings.get("namespace", "")}
 
     def _uri(self, reference: RemoteRef) -> str:
         """Take the path that the operator asks for, less the "data" that KV 2 adds."""
-        key, mount, versioned = (
-            reference.key,
-            self._setting("path"),
-            self._setting("version") != "v1",
-        )
+        key, mount = reference.key, self.settings.get("path")
+        versioned = self.settings.get("version") != "v1"
         data = "data/" if versioned else ""
         if mount:
             below = key.removeprefix(f"{mount}/")
@@ -140,52 +126,47 @@ class Vault(Store):
         path = f"{clean}/".replace(f"/{data}", "/", 1).rstrip("/")
         if "/" not in path:
             raise error(key.at, 'this "key" names no secret, as in a base for overlays', RENDER)
-        uri = f"vault://{escaped(path, keep='/')}"
+        uri = f"vault://{_escaped(path, keep='/')}"
         return _with_version(uri, reference.version, newest="0") if versioned else uri
 
 
 class Aws(Store):
     type = "aws"
+    sign_in = "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
     setting_names = ("service", "region", "prefix", "role")
 
-    def block(self) -> dict[str, str]:
-        if self._required("service") not in ("SecretsManager", "ParameterStore"):
-            raise MissingSetting("service")
-        return {"region": self._required("region")}
-
-    def advice(self) -> Iterator[str]:
-        yield "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-        if role := self._setting("role"):
-            yield f'the store assumes the role {quote(role)}: give it a "profile" that does so'
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        if settings["service"] not in ("SecretsManager", "ParameterStore"):
+            raise KeyError("service")
+        if role := settings.get("role"):
+            self.advice.append(
+                f'the store assumes the role {quote(role)}: give it a "profile" that does so'
+            )
+        return {"region": settings["region"]}
 
     def _uri(self, reference: RemoteRef) -> str:
-        name, version = self._setting("prefix") + reference.key, reference.version
-        if self._setting("service") == "ParameterStore":
+        name, version = self.settings.get("prefix", "") + reference.key, reference.version
+        if self.settings["service"] == "ParameterStore":
             return f"parameter://{name}:{version}" if version else f"parameter://{name}"
         if version.startswith("uuid/"):
             return f"secretsmanager://{name}?versionId={version.removeprefix('uuid/')}"
         if version in ("", "AWSCURRENT"):
             return f"secretsmanager://{name}"
-        return f"secretsmanager://{name}?stage={escaped(version)}"
+        return f"secretsmanager://{name}?stage={_escaped(version)}"
 
 
 class Gcp(Store):
     type = "gcp"
+    sign_in = "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
     setting_names = ("projectID", "location", "secretVersionSelectionPolicy")
 
-    def block(self) -> dict[str, str]:
-        return {"project": self._required("projectID"), "location": self._setting("location")}
-
-    def advice(self) -> Iterator[str]:
-        yield "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
-
-    def cautions(self) -> list[str]:
-        if self._setting("secretVersionSelectionPolicy") != "LatestOrFetch":
-            return []
-        return [
-            'took an older version while the newest was disabled ("LatestOrFetch"), which is now '
-            "an error; ?version=N in a uri names one"
-        ]
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        if settings.get("secretVersionSelectionPolicy") == "LatestOrFetch":
+            self.cautions.append(
+                'took an older version while the newest was disabled ("LatestOrFetch"), which is '
+                "now an error; ?version=N in a uri names one"
+            )
+        return {"project": settings["projectID"], "location": settings.get("location", "")}
 
     def _uri(self, reference: RemoteRef) -> str:
         return _with_version(f"gcp://{reference.key}", reference.version, newest="latest")
@@ -193,13 +174,11 @@ class Gcp(Store):
 
 class Azure(Store):
     type = "azure"
+    sign_in = "set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or run `az login`"
     setting_names = ("vaultUrl",)
 
-    def block(self) -> dict[str, str]:
-        return {"vaultUrl": self._required("vaultUrl").rstrip("/")}
-
-    def advice(self) -> Iterator[str]:
-        yield "set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or run `az login`"
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        return {"vaultUrl": settings["vaultUrl"].rstrip("/")}
 
     def _uri(self, reference: RemoteRef) -> str:
         if "/" in (name := reference.key.removeprefix("secret/")):
@@ -210,27 +189,28 @@ class Azure(Store):
 
 class Kubernetes(Store):
     type = "kubernetes"
+    sign_in = "it reads the kubeconfig's current context: set KUBECONFIG"
     setting_names = ("remoteNamespace", "server.url", "authRef.name")
     has_valid_keys = True
 
-    def block(self) -> dict[str, str]:
-        host = _host(self._setting("server.url")) or "kubernetes.default"
-        own = re.fullmatch(r"kubernetes(\.default(\.svc.*)?)?", host)
-        return {"context": "" if own and not self._setting("authRef.name") else self.name}
-
-    def advice(self) -> Iterator[str]:
-        if context := self.block()["context"]:
-            cluster = quote(_host(self._setting("server.url")) or "the store's cluster")
-            yield f"set KUBECONFIG to one whose context {quote(context)} leads to {cluster}"
-        else:
-            yield "it reads the kubeconfig's current context: set KUBECONFIG"
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        host = _host(settings.get("server.url", ""))
+        own = not host or re.fullmatch(r"kubernetes(\.default(\.svc.*)?)?", host)
+        context = "" if own and "authRef.name" not in settings else self.name
+        if context:
+            cluster = quote(host or "the store's cluster")
+            self.advice = [
+                f"set KUBECONFIG to one whose context {quote(context)} leads to {cluster}"
+            ]
+        return {"context": context}
 
     def _uri(self, reference: RemoteRef) -> str:
-        return f"kubernetes://{self._setting('remoteNamespace') or 'default'}/{reference.key}"
+        return f"kubernetes://{self.settings.get('remoteNamespace', 'default')}/{reference.key}"
 
 
 class OnePassword(Store):
     type = "onepassword"
+    sign_in = "it reads through `op`: set OP_SERVICE_ACCOUNT_TOKEN, or run `op signin`"
     setting_names = ("connectHost",)
     by_label = True
 
@@ -244,30 +224,23 @@ class OnePassword(Store):
                 settings |= {"vaults": first, "later": Text.of(listing(rest) if rest else "")}
         return settings
 
-    def block(self) -> dict[str, str]:
-        self._vault = self._required("vaults")
-        host = self._required("connectHost")
-        return {"connect": "" if _inside_a_cluster(host) else host}
-
-    def advice(self) -> Iterator[str]:
-        if self.block().get("connect"):
-            yield "set OP_CONNECT_TOKEN"
-        else:
-            yield "it reads through `op`: set OP_SERVICE_ACCOUNT_TOKEN, or run `op signin`"
-
-    def cautions(self) -> list[str]:
-        if not (later := self._setting("later")):
-            return []
-        return [
-            f"searched several vaults, and now reads only the first, {quote(self._vault)}: "
-            f"change the uri of each item that is in {later}"
-        ]
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        self._vault, host = settings["vaults"], settings["connectHost"]
+        if later := settings["later"]:
+            self.cautions.append(
+                f"searched several vaults, and now reads only the first, {quote(self._vault)}: "
+                f"change the uri of each item that is in {later}"
+            )
+        if _inside_a_cluster(host):
+            return {}
+        self.advice = ["set OP_CONNECT_TOKEN"]
+        return {"connect": host}
 
     def _item(self, item: str, reference: RemoteRef) -> str:
         if reference.version:
             raise error(reference.version.at, "1Password has no versions to ask for")
         # A store does not say which account it reads, and this host is the address of none.
-        return f"op://any/{escaped(self._vault)}/{escaped(item)}"
+        return f"op://any/{_escaped(self._vault)}/{_escaped(item)}"
 
     def _uri(self, reference: RemoteRef) -> str:
         return self._item(reference.key, reference)
@@ -289,8 +262,8 @@ class OnePassword(Store):
 class OnePasswordSdk(OnePassword):
     setting_names = ("vault",)
 
-    def block(self) -> dict[str, str]:
-        self._vault = self._required("vault")
+    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+        self._vault = settings["vault"]
         return {}
 
     def place_of_data(self, reference: RemoteRef) -> Place:

@@ -31,12 +31,7 @@ def templates_of(template: Template, namespace: str, catalogue: Catalogue) -> di
     """Return the templates by key. Raises ProblemError."""
     require_usual(template.engine_version, "engineVersion", "v2")
     require_usual(template.merge_policy, "mergePolicy", "Replace", "Merge")
-    return {**dict(_from_config_maps(template, namespace, catalogue)), **template.data}
-
-
-def _from_config_maps(
-    template: Template, namespace: str, catalogue: Catalogue
-) -> Iterator[tuple[Text, Text]]:
+    texts = {}
     for each in template.template_from:
         refuse_fields(
             each,
@@ -48,7 +43,8 @@ def _from_config_maps(
         if source := each.config_map:
             for item in source.items:
                 require_usual(item.template_as, "templateAs", "Values")
-                yield item.key, catalogue.template(namespace, source.name, item.key)
+                texts[item.key] = catalogue.template(namespace, source.name, item.key)
+    return texts | template.data
 
 
 def convert(text: Text, certain: Collection[str]) -> Converted:
