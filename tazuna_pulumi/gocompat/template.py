@@ -42,15 +42,11 @@ class Evaluator:
         self._locate = locate
         self._offset = 0
 
-    def render(self, parts: list[Part]) -> Iterator[Piece]:
-        """Yield the output in order. An unknown condition gives one piece and counts as false."""
-        try:
-            yield from self._render(parts, sure=True)
-        except TemplateError as failure:
-            raise error(self._locate(self._offset), str(failure), failure.hint) from None
+    def render(self, parts: list[Part], *, sure: bool = True) -> Iterator[Piece]:
+        """Yield the output in order. An unknown condition gives one piece and counts as false.
 
-    def _render(self, parts: list[Part], *, sure: bool) -> Iterator[Piece]:
-        """Render `parts`. Unless they are `sure` to be reached, only undefined variables raise."""
+        Unless the parts are `sure` to be reached, only undefined variables raise.
+        """
         for part in parts:
             if isinstance(part, Literal):
                 yield Piece(part.offset, part.text, Literal)
@@ -66,10 +62,10 @@ class Evaluator:
             if value is UNKNOWN:
                 sure = False
                 yield Piece(condition.offset, None, If)
-                for _ in self._render(body, sure=False):
+                for _ in self.render(body, sure=False):
                     pass
             elif value:
-                yield from self._render(body, sure=sure)
+                yield from self.render(body, sure=sure)
                 break
 
     def _evaluate_action(
@@ -81,7 +77,7 @@ class Evaluator:
             return value if value is UNKNOWN else convert(value)
         except TemplateError as failure:
             if sure or isinstance(failure, UndefinedVariable):
-                raise
+                raise error(self._locate(action.offset), str(failure), failure.hint) from None
             return UNKNOWN
 
     def _evaluate(self, expression: Expression, held: int) -> Operand:

@@ -4,6 +4,7 @@ Where Go would put an error's text or a replacement character into the output, t
 """
 
 import base64
+import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -30,6 +31,13 @@ _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
+_MAX_PASSWORD_BYTES = 72
+# The variant and the cost that Sprig uses.
+_BCRYPT_SETTINGS = b"$2a$10$"
+_BCRYPT_ALPHABET = bytes.maketrans(
+    b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/",
+    b"./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789",
+)
 
 
 def _require_utf8(text: str, use: str) -> str:
@@ -153,11 +161,7 @@ def _from_json(text: str) -> Any:
 
     try:
         node = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=refuse)
-        level = [node]
-        for _ in range(MAX_DEPTH):
-            members = (each.values() if isinstance(each, dict) else each for each in _nested(level))
-            level = [member for each in members for member in each]
-        if _nested(level):
+        if _depth(node) > MAX_DEPTH:
             raise RecursionError
     except ValueError:
         raise TemplateError('"fromJson" was given something that is not JSON') from None
@@ -169,8 +173,9 @@ def _from_json(text: str) -> Any:
     return node
 
 
-def _nested(nodes: list[Any]) -> list[Any]:
-    return [node for node in nodes if isinstance(node, dict | list)]
+def _depth(node: object) -> int:
+    members = list(node.values()) if isinstance(node, dict) else node
+    return 1 + max(map(_depth, members), default=0) if isinstance(members, list) else 0
 
 
 _ONE_TEXT, _TWO_TEXTS = (_plain_text,), (_plain_text, _plain_text)
@@ -200,3 +205,41 @@ FUNCTIONS: Mapping[str, Function] = {
 }
 FUNCTION_NAMES = (*FUNCTIONS, "bcrypt", "htpasswd", "index")
 """All that a GenesisSecret's template may call. The two hashes are made anew for each key."""
+
+
+class Hashes:
+    """`bcrypt` and `htpasswd` for one key of one Secret. They give the same text on every run."""
+
+    def __init__(self, secret: str, key: str) -> None:
+        self._names = secret, key
+        self.made = 0
+
+    def functions(self) -> dict[str, Function]:
+        return {
+            "bcrypt": Function(self._bcrypt, (as_text,)),
+            "htpasswd": Function(self._htpasswd, (as_text, as_text)),
+        }
+
+    def _bcrypt(self, password: str) -> str:
+        import bcrypt
+
+        if len(data := to_bytes(password)) > _MAX_PASSWORD_BYTES:
+            message = f"the password is longer than bcrypt's {_MAX_PASSWORD_BYTES} bytes"
+            raise TemplateError(message, "bcrypt would ignore the rest; use a shorter one")
+        self.made += 1
+        return bcrypt.hashpw(data, self._salt()).decode()
+
+    def _htpasswd(self, user: str, password: str) -> str:
+        if re.search(r"[:\r\n]", user):
+            raise TemplateError('"htpasswd" takes no user name with ":" or a line break')
+        return f"{user}:{self._bcrypt(password)}"
+
+    def _salt(self) -> bytes:
+        """Derive the salt. This is a stored format: a change rotates every Secret that has a hash.
+
+        It never comes from a value, of which it would be a fast hash. The count keeps two equal
+        passwords in one file from looking equal.
+        """
+        named = "\n".join(["tazuna-pulumi bcrypt", *self._names, str(self.made)])
+        digest = hashlib.sha256(named.encode(errors="replace")).digest()
+        return _BCRYPT_SETTINGS + base64.b64encode(digest[:16])[:22].translate(_BCRYPT_ALPHABET)

@@ -67,7 +67,7 @@ class _Syntax(NamedTuple):
 
 _TOKENS = r"""
     (?P<close>(?<=[ \t\r\n])-\}\}|\}\})
-  | (?P<open>\{\{)
+  | (?P<unclosed>\{\{|\Z)
   | (?P<string>`[^`]*+`|"(?:
         [^"\\\n]++|\\[abfnrtv\\"]|\\x[0-7][0-9a-fA-F]|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4}
     )*+")
@@ -104,43 +104,31 @@ def lex(text: str, *, in_yaml: bool = False) -> Iterator[RawAction]:
     syntax = _syntax(in_yaml)
     position = comment_end = 0
     while opening := syntax.opening.search(text, position):
-        start, tokens = opening.end(), []
-        if text.startswith("/*", start):
+        start, position = opening.span()
+        tokens, closed, trims_after = [], False, False
+        if text.startswith("/*", position):
             # Unfinished comments share one search, or many of them would take quadratic time.
-            if 0 <= comment_end < start + 2:
-                comment_end = text.find("*/", start + 2)
+            if 0 <= comment_end < position + 2:
+                comment_end = text.find("*/", position + 2)
             if comment_end >= 0 and syntax.comment_end.match(text, comment_end):
-                tokens.append(Token("comment", text[start : comment_end + 2], start))
+                tokens.append(Token("comment", text[position : comment_end + 2], position))
             else:
-                tokens.append(Token("unfinished_comment", "/*", start))
-        action = _finish_action(opening, tokens, syntax)
-        yield action
-        # What seemed a string in an action that is not closed may hold the next action.
-        position = action.end if action.closed else action.start + 1
+                tokens.append(Token("unfinished_comment", "/*", position))
+            position = tokens[0].end
+        for found in syntax.token.finditer(text, position):
+            kind = found.lastgroup or ""
+            if kind == "unclosed" or len(tokens) > MAX_TOKENS:
+                break
+            position = found.end()
+            if kind == "close":
+                closed, trims_after = True, found[kind] == "-}}"
+                break
+            tokens.append(Token(kind, found[kind], found.start(kind)))
+        yield RawAction(start, text[start:position], tokens, closed, bool(opening[1]), trims_after)
+        if not closed:
+            # What seemed a string in an action that is not closed may hold the next action.
+            position = start + 1
 
 
 def closed_actions(text: str, *, in_yaml: bool = False) -> list[RawAction]:
     return [action for action in lex(text, in_yaml=in_yaml) if action.closed]
-
-
-def _finish_action(opening: re.Match[str], tokens: list[Token], syntax: _Syntax) -> RawAction:
-    """Add to `tokens` up to the closing braces, the next opening ones or the end of the text."""
-    text, closing = opening.string, ""
-    position = tokens[-1].end if tokens else opening.end()
-    while not closing and len(tokens) <= MAX_TOKENS:
-        found = syntax.token.match(text, position)
-        if not found or found["open"]:
-            break
-        kind, position = found.lastgroup or "", found.end()
-        if kind == "close":
-            closing = found[kind]
-        else:
-            tokens.append(Token(kind, found[kind], found.start(kind)))
-    return RawAction(
-        start=opening.start(),
-        text=text[opening.start() : position],
-        tokens=tokens,
-        closed=bool(closing),
-        trims_before=bool(opening[1]),
-        trims_after=closing.startswith("-"),
-    )

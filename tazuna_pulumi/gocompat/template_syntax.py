@@ -14,11 +14,13 @@ BUILT_INS = ("eq", "ne", "and", "or", "not")
 _INVALID = ("invalid", "invalid_string")
 _UNSUPPORTED_KEYWORDS = ("range", "with", "define", "block", "template", "break", "continue")
 _LITERAL_BRACES = 'write {{ "{{" }} for literal braces'
+_END = Token("end", "", 0)
+"""Follows the last token of an action."""
 _NOT_VALID = "this template action is not closed or not valid"
 
 
-class Dot:
-    pass
+class Dot(NamedTuple):
+    """The bare dot. As a tuple, each equals every other."""
 
 
 class Field(NamedTuple):
@@ -68,7 +70,14 @@ def parse_template(
 
     Numbers are allowed only where `index` is among the `functions`: the others have no use for one.
     """
-    return _Parser(text, [*functions, *BUILT_INS], locate).parse()
+    parser = _Parser(text, [*functions, *BUILT_INS], locate)
+    try:
+        parts = parser.parse()
+    except ProblemError as raised:
+        parser.problems += raised.problems
+    if parser.problems:
+        raise ProblemError(*parser.problems)
+    return parts
 
 
 def used_names(parts: Iterable[Part], below: str = "") -> Iterator[str | None]:
@@ -76,34 +85,27 @@ def used_names(parts: Iterable[Part], below: str = "") -> Iterator[str | None]:
 
     With `below`, yield the members of that field of the dot instead.
     """
-    for part in parts:
-        if isinstance(part, Action):
-            yield from _used_by(part.expression, below)
-        elif isinstance(part, If):
-            for condition, body in part.branches:
-                yield from used_names([condition, *body], below)
+    parent = Field(Dot(), below) if below else Dot()
 
+    def used_by(nodes: Iterable[Part | Expression]) -> Iterator[str | None]:
+        for node in nodes:
+            match node:
+                case _ if node == parent:
+                    yield None
+                case Field(of, name) if of == parent:
+                    yield name
+                case Call("index", (of, str(name), *more)) if of == parent:
+                    yield name
+                    yield from used_by(more)
+                case Field(inner, _) | Action(_, inner):
+                    yield from used_by([inner])
+                case Call(_, arguments):
+                    yield from used_by(arguments)
+                case If(branches):
+                    for condition, body in branches:
+                        yield from used_by([condition, *body])
 
-def _used_by(expression: Expression, below: str) -> Iterator[str | None]:
-    def is_parent(candidate: Expression) -> bool:
-        match candidate:
-            case Field(Dot(), name):
-                return name == below
-        return isinstance(candidate, Dot) and not below
-
-    match expression:
-        case _ if is_parent(expression):
-            yield None
-        case Field(of, name) if is_parent(of):
-            yield name
-        case Field(of, _):
-            yield from _used_by(of, below)
-        case Call("index", (of, str(name), *more)) if is_parent(of):
-            yield name
-            yield from _used_by(Call("", tuple(more)), below)
-        case Call(_, arguments):
-            for argument in arguments:
-                yield from _used_by(argument, below)
+    return used_by(parts)
 
 
 class _Parser:
@@ -116,16 +118,7 @@ class _Parser:
         self._open_blocks: list[If] = []
         self._tokens: list[Token] = []
         self._words = 0
-        self._problems: list[Problem] = []
-
-    def parse(self) -> list[Part]:
-        try:
-            self._scan()
-        except ProblemError as raised:
-            self._problems += raised.problems
-        if self._problems:
-            raise ProblemError(*self._problems)
-        return self._root
+        self.problems: list[Problem] = []
 
     def _error(self, message: str, hint: str = "") -> ProblemError:
         return error(self._locate(self._offset), message, hint)
@@ -133,7 +126,7 @@ class _Parser:
     def _body(self) -> list[Part]:
         return self._open_blocks[-1].branches[-1].body if self._open_blocks else self._root
 
-    def _scan(self) -> None:
+    def parse(self) -> list[Part]:
         position, trim_start = 0, False
         for action in lex(self._text):
             self._literal(position, action.start, trim_start, action.trims_before)
@@ -143,6 +136,7 @@ class _Parser:
         if self._open_blocks:
             self._offset = self._open_blocks[-1].branches[0].condition.offset
             raise self._error('this "if" has no {{ end }}')
+        return self._root
 
     def _literal(self, start: int, end: int, trim_start: bool, trim_end: bool) -> None:
         text = self._text[start:end]
@@ -156,15 +150,15 @@ class _Parser:
 
     def _action(self, action: RawAction) -> None:
         self._offset = action.start
-        if action.is_comment:
-            if action.tokens[0].kind != "comment":
-                raise self._error("this template comment does not end with */}}")
+        self._tokens = [_END, *reversed(action.tokens)]
+        first = self._tokens[-1]
+        if first.kind == "comment":
             return
-        if action.keyword in _UNSUPPORTED_KEYWORDS:
-            raise self._error(
-                f"{quote(action.keyword)} is not supported in templates",
-                'the only blocks are "if", "else if", "else" and "end"',
-            )
+        if first.kind == "unfinished_comment":
+            raise self._error("this template comment does not end with */}}")
+        if first.text in _UNSUPPORTED_KEYWORDS:
+            hint = 'the only blocks are "if", "else if", "else" and "end"'
+            raise self._error(f"{quote(first.text)} is not supported in templates", hint)
         for token in action.tokens:
             if token.kind in _INVALID:
                 raise self._invalid(token.text[0])
@@ -175,7 +169,6 @@ class _Parser:
                 raise self._error(f"the template has more than the limit of {MAX_TOKENS:,} words")
         if not action.closed:
             raise self._error(_NOT_VALID, _LITERAL_BRACES)
-        self._tokens = action.tokens[::-1]
         self._statement()
 
     def _invalid(self, first: str) -> ProblemError:
@@ -192,16 +185,12 @@ class _Parser:
             return self._error('a field with "." or "-" in its name is not supported', hint)
         return self._error(_NOT_VALID, _LITERAL_BRACES)
 
-    def _take(self, text: str) -> bool:
-        found = bool(self._tokens) and self._tokens[-1].text == text
-        if found:
-            self._tokens.pop()
-        return found
+    def _take(self, text: str) -> Token | None:
+        return self._tokens.pop() if self._tokens[-1].text == text else None
 
     def _statement(self) -> None:
         if self._take("if"):
-            if len(self._open_blocks) >= MAX_DEPTH:
-                raise self._too_deep()
+            self._check_depth(len(self._open_blocks) + 1)
             block = If([Branch(Action(self._offset, self._pipeline(0)), [])])
             self._body().append(block)
             self._open_blocks.append(block)
@@ -216,29 +205,25 @@ class _Parser:
             self._open_blocks.pop()
         else:
             self._body().append(Action(self._offset, self._pipeline(0)))
-        if self._tokens:
+        if self._tokens[-1] is not _END:
             raise self._error("this template action has words left over")
 
-    def _too_deep(self) -> ProblemError:
-        return self._error(f"the template is nested deeper than the limit of {MAX_DEPTH} levels")
+    def _check_depth(self, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise self._error(f"the template is nested deeper than the limit of {MAX_DEPTH} levels")
 
     def _pipeline(self, depth: int) -> Expression:
+        self._check_depth(depth)
         result = self._command(depth, ())
         while self._take("|"):
-            result = self._within_depth(self._command(depth, (result,)))
+            result = self._command(depth, (result,))
+            self._check_depth(_height(result))
         return result
 
-    def _within_depth(self, expression: Expression) -> Expression:
-        if _height(expression) > MAX_DEPTH:
-            raise self._too_deep()
-        return expression
-
     def _command(self, depth: int, piped: tuple[Expression, ...]) -> Expression:
-        if depth > MAX_DEPTH:
-            raise self._too_deep()
-        called = bool(self._tokens) and self._tokens[-1].kind == "word"
+        called = self._tokens[-1].kind == "word"
         operands = []
-        while self._tokens and self._tokens[-1].text not in ("|", ")"):
+        while self._tokens[-1].text not in ("|", ")", _END.text):
             operands.append(self._operand(depth))
         if not operands:
             raise self._error("this template action lacks a value", _LITERAL_BRACES)
@@ -261,22 +246,21 @@ class _Parser:
             inner = self._pipeline(depth + 1)
             if not self._take(")"):
                 raise self._error('this template action lacks a ")"')
-            follows = bool(self._tokens) and self._tokens[-1].kind == "member"
+            follows = self._tokens[-1].kind == "member"
             return self._fields(inner, self._tokens.pop().text) if follows else inner
         if text in ("true", "false"):
             return text == "true"
         if text not in self._functions:
             names = ", ".join(sorted(self._functions))
-            hint = (
-                f"{suggest(text, self._functions)}\nfunctions: {names}\n{_LITERAL_BRACES}".strip()
-            )
+            hint = f"{suggest(text, self._functions)}\nfunctions: {names}\n{_LITERAL_BRACES}"
             message = f"the template function {quote(text)} is not supported"
-            self._problems += self._error(message, hint).problems
+            self.problems += self._error(message, hint.strip()).problems
         return Call(text, ())
 
     def _fields(self, of: Expression, path: str) -> Expression:
         for name in filter(None, path.split(".")):
-            of = self._within_depth(Field(of, name))
+            of = Field(of, name)
+            self._check_depth(_height(of))
         return of
 
     def _unquote(self, text: str) -> str:

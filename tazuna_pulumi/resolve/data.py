@@ -1,12 +1,14 @@
-"""The keys of one manifest, and the API server's rules for a Secret's data."""
+"""The keys of one manifest, and the API server's rules for a Secret's data and metadata."""
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..core.annotations import OWN_ANNOTATIONS, UNWRITABLE
 from ..core.desired import Target
-from ..core.plan import DOCKER_CONFIG_TYPE, Entry
+from ..core.plan import DOCKER_CONFIG_TYPE, Definition, Entry
 from ..core.problems import Location, Report, quote
 from ..core.tree import Text
 from ..core.values import Unknown, Value
@@ -30,6 +32,11 @@ _REQUIRED = {
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ACCOUNT_TYPE = "kubernetes.io/service-account-token"
 _ACCOUNT_ANNOTATION = "kubernetes.io/service-account.name"
+_DNS_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?")
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?", re.ASCII)
+_LABEL_HINT = 'use at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end'
+_MAX_ANNOTATION_BYTES = 256 * 1024
+_OWNER_BYTES = 64
 
 
 class Slot(NamedTuple):
@@ -38,44 +45,41 @@ class Slot(NamedTuple):
     value: Value | Unknown
     at: Location
     emit: bool = True
+    verbatim: bool = False
+    """Whether the files take it, or a value that it is built from, as it is."""
     origin: str = ""
     """The item, if the source chose the key's name, through `all`."""
     taken: tuple[Entry, str] | None = None
     """The entry and the name of the field whose value this is, unchanged."""
-    verbatim: bool = False
-    """Whether the files take it, or a value that it is built from, as it is."""
     report_doubts: Callable[[], object] | None = None
     """Reports the doubts about a value that `all` took, which count only if it is used."""
 
 
+@dataclass
 class ManifestData:
     """The keys of one manifest, while they are being gathered."""
 
-    def __init__(self, *, complete: bool) -> None:
-        self.slots: dict[str, Slot] = {}
-        self.absent: set[str] = set()
-        """Optional keys that their source lacks."""
-        self.empty: dict[str, str] = {}
-        """The origin of each key that `all` found empty."""
-        self.read: set[str] = set()
-        """The keys that a template or dockerRegistry has read."""
-        self.complete = complete
-        """False when there may be keys that are not in `slots`."""
-
-    def copy(self) -> "ManifestData":
-        other = ManifestData(complete=self.complete)
-        other.slots, other.absent, other.empty = dict(self.slots), self.absent, self.empty
-        return other
+    complete: bool
+    """False when there may be keys that are not in `slots`."""
+    slots: dict[str, Slot] = field(default_factory=dict)
+    absent: set[str] = field(default_factory=set)
+    """Optional keys that their source lacks."""
+    empty: dict[str, str] = field(default_factory=dict)
+    """The origin of each key that `all` found empty."""
+    read: set[str] = field(default_factory=set)
+    """The keys that a template or dockerRegistry has read."""
+    source_uids: dict[str, Location] = field(default_factory=dict)
 
     def emitted(self) -> dict[str, Slot]:
         return {key: slot for key, slot in self.slots.items() if slot.emit}
 
+    def values(self) -> dict[str, Value | Unknown]:
+        return {str(key): slot.value for key, slot in sorted(self.emitted().items())}
 
-def check_data(
-    data: ManifestData, targets: Sequence[Target], report: Report, *, verbatim: bool
-) -> None:
+
+def check_data(data: ManifestData, definition: Definition, report: Report) -> None:
     """Report what the API server would refuse, so that an update does not stop halfway."""
-    if not targets:
+    if not definition.targets:
         return
     slots = data.emitted()
     for key, slot in slots.items():
@@ -87,42 +91,87 @@ def check_data(
             report.error(slot.at, message, hint)
         else:
             report.error(slot.at, f"{quote(key)} is not a valid Secret key", _KEY_RULE)
-    size = sum(len(s.value.reveal()) for s in slots.values() if isinstance(s.value, Value))
-    for target in targets:
+    known = {key: s.value.reveal() for key, s in slots.items() if isinstance(s.value, Value)}
+    size = sum(map(len, known.values()))
+    for target in definition.targets:
         if size > _MAX_BYTES:
             message = f"the data of {quote(target.id)} passes Kubernetes' limit of 1 MiB"
             report.error(target.at, message, "split it over several Secrets")
-        for need in _unmet_needs(target, slots, complete=data.complete):
+        for need in _unmet_needs(target, slots, known, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
-    if data.complete and any(target.type == TLS_TYPE for target in targets):
-        _check_tls(slots, report, verbatim=verbatim)
-
-
-def _check_tls(slots: dict[str, Slot], report: Report, *, verbatim: bool) -> None:
-    known = {key: s.value.reveal() for key, s in slots.items() if isinstance(s.value, Value)}
-    if any(known.values()):
+    is_tls = any(target.type == TLS_TYPE for target in definition.targets)
+    if is_tls and data.complete and any(known.values()):
         from .tls import tls_cautions
 
         for keys, caution in tls_cautions(known):
-            meant = verbatim or any(slots[key].verbatim for key in keys)
-            report_caution(caution, quote(keys[0]), slots[keys[0]].at, report, verbatim=meant)
+            verbatim = definition.verbatim or any(slots[key].verbatim for key in keys)
+            report_caution(caution, quote(keys[0]), slots[keys[0]].at, verbatim, report)
 
 
-def _unmet_needs(target: Target, slots: dict[str, Slot], *, complete: bool) -> list[str]:
-    needs = []
+def _unmet_needs(
+    target: Target, slots: dict[str, Slot], known: dict[str, bytes], *, complete: bool
+) -> Iterator[str]:
     if target.type == _ACCOUNT_TYPE and not target.annotations.get(Text(_ACCOUNT_ANNOTATION)):
-        needs.append(f"the annotation {quote(_ACCOUNT_ANNOTATION)}")
+        yield f"the annotation {quote(_ACCOUNT_ANNOTATION)}"
     for group in _REQUIRED.get(target.type, ()):
         key = group[0]
         if complete and not any(name in slots for name in group):
-            needs.append(f"the key {' or '.join(map(quote, group))}")
-        elif key in slots and isinstance(value := slots[key].value, Value):
-            is_docker, content = key.startswith(".docker"), value.reveal()
-            if is_docker and content.startswith(_BYTE_ORDER_MARKS):
-                needs.append(f"UTF-8 without the byte order mark that starts {quote(key)}")
+            yield f"the key {' or '.join(map(quote, group))}"
+        elif key == "ssh-privatekey" and known.get(key) == b"":
+            yield f"a value in {quote(key)}"
+        elif key.startswith(".docker") and key in known:
+            if known[key].startswith(_BYTE_ORDER_MARKS):
+                yield f"UTF-8 without the byte order mark that starts {quote(key)}"
             # Given bytes, Python would take UTF-16 too.
-            elif is_docker and not isinstance(parse_json(content.decode(errors="replace")), dict):
-                needs.append(f"a JSON object in {quote(key)}")
-            elif key == "ssh-privatekey" and not value:
-                needs.append(f"a value in {quote(key)}")
-    return needs
+            elif not isinstance(parse_json(known[key].decode(errors="replace")), dict):
+                yield f"a JSON object in {quote(key)}"
+
+
+def check_targets(targets: Iterable[Target], report: Report) -> None:
+    """Check each Secret's name and metadata, and that it is defined once."""
+    claimed: dict[str, Target] = {}
+    for target in targets:
+        name, namespace = target.name, target.namespace
+        if not _is_subdomain(name):
+            hint = 'use at most 253 lower-case letters, digits, "-" and "."'
+            report.error(name.at, f"{quote(name)} is not a valid Secret name", hint)
+        if len(namespace) > 63 or not _DNS_LABEL.fullmatch(namespace):
+            hint = 'use at most 63 lower-case letters, digits and "-"'
+            report.error(namespace.at, f"{quote(namespace)} is not a valid namespace", hint)
+        for key, value in target.labels.items():
+            _check_key(key, key, "label", report)
+            if value and not _LABEL_VALUE.fullmatch(value):
+                report.error(value.at, f"the label {quote(key)} has an invalid value", _LABEL_HINT)
+        _check_annotations(target, report)
+        if (first := claimed.setdefault(target.id, target)) is not target:
+            message = f"the Secret {quote(target.id)} is already an output at {first.at}"
+            hint = "rename one, or merge them into one GenesisSecret"
+            if first.at == target.at:
+                hint = "manifests that share a file need a variable in its name or namespace"
+            report.error(target.at, message, hint)
+
+
+def _is_subdomain(name: str) -> bool:
+    return len(name) <= 253 and all(map(_DNS_LABEL.fullmatch, name.split(".")))
+
+
+def _check_key(key: Text, spelling: str, noun: str, report: Report) -> None:
+    prefix, slash, name = spelling.rpartition("/")
+    if not _LABEL_VALUE.fullmatch(name) or (slash and not _is_subdomain(prefix)):
+        hint = f'{_LABEL_HINT}; a DNS name and "/" may come first'
+        report.error(key.at, f"{quote(key)} is not a valid {noun} key", hint)
+
+
+def _check_annotations(target: Target, report: Report) -> None:
+    size = _OWNER_BYTES
+    for key, value in target.annotations.items():
+        _check_key(key, key.lower(), "annotation", report)
+        if key in OWN_ANNOTATIONS:
+            report.error(key.at, f"the annotation {quote(key)} is reserved", "remove it")
+        if UNWRITABLE.search(value):
+            message = f"the annotation {quote(key)} has a control character"
+            hint = "remove it: the Kubernetes plugin cannot write it exactly"
+            report.error(value.at, message, hint)
+        size += len((key + value).encode(errors="replace"))
+    if size > _MAX_ANNOTATION_BYTES:
+        report.error(target.name.at, "the annotations pass Kubernetes' limit of 256 KiB")

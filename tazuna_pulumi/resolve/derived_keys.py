@@ -1,15 +1,16 @@
 """Builds keys from other keys: templates and a Docker login."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..core.plan import Definition, DockerLogin, Template
-from ..core.problems import Location, Report, error, quote
+from ..core.problems import Report, error, quote
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
 from ..files.text.variables import Variables
 from ..gocompat.json_text import compact_json
 from ..gocompat.template import Evaluator
-from ..gocompat.template_functions import FUNCTION_NAMES, FUNCTIONS, as_json, b64enc
+from ..gocompat.template_functions import FUNCTION_NAMES, FUNCTIONS, Hashes, as_json, b64enc
 from ..gocompat.template_syntax import Part, parse_template
 from ..gocompat.template_values import (
     Absent,
@@ -22,66 +23,70 @@ from ..gocompat.template_values import (
     to_bytes,
 )
 from .data import DOCKER_CONFIG_KEY, ManifestData, Slot
-from .hashes import Hashes
+from .resolved import Values
 
 _MAX_RENDERED = 128 * 1024 * 1024
 
 
-class OutputLimit:
-    """Limits what all the templates of a run give together, as the run holds it in memory."""
+class DerivedKeys:
+    """Serves a whole run, to limit what all its templates give: the run holds that in memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, report: Report) -> None:
+        self._report = report
         self._sizes: dict[tuple[str, str], int] = {}
         self._total = 0
 
-    @property
-    def exceeded(self) -> bool:
-        return self._total > _MAX_RENDERED
+    def add(self, definition: Definition, data: ManifestData) -> dict[str, Values]:
+        """Add the first Secret's derived keys. Returns the values of the others, if they differ."""
+        first, *rest = sorted(t.id for t in definition.targets) or [definition.name.reveal()]
+        fetched = dict(data.slots)
+        if not self._add_for(first, definition, data):
+            return {}
+        others: dict[str, Values] = {}
+        for secret in rest:
+            own = replace(data, slots=dict(fetched), read=set())
+            self._add_for(secret, definition, own)
+            others[secret] = own.values()
+        return others
 
-    def count(self, secret: str, key: Text, value: Value | Unknown) -> None:
-        """Add a value's size. One that is rendered again counts once. Raises ProblemError."""
+    def _add_for(self, secret: str, definition: Definition, data: ManifestData) -> bool:
+        """Add the templates, which see the other keys, and then dockerRegistry, which sees all.
+
+        Returns whether the keys would differ in a Secret of another name than `secret`.
+        """
+        rendered, salted = {}, False
+        for key, template in definition.templates.items():
+            dot, hashes = _Dot(data, self._report, definition.variables), Hashes(secret, key)
+            value: Value | Unknown = UNKNOWN
+            if self._total <= _MAX_RENDERED:
+                with self._report.collecting():
+                    value = _render(template, dot, {**FUNCTIONS, **hashes.functions()})
+                    self._count(secret, key, value)
+            rendered[key] = Slot(value, key.at, verbatim=dot.gave_verbatim)
+            salted |= hashes.made > 0
+        for key, slot in rendered.items():
+            self._set(data, key, slot)
+        if login := definition.docker_login:
+            config: Value | Unknown = UNKNOWN
+            with self._report.collecting():
+                config = _docker_config(login, _Dot(data, self._report))
+            self._set(data, DOCKER_CONFIG_KEY, Slot(config, login.at))
+        return salted
+
+    def _set(self, data: ManifestData, key: str, slot: Slot) -> None:
+        if (earlier := data.slots.get(key)) and earlier.emit:
+            hint = 'rename one of them, or set "emit: false" on the item'
+            self._report.error(slot.at, f"{quote(key)} is already set at {earlier.at}", hint)
+        data.slots[key] = slot
+
+    def _count(self, secret: str, key: Text, value: Value | Unknown) -> None:
+        """Add a value's size to the total. One that is rendered again counts once."""
         size = len(value.reveal()) if isinstance(value, Value) else 0
         self._total += size - self._sizes.get((secret, key), 0)
         self._sizes[secret, key] = size
-        if self.exceeded:
+        if self._total > _MAX_RENDERED:
             message = f"all templates together pass the limit of {_MAX_RENDERED >> 20} MiB here"
-            raise error(key.at, message)
-
-
-def add_derived_keys(
-    definition: Definition, secret: str, data: ManifestData, limit: OutputLimit, report: Report
-) -> bool:
-    """Add the templates, which see the other keys, and then dockerRegistry, which sees all.
-
-    Returns whether the keys would differ in a Secret of another name than `secret`.
-    """
-
-    def add(key: str, at: Location, value: Value | Unknown, verbatim: bool = False) -> None:
-        if key in data.slots and data.slots[key].emit:
-            hint = 'rename one of them, or set "emit: false" on the item'
-            report.error(at, f"{quote(key)} is already set at {data.slots[key].at}", hint)
-        data.slots[key] = Slot(value, at, verbatim=verbatim)
-
-    rendered: dict[Text, Value | Unknown] = dict.fromkeys(definition.templates, UNKNOWN)
-    verbatim, salted = set(), False
-    for key, template in definition.templates.items():
-        if limit.exceeded:
-            break
-        dot, hashes = _Dot(data, report, definition.variables), Hashes(secret, key)
-        with report.collecting():
-            rendered[key] = _render(template, dot, {**FUNCTIONS, **hashes.functions()})
-            limit.count(secret, key, rendered[key])
-        salted |= hashes.made > 0
-        if dot.gave_verbatim:
-            verbatim.add(key)
-    for key, value in rendered.items():
-        add(key, key.at, value, key in verbatim)
-    if login := definition.docker_login:
-        config: Value | Unknown = UNKNOWN
-        with report.collecting():
-            config = _docker_config(login, _Dot(data, report))
-        add(DOCKER_CONFIG_KEY, login.at, config)
-    return salted
+            self._report.error(key.at, message)
 
 
 class _Dot(Scope):
@@ -142,9 +147,9 @@ def parse(template: Template) -> list[Part]:
 
 def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -> Value | Unknown:
     # Only the file's text is parsed, so a value that looks like a template stays as it is.
-    parts = parse(template)
+    pieces = Evaluator(dot, functions, template.locate).render(parse(template))
     output, known = bytearray(), True
-    for piece in Evaluator(dot, functions, template.locate).render(parts):
+    for piece in pieces:
         known = known and piece.text is not None
         output += to_bytes(piece.text or "")
         try:

@@ -8,67 +8,57 @@ import re
 from ..contract import Caution
 from ..core.problems import Location, Report
 
-_RESOLVE = "store the value itself, or read it with a provider for the source that has it"
-_DECRYPT = "decrypt it before it is stored"
+# Each row is a sign, a message and a hint.
 _SIGNS = [
     (
         rb"ENC\[AES256_GCM,",
-        Caution("is still encrypted by sops", 'a provider of type "sops" decrypts it'),
+        "is still encrypted by sops",
+        'a provider of type "sops" decrypts it',
     ),
     (
         rb"\Aencrypted:[\w+/=-]{8,}\s*\Z",
-        Caution(
-            "seems to be still encrypted by dotenvx",
-            'no provider reads that: run `dotenvx decrypt` first, or move to the type "sops"',
-        ),
+        "seems to be still encrypted by dotenvx",
+        'no provider reads that: run `dotenvx decrypt` first, or move to the type "sops"',
     ),
     (
         rb"\A\s*(?:ENC\[(?:PKCS7|GPG),|\$ANSIBLE_VAULT;|\0GITCRYPT\0|vault:v[0-9]+:[\w+/]{16}"
         rb"|age-encryption\.org/v1\n|-----BEGIN (?:AGE ENCRYPTED FILE|PGP MESSAGE)-----)",
-        Caution("is still encrypted", _DECRYPT),
+        "is still encrypted",
+        "decrypt it before it is stored",
     ),
     (
         rb"\A\s*(?:\{\{\s*)?op://",
-        Caution(
-            "seems to be a 1Password reference, which is not resolved",
-            'a provider of type "onepassword" reads the item, as op://<host>/<vault>/<item>',
-        ),
+        "seems to be a 1Password reference, which is not resolved",
+        'a provider of type "onepassword" reads the item, as op://<host>/<vault>/<item>',
     ),
     (
         rb"\A\s*(?:ref\+)?vault://",
-        Caution(
-            "seems to be a Vault reference, which is not resolved",
-            'a provider of type "vault" reads it',
-        ),
+        "seems to be a Vault reference, which is not resolved",
+        'a provider of type "vault" reads it',
     ),
     (
         rb"\A\s*(?:(?:ref\+[a-z0-9]+|secretsmanager|ssm)://|\{\{resolve:|@Microsoft\.KeyVault\("
         rb"|<path:[^>#\s]+#|vault:[\w-]+/[\w./-]+#\w|version https://git-lfs\.)",
-        Caution("seems to be a reference to a secret, which is not resolved", _RESOLVE),
+        "seems to be a reference to a secret, which is not resolved",
+        "store the value itself, or read it with a provider for the source that has it",
     ),
     (
         # Azure Pipelines leaves $(name) as it is when there is no such variable.
         rb"\A(?:\$\([A-Za-z_][\w.-]*\)|\$\{\{\s*(?:secrets|vars|env)\.[\w-]+\s*\}\})\s*\Z",
-        Caution(
-            "holds a macro that was not replaced", "define the pipeline's variable that it names"
-        ),
+        "holds a macro that was not replaced",
+        "define the pipeline's variable that it names",
     ),
     (
         rb"\A\s*-----BEGIN [A-Z0-9 ]{1,60}-----(?:\\r)?\\n",
-        Caution(
-            r"is a PEM block with the characters \n in place of its line breaks",
-            'store it with real ones; in a dotenv file, use double quotes and "dialect: dotenv"',
-        ),
+        r"is a PEM block with the characters \n in place of its line breaks",
+        'store it with real ones; in a dotenv file, use double quotes and "dialect: dotenv"',
     ),
     (
         rb"-----BEGIN [A-Z0-9 ]{1,60}----- *(?:[A-Za-z0-9+/]{16}|Proc-Type:)",
-        Caution(
-            "holds a PEM block that has lost its line breaks",
-            "a one-line field does that; store it again in a field of several lines, or as a file",
-        ),
+        "holds a PEM block that has lost its line breaks",
+        "a one-line field does that; store it again in a field of several lines, or as a file",
     ),
 ]
-_COMPILED = [(re.compile(sign), caution) for sign, caution in _SIGNS]
 # One search for the usual value, which has none of the signs.
 _ANY_SIGN = re.compile(rb"[$:\r]|ENC\[|-----|\0GITCRYPT|age-encryption|@Microsoft")
 _BARE_RETURN = Caution(
@@ -83,9 +73,9 @@ def doubt_about(data: bytes) -> Caution | None:
     """Return the first doubt, which continues a sentence about the value's key."""
     if not _ANY_SIGN.search(data):
         return None
-    for sign, caution in _COMPILED:
-        if sign.search(data):
-            return caution
+    for sign, message, hint in _SIGNS:
+        if re.search(sign, data):
+            return Caution(message, hint)
     if data.count(b"\r") > data.count(b"\r\n") and _is_text(data):
         return _BARE_RETURN
     return None
@@ -96,7 +86,7 @@ def _is_text(data: bytes) -> bool:
 
 
 def report_caution(
-    caution: Caution, subject: str, at: Location, report: Report, *, verbatim: bool
+    caution: Caution, subject: str, at: Location, verbatim: bool, report: Report
 ) -> None:
     """Apply the one rule for all doubts about values. `subject` starts the message."""
     message = f"{subject} {caution.message}"

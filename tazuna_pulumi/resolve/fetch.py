@@ -35,6 +35,10 @@ class Source(NamedTuple):
     def call(self, code: Callable[..., T], *arguments: Any) -> T | Failure | ProblemError:
         return guarded(self.name, type(self.provider).__module__, code, *arguments)
 
+    def fetch(self, requests: list[Request]) -> Mapping[Request, Answer]:
+        answers = self.provider.fetch(tuple(requests))
+        return answers if self.type in BUILT_IN else vetted(answers, requests)
+
 
 class Question(NamedTuple):
     source: Source
@@ -49,9 +53,8 @@ def valid_questions(plan: Plan, run: Run, supplied: Supplied, report: Report) ->
             continue
         if declared.name not in sources:
             sources[declared.name] = _make_source(declared, run, supplied, entry.at, report)
-        if (source := sources[declared.name]) and (
-            request := _checked_request(source, entry, report)
-        ):
+        source = sources[declared.name]
+        if source and (request := _checked_request(source, entry, report)):
             yield Question(source, request)
 
 
@@ -104,10 +107,15 @@ class Fetch:
         source = group[0].source
         requests = list(dict.fromkeys(question.request for question in group))
         self._waiting[id(group)] = source.name
-        found = source.call(_fetch, source, requests)
+        found = source.call(source.fetch, requests)
         del self._waiting[id(group)]
-        answers = found if isinstance(found, Mapping) else dict.fromkeys(requests, found)
-        return {(each.name, request): _guarded(source, answers[request]) for each, request in group}
+        answers = {}
+        for asker, request in group:
+            answer = found[request] if isinstance(found, Mapping) else found
+            if isinstance(answer, Later):
+                answer = answer._replace(then=partial(source.call, answer.then))
+            answers[asker.name, request] = answer
+        return answers
 
     def wait(self, progress: Callable[[str], None]) -> Answers:
         """Wait for all answers. Calls `progress` every two seconds while some are outstanding."""
@@ -118,14 +126,3 @@ class Fetch:
                 progress(f"fetching from {', '.join(map(quote, names))} ({elapsed:.0f} s)")
                 due = elapsed + _QUIET_SECONDS
         return {key: answer for found in self._calls.results() for key, answer in found.items()}
-
-
-def _fetch(source: Source, requests: list[Request]) -> Mapping[Request, Answer]:
-    answers = source.provider.fetch(tuple(requests))
-    return answers if source.type in BUILT_IN else vetted(answers, requests)
-
-
-def _guarded(source: Source, answer: Answer) -> Answer:
-    if not isinstance(answer, Later):
-        return answer
-    return answer._replace(then=partial(source.call, answer.then))

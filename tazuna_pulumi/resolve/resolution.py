@@ -1,16 +1,19 @@
 """Turns a plan into checked values, for the command line and the component alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import islice
 
-from ..contract import Later, Run
+from ..contract import Failure, Fields, Later, Run
 from ..contract._answers import request_of
-from ..core.plan import Definition, Plan
-from ..core.problems import Report
-from .assemble import Assembler
+from ..core.plan import Definition, Entry, Plan
+from ..core.problems import Report, error
+from ..providers.guard import report_failure
+from .assemble import assemble, provider_label
+from .data import check_data, check_targets
+from .derived_keys import DerivedKeys
 from .fetch import Answers, Fetch, Source, Supplied, valid_questions
 from .resolved import Resolved, Waiting
-from .targets import check_targets
 
 
 class Resolution:
@@ -21,6 +24,8 @@ class Resolution:
     ) -> None:
         self._plan = plan
         self._report = report
+        self._reported_failures: set[Hashable] = set()
+        self._derived_keys = DerivedKeys(report)
         supplied = supplied or {}
         check_targets((t for each in plan.definitions for t in each.targets), report)
         questions = list(valid_questions(plan, run, supplied, report))
@@ -34,31 +39,56 @@ class Resolution:
     def finish(self, progress: Callable[[str], None] = lambda _: None) -> list[Resolved]:
         """Wait for the sources, and check every Secret's data."""
         answers = self._fetch.wait(progress)
-        assembler = Assembler(self._report)
-        return [_resolve(each, answers, assembler) for each in self._plan.definitions]
+        return [self._resolve(each, answers) for each in self._plan.definitions]
 
+    def _resolve(self, definition: Definition, answers: Answers) -> Resolved:
+        """Gather and check the keys as far as they are known, and say how to get the rest."""
+        data = assemble(definition, partial(self._fields, answers), self._report)
+        fetched = dict(data.slots)
+        others = self._derived_keys.add(definition, data)
+        for name, slot in fetched.items():
+            if slot.report_doubts and (slot.emit or name in data.read):
+                slot.report_doubts()
+        check_data(data, definition, self._report)
+        unnamed = frozenset(key for key, slot in data.slots.items() if slot.origin)
+        values, read = data.values(), data.source_uids
+        early = Resolved(
+            definition, values, data.complete, others=others, read=read, unnamed=unnamed
+        )
+        if early.known:
+            return early
+        asked = ((e.provider.name, request_of(e)) for e in definition.entries if e.provider)
+        own = {key: answers[key] for key in asked if key in answers}
+        late = {key: answer for key, answer in own.items() if isinstance(answer, Later)}
+        if not late:
+            return early
 
-def _resolve(definition: Definition, answers: Answers, assembler: Assembler) -> Resolved:
-    """Assemble what is known now, and say how to finish once the late answers have arrived."""
-    early, data = assembler.assemble(definition, answers)
-    if early.known:
-        return early
-    entries = definition.entries
-    asked = ((entry.provider.name, request_of(entry)) for entry in entries if entry.provider)
-    own = {key: answers[key] for key in asked if key in answers}
-    late = {key: answer for key, answer in own.items() if isinstance(answer, Later)}
-    if not late:
-        return early
+        def finish(arrived: Sequence[object]) -> Resolved:
+            results = iter(arrived)
+            final = {
+                key: later.then(list(islice(results, len(later.awaited))))
+                for key, later in late.items()
+            }
+            return self._resolve(definition, {**own, **final})
 
-    def finish(arrived: Sequence[object]) -> Resolved:
-        results = iter(arrived)
-        final = {
-            key: later.then(list(islice(results, len(later.awaited))))
-            for key, later in late.items()
-        }
-        resolved, _ = assembler.assemble(definition, {**own, **final})
-        return resolved
+        awaited = [each for later in late.values() for each in later.awaited]
+        taken = {key: slot.taken for key, slot in data.emitted().items() if slot.taken}
+        return early._replace(waiting=Waiting(awaited, finish, taken))
 
-    awaited = [each for later in late.values() for each in later.awaited]
-    taken = {key: slot.taken for key, slot in data.emitted().items() if slot.taken}
-    return early._replace(waiting=Waiting(awaited, finish, taken))
+    def _fields(self, answers: Answers, entry: Entry) -> Fields:
+        """Return what is known of the entry's item. A request without an answer is unknown."""
+        request = request_of(entry)
+        answer = answers.get((entry.provider.name, request)) if entry.provider else None
+        if isinstance(answer, Fields):
+            return answer
+        if isinstance(answer, Later):
+            return answer.meanwhile
+        identity: Hashable = answer
+        if isinstance(answer, Failure):
+            identity = f"{answer.message} ({provider_label(entry)})"
+            answer = error(answer.at, identity, answer.hint)
+        # A failure of many entries, such as a login, is reported once.
+        if answer and identity not in self._reported_failures:
+            self._reported_failures.add(identity)
+            report_failure(answer, entry.uri_at, self._report)
+        return Fields.unknown(request)

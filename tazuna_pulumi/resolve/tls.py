@@ -41,7 +41,7 @@ def tls_cautions(data: Mapping[str, bytes]) -> Iterator[Doubt]:
             message = "holds a private key, and tools show and copy certificates freely"
             yield (name,), Caution(message, f'keep the key in "{_KEY}" alone')
     certificates = _certificates(chain)
-    if caution := _expiry(certificates):
+    if caution := expiry(chain):
         yield (_CERTIFICATE,), caution
     if chain and not certificates:
         yield (_CERTIFICATE,), Caution("is not a certificate in PEM form", _why_not_pem(chain))
@@ -51,11 +51,7 @@ def tls_cautions(data: Mapping[str, bytes]) -> Iterator[Doubt]:
 
 def expiry(chain: bytes) -> Caution | None:
     """Return a caution if the first certificate has expired, or soon will."""
-    return _expiry(_certificates(chain))
-
-
-def _expiry(certificates: list[x509.Certificate]) -> Caution | None:
-    if not certificates:
+    if not (certificates := _certificates(chain)):
         return None
     end = certificates[0].not_valid_after_utc
     left = end - datetime.now(UTC)
