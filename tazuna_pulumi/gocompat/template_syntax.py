@@ -19,8 +19,8 @@ _END = Token("end", "", 0)
 _NOT_VALID = "this template action is not closed or not valid"
 
 
-class Dot(NamedTuple):
-    """The bare dot. As a tuple, each equals every other."""
+class Dot:
+    pass
 
 
 class Field(NamedTuple):
@@ -59,6 +59,7 @@ class If(NamedTuple):
 
 Part: TypeAlias = Literal | Action | If
 
+_DOT = Dot()
 _ELSE = Action(0, True)
 """The condition of a plain `else`."""
 
@@ -85,7 +86,7 @@ def used_names(parts: Iterable[Part], below: str = "") -> Iterator[str | None]:
 
     With `below`, yield the members of that field of the dot instead.
     """
-    parent = Field(Dot(), below) if below else Dot()
+    parent = Field(_DOT, below) if below else _DOT
 
     def used_by(nodes: Iterable[Part | Expression]) -> Iterator[str | None]:
         for node in nodes:
@@ -120,12 +121,6 @@ class _Parser:
         self._words = 0
         self.problems: list[Problem] = []
 
-    def _error(self, message: str, hint: str = "") -> ProblemError:
-        return error(self._locate(self._offset), message, hint)
-
-    def _body(self) -> list[Part]:
-        return self._open_blocks[-1].branches[-1].body if self._open_blocks else self._root
-
     def parse(self) -> list[Part]:
         position, trim_start = 0, False
         for action in lex(self._text):
@@ -137,6 +132,12 @@ class _Parser:
             self._offset = self._open_blocks[-1].branches[0].condition.offset
             raise self._error('this "if" has no {{ end }}')
         return self._root
+
+    def _error(self, message: str, hint: str = "") -> ProblemError:
+        return error(self._locate(self._offset), message, hint)
+
+    def _body(self) -> list[Part]:
+        return self._open_blocks[-1].branches[-1].body if self._open_blocks else self._root
 
     def _literal(self, start: int, end: int, trim_start: bool, trim_end: bool) -> None:
         text = self._text[start:end]
@@ -169,7 +170,7 @@ class _Parser:
                 raise self._error(f"the template has more than the limit of {MAX_TOKENS:,} words")
         if not action.closed:
             raise self._error(_NOT_VALID, _LITERAL_BRACES)
-        self._statement()
+        self._statement(first.text)
 
     def _invalid(self, first: str) -> ProblemError:
         """Explain an invalid token by its `first` character."""
@@ -188,18 +189,20 @@ class _Parser:
     def _take(self, text: str) -> Token | None:
         return self._tokens.pop() if self._tokens[-1].text == text else None
 
-    def _statement(self) -> None:
-        if self._take("if"):
+    def _statement(self, keyword: str) -> None:
+        if keyword in ("if", "else", "end"):
+            self._tokens.pop()
+        if keyword == "if":
             self._check_depth(len(self._open_blocks) + 1)
             block = If([Branch(Action(self._offset, self._pipeline(0)), [])])
             self._body().append(block)
             self._open_blocks.append(block)
-        elif self._take("else"):
+        elif keyword == "else":
             if not self._open_blocks or self._open_blocks[-1].branches[-1].condition is _ELSE:
                 raise self._error('this "else" has no "if"')
             condition = Action(self._offset, self._pipeline(0)) if self._take("if") else _ELSE
             self._open_blocks[-1].branches.append(Branch(condition, []))
-        elif self._take("end"):
+        elif keyword == "end":
             if not self._open_blocks:
                 raise self._error('this "end" has no "if"')
             self._open_blocks.pop()
@@ -239,7 +242,7 @@ class _Parser:
         if kind == "string":
             return text[1:-1] if text[0] == "`" else self._unquote(text)
         if kind == "field":
-            return self._fields(Dot(), text)
+            return self._fields(_DOT, text)
         if kind == "number":
             return Number(text)
         if kind == "mark":
