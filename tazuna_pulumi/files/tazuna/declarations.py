@@ -16,6 +16,7 @@ from .tazuna_file import ProviderEntry
 
 DEFAULT_PROVIDER = "default-op"
 _DEFAULT_TYPE = "onepassword"
+_RESERVED = "the built-in 1Password provider needs no declaration; remove or rename this one"
 
 
 class States:
@@ -65,8 +66,15 @@ class Declarations:
             declaration = None
             with report.collecting():
                 declaration = self._declare(entry, report)
-            if self._accepts_name(entry, report):
-                self._declared[entry.name] = declaration
+            name = entry.name
+            if not name:
+                report.error(entry.at, 'a provider needs a "name" that is not empty')
+            elif name == DEFAULT_PROVIDER:
+                report.error(name.at, f"the provider name {quote(name)} is reserved", _RESERVED)
+            elif name in self._declared:
+                report.error(name.at, f"the provider {quote(name)} is declared twice", "rename one")
+            else:
+                self._declared[name] = declaration
 
     def find(self, name: Text, report: Report) -> Declaration | None:
         """Look up a provider by its name. Returns None after a problem, which has been reported."""
@@ -83,29 +91,14 @@ class Declarations:
     def valid(self) -> tuple[Declaration, ...]:
         return tuple(filter(None, self._declared.values()))
 
-    def _accepts_name(self, entry: ProviderEntry, report: Report) -> bool:
-        name = entry.name
-        if not name:
-            report.error(entry.at, 'a provider needs a "name" that is not empty')
-        elif name == DEFAULT_PROVIDER:
-            hint = "the built-in 1Password provider needs no declaration; remove or rename this one"
-            report.error(name.at, f"the provider name {quote(name)} is reserved", hint)
-        elif name in self._declared:
-            report.error(name.at, f"the provider {quote(name)} is declared twice", "rename one")
-        else:
-            return True
-        return False
-
     def _declare(self, entry: ProviderEntry, report: Report) -> Declaration | None:
         types = type_names()
         if not entry.type:
-            report.error(entry.at, '"type" is required', f"provider types: {listing(types)}")
-            return None
+            raise error(entry.at, '"type" is required', f"provider types: {listing(types)}")
         if entry.type not in types:
             hint = report.choices(entry.type, types, "provider types")
             hint += "\na type from another package needs that package in this Python environment"
-            report.error(entry.type.at, f"unknown provider type {quote(entry.type)}", hint)
-            return None
+            raise error(entry.type.at, f"unknown provider type {quote(entry.type)}", hint)
         try:
             kind = provider_class(entry.type)
         except Failure as failure:

@@ -15,12 +15,14 @@ from ...core.plan import (
     Template,
 )
 from ...core.problems import Report, quote
-from ...core.tree import EMPTY, Text
+from ...core.tree import EMPTY, Map, Text, field, tainted_texts
 from ...gocompat.patterns import compile_pattern, unknown_references
+from ..text.models import validate
 from ..text.reading import File, read_text
-from ..text.variables import Variables, refuse_variables
-from . import genesis_secret
+from ..text.variables import Variables, not_public, refuse_variables
+from ..text.yaml_reader import parse_yaml
 from .declarations import Declarations
+from .genesis_secret import AllFields, GenesisSecret, GenesisSpec, NamedField, Whole
 from .manifests import Manifest
 
 
@@ -34,10 +36,7 @@ def read_definition(
 ) -> Definition | None:
     """Read as much of the manifest's GenesisSecret as is valid."""
     reading = report.part()
-    if manifest.inline is None:
-        spec = genesis_secret.load_genesis_secret(root.beside(manifest.path), reading)
-    else:
-        spec = genesis_secret.read_inline(manifest.inline, reading)
+    spec = _read_spec(manifest, root, reading)
     if spec is None:
         return None
     builder = _Builder(spec, variables, reading)
@@ -58,12 +57,26 @@ def read_definition(
     )
 
 
+def _read_spec(manifest: Manifest, root: File, report: Report) -> GenesisSpec | None:
+    if (inline := manifest.inline) is not None:
+        # Only an inline spec can hold Terraform state.
+        static = field(inline, "static")
+        values = static.values() if isinstance(static, Map) else ()
+        allowed = set(map(id, [*values, field(inline, "dockerregistry", "server")]))
+        misplaced = [text for text in tainted_texts(inline) if id(text) not in allowed]
+        report.add(*map(not_public, misplaced))
+        return None if misplaced else validate(GenesisSpec, inline, report)
+    file = root.beside(manifest.path)
+    with report.collecting():
+        document = validate(GenesisSecret, parse_yaml(read_text(file), file.name, report), report)
+        return document.spec if document else None
+    return None
+
+
 class _Builder:
     """Builds a definition's parts, with the variables filled in. One that fails is left out."""
 
-    def __init__(
-        self, spec: genesis_secret.GenesisSpec, variables: Variables, report: Report
-    ) -> None:
+    def __init__(self, spec: GenesisSpec, variables: Variables, report: Report) -> None:
         self._spec = spec
         self._variables = variables
         self._report = report
@@ -95,30 +108,21 @@ class _Builder:
                 yield Entry(
                     provider=provider,
                     uri=entry.uri if uri is None else uri,
-                    items=self._named_fields(entry, verbatim=verbatim),
+                    items=self._items(entry.items, verbatim),
                     prefer_label=entry.prefer_label,
-                    all=_selection(entry.all, verbatim=verbatim) if entry.all else None,
-                    whole=_whole(entry.whole, verbatim=verbatim) if entry.whole else None,
+                    all=_selection(entry.all, verbatim) if entry.all else None,
+                    whole=_field_mapping(entry.whole, verbatim) if entry.whole else None,
                     at=entry.at,
                 )
 
-    def _named_fields(
-        self, entry: genesis_secret.Entry, *, verbatim: bool
-    ) -> dict[Text, FieldMapping]:
+    def _items(self, items: dict[Text, NamedField], verbatim: bool) -> dict[Text, FieldMapping]:
         mappings: dict[Text, FieldMapping] = {}
-        for written, options in entry.items.items():
-            field = self._fill(written)
-            if field is None:
+        for written, options in items.items():
+            if (name := self._fill(written)) is None:
                 continue
-            if field in mappings:
-                self._report.error(written.at, f"this names {quote(field)} a second time")
-            mappings[field] = FieldMapping(
-                key=options.map_to or field,
-                decode=bool(options.decode),
-                optional=options.optional,
-                emit=options.emit,
-                verbatim=verbatim or options.verbatim,
-            )
+            if name in mappings:
+                self._report.error(written.at, f"this names {quote(name)} a second time")
+            mappings[name] = _field_mapping(options, verbatim, name)
         return mappings
 
     def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
@@ -152,7 +156,7 @@ class _Builder:
             name, context = self._fill(secret.name), self._fill(secret.context) or EMPTY
             filled = {key: self._fill(value) for key, value in secret.labels.items()}
             labels = {key: value for key, value in filled.items() if value is not None}
-            annotations = self._annotations(secret)
+            annotations = self._annotations(secret.annotations)
             for written in [secret.namespace] if secret.namespace else secret.namespaces:
                 namespace = self._fill(written)
                 if name is not None and namespace is not None:
@@ -166,9 +170,9 @@ class _Builder:
                         at=name.at if secret.namespace else namespace.at,
                     )
 
-    def _annotations(self, secret: genesis_secret.KubernetesSecret) -> dict[Text, Text]:
+    def _annotations(self, written: dict[Text, Text]) -> dict[Text, Text]:
         annotations = {}
-        for key, value in secret.annotations.items():
+        for key, value in written.items():
             if key == LAST_APPLIED:
                 hint = "it can hold the Secret's values in clear: remove it from this file"
                 self._report.warning(key.at, "kubectl's last-applied annotation is left out", hint)
@@ -178,17 +182,17 @@ class _Builder:
         return annotations
 
 
-def _whole(whole: genesis_secret.Whole, *, verbatim: bool) -> FieldMapping:
+def _field_mapping(options: NamedField | Whole, verbatim: bool, name: Text = EMPTY) -> FieldMapping:
     return FieldMapping(
-        key=whole.map_to,
-        decode=bool(whole.decode),
-        optional=False,
-        emit=whole.emit,
-        verbatim=verbatim or whole.verbatim,
+        key=options.map_to or name,
+        decode=bool(options.decode),
+        optional=options.optional,
+        emit=options.emit,
+        verbatim=verbatim or options.verbatim,
     )
 
 
-def _selection(written: genesis_secret.AllFields, *, verbatim: bool) -> Selection:
+def _selection(written: AllFields, verbatim: bool) -> Selection:
     """Read `all` of an entry with this `verbatim`. Raises ProblemError for all bad patterns."""
     compiling, match, renames = Report(), None, []
     with compiling.collecting():

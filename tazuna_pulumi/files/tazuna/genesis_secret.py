@@ -1,16 +1,13 @@
 """The models of a GenesisSecret file."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field
 
 from ...core.problems import Report, quote
-from ...core.tree import EMPTY, Map, Node, Text, field, tainted_texts
-from ..text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean, validate
-from ..text.reading import File, read_text
-from ..text.variables import not_public
-from ..text.yaml_reader import parse_yaml
+from ...core.tree import EMPTY, Map, Node, Text
+from ..text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean
 
 _Verbatim = Annotated[Flag, Field(description="Take a value that looks like an accident as it is.")]
 
@@ -44,6 +41,7 @@ class Whole(Model):
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
     verbatim: _Verbatim = False
+    optional: ClassVar[bool] = False
 
 
 def _from_flag(node: Node) -> Node | None:
@@ -165,21 +163,3 @@ class GenesisSecret(Model):
     kind: Annotated[Text, OneOf("GenesisSecret")] = EMPTY
     metadata: Ignored = None
     spec: GenesisSpec
-
-
-def load_genesis_secret(file: File, report: Report) -> GenesisSpec | None:
-    """Read as much of the file's spec as is valid."""
-    with report.collecting():
-        document = validate(GenesisSecret, parse_yaml(read_text(file), file.name, report), report)
-        return document.spec if document else None
-    return None
-
-
-def read_inline(node: Node, report: Report) -> GenesisSpec | None:
-    """Read as much of an inline spec as is valid. Only such a spec can hold Terraform state."""
-    static = field(node, "static")
-    values = [*(static.values() if isinstance(static, Map) else ())]
-    allowed = set(map(id, [*values, field(node, "dockerregistry", "server")]))
-    misplaced = [text for text in tainted_texts(node) if id(text) not in allowed]
-    report.add(*map(not_public, misplaced))
-    return None if misplaced else validate(GenesisSpec, node, report)

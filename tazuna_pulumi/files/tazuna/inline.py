@@ -7,7 +7,7 @@ in the parsed tree. Rendered with the file, their output would be read as YAML o
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TypeAlias
 
 from ...core.problems import Location, ProblemError, Report, error
 from ...core.tree import Map, Node, Seq, Text
@@ -32,23 +32,8 @@ _ONLY_INSIDE = (
 )
 _AS_IN_A_FILE = "inside it, a template must be valid YAML as it stands: put it in single quotes"
 
-
-class _Group(NamedTuple):
-    """One action, or the `if`, `else` and `end` of one block, without the actions between them."""
-
-    actions: list[RawAction]
-
-    @property
-    def start(self) -> int:
-        return self.actions[0].start
-
-    @property
-    def end(self) -> int:
-        return self.actions[-1].end
-
-    @property
-    def is_block(self) -> bool:
-        return len(self.actions) > 1
+_Group: TypeAlias = list[RawAction]
+"""One action, or the `if`, `else` and `end` of one block, without the actions between them."""
 
 
 def hide_templates(text: str, name: str, doubts: Report) -> str:
@@ -60,7 +45,11 @@ def hide_templates(text: str, name: str, doubts: Report) -> str:
     if len(re.findall(r"\bspec['\"]?\s*:", folded)) < 2 or "genesissecret" not in folded:
         return text
     actions = closed_actions(text, in_yaml=True)
-    spans = [*_unrenderable_spans(text, actions), *_spans_in_scalars(text, actions, name, doubts)]
+    spans = list(_spans_in_scalars(text, actions, name, doubts))
+    # What tazuna.yaml cannot render is hidden anywhere, and so is a block with such a condition.
+    for group in _groups(actions):
+        if not all(map(_file_can_render, group)) and not _starts_in_comment(group, text):
+            spans.append((group[0].start, group[-1].end))
     pieces, done = [], 0
     for start, end in sorted(spans):
         start = max(start, done)
@@ -70,28 +59,23 @@ def hide_templates(text: str, name: str, doubts: Report) -> str:
 
 
 def _groups(actions: Sequence[RawAction]) -> Iterator[_Group]:
-    open_blocks: list[list[RawAction]] = []
+    open_blocks: list[_Group] = []
     for action in actions:
         if action.keyword in _BLOCK_STARTS:
             open_blocks.append([action])
         elif open_blocks and action.keyword == "else":
             open_blocks[-1].append(action)
         elif open_blocks and action.keyword == "end":
-            yield _Group([*open_blocks.pop(), action])
+            yield [*open_blocks.pop(), action]
         else:
-            yield _Group([action])
-
-
-def _unrenderable_spans(text: str, actions: Sequence[RawAction]) -> Iterator[tuple[int, int]]:
-    """Yield what tazuna.yaml cannot render: actions, and whole blocks with one as a condition."""
-    for group in _groups(actions):
-        if not all(map(_file_can_render, group.actions)) and not _starts_in_comment(group, text):
-            yield group.start, group.end
+            yield [action]
 
 
 def _file_can_render(action: RawAction) -> bool:
-    # The file is rendered before YAML's escapes are undone, so these tokens are read without them.
-    tokens = next(lex(action.text)).tokens
+    tokens = action.tokens
+    if "\\" in action.text or not action.text.isprintable():
+        # The file is rendered before YAML's escapes and folds are undone, so read it without them.
+        tokens = next(lex(action.text)).tokens
     return action.is_comment or all(each.is_string or each.text in _FILE_TOKENS for each in tokens)
 
 
@@ -100,10 +84,11 @@ def _starts_in_comment(group: _Group, text: str) -> bool:
 
     If it were hidden, the condition would vanish with the comment, and the body would always count.
     """
-    if not group.is_block:
+    first, last = group[0], group[-1]
+    if first is last:
         return False
-    before = text[text.rfind("\n", 0, group.start) + 1 : group.start]
-    after, *body = map(str.strip, text[group.actions[0].end : group.end].split("\n"))
+    before = text[text.rfind("\n", 0, first.start) + 1 : first.start]
+    after, *body = map(str.strip, text[first.end : last.end].split("\n"))
     if before.strip() != "#" or after:
         return False
     return any(line and not line.startswith("#") for line in body)
@@ -116,31 +101,31 @@ def _spans_in_scalars(
     scalars, read_to = inline_scalars(text, actions, name)
     starts = [scalar.start for scalar in scalars]
     for group in _groups(actions):
-        first = group.actions[0]
-        if group.end > read_to and _leading_string(first):
+        first, last = group[0], group[-1]
+        if last.end > read_to and _leading_string(first):
             message = "the lines above hide whether this action is a part of a GenesisSecret"
             hint = "give each condition there a line of its own"
-            doubts.error(Location.of_offset(name, text, group.start), message, hint)
-            yield group.start, group.end
+            doubts.error(Location.of_offset(name, text, first.start), message, hint)
+            yield first.start, last.end
             return
-        index = bisect_right(starts, group.start) - 1
+        index = bisect_right(starts, first.start) - 1
         if index < 0 or not _belongs_to(scalars[index], group):
             continue
         if scalars[index].is_template and _seems_an_escaped_action(first, text):
             message = "these braces may be meant as text, or as the start of an action"
             hint = 'write the action as it is, or {{ printf "{{" }} for literal braces'
-            raise error(Location.of_offset(name, text, group.start), message, hint)
-        yield from ((action.start, action.end) for action in group.actions)
+            raise error(Location.of_offset(name, text, first.start), message, hint)
+        yield from ((action.start, action.end) for action in group)
 
 
 def _belongs_to(scalar: Scalar, group: _Group) -> bool:
-    tokens = [token for action in group.actions for token in action.tokens]
+    tokens = [token for action in group for token in action.tokens]
     words = {token.text for token in tokens}
-    if group.end > scalar.end or words & _STATE_FUNCTIONS:
+    if group[-1].end > scalar.end or words & _STATE_FUNCTIONS:
         return False
     # A condition with bare quotes inside quotes is YAML only once it is rendered.
-    written = "".join(action.text for action in group.actions)
-    if group.is_block and scalar.style == '"' and re.search(r'(?<!\\)"', written):
+    written = "".join(action.text for action in group)
+    if len(group) > 1 and scalar.style == '"' and re.search(r'(?<!\\)"', written):
         return False
     if scalar.is_template:
         return True

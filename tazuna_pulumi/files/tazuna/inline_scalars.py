@@ -24,30 +24,23 @@ class Scalar(NamedTuple):
     """Whether it stands under `templates`."""
 
 
-class Scalars(NamedTuple):
-    found: list[Scalar]
-    """The scalars, in the order of the file."""
-    read_to: int
-    """Where the copy stops being YAML, as it can when a condition shares its line."""
-
-
-_Outline: TypeAlias = "Scalar | list[tuple[str, _Outline]]"
-"""A scalar, or the members of a mapping or list. Both branches of a condition may give a key."""
+_Members: TypeAlias = list[tuple[str, "Scalar | _Members"]]
+"""The nodes in a mapping or list, by their keys. Both branches of a condition may give a key."""
 
 _PRINT_NOTHING = ("if", "else", "end", "range", "with")
 
 
-def inline_scalars(text: str, actions: Sequence[RawAction], name: str) -> Scalars:
-    """Find the scalars below each `genesisSecret.spec`. Raises ProblemError for too many nodes."""
-    reader = _Reader(_blanked(text, actions), Location(name))
-    root: list[tuple[str, _Outline]] = []
-    with suppress(yaml.YAMLError, StopIteration):
-        reader.read_members(root, 0, keyed=False)
+def inline_scalars(text: str, actions: Sequence[RawAction], name: str) -> tuple[list[Scalar], int]:
+    """Return the scalars below each `genesisSecret.spec` in file order, and how far it was read.
+
+    The copy can stop being YAML where a condition shares its line. Too many nodes raise an error.
+    """
+    root, read_to = _outline(_blanked(text, actions), Location(name))
     found = {}
     for scalar in _below_spec(root, (), set()):
         if scalar.is_template or scalar.start not in found:
             found[scalar.start] = scalar
-    return Scalars(sorted(found.values()), reader.read_to)
+    return sorted(found.values()), read_to
 
 
 def _blanked(text: str, actions: Sequence[RawAction]) -> str:
@@ -64,46 +57,44 @@ def _blanked(text: str, actions: Sequence[RawAction]) -> str:
     return re.sub(r"(?m)^( *)\0(?=[\0 ]*$)", r"\1#", blanked).replace("\0", "x")
 
 
-class _Reader:
-    def __init__(self, text: str, at: Location) -> None:
-        self._events = parse_events(text, lambda *_: at)
-        self._lines = line_starts(text)
-        self._anchors: dict[str, _Outline] = {}
-        self.read_to = 0
+def _outline(text: str, at: Location) -> tuple[_Members, int]:
+    """Return the documents as far as they can be parsed, and the offset where that ends."""
+    lines = line_starts(text)
+    root: _Members = []
+    anchors: dict[str, Scalar | _Members] = {}
+    parents = [(root, False)]
+    previous, read_to = "", 0
 
-    def read_members(self, members: list[tuple[str, _Outline]], depth: int, *, keyed: bool) -> None:
-        """Add to `members` in place, so that what precedes a syntax error is kept."""
-        key: str | None = None
-        for event in self._events:
-            self.read_to = max(self.read_to, self._offset(event.end_mark))
+    def offset(mark: Any) -> int:
+        return offset_at(lines, (mark.line, mark.column))
+
+    with suppress(yaml.YAMLError):
+        for event in parse_events(text, lambda *_: at):
+            read_to = max(read_to, offset(event.end_mark))
             if isinstance(event, yaml.CollectionEndEvent):
-                return
-            if not isinstance(event, yaml.NodeEvent):
-                continue
-            node = self._node(event)
-            members.append((key or "", node))
-            key = getattr(event, "value", "").lower() if keyed and key is None else None
-            if isinstance(event, yaml.CollectionStartEvent) and isinstance(node, list):
-                if depth > MAX_DEPTH:
-                    raise StopIteration
-                self.read_members(node, depth + 1, keyed=isinstance(event, yaml.MappingStartEvent))
-
-    def _node(self, event: Any) -> _Outline:
-        if isinstance(event, yaml.AliasEvent):
-            return self._anchors.get(event.anchor or "", [])
-        node: _Outline = []
-        if isinstance(event, yaml.ScalarEvent):
-            node = Scalar(self._offset(event.start_mark), self.read_to, event.style or "")
-        if event.anchor:
-            self._anchors[event.anchor] = node
-        return node
-
-    def _offset(self, mark: Any) -> int:
-        return offset_at(self._lines, (mark.line, mark.column))
+                parents.pop()
+            elif isinstance(event, yaml.NodeEvent):
+                siblings, in_mapping = parents[-1]
+                node: Scalar | _Members
+                if isinstance(event, yaml.AliasEvent):
+                    node = anchors.get(event.anchor or "", [])
+                elif isinstance(event, yaml.ScalarEvent):
+                    node = Scalar(offset(event.start_mark), read_to, event.style or "")
+                elif len(parents) > MAX_DEPTH + 1:
+                    break
+                else:
+                    node = []
+                    parents.append((node, isinstance(event, yaml.MappingStartEvent)))
+                if event.anchor:
+                    anchors[event.anchor] = node
+                is_value = in_mapping and len(siblings) % 2 == 1
+                siblings.append((previous.lower() if is_value else "", node))
+            previous = getattr(event, "value", "")
+    return root, read_to
 
 
 def _below_spec(
-    node: _Outline, path: tuple[str, ...], seen: set[tuple[int, tuple[str, ...]]]
+    node: Scalar | _Members, path: tuple[str, ...], seen: set[tuple[int, tuple[str, ...]]]
 ) -> Iterator[Scalar]:
     """Yield the scalars of GenesisSecrets.
 

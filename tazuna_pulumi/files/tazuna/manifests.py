@@ -33,8 +33,7 @@ def flatten(
 ) -> Iterator[Manifest]:
     """Yield the manifests in file order. `included` reads an include; it is None inside one."""
     for entry in entries:
-        _check_children(entry, report)
-        _check_block(entry, report)
+        _check_blocks(entry, report)
         if entry.includes and included is None:
             hint = "Tazuna does not expand it either; include the file from the root tazuna.yaml"
             report.error(entry.includes[0].at, "an included file cannot include another", hint)
@@ -46,9 +45,8 @@ def flatten(
                 for manifest in flatten(included(include.path), None, report):
                     yield manifest._replace(tags_on_include=entry.tags)
         elif entry.type == PARALLEL:
-            children = list(
-                flatten(entry.parallel.children, included, report) if entry.parallel else ()
-            )
+            listed = entry.parallel.children if entry.parallel else ()
+            children = list(flatten(listed, included, report))
             for child in children:
                 tags, depends_on = child.tags + entry.tags, child.depends_on + entry.depends_on
                 yield child._replace(tags=tags, depends_on=depends_on)
@@ -59,7 +57,8 @@ def flatten(
             yield _declare(entry, report)
 
 
-def _check_children(entry: ManifestEntry, report: Report) -> None:
+def _check_blocks(entry: ManifestEntry, report: Report) -> None:
+    """Report a block that the entry's type needs and lacks, or has and ignores."""
     block = entry.parallel
     if entry.type != PARALLEL or entry.includes:
         if block and block.children:
@@ -68,14 +67,11 @@ def _check_children(entry: ManifestEntry, report: Report) -> None:
     elif not (block and "children" in block.model_fields_set):
         hint = 'list them under "parallel.children"; write [] there if it is meant to be empty'
         report.error(entry.at, "this parallel block has no children", hint)
-
-
-def _check_block(entry: ManifestEntry, report: Report) -> None:
-    block = entry.genesis_secret
+    genesis = entry.genesis_secret
     ignored = entry.includes or entry.type in (PARALLEL, *SKIPPED_TYPES)
-    if block and ignored and (block.vars or block.spec is not None):
+    if genesis and ignored and (genesis.vars or genesis.spec is not None):
         hint = "it counts only on a manifest of type genesissecret that has no includes"
-        report.error(block.at, 'this "genesisSecret" has no effect here', hint)
+        report.error(genesis.at, 'this "genesisSecret" has no effect here', hint)
 
 
 def _declare(entry: ManifestEntry, report: Report) -> Manifest:

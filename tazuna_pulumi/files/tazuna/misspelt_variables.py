@@ -1,14 +1,13 @@
 """Refuses a variable that seems misspelt, as the one that it should override stays in force."""
 
-from collections import ChainMap
 from collections.abc import Iterator
 
 from ...contract import Run
 from ...core.problems import NOWHERE, Report, quote
-from ...core.tree import Map, Node, Text, field, texts_in
+from ...core.tree import Map, Text, field, texts_in
 from ...gocompat.template_functions import FUNCTION_NAMES
 from ...gocompat.template_syntax import parse_template, used_names
-from ..text.reading import read_text
+from ..text.reading import File, read_text
 from ..text.variables import VARS, Variables
 from ..text.yaml_reader import parse_yaml
 from .manifests import Manifest
@@ -17,20 +16,13 @@ from .tazuna_file import GENESIS_SECRET
 
 
 def refuse_misspelt_variables(
-    caller_variables: dict[Text, Text],
-    repository: Repository,
-    run: Run,
-    environment: str,
-    given: Node | None,
-    report: Report,
+    repository: Repository, caller_variables: dict[Text, Text], report: Report
 ) -> None:
     """Report the variables that override no other and that nothing uses.
 
     This looks in every manifest and environment, as one set of variables may serve several stacks.
-    `given` is the spec that takes the place of tazuna.yaml, if there is one.
     """
-    shared = repository.shared_variables(environment)
-    declared, root = set(_declared(repository)), repository.spec.vars
+    declared, root, shared = set(_declared(repository)), repository.spec.vars, repository.shared
     # Each variable of the files that overrides none, with those that it could have overridden.
     overriding_none = {name: root for name in shared if root and name not in root}
     for manifest in repository.manifests if shared else ():
@@ -38,9 +30,9 @@ def refuse_misspelt_variables(
     unknown = set(caller_variables) - declared
     if not (overriding_none or unknown):
         return
-    for name, loaded in _in_all_environments(repository, run, environment, given):
+    for loaded in _in_all_environments(repository):
         unknown.difference_update(_declared(loaded))
-        for used in _used(loaded, run, name, caller_variables):
+        for used in _used(loaded, caller_variables):
             if used is None:
                 return
             declared.add(Text(used))
@@ -57,16 +49,14 @@ def refuse_misspelt_variables(
             report.error(variable.at, message, f"{hint} Otherwise remove it")
 
 
-def _in_all_environments(
-    repository: Repository, run: Run, environment: str, given: Node | None
-) -> Iterator[tuple[str, Repository]]:
-    yield environment, repository
-    offline = Run(run.root.path, offline=True)
+def _in_all_environments(repository: Repository) -> Iterator[Repository]:
+    yield repository
+    offline = Run(repository.root.path, offline=True)
     for other in repository.spec.environments:
-        if other != environment:
+        if other != repository.environment:
             # The problems of what this run does not select are left to the runs that do.
             with Report().collecting():
-                yield other, load_repository(offline, other, Report(), given)
+                yield load_repository(offline, other, Report(), repository.given)
 
 
 def _declared(repository: Repository) -> Iterator[Text]:
@@ -76,30 +66,28 @@ def _declared(repository: Repository) -> Iterator[Text]:
         yield from manifest.variables
 
 
-def _used(
-    repository: Repository, run: Run, environment: str, caller_variables: dict[Text, Text]
-) -> Iterator[str | None]:
+def _used(repository: Repository, caller_variables: dict[Text, Text]) -> Iterator[str | None]:
     """Yield each variable that is used, and None where a template may use any."""
-    shared = repository.shared_variables(environment)
     for manifest in repository.manifests:
         if manifest.type != GENESIS_SECRET:
             continue
-        values = ChainMap(caller_variables, dict(manifest.variables), shared)
-        for text in _texts(manifest, Variables(manifest.name, environment, values), run):
+        values = repository.variables(manifest, caller_variables)
+        variables = Variables(manifest.name, repository.environment, values)
+        for text in _texts(manifest, variables, repository.root):
             with Report().collecting():
                 parts = parse_template(text, FUNCTION_NAMES, lambda _: NOWHERE)
                 yield from used_names(parts, below=VARS)
 
 
-def _texts(manifest: Manifest, variables: Variables, run: Run) -> Iterator[str]:
+def _texts(manifest: Manifest, variables: Variables, root: File) -> Iterator[str]:
     """Yield each text with braces in the manifest's GenesisSecret, and its template files."""
     with Report().collecting():
         spec = manifest.inline
         if spec is None:
-            file = run.root.beside(manifest.path)
+            file = root.beside(manifest.path)
             spec = field(parse_yaml(read_text(file), file.name, Report()), "spec")
         yield from (text for text in texts_in(spec) if "{{" in text)
         files = field(spec, "templatefiles")
         for path in files.values() if isinstance(files, Map) else ():
             if isinstance(path, Text):
-                yield read_text(run.root.beside(variables.fill(path)))
+                yield read_text(root.beside(variables.fill(path)))

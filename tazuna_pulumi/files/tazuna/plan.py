@@ -1,12 +1,12 @@
 """Turns a tazuna.yaml and its GenesisSecrets into the plan of a run."""
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 
 from ...contract import Run
-from ...core.plan import ContextGuard, Definition, Plan
+from ...core.plan import ContextGuard, Plan
 from ...core.problems import NOWHERE, Location, Report, count, listing, not_checked, quote
 from ...core.tree import Map, Text
+from ...gocompat.patterns import compile_pattern
 from ...safety.context import check_context
 from ..text.python_reader import from_python
 from ..text.variables import Variables
@@ -37,10 +37,9 @@ def read_plan(
         given = None if spec is None else from_python(spec, "spec", found)
         if not found.failed:
             repository = load_repository(run, environment, found, given)
-            selected = environment or ""
-            plan = _build_plan(repository, run, selected, tags, caller_variables, found)
+            plan = _build_plan(repository, tags, caller_variables, found)
             if not found.failed:
-                refuse_misspelt_variables(caller_variables, repository, run, selected, given, found)
+                refuse_misspelt_variables(repository, caller_variables, found)
     for problem in found.problems():
         # What is wrong with a placeholder may be right with the text that it stands for.
         report.add(not_checked(problem.at) if run.offline and problem.at.unread else problem)
@@ -63,18 +62,16 @@ def _caller_variables(variables: object, report: Report) -> dict[Text, Text]:
 
 def _build_plan(
     repository: Repository,
-    run: Run,
-    environment: str,
     tags: Sequence[str] | None,
     caller_variables: dict[Text, Text],
     report: Report,
 ) -> Plan:
-    manifests, complete = repository.manifests, repository.complete
+    root, manifests, complete = repository.root, repository.manifests, repository.complete
+    guard = _context_guard(repository, report)
     providers = Declarations(repository.spec.providers, repository.states, report)
     # A tag that is not read may select any manifest.
     complete &= tags is None or not any(tag.at.unread for m in manifests for tag in m.tags)
-    selected = _select(manifests, tags, Location(run.root.name), complete, report)
-    shared = repository.shared_variables(environment)
+    selected = _select(manifests, tags, Location(root.name), complete, report)
 
     definitions = []
     # For each manifest, the Secrets whose being written means that it is done.
@@ -85,27 +82,36 @@ def _build_plan(
         done[name] = after = tuple(dict.fromkeys(awaited))
         if name not in selected:
             continue
-        # The shared variables are not copied for each of thousands of manifests.
-        values = ChainMap(caller_variables, dict(manifest.variables), shared)
-        variables = Variables(name, environment, values, not repository.unread, report.choices)
-        if definition := read_definition(manifest, run.root, variables, after, providers, report):
+        values = repository.variables(manifest, caller_variables)
+        variables = Variables(
+            name, repository.environment, values, not repository.unread, report.choices
+        )
+        if definition := read_definition(manifest, root, variables, after, providers, report):
             definitions.append(definition)
             done[name] = tuple(target.id for target in definition.targets) or after
     complete &= len(definitions) == len(selected)
-    guard = _with_named_contexts(repository.guard, definitions, report)
+
+    contexts = (target.context for each in definitions for target in each.targets)
+    guard = guard._replace(named=tuple(dict.fromkeys(filter(None, contexts))))
+    if guard.named:
+        # If the first fails, no context can satisfy all that the Secrets name.
+        with report.collecting():
+            check_context(guard, guard.named[0])
     return Plan(tuple(definitions), guard, complete, providers.valid())
 
 
-def _with_named_contexts(
-    guard: ContextGuard, definitions: Sequence[Definition], report: Report
-) -> ContextGuard:
-    """Add the contexts that Secrets name, and report it if no context could satisfy them all."""
-    named = (target.context for each in definitions for target in each.targets)
-    guard = guard._replace(named=tuple(dict.fromkeys(filter(None, named))))
-    if guard.named:
+def _context_guard(repository: Repository, report: Report) -> ContextGuard:
+    root = repository.spec
+    settings = root.environments.get(Text(repository.environment), root)
+    patterns = {}
+    for text in settings.context_matches:
+        if text.at.unread:
+            report.add(not_checked(text.at))
+            return ContextGuard()
         with report.collecting():
-            check_context(guard, guard.named[0])
-    return guard
+            patterns[text] = compile_pattern(text)
+    match_all = (settings.context_match_mode or root.context_match_mode) == "and"
+    return ContextGuard(tuple(patterns.items()), match_all)
 
 
 def _select(

@@ -37,8 +37,9 @@ class _Dot(Scope):
 
 
 def render_yaml(
-    text: str, name: str, environment: str, lookup: StateLookup, report: Report
+    text: str, name: str, environment: str, lookup: StateLookup | None, report: Report
 ) -> Node:
+    """Render and parse the file `name`. Without `lookup`, no Terraform state is read."""
     if "{{" not in text:
         return parse_yaml(text, name, report)
     doubts = Report()
@@ -53,11 +54,13 @@ def render_yaml(
     return inline.restore_templates(root, report)
 
 
-def _render(text: str, name: str, environment: str, lookup: StateLookup, report: Report) -> Node:
+def _render(
+    text: str, name: str, environment: str, lookup: StateLookup | None, report: Report
+) -> Node:
     def state(as_json: bool, at: Location, name: str, address: str) -> Operand:
         if isinstance(name, _StateText) or isinstance(address, _StateText):
             raise error(at, "a tfstate function cannot take the result of another")
-        found = lookup(at, name, address, as_json)
+        found = lookup(at, name, address, as_json) if lookup else None
         return UNKNOWN if found is None else _StateText(found)
 
     functions = {
@@ -73,7 +76,7 @@ def _render(text: str, name: str, environment: str, lookup: StateLookup, report:
             report.error(at, "this condition needs Terraform state")
         else:
             output.add(piece.text, piece.offset, generated=piece.role is Action)
-    return parse_yaml(output.finish(), name, report, output.locate)
+    return output.parse(report)
 
 
 class _Output:
@@ -110,12 +113,12 @@ class _Output:
             limit = MAX_BYTES >> 20
             raise error(self.on_disk(offset), f"the output passes the limit of {limit} MiB here")
 
-    def finish(self) -> str:
+    def parse(self, report: Report) -> Node:
         text = "".join(self._pieces)
         self._lines = line_starts(text)
-        return text
+        return parse_yaml(text, self._name, report, self._locate)
 
-    def locate(self, start: Position, end: Position) -> Location:
+    def _locate(self, start: Position, end: Position) -> Location:
         first, last = offset_at(self._lines, start), offset_at(self._lines, end)
         index = bisect_right(self._starts, first) - 1
         offset, generated = self._origins[index]

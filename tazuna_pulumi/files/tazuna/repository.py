@@ -1,22 +1,12 @@
 """Loads a tazuna.yaml with its includes for one environment."""
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...contract import Run
-from ...core.plan import ContextGuard
-from ...core.problems import (
-    Location,
-    ProblemError,
-    Report,
-    choices,
-    error,
-    listing,
-    not_checked,
-    quote,
-)
+from ...core.problems import Location, ProblemError, Report, choices, error, listing, quote
 from ...core.tree import Map, Node, Seq, Text, field, plain, tainted_texts
-from ...gocompat.patterns import compile_pattern
 from ...providers.tfstate.backends import TfState
 from ..text.models import validate
 from ..text.reading import File, read_text
@@ -25,30 +15,27 @@ from .manifests import Manifest, flatten, in_dependency_order
 from .rendering import render_yaml
 from .tazuna_file import Environment, ManifestEntry, TazunaFile, TazunaSpec
 
-_ROOT_SETTINGS = (
-    "providers",
-    "context_matches",
-    "context_match_mode",
-    "environments",
-    "tfstates",
-    "vars",
-)
+_ROOT_SETTINGS = (*Environment.model_fields, "providers", "environments", "tfstates")
 
 
 class Repository(NamedTuple):
+    root: File
+    given: Node | None
+    """The spec that takes the place of tazuna.yaml, if there is one."""
+    environment: str
     spec: TazunaSpec
     states: States
     manifests: list[Manifest]
-    guard: ContextGuard
+    shared: dict[Text, Text]
+    """The root's variables, with the environment's over them."""
     complete: bool
     """False when manifests may be missing: a file was broken, or Terraform state was not read."""
     unread: bool
     """Whether Terraform state, which was not read, may add fields or blocks."""
 
-    def shared_variables(self, environment: str) -> dict[Text, Text]:
-        """Return the root's variables, with the environment's over them."""
-        chosen = self.spec.environments.get(Text(environment))
-        return {**self.spec.vars, **(chosen.vars if chosen else {})}
+    def variables(self, manifest: Manifest, callers: dict[Text, Text]) -> Mapping[Text, Text]:
+        # The shared variables are not copied for each of thousands of manifests.
+        return ChainMap(callers, dict(manifest.variables), self.shared)
 
 
 def declared_environments(file: File) -> list[str]:
@@ -56,7 +43,8 @@ def declared_environments(file: File) -> list[str]:
     with Report().collecting():
         text = read_text(file)
         if "environments" in text.lower():
-            environments = field(_render_without_state(text, file, ""), "spec", "environments")
+            document = render_yaml(text, file.name, "", None, Report())
+            environments = field(document, "spec", "environments")
             return list(environments) if isinstance(environments, Map) else []
     return []
 
@@ -73,12 +61,11 @@ def load_repository(
     states = None
     if "{{" in text and "tfstate" in text:
         # The functions need spec.tfstates, so a first pass reads just that without them.
-        states = States(
-            _tfstates(_render_without_state(text, root, selected), reading), run, reading
-        )
+        without_state = render_yaml(text, root.name, selected, None, Report())
+        states = States(_tfstates(without_state, reading), run, reading)
 
     def parse(file: File, content: str) -> tuple[TazunaSpec | None, Node | None]:
-        look_up = states.look_up if states else _no_lookup
+        look_up = states.look_up if states else None
         node = render_yaml(content, file.name, selected, look_up, reading)
         document = validate(TazunaFile, node, reading)
         return document.spec if document else None, field(node, "spec")
@@ -110,10 +97,10 @@ def load_repository(
     listed = list(flatten(spec.manifests, included, reading))
     complete = not reading.failed
     manifests = in_dependency_order(listed, report, complete=complete)
-    guard = _context_guard(spec, spec.environments.get(Text(selected)), report)
+    shared = spec.vars | spec.environments.get(Text(selected), spec).vars
     unread = any(each.at.unread for each in reading.problems("error"))
     complete &= len(manifests) == len(listed)
-    return Repository(spec, states, manifests, guard, complete, unread)
+    return Repository(root, given, selected, spec, states, manifests, shared, complete, unread)
 
 
 def _refuse_own_settings(included: Node | None, root: Node | None, report: Report) -> None:
@@ -138,14 +125,6 @@ def _require_environment(spec: TazunaSpec, environment: str | None) -> None:
         raise error(spec.at, f"the environment {quote(environment)} is not declared", hint)
 
 
-def _no_lookup(*_: object) -> None:
-    return None
-
-
-def _render_without_state(text: str, file: File, environment: str) -> Node:
-    return render_yaml(text, file.name, environment, _no_lookup, Report())
-
-
 def _tfstates(root: Node, report: Report) -> list[TfState]:
     node = field(root, "spec", "tfstates")
     for text in tainted_texts(node) if node else ():
@@ -153,16 +132,3 @@ def _tfstates(root: Node, report: Report) -> list[TfState]:
         raise error(text.at._replace(unread=False), message, "only .Environment works here")
     states = (validate(TfState, entry, report) for entry in node) if isinstance(node, Seq) else ()
     return [state for state in states if state]
-
-
-def _context_guard(root: Environment, selected: Environment | None, report: Report) -> ContextGuard:
-    settings = selected or root
-    patterns = {}
-    for text in settings.context_matches:
-        if text.at.unread:
-            report.add(not_checked(text.at))
-            return ContextGuard()
-        with report.collecting():
-            patterns[text] = compile_pattern(text)
-    match_all = (settings.context_match_mode or root.context_match_mode) == "and"
-    return ContextGuard(tuple(patterns.items()), match_all)

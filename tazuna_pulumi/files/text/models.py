@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -42,12 +43,7 @@ _EXPECTED = {
     "dict_type": "a mapping",
     "model_type": "a mapping",
 }
-
-
-class _Unvalidated:
-    @staticmethod
-    def __get_pydantic_core_schema__(*_: Any) -> core_schema.CoreSchema:
-        return core_schema.any_schema()
+_UNVALIDATED = GetPydanticSchema(lambda *_: core_schema.any_schema())
 
 
 class OneOf:
@@ -131,7 +127,7 @@ class Model(BaseModel):
         frozen=True, alias_generator=to_camel, defer_build=True, hide_input_in_errors=True
     )
 
-    at: SkipJsonSchema[Annotated[Location, _Unvalidated]] = Field(NOWHERE, repr=False)
+    at: SkipJsonSchema[Annotated[Location, _UNVALIDATED]] = Field(NOWHERE, repr=False)
 
     _collects_unknown: ClassVar[str] = ""
     """The field that receives unknown keys. Without one, they are errors."""
