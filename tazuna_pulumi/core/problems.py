@@ -67,7 +67,7 @@ def not_checked(at: Location) -> Problem:
 
 
 class Report:
-    """Collects problems, each once."""
+    """Collects problems, each once. Those of one step's report reach its `parent` too."""
 
     def __init__(self, parent: "Report | None" = None) -> None:
         self.failed = False
@@ -77,10 +77,6 @@ class Report:
         self._suggestions: Iterator[int] = (
             parent._suggestions if parent else iter(range(_MAX_SUGGESTIONS))
         )
-
-    def part(self) -> "Report":
-        """Return a report for one step, whose problems reach this report too."""
-        return Report(self)
 
     def add(self, *problems: Problem) -> None:
         for problem in problems:

@@ -35,7 +35,7 @@ def read_definition(
     report: Report,
 ) -> Definition | None:
     """Read as much of the manifest's GenesisSecret as is valid."""
-    reading = report.part()
+    reading = Report(parent=report)
     spec = _read_spec(manifest, root, reading)
     if spec is None:
         return None

@@ -124,8 +124,8 @@ def _belongs_to(scalar: Scalar, group: _Group) -> bool:
     if group[-1].end > scalar.end or words & _STATE_FUNCTIONS:
         return False
     # A condition with bare quotes inside quotes is YAML only once it is rendered.
-    written = "".join(action.text for action in group)
-    if len(group) > 1 and scalar.style == '"' and re.search(r'(?<!\\)"', written):
+    is_quoted_block = len(group) > 1 and scalar.style == '"'
+    if is_quoted_block and any(re.search(r'(?<!\\)"', action.text) for action in group):
         return False
     if scalar.is_template:
         return True

@@ -6,7 +6,7 @@ The file is not YAML until then, so this parses a copy in which every action is 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import yaml
 
@@ -28,6 +28,7 @@ _Members: TypeAlias = list[tuple[str, "Scalar | _Members"]]
 """The nodes in a mapping or list, by their keys. Both branches of a condition may give a key."""
 
 _PRINT_NOTHING = ("if", "else", "end", "range", "with")
+_NOT_SPACE = re.compile(r"\S")
 
 
 def inline_scalars(text: str, actions: Sequence[RawAction], name: str) -> tuple[list[Scalar], int]:
@@ -51,7 +52,7 @@ def _blanked(text: str, actions: Sequence[RawAction]) -> str:
     pieces, done = [], 0
     for action in actions:
         filler = "\0" if action.is_comment or action.keyword in _PRINT_NOTHING else "x"
-        pieces += [text[done : action.start], re.sub(r"[^\s]", filler, action.text)]
+        pieces += [text[done : action.start], _NOT_SPACE.sub(filler, action.text)]
         done = action.end
     blanked = "".join(pieces) + text[done:]
     return re.sub(r"(?m)^( *)\0(?=[\0 ]*$)", r"\1#", blanked).replace("\0", "x")
@@ -64,13 +65,10 @@ def _outline(text: str, at: Location) -> tuple[_Members, int]:
     anchors: dict[str, Scalar | _Members] = {}
     parents = [(root, False)]
     previous, read_to = "", 0
-
-    def offset(mark: Any) -> int:
-        return offset_at(lines, (mark.line, mark.column))
-
     with suppress(yaml.YAMLError):
         for event in parse_events(text, lambda *_: at):
-            read_to = max(read_to, offset(event.end_mark))
+            start, end = event.start_mark, event.end_mark
+            read_to = max(read_to, offset_at(lines, (end.line, end.column)))
             if isinstance(event, yaml.CollectionEndEvent):
                 parents.pop()
             elif isinstance(event, yaml.NodeEvent):
@@ -79,7 +77,9 @@ def _outline(text: str, at: Location) -> tuple[_Members, int]:
                 if isinstance(event, yaml.AliasEvent):
                     node = anchors.get(event.anchor or "", [])
                 elif isinstance(event, yaml.ScalarEvent):
-                    node = Scalar(offset(event.start_mark), read_to, event.style or "")
+                    node = Scalar(
+                        offset_at(lines, (start.line, start.column)), read_to, event.style or ""
+                    )
                 elif len(parents) > MAX_DEPTH + 1:
                     break
                 else:

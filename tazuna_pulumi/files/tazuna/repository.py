@@ -56,7 +56,7 @@ def load_repository(
 
     Raises only when that gives nothing to go on. Other problems go to `report`.
     """
-    root, selected, reading = run.root, environment or "", report.part()
+    root, selected, reading = run.root, environment or "", Report(parent=report)
     text = read_text(root) if given is None else ""
     states = None
     if "{{" in text and "tfstate" in text:
