@@ -1,9 +1,8 @@
 """The `onepassword` provider: items of 1Password, through the `op` command or Connect."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from pydantic import Field
@@ -14,12 +13,8 @@ from ...contract.problems import Report
 from ...contract.storing import Destination
 from ..external_secrets import Dialect
 
-if TYPE_CHECKING:
-    from .client import Op
-
+T = TypeVar("T")
 OpObject = dict[str, Any]
-
-_FORM = "op://<host>/<vault>/<item>"
 
 
 class OnePasswordConfig(Model):
@@ -64,6 +59,22 @@ def parse_uri(uri: str) -> ItemName:
     return name
 
 
+def group(pairs: Iterable[tuple[str | None, T]]) -> dict[str, list[T]]:
+    """Group members by their names, and leave out those that have none."""
+    groups: dict[str, list[T]] = {}
+    for name, member in pairs:
+        if name:
+            groups.setdefault(name, []).append(member)
+    return groups
+
+
+def by_id_and_name(listed: Iterable[OpObject], label: str) -> dict[str, list[OpObject]]:
+    """Index vaults or items as 1Password matches them: by id, and by name in folded case."""
+    return group(
+        (key, each) for each in listed for key in {each["id"], (each.get(label) or "").casefold()}
+    )
+
+
 class OnePassword(Provider[OnePasswordConfig]):
     Config = OnePasswordConfig
     starter = Starter(
@@ -81,20 +92,21 @@ class OnePassword(Provider[OnePasswordConfig]):
         try:
             parse_uri(request.uri)
         except ValueError as reason:
-            hint = f"write {_FORM}, where the host is your account's address"
+            hint = "write op://<host>/<vault>/<item>, where the host is your account's address"
             if not request.uri.lower().startswith("op:"):
                 hint += f'\nthe provider is "{self.name}"; spec.provider selects another'
             raise Failure(Cause.INVALID, f"the 1Password uri {reason}", hint) from None
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        from .fields import answer
+
+        as_operator = bool(self.config.dialect)
         if address := self.config.connect.reveal():
             from .connect import Connect
 
-            connect = Connect(address, self.run.timeout)
-            return self._answers(requests, connect.get_items, connect.read_file)
+            return answer(requests, Connect(address, self.run.timeout), as_operator=as_operator)
 
-        from .accounts import op_for
-        from .batching import get_items
+        from .client import Op, op_for
 
         answers: dict[Request, Answer] = {}
         by_account: dict[Op, list[Request]] = {}
@@ -106,18 +118,5 @@ class OnePassword(Provider[OnePasswordConfig]):
             else:
                 by_account.setdefault(op, []).append(request)
         for op, own in by_account.items():
-            answers |= self._answers(own, partial(get_items, op), op.read_file)
+            answers |= answer(own, op, as_operator=as_operator)
         return answers
-
-    def _answers(
-        self,
-        requests: Sequence[Request],
-        get_items: Callable[[list[ItemName]], Mapping[ItemName, OpObject | Failure]],
-        read_file: Callable[[ItemName, OpObject, OpObject], bytes],
-    ) -> dict[Request, Answer]:
-        from .fields import answer
-
-        names = {request: parse_uri(request.uri) for request in requests}
-        items = get_items(list(dict.fromkeys(names.values())))
-        found = {request: (name, items[name]) for request, name in names.items()}
-        return answer(found, read_file, as_operator=bool(self.config.dialect))

@@ -1,18 +1,20 @@
-"""Runs `op` a few calls at a time, within the time limit, and retries after transient errors."""
+"""Reads and creates items with the `op` command, a few calls at a time and with retries."""
 
 import json
 import os
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from math import ceil
 from typing import TypeVar
 
-from ...contract import Failure, Text, quote
-from ...contract.tools import CircuitBreaker, run_tool
-from . import ItemName, OpObject
-from .errors import CallFailure, TransientFailure, classify
+from ...contract import Cause, Failure, Run, Text, quote
+from ...contract.config import EMPTY
+from ...contract.tools import CircuitBreaker, parallel_map, read_each, run_tool
+from . import ItemName, OpObject, by_id_and_name, group
+from .errors import ACCOUNT_HINT, ID, CallFailure, TransientFailure, classify
 
 T = TypeVar("T")
 
@@ -26,48 +28,71 @@ def through_connect() -> bool:
     return bool(os.environ.get("OP_CONNECT_HOST") and os.environ.get("OP_CONNECT_TOKEN"))
 
 
-class Pacer:
-    """Limits how many calls run at a time, for all accounts of a run."""
-
-    def __init__(self) -> None:
-        self.first_call = threading.Lock()
-        self.slots = threading.Semaphore(MAX_CALLS)
-
-
 class Op:
     """Runs `op` for one account. Its methods raise Failure."""
 
-    def __init__(self, account: Text, timeout: float, pacer: Pacer) -> None:
+    def __init__(self, account: Text, run: Run) -> None:
         self._account = account
-        self._timeout = timeout
-        self._pacer = pacer
+        self._timeout = run.timeout
+        # These two limit the calls of all accounts together.
+        self._first_call = run.once((Op, threading.Lock), threading.Lock)
+        self._slots = run.once((Op, threading.Semaphore), lambda: threading.Semaphore(MAX_CALLS))
         self._started = False
         self._breaker = CircuitBreaker(ignore=CallFailure)
 
-    def get(self, name: ItemName) -> OpObject:
-        # A title that looks like a flag goes through stdin, where it cannot become one.
-        piped = name.item.startswith("-")
-        arguments = ["item", "get", f"--vault={name.vault}", "--format=json"]
-        return self._call(
-            arguments,
-            name,
-            lambda output, ok: next(iter(_parse_items(output)), None) if ok else None,
-            operand="-" if piped else name.item,
-            stdin=name.item.encode() + b"\n" if piped else None,
-        )
+    def get_items(self, names: Sequence[ItemName]) -> dict[ItemName, OpObject | Failure]:
+        """Get the items as single gets would, but by id where listing a vault saves requests.
 
-    def get_many(self, vault_id: str, item_ids: Sequence[str]) -> list[OpObject]:
-        """Get items of one vault, in any order. After a failure there can be fewer than asked."""
-        wanted = [{"id": item_id, "vault": {"id": vault_id}} for item_id in item_ids]
-        return self._call(
-            ["item", "get", f"--vault={vault_id}", "--format=json"],
-            ItemName(vault_id, ""),
-            lambda output, _: _parse_items(output) or None,
-            operand="-",
-            stdin=json.dumps(wanted).encode(),
-            timeout=self._timeout * (1 + len(item_ids) // 20),
-            retry=False,
-        )
+        A get by name costs 3 requests. A list costs 3, and makes each get by id cost 1.
+        """
+        ids = {} if through_connect() or len(names) < 2 else self._find_ids(names)
+        batched: dict[ItemName, OpObject] = {}
+        for got in parallel_map(self._get_batch, _batches(ids.values()), MAX_CALLS):
+            batched |= got
+        items = {name: batched[found] for name, found in ids.items() if found in batched}
+        rest = [name for name in names if name not in items]
+        return items | read_each(self._get, rest, workers=MAX_CALLS)
+
+    def _find_ids(self, names: Sequence[ItemName]) -> dict[ItemName, ItemName]:
+        ids = {name: name for name in names if all(map(ID.fullmatch, name))}
+        by_vault = group((name.vault, name) for name in names if name not in ids)
+        worth_listing = [vault for vault, wanted in by_vault.items() if len(wanted) > 1]
+        for vault, listed in read_each(self.overviews, worth_listing, workers=MAX_CALLS).items():
+            if isinstance(listed, Failure):
+                continue
+            matches = by_id_and_name(listed, "title")
+            for name in by_vault[vault]:
+                candidates = matches.get(name.item.casefold(), [])
+                label = "id" if ID.fullmatch(name.item) else "title"
+                if len(candidates) == 1 and candidates[0].get(label) == name.item:
+                    ids[name] = ItemName(candidates[0]["vault"]["id"], candidates[0]["id"])
+        return ids
+
+    def _get_batch(self, ids: Sequence[ItemName]) -> dict[ItemName, OpObject]:
+        """Get items of one vault by their ids. After a failure there can be fewer than asked."""
+        vault = ids[0].vault
+        wanted = [{"id": each.item, "vault": {"id": vault}} for each in ids]
+        try:
+            items = self._call(
+                ["item", "get", f"--vault={vault}", "--format=json"],
+                ItemName(vault, ""),
+                lambda output, _: _parse_items(output) or None,
+                operand="-",
+                stdin=json.dumps(wanted).encode(),
+                timeout=self._timeout * (1 + len(ids) // 20),
+                retry=False,
+            )
+        except Failure:
+            return {}
+        return {ItemName(vault, item["id"]): item for item in items}
+
+    def _get(self, name: ItemName) -> OpObject:
+        arguments = ["item", "get", f"--vault={name.vault}", "--format=json"]
+        # A title that looks like a flag goes through stdin, where it cannot become one.
+        if name.item.startswith("-"):
+            title = name.item.encode() + b"\n"
+            return self._call(arguments, name, _parse_item, operand="-", stdin=title)
+        return self._call(arguments, name, _parse_item, operand=name.item)
 
     def overviews(self, vault: str) -> list[OpObject]:
         arguments = ["item", "list", f"--vault={vault}", "--format=json"]
@@ -84,15 +109,10 @@ class Op:
 
     def create(self, name: ItemName, item: OpObject) -> None:
         """Create an item, with no retry: a call that seems to fail may have created it."""
+        arguments = ["item", "create", f"--vault={name.vault}", "--format=json"]
+        template = json.dumps({"title": name.item, **item}).encode()
         try:
-            self._call(
-                ["item", "create", f"--vault={name.vault}", "--format=json"],
-                name,
-                lambda output, ok: (_parse_items(output) or None) if ok else None,
-                operand="-",
-                stdin=json.dumps({"title": name.item, **item}).encode(),
-                retry=False,
-            )
+            self._call(arguments, name, _parse_item, operand="-", stdin=template, retry=False)
         except Failure as failure:
             reason = "" if isinstance(failure, CallFailure) else f": {failure.message}"
             message = f'"op" did not confirm the new item {quote(name.item)}{reason}'
@@ -150,12 +170,52 @@ class Op:
 
     def _paced(self, call: Callable[[], T]) -> T:
         # The first call runs alone: it may open a prompt, and parallel ones would each open one.
-        with self._pacer.first_call:
+        with self._first_call:
             if not self._started:
                 self._started = True
                 return call()
-        with self._pacer.slots:
+        with self._slots:
             return call()
+
+
+def op_for(uri: str, account: Text, run: Run) -> Op:
+    """Return `op` for the provider's `account`, or else for the one that the uri's host names."""
+    chosen = account or _account_at(uri.split("/")[2].lower(), run)
+    return run.once((Op, chosen), lambda: Op(chosen, run))
+
+
+def _account_at(host: str, run: Run) -> Text:
+    """Return the account at this host, or EMPTY to let `op` choose. Raises Failure."""
+    # A token belongs to one account, and a host without a dot is not an account's address.
+    if "." not in host or through_connect() or os.environ.get("OP_SERVICE_ACCOUNT_TOKEN"):
+        return EMPTY
+    known = run.once(Op, lambda: Op(EMPTY, run).accounts())
+    matches = [each for each in known if _host(each) == host]
+    if len(known) < 2 or not matches:
+        return EMPTY
+    # Accounts can share an address, such as my.1password.com.
+    preferred = [each for each in matches if os.environ.get("OP_ACCOUNT") in each.values()]
+    first, *others = preferred or matches
+    if others:
+        message = f'"op" knows several accounts at {quote(host)}, and cannot tell which is meant'
+        raise Failure(Cause.AMBIGUOUS, message, ACCOUNT_HINT)
+    return Text.of(first.get("user_uuid") or host)
+
+
+def _host(account: Mapping[str, str]) -> str:
+    return account.get("url", "").rpartition("://")[2].rstrip("/").lower()
+
+
+def _batches(ids: Iterable[ItemName]) -> list[list[ItemName]]:
+    """Share the items among the parallel calls, largest batch first. A batch has one vault."""
+    distinct = dict.fromkeys(ids)
+    size = ceil(len(distinct) / MAX_CALLS)
+    batches = [
+        in_vault[start : start + size]
+        for in_vault in group((each.vault, each) for each in distinct).values()
+        for start in range(0, len(in_vault), size)
+    ]
+    return sorted(batches, key=len, reverse=True)
 
 
 def _command(arguments: list[str], account: str, operand: str) -> list[str]:
@@ -177,6 +237,10 @@ def _parse_items(output: bytes) -> list[OpObject]:
             if isinstance(item, dict) and "id" in item:
                 items.append(item)
     return items
+
+
+def _parse_item(output: bytes, ok: bool) -> OpObject | None:
+    return next(iter(_parse_items(output)), None) if ok else None
 
 
 def _parse_list(output: bytes, ok: bool) -> list[OpObject] | None:

@@ -1,7 +1,6 @@
 """Reads items from a 1Password Connect server, over HTTP."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote as escape
@@ -9,11 +8,8 @@ from urllib.parse import quote as escape
 from ...contract import Cause, Failure, quote
 from ...contract.http import Api, Reply
 from ...contract.tools import read_each
-from . import ItemName, OpObject
+from . import ItemName, OpObject, by_id_and_name
 from .errors import ID, ambiguous, no_item, no_vault
-
-_IdsByName = dict[str, list[str]]
-"""Maps each id, and each name in folded case, to the ids that it matches."""
 
 
 class Connect:
@@ -36,10 +32,10 @@ class Connect:
             if not (found := vaults.get(name.casefold())):
                 raise no_vault(name, "the token must have been given access to the vault")
             if len(found) > 1:
-                raise ambiguous(ItemName(name, ""), found)
-            return found[0]
+                raise ambiguous(ItemName(name, ""), [each["id"] for each in found])
+            return str(found[0]["id"])
 
-        def titles(name: str) -> _IdsByName:
+        def titles(name: str) -> dict[str, list[OpObject]]:
             path = f"/v1/vaults/{escape(vault_id(name), safe='')}/items"
             return self._list(path, "title", f"the 1Password vault {quote(name)}")
 
@@ -49,12 +45,12 @@ class Connect:
             if isinstance(matches := listed[name.vault], Failure):
                 raise matches
             # An archived item is not matched, but its id still reaches it.
-            unlisted = [name.item] if ID.fullmatch(name.item) else []
+            unlisted = [{"id": name.item}] if ID.fullmatch(name.item) else []
             if not (found := matches.get(name.item.casefold(), unlisted)):
                 raise no_item(name)
             if len(found) > 1:
-                raise ambiguous(name, found)
-            return ItemName(vault_id(name.vault), found[0])
+                raise ambiguous(name, [each["id"] for each in found])
+            return ItemName(vault_id(name.vault), found[0]["id"])
 
         located = read_each(ids, names, workers=1)
         name_of = {at: name for name, at in located.items() if isinstance(at, ItemName)}
@@ -71,17 +67,13 @@ class Connect:
             raise Failure(Cause.UNREADABLE, message, "run again, and check any proxy on the way")
         return reply.body
 
-    def _list(self, path: str, label: str, what: str) -> _IdsByName:
+    def _list(self, path: str, label: str, what: str) -> dict[str, list[OpObject]]:
         reply = self._api.get(path)
         listed: Any = reply.json()
         if reply.status != 200 or not isinstance(listed, list):
             raise self._refusal(reply, what)
-        matches = defaultdict(list)
-        for each in listed:
-            if each.get("state") not in ("ARCHIVED", "DELETED"):
-                for key in {each["id"], (each.get(label) or "").casefold()}:
-                    matches[key].append(each["id"])
-        return dict(matches)
+        active = [each for each in listed if each.get("state") not in ("ARCHIVED", "DELETED")]
+        return by_id_and_name(active, label)
 
     def _item(self, ids: ItemName, name: ItemName) -> OpObject:
         reply = self._api.get(_path(ids))

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ...contract import Cause, Failure, quote
 from . import ItemName
@@ -19,88 +18,71 @@ class TransientFailure(CallFailure):
     """May go away on a retry."""
 
 
-class _KnownError(NamedTuple):
-    stderr_pattern: str
-    cause: Cause
-    message: str
-    hint: str
-    transient: bool = False
-
-
 ACCOUNT_HINT = (
     'set "account" on a onepassword provider, or OP_ACCOUNT, to a user id of `op account list`'
 )
-_SIGN_IN_HINT = (
-    "run `op signin`, turn on the desktop app's CLI integration, or set "
-    "OP_SERVICE_ACCOUNT_TOKEN (or OP_CONNECT_HOST and OP_CONNECT_TOKEN)"
+_SIGNED_OUT = (
+    "not currently signed in|account is not signed in|no accounts configured|session expired"
 )
-_KNOWN_ERRORS = [
-    _KnownError(
-        r"\(429\)|too many requests",
+_OUTAGE = (
+    r"\(50\d\)|status 50\d|TLS handshake timeout|cannot read config at"
+    "|connection refused|i/o timeout"
+)
+_BY_STDERR_PATTERN = {
+    r"\(429\)|too many requests": Failure(
         Cause.RATE_LIMITED,
         "1Password's rate limit is reached",
         "wait, up to an hour or a day; `op service-account ratelimit` shows the quota",
     ),
-    _KnownError(
-        "not currently signed in|account is not signed in|no accounts configured|session expired",
+    _SIGNED_OUT: Failure(
         Cause.NOT_SIGNED_IN,
         '"op" is not signed in to 1Password',
-        _SIGN_IN_HINT,
+        "run `op signin`, turn on the desktop app's CLI integration, or set "
+        "OP_SERVICE_ACCOUNT_TOKEN (or OP_CONNECT_HOST and OP_CONNECT_TOKEN)",
     ),
-    _KnownError(
-        "authorization prompt dismissed|authorization timeout",
+    "authorization prompt dismissed|authorization timeout": Failure(
         Cause.NOT_SIGNED_IN,
         "1Password's authorization prompt was dismissed or timed out",
         "run again, and approve the prompt of the desktop app",
     ),
-    _KnownError(
-        r"DecodeSACredentials|\(40[13]\)|status 40[13]|invalid bearer token",
+    r"DecodeSACredentials|\(40[13]\)|status 40[13]|invalid bearer token": Failure(
         Cause.NOT_SIGNED_IN,
         "1Password refused the token",
         "check OP_SERVICE_ACCOUNT_TOKEN or OP_CONNECT_TOKEN, and the vaults that it may read",
     ),
-    _KnownError(
-        "no account found|found no accounts",
+    "no account found|found no accounts": Failure(
         Cause.NOT_SIGNED_IN,
         '"op" does not know this 1Password account',
         'compare the provider\'s "account" with `op account list`',
     ),
-    _KnownError(
-        "multiple accounts",
+    "multiple accounts": Failure(
         Cause.AMBIGUOUS,
         '"op" knows several 1Password accounts, and cannot tell which is meant',
         ACCOUNT_HINT,
     ),
     # Before the network's errors, whose words it shares.
-    _KnownError(
-        "connecting to desktop app",
+    "connecting to desktop app": Failure(
         Cause.NOT_SIGNED_IN,
         '"op" cannot connect to the 1Password desktop app',
         "start and unlock the app, and turn on its CLI integration (Settings, Developer);\n"
         "without the app, set OP_SERVICE_ACCOUNT_TOKEN",
     ),
-    _KnownError(
-        "no such host",
+    "no such host": Failure(
         Cause.UNAVAILABLE,
         "the host name of 1Password's server is not found",
         "check DNS, the VPN and proxy settings, the account's address and OP_CONNECT_HOST",
     ),
-    _KnownError(
-        "connection reset",
+    "connection reset": TransientFailure(
         Cause.UNAVAILABLE,
         "the connection to 1Password was reset, also after retries",
         'check that no proxy, VPN or firewall cuts off "op", then run again',
-        transient=True,
     ),
-    _KnownError(
-        r"\(50\d\)|status 50\d|TLS handshake timeout|cannot read config at"
-        "|connection refused|i/o timeout",
+    _OUTAGE: TransientFailure(
         Cause.UNAVAILABLE,
         "1Password is unavailable, also after retries",
         "check the network and 1Password's status, then run again",
-        transient=True,
     ),
-]
+}
 
 
 def no_item(name: ItemName) -> Failure:
@@ -131,10 +113,10 @@ def classify(stderr: str, command: Sequence[str], name: ItemName) -> Failure:
     if found := re.search("More than one (item|vault) matches", stderr):
         ids = ID.findall(stderr.partition("\n")[2])
         return ambiguous(name if found[1] == "item" else name._replace(item=""), ids)
-    for known in _KNOWN_ERRORS:
-        if re.search(known.stderr_pattern, stderr, re.IGNORECASE):
-            kind = TransientFailure if known.transient else Failure
-            return kind(known.cause, known.message, known.hint)
+    for pattern, known in _BY_STDERR_PATTERN.items():
+        if re.search(pattern, stderr, re.IGNORECASE):
+            # A copy, because a raised exception holds on to the call's frames, with op's output.
+            return type(known)(known.cause, known.message, known.hint)
     return CallFailure(
         Cause.UNAVAILABLE,
         f'"op" gave no usable answer for the item {item} in the vault {vault}',

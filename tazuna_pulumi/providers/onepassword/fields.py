@@ -1,7 +1,7 @@
 """Finds the fields of a 1Password item that a request names."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from ...contract import (
     Answer,
@@ -17,7 +17,11 @@ from ...contract import (
 )
 from ...contract.json_values import json_object
 from ...contract.tools import parallel_map
-from . import ItemName, OpObject
+from . import ItemName, OpObject, group, parse_uri
+
+if TYPE_CHECKING:
+    from .client import Op
+    from .connect import Connect
 
 _OPENSSH = "?ssh-format=openssh"
 _FIELD, _FILE = "field/", "file/"
@@ -25,34 +29,33 @@ _ARCHIVED = Caution("is archived", "restore it, or point the uri at the item tha
 
 
 def answer(
-    items: Mapping[Request, tuple[ItemName, OpObject | Failure]],
-    read_file: Callable[[ItemName, OpObject, OpObject], bytes],
-    *,
-    as_operator: bool,
+    requests: Sequence[Request], source: "Op | Connect", *, as_operator: bool
 ) -> dict[Request, Answer]:
+    """Answer the requests, reading each item and each wanted file once."""
+    names = {request: parse_uri(request.uri) for request in requests}
+    items = source.get_items(list(dict.fromkeys(names.values())))
     kind = _ExternalSecretsIndex if as_operator else _Index
-    indexes = {
-        request: kind(name, item, request)
-        for request, (name, item) in items.items()
-        if not isinstance(item, Failure)
-    }
+    answers: dict[Request, Answer] = {}
+    indexes: dict[Request, _Index] = {}
+    for request, name in names.items():
+        if isinstance(item := items[name], Failure):
+            answers[request] = item
+        else:
+            indexes[request] = kind(name, item, request)
     downloads = {
-        (index.item["id"], files[0]["id"]): (index.name, index.item, files[0])
+        (index.item["id"], file["id"]): (index.name, index.item, file)
         for index in indexes.values()
-        for files in filter(None, [*index.wanted_files.values(), index.document])
+        for file in [*index.wanted_files.values(), *index.document]
     }
 
     def download(what: tuple[ItemName, OpObject, OpObject]) -> Value | Failure:
         try:
-            return Value(read_file(*what))
+            return Value(source.read_file(*what))
         except Failure as failure:
             return Failure(failure.cause, f"was not downloaded whole: {failure}", failure.hint)
 
     contents = dict(zip(downloads, parallel_map(download, list(downloads.values())), strict=True))
-    return {
-        request: item if isinstance(item, Failure) else indexes[request].fields(contents)
-        for request, (_, item) in items.items()
-    }
+    return answers | {request: index.fields(contents) for request, index in indexes.items()}
 
 
 class _Index:
@@ -65,20 +68,19 @@ class _Index:
         self._all_fields: list[OpObject] = item.get("fields") or []
         # Connect gives a field only its section's id.
         self._sections = {s.get("id"): s.get("label") for s in item.get("sections") or []}
-        self._named_by, self._not_named_by = (
-            ("label", "id") if request.prefer_label else ("id", "label")
-        )
-        sectioned = _group(
+        self._named_by = "label" if request.prefer_label else "id"
+        self._not_named_by = "id" if request.prefer_label else "label"
+        sectioned = group(
             (f"{self._section(field)}/{field['label']}", field)
             for field in self._all_fields
             if field.get("label") and self._section(field)
         )
-        self._fields = sectioned | _group(
+        self._fields = sectioned | group(
             (field.get(self._named_by), field) for field in self._all_fields
         )
-        self._files = _group((file.get("name"), file) for file in item.get("files") or [])
+        self._files = group((file.get("name"), file) for file in item.get("files") or [])
         self.wanted_files = {
-            key: self._files[key]
+            key: self._files[key][0]
             for key in request.keys
             if key not in self._fields and len(self._files.get(key, ())) == 1
         }
@@ -93,7 +95,7 @@ class _Index:
     def fields(self, contents: Mapping[tuple[str, str], Value | Failure]) -> Fields:
         repeated = Failure(Cause.AMBIGUOUS, "is the name of several files", "rename one of them")
         values = self._urls() | self._openssh_keys() | dict.fromkeys(self._files, repeated)
-        for key, (file,) in self.wanted_files.items():
+        for key, file in self.wanted_files.items():
             values[key] = contents[self.item["id"], file["id"]]
         values |= {key: self._shared_value(fields) for key, fields in self._fields.items()}
 
@@ -123,10 +125,10 @@ class _Index:
         )
 
     def _by_name(self, fields: Iterable[OpObject]) -> dict[str, Field]:
-        groups = _group(
+        groups = group(
             (field.get(self._named_by) or field.get(self._not_named_by), field) for field in fields
         )
-        return {name: self._shared_value(group) for name, group in groups.items()}
+        return {name: self._shared_value(alike) for name, alike in groups.items()}
 
     def _openssh_keys(self) -> dict[str, Field]:
         found: dict[str, Field] = {}
@@ -145,7 +147,7 @@ class _Index:
         taken = {field.get(self._not_named_by) for field in self._all_fields}
         several = Failure(Cause.AMBIGUOUS, "is the label of several URLs", "relabel one of them")
         found: dict[str, Field] = {}
-        for label, urls in _group((u.get("label"), u) for u in self.item.get("urls") or []).items():
+        for label, urls in group((u.get("label"), u) for u in self.item.get("urls") or []).items():
             primary = [url for url in urls if url.get("primary")]
             first, *more = {url.get("href", "") for url in primary or urls}
             if label not in taken:
@@ -180,26 +182,19 @@ class _ExternalSecretsIndex(_Index):
         labelled = [field for field in item.get("fields") or [] if field.get("label")]
         super().__init__(name, item | {"fields": [] if self._is_document else labelled}, request)
         self._fields = {k: v for k, v in self._fields.items() if not k.startswith(_FILE)}
-        self._fields |= _group((_FIELD + field["label"], field) for field in labelled)
+        self._fields |= group((_FIELD + field["label"], field) for field in labelled)
         for key in request.keys:
             if key.startswith(_FILE) and (files := self._files.get(key.removeprefix(_FILE))):
-                self.wanted_files[key] = files[:1]
+                self.wanted_files[key] = files[0]
         if self._is_document:
-            wanted = (name for name, files in self._files.items() if len(files) == 1)
-            self.wanted_files |= {name: self._files[name] for name in filter(request.wants, wanted)}
+            for key, files in self._files.items():
+                if len(files) == 1 and request.wants(key):
+                    self.wanted_files[key] = files[0]
             # The operator's default is the password, and of a document its first file.
             if "password" in request.keys and self._files:
-                self.wanted_files.setdefault("password", item["files"][:1])
+                self.wanted_files.setdefault("password", item["files"][0])
 
     def fields(self, contents: Mapping[tuple[str, str], Value | Failure]) -> Fields:
         fields = super().fields(contents)
         files = {name: fields.values[name] for name in self._files}
         return fields._replace(rest=files) if self._is_document else fields
-
-
-def _group(pairs: Iterable[tuple[str | None, OpObject]]) -> dict[str, list[OpObject]]:
-    groups = defaultdict(list)
-    for name, member in pairs:
-        if name:
-            groups[name].append(member)
-    return dict(groups)

@@ -6,9 +6,7 @@ from ...contract import Cause, Failure, Run, quote
 from ...contract.config import EMPTY
 from ...contract.storing import Destination, ImportedSecret
 from . import ItemName, parse_uri
-from .accounts import op_for
-from .batching import get_items
-from .client import Op, through_connect
+from .client import Op, op_for, through_connect
 
 
 class OnePasswordVault(Destination):
@@ -47,7 +45,7 @@ class OnePasswordVault(Destination):
         by_name = {self._name(secret): secret for secret in secrets}
         taken = [name for name in by_name if name.item in titles]
         found: dict[str, Mapping[str, object]] = {}
-        for name, got in get_items(self._op, taken).items():
+        for name, got in self._op.get_items(taken).items():
             if isinstance(got, Failure):
                 raise got
             fields = (each for each in got.get("fields") or () if each.get("value"))
