@@ -25,7 +25,7 @@ from ...contract.config import EMPTY, Filled, OneOf
 from ...contract.json_values import parse_json
 from ...contract.storing import Destination
 from ...contract.tools import File, run_tool
-from .documents import DottedKeys, from_json, from_yaml, has_several_documents
+from .documents import dotted_fields, from_json, from_yaml, has_several_documents
 
 INSTALL = "install sops: https://getsops.io"
 _BY_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".json": "json", ".env": "dotenv", ".ini": "ini"}
@@ -61,38 +61,31 @@ class Sops(Provider[SopsConfig]):
         encrypted = self.run.read_bytes(file)
         by_name = (kind for suffix, kind in _BY_SUFFIX.items() if file.path.endswith(suffix))
         kind = self.config.format.reveal() or next(by_name, "binary")
+        decrypted = cache(partial(decrypt, file, self.config.format, timeout=self.run.timeout))
+        wanted = {key for request in requests for key in request.keys}
         if kind == "binary":
-            return self._binary(file, encrypted, requests)
-        decrypted = cache(partial(self._decrypt, file))
+            data = Value(decrypted(kind))
+            return dict.fromkeys(requests, _binary_fields(file.name, encrypted, data, wanted))
         whole = Value(decrypted(kind)) if any(r.whole for r in requests) else None
-        if whole is not None and not any(request.keys or request.all for request in requests):
+        if whole is not None and not (wanted or any(request.all for request in requests)):
             documents = []
         # As JSON, sops prints only the first document.
         elif kind == "yaml" and has_several_documents(encrypted):
             documents = from_yaml(decrypted("yaml"))
         else:
             documents = [from_json(decrypted("json"))]
-        wanted = {key for request in requests for key in request.keys}
-        keys = DottedKeys(documents, kind, file.name, wanted)
-        return {request: keys.answer(request)._replace(whole=whole) for request in requests}
+        fields = dotted_fields(documents, kind, file.name, wanted)._replace(whole=whole)
+        return {each: fields if each.all else fields._replace(rest={}) for each in requests}
 
-    def _binary(
-        self, file: File, encrypted: bytes, requests: Sequence[Request]
-    ) -> Mapping[Request, Answer]:
-        values = {"data": Value(self._decrypt(file, "binary"))}
-        hint = 'sops encrypted this file as a whole, so it has the one key "data"'
-        warnings = []
-        if set(parse_json(encrypted) or ()) - {"data", "sops"}:
-            hint = _SET_FORMAT
-            warnings.append(Caution('is read as binary, but has more keys than "data"', hint))
-        hints = {key: hint for request in requests for key in request.keys}
-        fields = Fields(
-            file.name, values, hints=hints, item_warnings=warnings, whole=values["data"]
-        )
-        return dict.fromkeys(requests, fields)
 
-    def _decrypt(self, file: File, output_type: str) -> bytes:
-        return decrypt(file, self.config.format, output_type, self.run.timeout)
+def _binary_fields(name: str, encrypted: bytes, data: Value, wanted: set[str]) -> Fields:
+    hint = 'sops encrypted this file as a whole, so it has the one key "data"'
+    warnings = []
+    if set(parse_json(encrypted) or ()) - {"data", "sops"}:
+        hint = _SET_FORMAT
+        warnings.append(Caution('is read as binary, but has more keys than "data"', hint))
+    hints = dict.fromkeys(wanted, hint)
+    return Fields(name, {"data": data}, hints=hints, item_warnings=warnings, whole=data)
 
 
 def decrypt(file: File, input_type: Text, output_type: str, timeout: float) -> bytes:

@@ -6,11 +6,11 @@ Bytes that are not UTF-8 become lone surrogates, which no value can be made of.
 import base64
 import re
 from collections.abc import Iterator, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
-from ...contract import Cause, Caution, Failure, Field, Fields, Request, Value
+from ...contract import Cause, Caution, Failure, Field, Fields, Value
 from ...contract.json_values import Number, compact_json, json_value, parse_json
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -64,43 +64,32 @@ def _merged(node: Any) -> Any:
     return result
 
 
-class _Occurrence(NamedTuple):
-    document: int
-    node: object
-
-
-class DottedKeys:
-    """The keys of a decrypted file: the dotted paths of all its documents."""
-
-    def __init__(self, documents: Sequence[Any], kind: str, name: str, wanted: Set[str]) -> None:
-        """Index the documents. A list or a map becomes a value only if it is `wanted`."""
-        self._name = name
-        self._values: dict[str, Field] = {}
-        self._leaves: list[str] = []
-        self._warnings: dict[str, list[Caution]] = {}
-        seen: dict[str, _Occurrence] = {}
-        for number, document in enumerate(documents, 1):
-            for key, node in _walk(_merged(document) if kind == "yaml" else document, ""):
-                if not isinstance(node, dict | list):
-                    self._leaves.append(key)
-                elif key not in wanted:
-                    continue
-                if not (earlier := seen.get(key)):
-                    self._values[key] = _field(node)
-                elif earlier.document == number:
-                    message = "is ambiguous: it is both a key with a dot and a nested key"
-                    self._values[key] = Failure(Cause.AMBIGUOUS, message, "rename one of them")
-                elif compact_json(earlier.node) != compact_json(node):
-                    message = f"is set differently in the documents {earlier.document} and {number}"
-                    hint = "keep one of them, or give each document a file of its own"
-                    self._values[key] = Failure(Cause.AMBIGUOUS, message, hint)
-                seen[key] = _Occurrence(number, node)
-                if kind == "dotenv":
-                    self._warnings[key] = list(_dotenv_surprises(node, name))
-
-    def answer(self, request: Request) -> Fields:
-        rest = {key: self._values[key] for key in self._leaves} if request.all else {}
-        return Fields(self._name, self._values, rest, warnings=self._warnings)
+def dotted_fields(documents: Sequence[Any], kind: str, name: str, wanted: Set[str]) -> Fields:
+    """Index the documents by dotted path. A list or a map is a value only if it is `wanted`."""
+    values: dict[str, Field] = {}
+    leaves: list[str] = []
+    warnings: dict[str, list[Caution]] = {}
+    seen: dict[str, tuple[int, object]] = {}
+    for number, document in enumerate(documents, 1):
+        for key, node in _walk(_merged(document) if kind == "yaml" else document, ""):
+            if not isinstance(node, dict | list):
+                leaves.append(key)
+            elif key not in wanted:
+                continue
+            earlier_number, earlier_node = seen.get(key, (None, None))
+            if earlier_number is None:
+                values[key] = _field(node)
+            elif earlier_number == number:
+                message = "is ambiguous: it is both a key with a dot and a nested key"
+                values[key] = Failure(Cause.AMBIGUOUS, message, "rename one of them")
+            elif compact_json(earlier_node) != compact_json(node):
+                message = f"is set differently in the documents {earlier_number} and {number}"
+                hint = "keep one of them, or give each document a file of its own"
+                values[key] = Failure(Cause.AMBIGUOUS, message, hint)
+            seen[key] = number, node
+            if kind == "dotenv":
+                warnings[key] = list(_dotenv_surprises(node, name))
+    return Fields(name, values, {key: values[key] for key in leaves}, warnings=warnings)
 
 
 def _walk(node: object, prefix: str) -> Iterator[tuple[str, Any]]:
