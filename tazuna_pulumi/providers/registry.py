@@ -20,7 +20,7 @@ class BuiltIn(NamedTuple):
 BUILT_IN = {
     "onepassword": BuiltIn("onepassword", "OnePassword", "op://<host>/<vault>"),
     "envfile": BuiltIn("envfile", "EnvFile"),
-    "tfstate": BuiltIn("tfstate.provider", "TerraformState"),
+    "tfstate": BuiltIn("tfstate.state", "TerraformState"),
     "vault": BuiltIn("vault", "Vault", "vault://<mount>/<folder>"),
     "aws": BuiltIn("aws", "Aws"),
     "gcp": BuiltIn("gcp", "Gcp"),

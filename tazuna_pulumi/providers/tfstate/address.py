@@ -60,34 +60,26 @@ def _unquoted(key: str) -> str:
 def parse_address(text: str) -> Address:
     """Parse an address, or raise ValueError with a text that continues "the address"."""
     steps = split(text)
-    position = 0
+    names = {position: step for position, step in enumerate(steps) if isinstance(step, Name)}
 
-    def take_name(wanted: str | None = None) -> bool:
-        nonlocal position
-        step = steps[position] if position < len(steps) else None
-        found = isinstance(step, Name) and wanted in (None, step)
-        if found:
-            position += 1
-        return found
-
-    def require_name(what: str, *, indexed: bool) -> None:
-        nonlocal position
-        if not take_name():
+    def skip_name(position: int, what: str, *, indexed: bool = False) -> int:
+        if position not in names:
             raise ValueError(f"lacks {what}")
-        if indexed and position < len(steps) and not isinstance(steps[position], Name):
-            position += 1
+        return position + 2 if indexed and position + 1 not in names else position + 1
 
-    if take_name("output"):
-        require_name("the output's name", indexed=False)
+    if names.get(0) == "output":
+        end = skip_name(1, "the output's name")
     else:
-        while take_name("module"):
-            require_name("a module's name", indexed=True)
-        take_name("data")
-        require_name("the resource's type", indexed=False)
-        require_name("the resource's name", indexed=True)
-        if position == len(steps) or not isinstance(steps[position], Name):
+        end = 0
+        while names.get(end) == "module":
+            end = skip_name(end + 1, "a module's name", indexed=True)
+        if names.get(end) == "data":
+            end += 1
+        end = skip_name(end, "the resource's type")
+        end = skip_name(end, "the resource's name", indexed=True)
+        if end not in names:
             raise ValueError("lacks an attribute")
-    return Address(spell(steps[:position]), tuple(steps[position:]))
+    return Address(spell(steps[:end]), tuple(steps[end:]))
 
 
 def valid_address(text: str) -> Address:

@@ -1,16 +1,73 @@
-"""Terraform state: reading it from a backend, and finding values in it."""
+"""The `tfstate` provider: reads a state from its backend, and finds values in it."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...contract import Cause, Caution, Failure, Run, quote
-from ...contract.json_values import Number, compact_json, go_json, parse_json
+from pydantic import Field as ModelField
+
+from ...contract import (
+    Answer,
+    Cause,
+    Caution,
+    Failure,
+    Field,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Run,
+    Starter,
+    quote,
+    text_value,
+)
+from ...contract.config import Filled
+from ...contract.json_values import NullField, Number, compact_json, go_json, parse_json
 from ...contract.problems import choices, listing
-from .address import Address, Name, PathStep, spell, split
+from .address import Address, Name, PathStep, parse_address, spell, split, valid_address
 from .backends import S3Backend, TfState
 
 _MAX_STATE_BYTES = 256 * 1024 * 1024
 _TYPE = re.compile(r'"(?:string|number|bool)"|\["(?:list|set|map|object|tuple)",.*')
+
+
+class TerraformStateConfig(Model):
+    source: Filled = ModelField(description="A name from spec.tfstates.")
+
+
+class TerraformState(Provider[TfState]):
+    """Reads a state. Its block only names one, and its config is that state's declaration."""
+
+    Config = TerraformStateConfig
+    starter = Starter(
+        block="{source: infra}",
+        field="output.password",
+        spec=(
+            "tfstates:\n  - {name: infra, backend: {type: local, local: {path: terraform.tfstate}}}"
+        ),
+        first_step="In tazuna.yaml, name your Terraform state, and an address in it.",
+    )
+
+    def check(self, request: Request) -> None:
+        if request.all or request.whole:
+            message = f'"{"all" if request.all else "whole"}" cannot be used with Terraform state'
+            raise Failure(Cause.INVALID, message, "name each address under items")
+
+    def check_key(self, request: Request, key: str) -> None:
+        valid_address(key)
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        state = load_state(self.config, self.run)
+        values: dict[str, Field] = {}
+        hints, warnings = {}, {}
+        for key in {key for request in requests for key in request.keys}:
+            try:
+                node = state.find(address := parse_address(key))
+                warnings[key] = cautions(address, node)
+                values[key] = NullField() if node is None else text_value(as_text(node))
+            except Absent as absent:
+                hints[key] = str(absent)
+        return dict.fromkeys(requests, Fields(state.origin, values, hints=hints, warnings=warnings))
 
 
 class Absent(Exception):
