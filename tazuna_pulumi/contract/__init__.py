@@ -10,8 +10,7 @@ from ..core.values import UNKNOWN, Unknown, Value
 from ..files.text.models import Model
 from ..net.failure import Cause, Failure
 from ._answers import Answer, Caution, Field, Fields, Later, Request, text_value
-from ._provider import Provider, Starter
-from ._run import Run
+from ._provider import Provider, Run, Starter
 
 __all__ = [
     "UNKNOWN",

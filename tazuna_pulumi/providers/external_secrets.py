@@ -6,7 +6,7 @@ has one rule for a value that it is asked for by name and another for those that
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from math import isinf
 from typing import Annotated, Any
 
@@ -89,17 +89,14 @@ def _members(text: str) -> list[tuple[str, str]]:
     """List the members of a JSON object or list as they are written. Other text has none."""
     if not isinstance(node := parse_json(text), dict | list):
         return []
-    pieces = list(_pieces(text.removeprefix("\ufeff").strip()[1:-1]))
+    inside = text.removeprefix("\ufeff").strip()[1:-1]
+    pieces, end = [], 0
+    while (gap := _GAP.match(inside, end)) and gap.end() < len(inside):
+        end = _DECODER.raw_decode(inside, gap.end())[1]
+        pieces.append(inside[gap.end() : end])
     if isinstance(node, list):
         return [(str(index), raw) for index, raw in enumerate(pieces)]
     return list(zip(map(json.loads, pieces[::2]), pieces[1::2], strict=True))
-
-
-def _pieces(inside: str) -> Iterator[str]:
-    end = 0
-    while (gap := _GAP.match(inside, end)) and gap.end() < len(inside):
-        end = _DECODER.raw_decode(inside, gap.end())[1]
-        yield inside[gap.end() : end]
 
 
 def _follow(text: str, path: str) -> str:

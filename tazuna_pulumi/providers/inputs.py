@@ -46,31 +46,27 @@ class PulumiInputs(Provider[Model]):
             message = f"the provider {quote(self.name)} has type pulumi, and needs a Pulumi run"
             hint = "its values come from the program's inputs: use `pulumi preview`, or other tags"
             raise Failure(Cause.UNAVAILABLE, message, hint)
-        if _is_pending(self._inputs):
-            return {
-                request: self._later(request, self._inputs, is_all_inputs=True)
-                for request in requests
-            }
-        own = self._own_inputs(self._inputs)
+        own = self._inputs if _is_pending(self._inputs) else self._own_inputs(self._inputs)
         if _is_pending(own):
-            return {request: self._later(request, own, is_all_inputs=False) for request in requests}
+            return {request: self._later(request, own) for request in requests}
         given = self._require_mapping(own)
         fields = self._fields({k: v if _is_scalar(v) else UNKNOWN for k, v in given.items()})
         return {
-            request: self._later(request, given, is_all_inputs=False)
+            request: self._later(request, given)
             if request.whole and UNKNOWN in fields.values.values()
             else self._key_by_key(request, given, _with_whole(fields, given, request))
             for request in requests
         }
 
-    def _later(self, request: Request, pending: object, *, is_all_inputs: bool) -> Later:
+    def _later(self, request: Request, pending: object) -> Later:
         """Wait for a mapping that is still to come: all the inputs, or those of this provider."""
 
         def then(arrived: Sequence[object]) -> Fields:
             (found,) = arrived
             if found is UNKNOWN:
                 return Fields.unknown(request)
-            given = self._require_mapping(self._own_inputs(found) if is_all_inputs else found)
+            own = self._own_inputs(found) if pending is self._inputs else found
+            given = self._require_mapping(own)
             return _with_whole(self._fields(given), given, request)
 
         return Later(Fields.unknown(request), [pending], then)
@@ -131,8 +127,7 @@ def _field(value: object, *, sort: bool = False) -> Field:
     try:
         return json_value(_with_integers(value), sort=sort)
     except (TypeError, ValueError):
-        hint = "pass text or bytes"
-        return Failure(Cause.UNREADABLE, "has no exact form as text", hint)
+        return Failure(Cause.UNREADABLE, "has no exact form as text", "pass text or bytes")
 
 
 def _with_integers(value: object) -> object:

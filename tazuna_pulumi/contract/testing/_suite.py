@@ -24,8 +24,12 @@ _AWKWARD = {
 }
 
 
-class SetUp:
-    """What a source supplies. A test reads the attributes after `store`, which may set them."""
+class Conformance:
+    """Subclass it under a name that starts with "Test", and supply the set-up.
+
+    A test reads the attributes after `store`, which may set them. Each test also holds that no
+    value is shown, and that every error is foreseen and has a line.
+    """
 
     type: str
     """The name of the entry point."""
@@ -41,6 +45,9 @@ class SetUp:
     """True for a source inside the process, which has no item to lose and is never down or slow."""
     folder: Path
     """The folder of tazuna.yaml, which is new for each test."""
+    # For the built-in types that need more than their block.
+    _spec: Mapping[str, object] = MappingProxyType({})
+    _supplied: Mapping[str, Callable[..., Any]] = MappingProxyType({})
 
     @pytest.fixture(autouse=True)
     def _new_folder(self, tmp_path: Path) -> None:
@@ -79,17 +86,6 @@ class SetUp:
     def reads(self) -> int:
         """Count how often the provider has read the item."""
         raise NotImplementedError
-
-
-class Conformance(SetUp):
-    """Subclass it under a name that starts with "Test", and supply the set-up.
-
-    Each test also holds that no value is shown, and that every error is foreseen and has a line.
-    """
-
-    # For the built-in types that need more than their block.
-    _spec: Mapping[str, object] = MappingProxyType({})
-    _supplied: Mapping[str, Callable[..., Any]] = MappingProxyType({})
 
     def _entry(self, *names: str, **options: object) -> dict[str, object]:
         items = {self.key(name): {"mapTo": name, **options} for name in names}

@@ -16,7 +16,7 @@ from ...net.limits import within
 from ...resolve.fetch import Supplied
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
-from .._run import Run
+from .._provider import Run
 
 CANARY = "Canary7fQx2ZpLw9Kd"
 """A text that the stored values hold, and that must show nowhere else."""
