@@ -224,15 +224,16 @@ def test_of_two_stacks_that_adopt_at_the_same_moment_one_is_refused(
         # Neither writes before both have looked.
         each.patch(f"""
             import pathlib, time
-            from tazuna_pulumi.infra.survey import Survey
+            from tazuna_pulumi.infra.steps import write
 
-            def apply(*arguments, original=Survey.apply, folder=pathlib.Path({str(tmp_path)!r})):
+            def perform(*arguments, original=write.perform):
+                folder = pathlib.Path({str(tmp_path)!r})
                 (folder / "{each.stack}.looked").touch()
                 while len(list(folder.glob("*.looked"))) < 2:
                     time.sleep(0.05)
                 original(*arguments)
 
-            Survey.apply = apply
+            write.perform = perform
         """)
         each.component("adopt=True")
     updates = [each.start("up", "--yes", "--skip-preview") for each in stacks]

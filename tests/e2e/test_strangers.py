@@ -136,7 +136,7 @@ def test_a_key_that_is_added_while_the_update_waits_stays(project, live):
 
         async def after_the_check():
             await asyncio.sleep(0)
-            await app._destination.anchor.urn.future()
+            await app._children.anchor.urn.future()
             subprocess.run(["kubectl", *{patch}], check=True)
             return "second"
 
