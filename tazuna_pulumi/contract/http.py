@@ -1,16 +1,15 @@
 """Reads from an HTTP API: with `Api`, or with `HttpClient` where a server needs other rules."""
 
 import ssl
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from urllib3 import HTTPHeaderDict
 
-from ..net.connections import pool_for, tls_context, trust
+from ..net.connections import bypasses_proxy, pool_for, tls_context, trust
 from ..net.failure import Cause, CircuitBreaker, Failure
 from ..net.http import Endpoint, Hints, HttpClient, HttpRequest, Reply, Unreachable
 from ..net.limits import TooLarge, read_within
-from ..net.proxies import bypasses_proxy
-from ..net.replies import MAX_REPLY_BYTES, LimitedConnection
+from ..net.replies import MAX_REPLY_BYTES, LimitedConnection, limit_replies
 from ..net.retries import RetryPolicy, retries_within
 
 if TYPE_CHECKING:
@@ -42,16 +41,29 @@ _RETRIES = RetryPolicy(6, (408, 429, 500, 502, 503, 504), times_to_connect=2)
 
 def requests_session() -> "requests.Session":
     """Make a session for a sign-in library, with our size limit and our reading of NO_PROXY."""
-    from ..net.sessions import new_session
+    import requests  # It is installed only with the clouds' sign-in libraries.
 
-    return new_session()
+    class Adapter(requests.adapters.HTTPAdapter):
+        def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+            super().init_poolmanager(*arguments, **options)
+            limit_replies(self.poolmanager)
+
+        def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+            return limit_replies(super().proxy_manager_for(proxy, **options))
+
+        def send(self, request: requests.PreparedRequest, *arguments: Any, **options: Any) -> Any:
+            if bypasses_proxy(request.url or ""):
+                options["proxies"] = {}
+            return super().send(request, *arguments, **options)
+
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, Adapter())
+    return session
 
 
 class Api:
-    """Reads from one server, for many threads.
-
-    No redirect is followed, so a token goes nowhere else.
-    """
+    """Reads from one server, for many threads. It follows no redirect, so a token stays there."""
 
     def __init__(
         self,

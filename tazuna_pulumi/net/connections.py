@@ -1,4 +1,4 @@
-"""Makes connections that behave as those of the Go tools whose settings they follow."""
+"""Makes connections with the trust and the proxies of the Go tools whose settings they follow."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import socket
 import ssl
 import warnings
 from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -14,10 +15,10 @@ import certifi
 import urllib3
 
 from .failure import Cause, Failure
-from .proxies import ambient_proxy
 from .replies import LimitedConnection, limit_replies
 
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_HOST_AND_PORT = re.compile(r"(?:\[(?P<ipv6>.*)\]|(?P<host>[^:]*)):(?P<port>[^:]*)")
 
 
 def tls_context(*, verify: bool) -> ssl.SSLContext:
@@ -57,14 +58,17 @@ def pool_for(
     server_name: str | None,
     proxy: str | None,
     any_proxy: bool = False,
+    unix_socket: str = "",
     **options: Any,
 ) -> urllib3.PoolManager:
     """Make a pool that goes through `proxy`, or else the environment's. Raises urllib3's HTTPError.
 
     Its requests raise a Failure for a reply that is too large. `server_name` is the host name to
     expect in the certificate. With `any_proxy`, a SOCKS5 proxy works too, and an https proxy is
-    verified with `tls`.
+    verified with `tls`. `unix_socket` is a path to connect to in place of any http host.
     """
+    if unix_socket:
+        return _through_unix_socket(unix_socket, options)
     if tls:
         options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
         options["server_hostname"] = server_name or None
@@ -92,9 +96,7 @@ def _through_socks(proxy: urllib3.util.Url, options: dict[str, Any]) -> urllib3.
     return SOCKSProxyManager(address, unquote(user), unquote(password), **options)
 
 
-def unix_socket_pool(path: str, **options: Any) -> urllib3.PoolManager:
-    """Make a pool that sends each http request to the socket at `path`, whatever its host."""
-
+def _through_unix_socket(path: str, options: dict[str, Any]) -> urllib3.PoolManager:
     class Connection(LimitedConnection):
         def connect(self) -> None:
             self.sock = socket.socket(socket.AF_UNIX)
@@ -106,3 +108,48 @@ def unix_socket_pool(path: str, **options: Any) -> urllib3.PoolManager:
     manager = urllib3.PoolManager(**options)
     manager.pool_classes_by_scheme = {"http": Pool}
     return manager
+
+
+def ambient_proxy(server: str) -> str | None:
+    variable = f"{urlsplit(server).scheme}_proxy"
+    proxy = os.environ.get(variable.upper()) or os.environ.get(variable)
+    return proxy if proxy and not bypasses_proxy(server) else None
+
+
+def bypasses_proxy(url: str) -> bool:
+    """Tell whether the address is on this machine, or NO_PROXY exempts it."""
+    parts = urlsplit(url)
+    host, port = parts.hostname or "", str(parts.port or (80 if parts.scheme == "http" else 443))
+    if host == "localhost" or ((address := _ip_address(host)) and address.is_loopback):
+        return True
+    exempt = os.environ.get("NO_PROXY") or os.environ.get("no_proxy", "")
+    return any(_exempts(entry.strip().lower(), host, port) for entry in exempt.split(","))
+
+
+def _exempts(entry: str, host: str, port: str) -> bool:
+    if entry == "*":
+        return True
+    address = _ip_address(host)
+    if "/" in entry:
+        with suppress(ValueError):
+            return address is not None and address in ip_network(entry, strict=False)
+    if split := _HOST_AND_PORT.fullmatch(entry):
+        if split["port"] not in ("", port):
+            return False
+        entry = split["ipv6"] or split["host"] or ""
+    if address or not entry:
+        return address is not None and address == _ip_address(entry)
+    # A domain covers its subdomains. With "." or "*." before it, it covers only those.
+    if entry.startswith((".", "*.")):
+        return host.endswith(entry.removeprefix("*"))
+    return host == entry or host.endswith(f".{entry}")
+
+
+def _ip_address(text: str) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address(text)
+    except ValueError:
+        return None
+    if isinstance(address, IPv6Address) and address.ipv4_mapped:
+        return address.ipv4_mapped
+    return address

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import urllib3
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, MaxRetryError, ProxyError, SSLError
 
-from .connections import pool_for, unix_socket_pool
+from .connections import pool_for
 from .failure import Cause, Failure
 from .limits import TooLarge, Watchdog
 from .retries import RetryPolicy
@@ -21,13 +21,12 @@ from .threads import WORKERS
 class Endpoint:
     """Where a server is, and how to reach and trust it. The fields are those of `pool_for`."""
 
-    address: str
+    server: str
     tls: ssl.SSLContext | None = None
     server_name: str | None = None
     proxy: str | None = None
     any_proxy: bool = True
     unix_socket: str = ""
-    """A path to connect to in place of the address's host."""
 
 
 @dataclass(repr=False)
@@ -113,7 +112,7 @@ class HttpClient:
         self._hints = hints or Hints()
         self._watchdog = Watchdog(timeout, name) if watchdog else None
         try:
-            self._pool = _pool_for(endpoint)
+            self._pool = pool_for(**vars(endpoint), maxsize=WORKERS)
         except HTTPError as error:
             raise Unreachable(name, error, self._hints) from None
 
@@ -181,16 +180,3 @@ class HttpClient:
         if not 300 <= reply.status < 500:
             request.maybe_applied = True
         return reply
-
-
-def _pool_for(endpoint: Endpoint) -> urllib3.PoolManager:
-    if endpoint.unix_socket:
-        return unix_socket_pool(endpoint.unix_socket, maxsize=WORKERS)
-    return pool_for(
-        endpoint.address,
-        tls=endpoint.tls,
-        server_name=endpoint.server_name,
-        proxy=endpoint.proxy,
-        any_proxy=endpoint.any_proxy,
-        maxsize=WORKERS,
-    )

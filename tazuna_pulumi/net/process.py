@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from subprocess import DEVNULL, PIPE, CompletedProcess, Popen, TimeoutExpired
 from typing import IO, Any
 
 from .failure import Cause, Failure
@@ -29,22 +29,16 @@ def run_tool(
     install_hint: str,
     stdin: bytes | None = None,
     variables: Mapping[str, str] | None = None,
-) -> "subprocess.CompletedProcess[bytes]":
+) -> CompletedProcess[bytes]:
     """Run a tool that may not prompt. Its output can hold values, so it must not be shown.
 
     Raises Failure unless the tool ends by itself. `variables` are added to its environment.
     """
-    return _run(
-        command,
-        _process_group(command[0]),
-        timeout=timeout,
-        install_hint=install_hint,
-        variables=variables,
-        input_bytes=stdin or b"",
+    with _as_failures(command[0], timeout, install_hint), _process_group(command[0]) as group:
         # A tool that inherits an open pipe may wait on it for good.
-        stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
+        source = DEVNULL if stdin is None else PIPE
+        process = _start(command, variables, process_group=group, stdin=source, stderr=PIPE)
+        return _communicate(process, command[0], timeout, stdin or b"")
 
 
 def run_on_terminal(
@@ -54,69 +48,56 @@ def run_on_terminal(
     install_hint: str,
     share_stdin: bool,
     variables: Mapping[str, str],
-) -> "subprocess.CompletedProcess[bytes]":
+) -> CompletedProcess[bytes]:
     """Run a tool that may talk to the user. Its stderr goes to the terminal, or else nowhere.
 
     It can read the terminal only if this process can. It then stays in this process's group, so
     the time limit stops the tool but not its children.
     """
-    with _borrow_terminal() as terminal:
-        return _run(
-            command,
-            nullcontext() if _is_in_foreground(terminal) else _process_group(command[0]),
-            timeout=timeout,
-            install_hint=install_hint,
-            variables=variables,
-            # Go looks on this process's PATH, and not on one among `variables`.
-            executable=shutil.which(command[0]),
-            stdin=None if share_stdin else subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL if terminal is None else terminal,
-        )
-
-
-def _run(
-    command: Sequence[str],
-    process_group: AbstractContextManager[int | None],
-    *,
-    timeout: float,
-    install_hint: str,
-    variables: Mapping[str, str] | None,
-    input_bytes: bytes = b"",
-    **popen_options: Any,
-) -> "subprocess.CompletedProcess[bytes]":
     tool = command[0]
+    with (
+        _borrow_terminal() as terminal,
+        _as_failures(tool, timeout, install_hint),
+        nullcontext() if _is_in_foreground(terminal) else _process_group(tool) as group,
+    ):
+        process = _start(
+            command,
+            variables,
+            process_group=group,
+            # Go looks on this process's PATH, and not on one among `variables`.
+            executable=shutil.which(tool),
+            stdin=None if share_stdin else DEVNULL,
+            stderr=DEVNULL if terminal is None else terminal,
+        )
+        return _communicate(process, tool, timeout)
+
+
+@contextmanager
+def _as_failures(tool: str, timeout: float, install_hint: str) -> Iterator[None]:
     try:
-        with (
-            process_group as group_id,
-            subprocess.Popen(
-                command,
-                bufsize=0,
-                stdout=subprocess.PIPE,
-                env={**os.environ, **variables} if variables else None,
-                process_group=group_id,
-                **popen_options,
-            ) as process,
-        ):
-            try:
-                out, err = _communicate(process, tool, input_bytes, timeout)
-            finally:
-                process.kill()
-        return subprocess.CompletedProcess(command, process.returncode, out, err)
+        yield
     except FileNotFoundError:
         message = f'the command "{tool}" is not on PATH'
         raise Failure(Cause.UNAVAILABLE, message, install_hint) from None
     except OSError as failure:
         raise Failure(Cause.UNAVAILABLE, f'cannot run "{tool}": {failure.strerror}') from None
-    except subprocess.TimeoutExpired:
+    except TimeoutExpired:
         message = f'"{tool}" timed out after {timeout:g} s and was stopped'
         hint = f"answer its prompt or check the network; {TIMEOUT_HINT}"
         raise Failure(Cause.UNAVAILABLE, message, hint) from None
 
 
+def _start(
+    command: Sequence[str], variables: Mapping[str, str] | None, **options: Any
+) -> Popen[bytes]:
+    environment = {**os.environ, **variables} if variables else None
+    return Popen(command, bufsize=0, stdout=PIPE, env=environment, **options)
+
+
 def _communicate(
-    process: "subprocess.Popen[bytes]", tool: str, input_bytes: bytes, timeout: float
-) -> tuple[bytes, bytes]:
-    """Return its stdout and stderr. Unlike `Popen.communicate`, this limits their size."""
+    process: Popen[bytes], tool: str, timeout: float, input_bytes: bytes = b""
+) -> CompletedProcess[bytes]:
+    """Wait for the tool, or kill it. Unlike `Popen.communicate`, this limits its output's size."""
 
     def transfer(pipe: IO[bytes] | None) -> bytes:
         if pipe is None:
@@ -131,14 +112,18 @@ def _communicate(
         return b""
 
     deadline = time.monotonic() + timeout
-    pipes = Parallel(transfer, [process.stdout, process.stderr, process.stdin], 3)
-    while not pipes.wait(0.05):
-        pipes.raise_failure()
-        if time.monotonic() > deadline:
-            raise subprocess.TimeoutExpired(tool, timeout)
-    out, err, _ = pipes.results()
-    process.wait(max(deadline - time.monotonic(), 0))
-    return out, err
+    with process:
+        try:
+            pipes = Parallel(transfer, [process.stdout, process.stderr, process.stdin], 3)
+            while not pipes.wait(0.05):
+                pipes.raise_failure()
+                if time.monotonic() > deadline:
+                    raise TimeoutExpired(tool, timeout)
+            out, err, _ = pipes.results()
+            status = process.wait(max(deadline - time.monotonic(), 0))
+            return CompletedProcess(process.args, status, out, err)
+        finally:
+            process.kill()
 
 
 @contextmanager
@@ -151,13 +136,8 @@ def _process_group(tool: str) -> Iterator[int | None]:
     if os.name != "posix":
         yield None
         return
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHER],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        process_group=0,
-    ) as leader:
+    watcher = ["/bin/sh", "-c", _WATCHER]
+    with Popen(watcher, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, process_group=0) as leader:
         assert leader.stdout
         leader.stdout.readline()
         yield leader.pid

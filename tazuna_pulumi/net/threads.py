@@ -1,6 +1,7 @@
 """Runs calls in parallel threads."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -20,20 +21,19 @@ class Parallel(Generic[T, R]):
 
     def __init__(self, function: Callable[[T], R], items: Sequence[T], workers: int) -> None:
         self._function = function
-        self._pending = list(enumerate(items))[::-1]
+        self._pending = deque(enumerate(items))
         self._results: dict[int, R] = {}
         self._errors: list[BaseException] = []
-        self._lock = threading.Lock()
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in items[:workers]]
         for thread in self._threads:
             thread.start()
 
     def _work(self) -> None:
         while not self._errors:
-            with self._lock:
-                if not self._pending:
-                    return
-                index, item = self._pending.pop()
+            try:
+                index, item = self._pending.popleft()
+            except IndexError:
+                return
             try:
                 self._results[index] = self._function(item)
             except BaseException as failure:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tazuna_pulumi.net.proxies import ambient_proxy
+from tazuna_pulumi.net.connections import ambient_proxy
 
 PROXY = "http://proxy.example:3128"
 
