@@ -23,12 +23,13 @@ def is_secret(body: Any, *required: str) -> bool:
     )
 
 
-def is_page(body: Object, *required: str) -> bool:
+def is_page(body: Any, *required: str) -> bool:
     """Check a page of a list, and each Secret on it."""
-    metadata, items = body.get("metadata"), body.get("items", "missing")
+    if not (isinstance(body, dict) and isinstance(metadata := body.get("metadata"), dict)):
+        return False
+    items = body.get("items", "missing")
     return (
         body.get("kind", "SecretList") in [f"{kind}List" for kind in _KINDS]
-        and isinstance(metadata, dict)
         and isinstance(metadata.get("continue"), str | None)
         and isinstance(items, list | None)
         and all(is_secret(each, *required) for each in items or ())

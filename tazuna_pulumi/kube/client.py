@@ -9,12 +9,12 @@ from urllib.parse import urlencode
 from ..core.annotations import FIELD_MANAGER
 from ..core.desired import Object
 from ..core.problems import NOWHERE, ProblemError, error, quote
-from ..net.http import HttpRequest
+from ..net.http import HttpRequest, Reply
 from ..net.threads import parallel_map
 from .bodies import has_values, is_page, is_secret
 from .credentials import KUBECTL_HINT
 from .kubeconfig import Connection
-from .transport import JsonReply, ReplyTooLarge, Transport
+from .transport import ReplyTooLarge, Transport, forbids, is_status
 
 WORKERS = 8
 # A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
@@ -51,9 +51,6 @@ class SecretsApi:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
         """Close the sockets. A later request opens new ones."""
         self._transport.close()
 
@@ -80,7 +77,7 @@ class SecretsApi:
                 if not page_sizes:
                     raise
                 continue
-            total_bytes += max(reply.size, _MIN_PAGE_BYTES)
+            total_bytes += max(len(reply.body), _MIN_PAGE_BYTES)
             if reply.status == 403:
                 return None
             if reply.status == 410 and "continue" in query:
@@ -90,10 +87,10 @@ class SecretsApi:
                 del query["continue"]
                 found, total_bytes, restarts = {}, 0, restarts + 1
                 continue
-            if reply.is_status(400) and query.get("labelSelector"):
+            if is_status(reply, 400) and query.get("labelSelector"):
                 hint = "write it as for kubectl, such as app=shop,tier!=test"
                 raise error(NOWHERE, "the API server refuses the label selector", hint)
-            page = reply.body
+            page = reply.json()
             if reply.status != 200 or not is_page(page, *required):
                 raise _unexpected(what, reply)
             for secret in page["items"] or ():
@@ -110,7 +107,7 @@ class SecretsApi:
         reply = self._transport.send(self._request("GET", secret, {}, accept=accept))
         if reply.status == 403:
             raise Forbidden
-        return None if reply.is_status(404) else _secret_in(reply, "read", secret)
+        return None if is_status(reply, 404) else _secret_in(reply, "read", secret)
 
     def namespace_takes_secrets(self, namespace: str) -> bool:
         """Tell whether the namespace exists and is not being deleted. Raises Forbidden.
@@ -120,19 +117,19 @@ class SecretsApi:
         """
         probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
         reply = self._transport.send(self._request("POST", namespace, {"dryRun": "All"}, probe))
-        if reply.forbids("cannot create resource"):
+        if forbids(reply, "cannot create resource"):
             raise Forbidden
-        if reply.is_status(404, *_REJECTED):
-            return reply.status != 404 and "NamespaceTerminating" not in str(reply.body)
-        if reply.status in (200, 201) and is_secret(reply.body, "name"):
+        if is_status(reply, 404, *_REJECTED):
+            return reply.status != 404 and "NamespaceTerminating" not in str(reply.json())
+        if reply.status in (200, 201) and is_secret(reply.json(), "name"):
             return True
         raise _unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
 
     def may_patch(self, secret: str) -> bool:
         reply = self._transport.send(self._request("PATCH", secret, {"dryRun": "All"}, []))
-        if reply.forbids("cannot patch resource"):
+        if forbids(reply, "cannot patch resource"):
             return False
-        if not reply.is_status(404, *_REJECTED):
+        if not is_status(reply, 404, *_REJECTED):
             _secret_in(reply, "try a patch of", secret)
         return True
 
@@ -158,7 +155,7 @@ class SecretsApi:
         """Send a write. If its answer is lost, it counts as done once the Secret has `values`."""
         try:
             reply = self._transport.send(request)
-            if reply.forbids("cannot patch resource") and not request.maybe_applied:
+            if forbids(reply, "cannot patch resource") and not request.maybe_applied:
                 raise Forbidden
             _secret_in(reply, verb, secret)
         except ProblemError as raised:
@@ -215,22 +212,20 @@ def by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:
     return groups
 
 
-def _secret_in(reply: JsonReply, verb: str, secret: str) -> Object:
-    if (
-        reply.status in (200, 201)
-        and is_secret(reply.body, "name", "uid")
-        and reply.body["metadata"]["name"] == secret.partition("/")[2]
-    ):
-        return reply.body
+def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
+    body: Object = reply.json()
+    is_valid = reply.status in (200, 201) and is_secret(body, "name", "uid")
+    if is_valid and body["metadata"]["name"] == secret.partition("/")[2]:
+        return body
     hint = "check that kubectl may do the same with this context"
-    if reply.is_status(404):
+    if is_status(reply, 404):
         hint = "it or its namespace was deleted meanwhile: run again"
-    elif reply.is_status(409):
+    elif is_status(reply, 409):
         hint = "someone else wrote it meanwhile, perhaps another stack: run again"
     raise _unexpected(f"{verb} the Secret {quote(secret)}", reply, hint)
 
 
-def _unexpected(what: str, reply: JsonReply, hint: str = KUBECTL_HINT) -> ProblemError:
+def _unexpected(what: str, reply: Reply, hint: str = KUBECTL_HINT) -> ProblemError:
     message = f"cannot {what}: HTTP status {reply.status}"
     if reply.status < 300:
         message += ", with a body that is not what Kubernetes sends"

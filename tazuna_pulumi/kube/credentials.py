@@ -45,19 +45,14 @@ def sign_in(
     last = connection.last_sign_in
     before = last.outcome
     with last.lock:
-        if last.outcome is before and not _is_usable(before, refused):
+        is_current = isinstance(before, Credentials) and time.time() < before.expires
+        if last.outcome is before and (before is refused or not is_current):
             last.outcome = _try_to_load(connection, timeout)
         outcome = last.outcome
     if isinstance(outcome, Failure):
         raise outcome
     assert isinstance(outcome, Credentials)
     return outcome
-
-
-def _is_usable(outcome: object, refused: Credentials | None) -> bool:
-    if not isinstance(outcome, Credentials):
-        return False
-    return outcome is not refused and time.time() < outcome.expires
 
 
 def _try_to_load(connection: Connection, timeout: float) -> Credentials | Failure:

@@ -96,7 +96,8 @@ def find_connection(
     """
     try:
         documents = _documents(kubeconfig, files)
-        context = context or _current_context(documents)
+        current = (each.content.get("current-context") for each in documents)
+        context = context or next(filter(None, current), None)
         if not context:
             return _without_context(kubeconfig or next(iter(files), None), found=bool(documents))
         contexts = _entries(documents, "context")
@@ -117,10 +118,6 @@ def find_connection(
     except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
         # The cause is dropped, because it can quote credentials.
         return Connection(context, None, "the kubeconfig cannot be read or is not valid")
-
-
-def _current_context(documents: list[_Document]) -> Any:
-    return next(filter(None, (each.content.get("current-context") for each in documents)), None)
 
 
 def _no_kubeconfig(kubeconfig: str | None) -> str:

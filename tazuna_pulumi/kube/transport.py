@@ -1,11 +1,10 @@
 """Sends requests to an API server as the kubeconfig's user, and says why one got no answer."""
 
 import threading
-from typing import Any, NamedTuple
 
 from ..core.problems import NOWHERE, Problem, ProblemError, error
 from ..net.failure import Failure
-from ..net.http import Endpoint, HttpClient, HttpRequest, Unreachable
+from ..net.http import Endpoint, HttpClient, HttpRequest, Reply, Unreachable
 from ..net.limits import TIMEOUT_HINT, TooLarge, time_limit
 from ..net.replies import MAX_REPLY_BYTES
 from ..net.retries import RetryPolicy
@@ -20,22 +19,14 @@ class ReplyTooLarge(ProblemError):
     """A reply passed the size limit. A list can then ask again for a smaller page."""
 
 
-class JsonReply(NamedTuple):
-    status: int
-    body: dict[str, Any]
-    """The body is empty unless the reply is a JSON object."""
-    size: int
+def is_status(reply: Reply, *statuses: int) -> bool:
+    """Tell whether Kubernetes gave one of these, and not some proxy on the way."""
+    return reply.status in statuses and reply.json("kind") == "Status"
 
-    def __repr__(self) -> str:
-        return f"JsonReply({self.status})"
 
-    def is_status(self, *statuses: int) -> bool:
-        """Tell whether Kubernetes gave one of these, and not some proxy on the way."""
-        return self.status in statuses and self.body.get("kind") == "Status"
-
-    def forbids(self, words: str) -> bool:
-        """Tell whether this is a 403 whose message has these words."""
-        return self.status == 403 and words in str(self.body.get("message"))
+def forbids(reply: Reply, *phrases: str) -> bool:
+    """Tell whether this is a 403 whose message has one of the phrases."""
+    return reply.status == 403 and any(each in str(reply.json("message")) for each in phrases)
 
 
 class Transport:
@@ -54,14 +45,25 @@ class Transport:
                 client.close()
             self._clients.clear()
 
-    def send(self, request: HttpRequest) -> JsonReply:
+    def send(self, request: HttpRequest) -> Reply:
         """Return the reply. Raises ProblemError unless the server knows the user and is well."""
         try:
-            reply = self._send_signed_in(request)
-        except (Failure, ValueError) as failure:
-            raise self._no_reply(failure) from None
+            credentials = sign_in(self._connection, self._timeout)
+            reply = self._client_for(credentials).send(request)
+            if reply.status == 401:
+                credentials = sign_in(self._connection, self._timeout, refused=credentials)
+                reply = self._client_for(credentials).send(request)
+        except TooLarge:
+            message = TooLarge(f"a reply of {self.address}", MAX_REPLY_BYTES).message
+            raise ReplyTooLarge(Problem(NOWHERE, message, KUBECTL_HINT)) from None
+        except Unreachable as failure:
+            raise self._unreachable(failure.reason) from None
+        except Failure as failure:
+            raise error(NOWHERE, failure.message, failure.hint) from None
+        except ValueError as failure:
+            raise self._unreachable(type(failure).__name__) from None
         status = f"HTTP status {reply.status}"
-        if reply.status == 401 or any(map(reply.forbids, _NOT_SIGNED_IN)):
+        if reply.status == 401 or forbids(reply, *_NOT_SIGNED_IN):
             raise error(NOWHERE, f"cannot sign in to {self.address}: {status}", KUBECTL_HINT)
         if reply.status == 429:
             message = f"{self.address} is limiting the rate of requests: {status}"
@@ -71,15 +73,6 @@ class Transport:
             hint = f"run again later, or {KUBECTL_HINT}"
             raise error(NOWHERE, f"{self.address} {state}: {status}", hint)
         return reply
-
-    def _send_signed_in(self, request: HttpRequest) -> JsonReply:
-        credentials = sign_in(self._connection, self._timeout)
-        reply = self._client_for(credentials).send(request)
-        if reply.status == 401:
-            credentials = sign_in(self._connection, self._timeout, refused=credentials)
-            reply = self._client_for(credentials).send(request)
-        body = reply.json()
-        return JsonReply(reply.status, body if isinstance(body, dict) else {}, len(reply.body))
 
     def _client_for(self, credentials: Credentials) -> HttpClient:
         with self._lock:
@@ -91,9 +84,7 @@ class Transport:
 
     def _new_client(self, credentials: Credentials) -> HttpClient:
         cluster = self._connection.cluster
-        endpoint = Endpoint(
-            self.address, credentials.tls, cluster.get("tls-server-name"), cluster.get("proxy-url")
-        )
+        server_name, proxy = cluster.get("tls-server-name"), cluster.get("proxy-url")
         retries = RetryPolicy(
             4,
             _TRANSIENT_STATUSES,
@@ -105,23 +96,14 @@ class Transport:
         )
         return HttpClient(
             self.address,
-            endpoint,
+            Endpoint(self.address, credentials.tls, server_name, proxy),
             timeout=self._timeout,
             retries=retries,
             headers=credentials.headers,
             watchdog=False,
         )
 
-    def _no_reply(self, failure: Failure | ValueError) -> ProblemError:
-        if isinstance(failure, TooLarge):
-            message = TooLarge(f"a reply of {self.address}", MAX_REPLY_BYTES).message
-            return ReplyTooLarge(Problem(NOWHERE, message, KUBECTL_HINT))
-        if isinstance(failure, Unreachable):
-            reason = failure.reason
-        elif isinstance(failure, Failure):
-            return error(NOWHERE, failure.message, failure.hint)
-        else:
-            reason = type(failure).__name__
+    def _unreachable(self, reason: str) -> ProblemError:
         if reason == "ReadTimeoutError":
             message = f"{self.address} did not answer in time (the limit is {self._timeout:g} s)"
             return error(NOWHERE, message, f"check the network; {TIMEOUT_HINT}")
