@@ -9,7 +9,7 @@ import pytest
 
 from devtools.proxy import json_reply
 from tazuna_pulumi.contract import Failure
-from tazuna_pulumi.providers.azure.credentials import parse_challenge
+from tazuna_pulumi.providers.azure.client import parse_challenge
 from tests.support import CANARY, assert_no_canary, items
 
 

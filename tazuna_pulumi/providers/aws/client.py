@@ -1,15 +1,18 @@
-"""Calls AWS through boto3 within the time limit, and turns its errors into failures."""
+"""Calls AWS through boto3, singly or in batches, and turns its errors into failures."""
 
 import os
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ...contract import Cause, Failure, Text
-from ...contract.tools import CircuitBreaker, import_sdk, within
+from ...contract.tools import CircuitBreaker, import_sdk, parallel_map, read_each, within
+
+K = TypeVar("K")
+T = TypeVar("T")
 
 WORKERS = 4
 # Adaptive retries slow down to the quota, which the account's other programs share.
@@ -139,3 +142,28 @@ def from_code(code: str, what: str) -> Failure:
         hint = "run again later, or allow more tries with AWS_MAX_ATTEMPTS"
         return Failure(Cause.RATE_LIMITED, f"AWS's rate limit is reached ({code})", hint)
     return ItemFailure(Cause.UNAVAILABLE, f"AWS cannot give {what} ({code or 'no error code'})")
+
+
+def chunks(names: Sequence[K], size: int) -> list[Sequence[K]]:
+    """Split the names into batches."""
+    if len(names) == 1:
+        # A batch of one would save nothing, and needs a permission of its own.
+        return []
+    return [names[start : start + size] for start in range(0, len(names), size)]
+
+
+def read_all(
+    names: Iterable[K],
+    batches: Sequence[Sequence[K]],
+    batch: Callable[[Sequence[K]], Mapping[K, T | Failure]],
+    single: Callable[[K], T],
+) -> dict[K, T | Failure]:
+    """Read the batches where the role may, then singly each name that they leave out."""
+    found: dict[K, T | Failure] = {}
+
+    def read_batch(chunk: Sequence[K]) -> None:
+        with suppress(Denied):
+            found.update(batch(chunk))
+
+    parallel_map(read_batch, batches, WORKERS)
+    return found | read_each(single, (name for name in names if name not in found), workers=WORKERS)

@@ -13,8 +13,7 @@ from functools import cache
 from ...contract import Answer, Cause, Failure, Field, Fields, Request, Value, quote, text_value
 from ...contract.json_values import NullField, json_object, with_paths
 from ...contract.tools import parallel_map
-from .batching import chunks, read_all
-from .client import WORKERS, Denied, Service, region_of
+from .client import WORKERS, Denied, Service, chunks, read_all, region_of
 
 _NAME = r"[\w.-]+(?:/[\w.-]+)*"
 _SELECTOR = r"(?::[\w.-]+)?"

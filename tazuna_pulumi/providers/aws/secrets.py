@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ...contract import Cause, Failure, quote
-from .batching import chunks, read_all
-from .client import Denied, Service, from_code, region_of
+from .client import Denied, Service, chunks, from_code, read_all, region_of
 
 _URI = re.compile(
     r"secretsmanager://([\w/+=.@:!-]+)(?:\?stage=([^&?#]+)|\?versionId=([\w-]{32,64}))?", re.ASCII
@@ -25,10 +24,9 @@ class SecretId(NamedTuple):
 
     @property
     def origin(self) -> str:
-        which = self.stage or self.version
-        return f"the AWS secret {quote(self.name)}" + (
-            f" (version {quote(which)})" if which else ""
-        )
+        if which := self.stage or self.version:
+            return f"the AWS secret {quote(self.name)} (version {quote(which)})"
+        return f"the AWS secret {quote(self.name)}"
 
 
 def parse_uri(uri: str) -> SecretId | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
@@ -58,8 +57,7 @@ class Azure(Provider[AzureConfig]):
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         import_sdk("azure.identity", self.pip_extra)
-        from .client import Client, answer
+        from .client import Client
 
-        client = Client(self.config.vault_url, self.run)
-        client.sign_in(_version(requests[0]))
-        return answer_each(requests, _version, client.read, partial(answer, self.config.dialect))
+        client = Client(self.config, self.run, _version(requests[0]))
+        return answer_each(requests, _version, client.read, client.answer)

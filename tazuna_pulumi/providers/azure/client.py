@@ -1,18 +1,31 @@
-"""Reads secrets from Key Vault's REST API."""
+"""Gets the token that a Key Vault asks for, and reads secrets from its REST API."""
 
+import logging
+import math
+import re
 import time
 from functools import partial
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from ...contract import Cause, Caution, Failure, Fields, Request, Run, Text, quote
-from ...contract.http import Api, Reply
+from azure.core.exceptions import AzureError
+from azure.core.pipeline.transport import RequestsTransport
+from azure.identity import DefaultAzureCredential
+
+from ...contract import Cause, Caution, Failure, Fields, Request, Run, quote
+from ...contract.http import Api, Reply, requests_session
 from ...contract.json_values import stored_fields
 from ...contract.tools import within
 from ..external_secrets import text_fields
-from . import Version
-from .credentials import SIGN_IN_HINT, parse_challenge, token_for
+from . import AzureConfig, Version
 
 _API_VERSION = "7.4"
+_SIGN_IN_HINT = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
+_PUBLIC_CLOUD = "vault.azure.net"
+
+# Without a handler, Python prints their warnings, which quote what servers and tools said.
+for _library in ("azure", "msal"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 class Secret(NamedTuple):
@@ -24,25 +37,21 @@ class Secret(NamedTuple):
         return f"Secret({self.origin!r})"
 
 
-def answer(dialect: str, secret: Secret, request: Request) -> Fields:
-    read = partial(text_fields, path_first=True) if dialect else stored_fields
-    return read(secret.origin, secret.text, request)._replace(item_warnings=secret.warnings)
-
-
 class Client:
-    def __init__(self, vault_url: Text, run: Run) -> None:
-        self._address = vault_url.reveal()
-        self._run = run
+    def __init__(self, config: AzureConfig, run: Run, first: Version) -> None:
+        """Get a token for the vault's tenant, which the vault names when it refuses `first`."""
+        self._dialect = config.dialect
+        address, timeout = config.vault_url.reveal(), run.timeout
         hint = 'check the network, and the provider\'s "vaultUrl"'
-        self._api = Api("Azure Key Vault", self._address, timeout=run.timeout, hint=hint)
+        self._api = Api("Azure Key Vault", address, timeout=timeout, hint=hint)
+        if (reply := self._get(first)).status == 401:
+            challenge = parse_challenge(reply.headers.get("WWW-Authenticate", ""), address)
+            ask = partial(within, timeout, "Azure's sign-in", lambda: _token(challenge, timeout))
+            self._api.headers["Authorization"] = f"Bearer {run.once(challenge, ask)}"
 
-    def sign_in(self, first: Version) -> None:
-        """Get a token for the vault's tenant, which the vault names when it refuses a request."""
-        reply, timeout = self._get(first), self._run.timeout
-        if reply.status == 401:
-            challenge = parse_challenge(reply.headers.get("WWW-Authenticate", ""), self._address)
-            ask = partial(within, timeout, "Azure's sign-in", lambda: token_for(challenge, timeout))
-            self._api.headers["Authorization"] = f"Bearer {self._run.once(challenge, ask)}"
+    def answer(self, secret: Secret, request: Request) -> Fields:
+        read = partial(text_fields, path_first=True) if self._dialect else stored_fields
+        return read(secret.origin, secret.text, request)._replace(item_warnings=secret.warnings)
 
     def read(self, wanted: Version) -> Secret:
         origin = f"the Key Vault secret {quote(wanted.secret)}"
@@ -71,7 +80,7 @@ class Client:
     def _refusal(self, reply: Reply, origin: str) -> Failure:
         reason = reply.json("error", "innererror", "code")
         if reply.status == 401:
-            hint = f"sign in to the vault's tenant: {SIGN_IN_HINT}"
+            hint = f"sign in to the vault's tenant: {_SIGN_IN_HINT}"
             return Failure(Cause.NOT_SIGNED_IN, "Azure Key Vault refused the token", hint)
         if reason == "SecretDisabled":
             return _disabled(origin)
@@ -90,3 +99,52 @@ class Client:
 def _disabled(origin: str) -> Failure:
     hint = "enable it, or name another version with ?version=<id>"
     return Failure(Cause.UNREADABLE, f"{origin} is disabled", hint)
+
+
+class Challenge(NamedTuple):
+    """What a vault tells a caller who has no token."""
+
+    resource: str
+    """The host that a token is good for: one for all vaults of a cloud."""
+    tenant: str | None
+
+
+def parse_challenge(header: str, vault_url: str) -> Challenge:
+    """Read WWW-Authenticate. Raises Failure for another domain, so a wrong host gets no token."""
+    parts = dict(re.findall(r'(\w+)="([^"]*)"', header))
+    resource = re.match(r"https://([\w.-]+)", parts.get("scope") or parts.get("resource", ""))
+    authority = parts.get("authorization") or parts.get("authorization_uri", "")
+    named = re.match(r"https://[^/]+/([\w.-]+)", authority)
+    # AD FS, as on Azure Stack, has no tenants.
+    tenant = named[1] if named and not named[1].lower().endswith("adfs") else None
+    host = urlsplit(vault_url).hostname or ""
+    if resource and host.endswith(f".{resource[1].lower()}"):
+        return Challenge(resource[1], tenant)
+    # An emulator has no name in any cloud.
+    if host in ("localhost", "127.0.0.1", "::1"):
+        return Challenge(_PUBLIC_CLOUD, tenant)
+    message = 'the server at "vaultUrl" is not in the domain whose token it asks for'
+    raise Failure(Cause.INVALID, message, f"write the vault's own https://<name>.{_PUBLIC_CLOUD}")
+
+
+def _token(challenge: Challenge, timeout: float) -> str:
+    """Sign in with the default credentials. Raises Failure, without the library's text."""
+    transport = RequestsTransport(session=requests_session())
+    try:
+        with DefaultAzureCredential(
+            process_timeout=math.ceil(timeout), transport=transport
+        ) as credential:
+            scope = f"https://{challenge.resource}/.default"
+            return credential.get_token(scope, tenant_id=challenge.tenant).token
+    except AzureError as failure:
+        if code := re.search(r"AADSTS\d+", str(failure)):
+            message = f"Microsoft Entra ID refused the credentials ({code[0]})"
+        elif too_large := re.search(r"reply is larger than the limit of \d+ MiB", str(failure)):
+            message = f"the sign-in's {too_large[0]}"
+        else:
+            message = "there are no Azure credentials that give a token for the vault's tenant"
+        raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_HINT) from None
+    except (OSError, ValueError) as failure:
+        message = f"a setting for Azure's sign-in is not valid ({type(failure).__name__})"
+        hint = "check the AZURE_ variables, and the files that they name"
+        raise Failure(Cause.NOT_SIGNED_IN, message, hint) from None

@@ -1,25 +1,24 @@
-"""Reads versions of secrets from Secret Manager's REST API."""
+"""Signs in with the application default credentials, and reads Secret Manager's REST API."""
 
 import base64
+import os
+import warnings
 
+import google.auth
 import google_crc32c
+from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
+from google.auth.transport.requests import Request
 
 from ...contract import Cause, Failure, Run, quote
-from ...contract.http import Api, Reply
+from ...contract.http import Api, Reply, requests_session
 from ...contract.tools import within
 from . import LATEST, GcpConfig, Version
-from .credentials import SIGN_IN_HINT, sign_in
 
-_PROJECT_FAULTS = {
-    b"SERVICE_DISABLED": (
-        "the Secret Manager API is turned off in the project or in the quota project",
-        "run `gcloud services enable secretmanager.googleapis.com`",
-    ),
-    b"USER_PROJECT_DENIED": (
-        "the credentials may not use their quota project",
-        "run `gcloud auth application-default set-quota-project` with one that they may use",
-    ),
-}
+_SIGN_IN_HINT = (
+    "run `gcloud auth application-default login`, or name a credentials file in "
+    "GOOGLE_APPLICATION_CREDENTIALS"
+)
+_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
 class Client:
@@ -32,7 +31,7 @@ class Client:
             address = f"https://secretmanager.{location}.rep.googleapis.com"
         address = config.endpoint.reveal().rstrip("/").removesuffix("/v1") or address
         hint = 'check the network, and the provider\'s "location" and "endpoint"'
-        headers = run.once(sign_in, lambda: within(run.timeout, "Google's sign-in", sign_in))
+        headers = run.once(_sign_in, lambda: within(run.timeout, "Google's sign-in", _sign_in))
         self._api = Api("Google Secret Manager", address, timeout=run.timeout, hint=hint)
         self._api.headers.update(headers)
 
@@ -56,11 +55,17 @@ class Client:
 
     def _refusal(self, reply: Reply, origin: str) -> Failure:
         if reply.status == 401:
-            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", SIGN_IN_HINT)
+            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", _SIGN_IN_HINT)
+        if reply.status == 403 and b"SERVICE_DISABLED" in reply.body:
+            message = "the Secret Manager API is turned off in the project or in the quota project"
+            hint = "run `gcloud services enable secretmanager.googleapis.com`"
+            return Failure(Cause.DENIED, message, hint)
+        if reply.status == 403 and b"USER_PROJECT_DENIED" in reply.body:
+            hint = (
+                "run `gcloud auth application-default set-quota-project` with one that they may use"
+            )
+            return Failure(Cause.DENIED, "the credentials may not use their quota project", hint)
         if reply.status == 403:
-            for reason, (message, hint) in _PROJECT_FAULTS.items():
-                if reason in reply.body:
-                    return Failure(Cause.DENIED, message, hint)
             hint = "grant roles/secretmanager.secretAccessor on it, and check its name and project"
             return Failure(Cause.DENIED, f"access to {origin} is denied", hint)
         if reply.status == 404 and reply.json("error"):
@@ -70,3 +75,30 @@ class Client:
             hint = "enable it, or name another with ?version=N: the newest counts, even if disabled"
             return Failure(Cause.UNREADABLE, f"{origin} is disabled or destroyed", hint)
         return self._api.unusable(reply, origin)
+
+
+def _sign_in() -> dict[str, str]:
+    """Return the headers for requests. Raises Failure, without the library's text."""
+    # Pulumi's own Google provider takes this too, and Pulumi ESC sets it.
+    if token := os.environ.get("GOOGLE_OAUTH_ACCESS_TOKEN", "").strip():
+        return {"Authorization": f"Bearer {token}"}
+    # Secret Manager charges the secret's own project.
+    warnings.filterwarnings("ignore", ".* without a quota project")
+    headers: dict[str, str] = {}
+    try:
+        credentials, _ = google.auth.default(scopes=[_SCOPE])
+        credentials.refresh(Request(requests_session()))
+        credentials.apply(headers)
+    except TransportError:
+        message = "Google's sign-in cannot be reached"
+        raise Failure(Cause.UNAVAILABLE, message, "check the network and HTTPS_PROXY") from None
+    except (DefaultCredentialsError, ValueError):
+        message = "there are no Google Cloud credentials"
+        if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
+            message = "GOOGLE_APPLICATION_CREDENTIALS is not the path of a valid credentials file"
+        raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_HINT) from None
+    except GoogleAuthError as failure:
+        message = f"Google gave no token for the credentials ({type(failure).__name__})"
+        hint = f"they may have expired: {_SIGN_IN_HINT}"
+        raise Failure(Cause.NOT_SIGNED_IN, message, hint) from None
+    return headers

@@ -54,8 +54,7 @@ class Vault(Provider[VaultConfig]):
         parse_path(request)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        from .client import Client
-        from .transport import WORKERS
+        from .client import WORKERS, Client
 
         config = self.config
         client = Client(config.address.reveal(), config.namespace.reveal(), self.run.timeout)

@@ -3,17 +3,21 @@
 import json
 import re
 import threading
+import time
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote as escape
+from urllib.parse import urljoin, urlsplit
 
 from ...contract import Cause, Failure, quote
+from ...contract.http import HttpClient, HttpRequest, Reply, Unreachable
 from ...contract.json_values import parse_json
 from ...contract.tools import CircuitBreaker
 from .settings import Settings
-from .transport import Transport
 
+WORKERS = 16
+_MAX_REDIRECTS = 5
 _EXPIRY_HINT = "import to another place, or set delete_version_after to 0s there"
 
 
@@ -30,7 +34,13 @@ class _Mount(NamedTuple):
 class Client:
     def __init__(self, address: str, namespace: str, timeout: float) -> None:
         self._settings = Settings(address)
-        self._transport = Transport(self._settings, namespace, timeout)
+        self._timeout = timeout
+        self._retries = self._settings.retries()
+        self._follows_redirects = not self._settings.flag("DISABLE_REDIRECTS")
+        self._headers = self._settings.headers(namespace, timeout)
+        self._http_for = cache(self._new_http_client)
+        # A bad setting is reported now, and not by each request.
+        self._http_for(_server_of(self._settings.url))
         self._mounts: list[_Mount] = []
         self._mounts_lock = threading.Lock()
         self._breaker = CircuitBreaker()
@@ -119,12 +129,13 @@ class Client:
         self, path: str, what: str, version: str | None = None, body: object = None
     ) -> tuple[int, Any]:
         """Return the reply's status and its `data`. Raises Failure about `what`."""
-        url = f"/v1/{escape(path)}"
+        url = f"{self._settings.url}/v1/{escape(path)}"
         if version:
             url += f"?version={version}"
         is_write = body is not None
+        content = json.dumps(body).encode() if is_write else None
         with self._breaker:
-            reply = self._transport.send(url, json.dumps(body).encode() if is_write else None)
+            reply = self._follow(HttpRequest("PUT" if is_write else "GET", url, body=content))
         # A retry can conflict with its own first attempt. The caller reads back who wrote it.
         if is_write and (reply.status == 204 or b"check-and-set parameter did not" in reply.body):
             return reply.status, None
@@ -136,6 +147,36 @@ class Client:
             # Every other path would sit through the same retries.
             self._breaker.trip(failure)
         raise failure
+
+    def _follow(self, request: HttpRequest) -> Reply:
+        """Send the request, and follow redirects only where the token stays safe."""
+        deadline = time.monotonic() + self._timeout
+        for _ in range(1 + _MAX_REDIRECTS):
+            reply = self._http_for(_server_of(request.url)).send(request, deadline=deadline)
+            location = reply.redirect_location()
+            if not (location and self._follows_redirects):
+                break
+            target = urljoin(request.url, location)
+            if urlsplit(request.url).scheme == "https" and urlsplit(target).scheme != "https":
+                message = "Vault redirects from https to http, which would expose the token"
+                hint = "set api_addr on the server to an https address, or use the active node's"
+                raise Failure(Cause.UNAVAILABLE, message, hint)
+            request.url = target
+        return reply
+
+    def _new_http_client(self, server: str) -> HttpClient:
+        try:
+            return HttpClient(
+                "Vault",
+                self._settings.endpoint(server),
+                timeout=self._timeout,
+                retries=self._retries,
+                headers=self._headers,
+                hints=self._settings.hints(),
+            )
+        except Unreachable:
+            message = "the proxy for Vault must be an http or https address"
+            raise Failure(Cause.UNAVAILABLE, message, "SOCKS is not supported") from None
 
     def _refusal(self, status: int, what: str, verb: str) -> Failure:
         if status in (401, 403):
@@ -151,6 +192,11 @@ class Client:
             return Failure(Cause.RATE_LIMITED, "Vault's rate limit is reached", hint)
         hint = "check that it is unsealed, and that the address is Vault's"
         return Failure(Cause.UNAVAILABLE, f"Vault answered with HTTP status {status}", hint)
+
+
+def _server_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 def _refuse_expiry(origin: str, version: Mapping[str, Any] | None) -> None:

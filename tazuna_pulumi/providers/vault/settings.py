@@ -6,10 +6,11 @@ import ssl
 from pathlib import Path
 
 from ...contract import Cause, Failure, quote
-from ...contract.http import tls_context, trust
+from ...contract.http import Endpoint, Hints, RetryPolicy, tls_context, trust
 from ...contract.json_values import parse_json
 from ...contract.tools import run_tool
 
+_TRANSIENT_STATUSES = frozenset((412, 429, *range(500, 600))) - {501}
 _TRUE, _FALSE = ("1", "t", "true"), ("", "0", "f", "false")
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 # This finds the setting in an HCL or JSON file. Strings and comments are matched to skip them.
@@ -43,6 +44,8 @@ class Settings:
         if not self.address.lower().startswith(("http://", "https://", "unix://")):
             name = "AGENT_ADDR" if os.environ.get(f"{self._prefixes[0]}_AGENT_ADDR") else "ADDR"
             raise self.invalid(name, "must start with https://, http:// or unix://")
+        self._unix_socket = self.address.partition("unix://")[2]
+        self.url = "http://localhost" if self._unix_socket else self.address
 
     def variable(self, name: str) -> str:
         """Return the full name of the variable in effect, such as BAO_CACERT for CACERT."""
@@ -64,18 +67,46 @@ class Settings:
     def invalid(self, name: str, reason: str) -> Failure:
         return Failure(Cause.INVALID, f"{self.variable(name)} {reason}")
 
-    def max_retries(self) -> int | None:
-        if not re.fullmatch("[0-9]{0,9}", text := self.text("MAX_RETRIES")):
+    def retries(self) -> RetryPolicy:
+        if not re.fullmatch("[0-9]{0,9}", times := self.text("MAX_RETRIES")):
             raise self.invalid("MAX_RETRIES", "must be a whole number")
-        return int(text) if text else None
+        return RetryPolicy(int(times or 4), _TRANSIENT_STATUSES, outlast_quota=not times)
 
-    def headers(self) -> dict[str, str]:
-        found = parse_json(self.text("HEADERS") or "{}")
-        if not (isinstance(found, dict) and all(isinstance(each, str) for each in found.values())):
+    def headers(self, namespace: str, timeout: float) -> dict[str, str]:
+        own = {
+            "X-Vault-Request": "true",
+            "X-Vault-Token": self._token(timeout),
+            "X-Vault-Namespace": namespace or self.text("NAMESPACE"),
+        }
+        extra = parse_json(self.text("HEADERS") or "{}")
+        if not (isinstance(extra, dict) and all(isinstance(each, str) for each in extra.values())):
             raise self.invalid("HEADERS", "must be a JSON object of strings")
-        return found
+        headers = extra | {name: text for name, text in own.items() if text}
+        for name, text in headers.items():
+            if not (text.isascii() and text.isprintable()):
+                message = f"the text for the header {name} has a line break, or is not ASCII"
+                raise Failure(Cause.UNAVAILABLE, message)
+        return headers
 
-    def token(self, timeout: float) -> str:
+    def endpoint(self, server: str) -> Endpoint:
+        """Say how to reach Vault's server, or another that it redirects to."""
+        return Endpoint(
+            server,
+            tls=self._tls() if server.startswith("https:") else None,
+            server_name=self.text("TLS_SERVER_NAME"),
+            proxy=self.text("PROXY_ADDR") or self.text("HTTP_PROXY"),
+            any_proxy=False,
+            unix_socket=self._unix_socket if server == self.url else "",
+        )
+
+    def hints(self) -> Hints:
+        return Hints(
+            tls=f"check that the server speaks TLS, and that {self.variable('CACERT')} holds "
+            f"its CA;\n{self.variable('TLS_SERVER_NAME')} gives another host name to expect",
+            proxy=f"check {self.variable('PROXY_ADDR')}, or HTTPS_PROXY and NO_PROXY",
+        )
+
+    def _token(self, timeout: float) -> str:
         """Find the token. It may be empty, which will do for an agent that signs in by itself."""
         for prefix in self._prefixes:
             if token := os.environ.get(f"{prefix}_TOKEN"):
@@ -97,9 +128,8 @@ class Settings:
         )
         if done.returncode:
             message = f"the token_helper {quote(helper)} ended with status {done.returncode}"
-            raise Failure(
-                Cause.NOT_SIGNED_IN, message, 'its output is not shown; run it with "get"'
-            )
+            hint = 'its output is not shown; run it with "get"'
+            raise Failure(Cause.NOT_SIGNED_IN, message, hint)
         return done.stdout.decode(errors="replace").strip()
 
     def _token_helper(self) -> str:
@@ -108,7 +138,7 @@ class Settings:
         literal = next(filter(None, _TOKEN_HELPER.findall(text)), '""')
         return str(parse_json(literal) or "")
 
-    def tls(self) -> ssl.SSLContext:
+    def _tls(self) -> ssl.SSLContext:
         tls = tls_context(verify=not self.flag("SKIP_VERIFY"))
         variables = map(self.variable, ("CACERT", "CACERT_BYTES", "CAPATH"))
         name = next(filter(os.environ.get, variables), "")

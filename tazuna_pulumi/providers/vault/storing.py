@@ -6,8 +6,7 @@ from ...contract import Cause, Failure, Request, Run, quote
 from ...contract.storing import Destination, ImportedSecret
 from ...contract.tools import parallel_map
 from . import parse_path
-from .client import Client
-from .transport import WORKERS
+from .client import WORKERS, Client
 
 # Vault's default max_json_string_value_length.
 _MAX_VALUE_BYTES = 1024 * 1024
