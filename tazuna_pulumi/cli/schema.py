@@ -11,8 +11,8 @@ from ..core.problems import Report, quote
 from ..files.tazuna.genesis_secret import GenesisSecret, GenesisSpec
 from ..files.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile, TazunaSpec
 from ..files.text.models import FREE_PREFIX, Model
-from ..providers.guard import guarded
-from ..providers.registry import BUILT_IN, provider_class, type_names
+from ..providers.guard import guarded, provider_class, type_names
+from ..providers.registry import BUILT_IN
 
 
 def main(arguments: Namespace, _report: Report) -> int:

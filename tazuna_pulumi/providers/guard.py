@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from ..contract import Cause, Failure, Model, Provider, quote
 from ..core.problems import NOWHERE, Location, Problem, ProblemError, Report, error
+from .registry import BUILT_IN, built_in
 
 T = TypeVar("T")
 
@@ -57,22 +58,22 @@ def report_failure(failure: Failure | ProblemError, at: Location, report: Report
         report.error(at if problem.at == NOWHERE else problem.at, problem.message, problem.hint)
 
 
-def outside_types() -> list[str]:
-    """Return the names of the types that installed packages register."""
-    return sorted(_registered(*sys.path).names)
+def type_names() -> list[str]:
+    """List the built-in types, and then those that installed packages register."""
+    return list(dict.fromkeys([*BUILT_IN, *sorted(_registered(*sys.path).names)]))
 
 
-def load_outside(type_name: str, *, is_built_in: bool) -> type[Provider[Any]] | None:
-    """Load the class that a package registers for the type, if one does. Raises Failure."""
+def provider_class(type_name: str) -> type[Provider[Any]]:
+    """Load the class of one of `type_names`. Raises Failure."""
     points = [point for point in _registered(*sys.path) if point.name == type_name]
     owners = sorted(map(_package, points))
-    if is_built_in:
+    if type_name in BUILT_IN:
         owners.insert(0, "tazuna-pulumi")
     if len(owners) > 1:
         message = f"the provider type {quote(type_name)} is offered by {' and by '.join(owners)}"
         hint = "uninstall the package that you do not mean, or have it rename its entry point"
         raise Failure(Cause.AMBIGUOUS, message, hint)
-    return _load(points[0]) if points else None
+    return _load(points[0]) if points else built_in(type_name)
 
 
 @cache

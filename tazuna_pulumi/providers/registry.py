@@ -1,4 +1,4 @@
-"""The provider types: our own, and those that installed packages register.
+"""The built-in provider types.
 
 `--help` reads this module, so it imports the providers and the contract only when asked.
 """
@@ -32,19 +32,6 @@ BUILT_IN = {
     "pulumi": BuiltIn("inputs", "PulumiInputs"),
     "generated": BuiltIn("generated", "Generated"),
 }
-
-
-def type_names() -> list[str]:
-    from .guard import outside_types
-
-    return list(dict.fromkeys([*BUILT_IN, *outside_types()]))
-
-
-def provider_class(type_name: str) -> "type[Provider[Any]]":
-    """Load the class of one of `type_names`. Raises Failure."""
-    from .guard import load_outside
-
-    return load_outside(type_name, is_built_in=type_name in BUILT_IN) or built_in(type_name)
 
 
 def built_in(type_name: str) -> "type[Provider[Any]]":

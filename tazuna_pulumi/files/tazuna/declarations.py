@@ -8,8 +8,8 @@ from ...core.plan import Declaration
 from ...core.problems import NOWHERE, Location, ProblemError, Report, choices, error, listing, quote
 from ...core.tree import Node, Null, Text
 from ...gocompat.json_text import go_json
-from ...providers.guard import guarded, report_failure
-from ...providers.registry import BUILT_IN, built_in, provider_class, type_names
+from ...providers.guard import guarded, provider_class, report_failure, type_names
+from ...providers.registry import BUILT_IN, built_in
 from ...providers.tfstate.backends import TfState
 from ..text.models import Model, report_unknown, validate
 from .tazuna_file import ProviderEntry
