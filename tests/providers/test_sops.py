@@ -170,3 +170,18 @@ def test_whole_is_the_decrypted_file_in_its_own_format(repo, sops, name, text):
     repo.provider("file", "sops", path=name)
     repo.manifest("app", provider="file", secrets=[{"whole": "it"}])
     assert repo.data() == {"it": text.encode()}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.yaml", "db:\n  a: op://a/b/c\n"),
+        ("a.json", '{"a": "op://a/b/c"}'),
+        ("a.env", "A=op://a/b/c\n"),
+    ],
+)
+def test_whole_does_not_hide_a_doubt_about_one_of_its_values(repo, encrypted, name, text):
+    encrypted(name, text, whole="it")
+    errors, data = repo.doubted()
+    assert "a 1Password reference" in errors
+    assert b"op://a/b/c" in data["it"]

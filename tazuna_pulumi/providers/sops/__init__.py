@@ -67,15 +67,14 @@ class Sops(Provider[SopsConfig]):
             data = Value(decrypted(kind))
             return dict.fromkeys(requests, _binary_fields(file.name, encrypted, data, wanted))
         whole = Value(decrypted(kind)) if any(r.whole for r in requests) else None
-        if whole is not None and not (wanted or any(request.all for request in requests)):
-            documents = []
-        # As JSON, sops prints only the first document.
-        elif kind == "yaml" and has_several_documents(encrypted):
+        # As JSON, sops prints only the first document. YAML that is there anyway spares a call.
+        if kind == "yaml" and (whole is not None or has_several_documents(encrypted)):
             documents = from_yaml(decrypted("yaml"))
         else:
             documents = [from_json(decrypted("json"))]
         fields = dotted_fields(documents, kind, file.name, wanted)._replace(whole=whole)
-        return {each: fields if each.all else fields._replace(rest={}) for each in requests}
+        named_only = fields._replace(rest={})
+        return {each: fields if each.all or each.whole else named_only for each in requests}
 
 
 def _binary_fields(name: str, encrypted: bytes, data: Value, wanted: set[str]) -> Fields:
