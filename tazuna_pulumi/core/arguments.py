@@ -132,7 +132,7 @@ class Arguments:
         return Arguments(spelling=spelling, **{name: variables[name] for name in ARGUMENTS})
 
     @property
-    def upsert(self) -> bool:
+    def overwrites(self) -> bool:
         """Whether the Kubernetes plugin overwrites what it finds, as adoption and moves need."""
         return self.adopt or self.move_to_cluster is not None
 

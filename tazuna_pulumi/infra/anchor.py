@@ -21,13 +21,13 @@ from . import sdk
 from .own_resources import OwnResource
 
 ACCEPTED: set[str] = set()
-"""The owner ids whose update `check` has accepted. This process lasts for one run."""
+"""The owner ids whose update `check` has accepted in this run, for the delete guard to read."""
 _REFRESHED: set[str] = set()
 """The owner ids whose anchor the engine has refreshed in this run, as under `up --refresh`."""
 
 
 class Intent(TypedDict):
-    """What `check` judges. It stores only the cluster, a flag, and names."""
+    """What the program gives `check` to judge. The state does not keep it."""
 
     facts: Facts
     """What the program has observed. The anchor's own inputs take precedence over it."""

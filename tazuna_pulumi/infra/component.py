@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 class TazunaSecrets(pulumi.ComponentResource):
     """The Kubernetes Secrets of a tazuna.yaml.
 
-    Every file is validated and every value fetched before the first Secret is registered.
-    Problems are raised together as one `pulumi.RunError`.
+    Every file is validated and every source read before the first Secret is registered. Problems
+    are raised together as one `pulumi.RunError`. A value from an Output is checked when it comes.
 
     :param path: Relative to the Pulumi program's folder; default tazuna.yaml.
     :param spec: What tazuna.yaml has under `spec`, in place of `path`. It is not a template.
@@ -87,6 +87,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         mode.prepare_process()
         with failing_the_update(mode):
             run = ComponentRun(self, name, arguments, opts or pulumi.ResourceOptions(), mode)
+        # This runs steps 1 and 2 now. Their errors are raised with those of the late values.
         with failing_the_update(mode, run.late_values.raise_errors):
             start(self._run_steps(run))
         self.secrets = {secret: each.resource for secret, each in self._children.secrets.items()}
@@ -107,24 +108,26 @@ class TazunaSecrets(pulumi.ComponentResource):
             self._children = children = Children(run, manifests, fetched.generation)
             await constructor_returns()
 
+            # 3. Find the cluster, and read the live Secrets and, in an update, the stack's state.
             cluster = await connect(run, plan, children)
             with cluster.api:
-                # 3. Read the stack's state and the live Secrets. A preview puts the state off.
                 observation = await observe(run, children, cluster, with_state=not run.mode.preview)
 
-                # 4. Ask the safety rules, in the anchor and then here. A refusal ends the run.
+                # 4. Ask the safety rules: in the anchor, whose refusal stops even the engine's
+                # deletes, and then here, for previews and for the actions. A refusal ends the run.
                 verdict = await decide(run, children, observation)
 
-                # 5. Hand the values to Pulumi. The cluster is still unchanged.
+                # 5. Hand the values to Pulumi. Each Secret still waits at a second gate.
                 await release_values(run, children, verdict)
 
                 # 6. Adopt or move Secrets, if the rules said so. These are the first writes.
                 await claim_secrets(run, children, verdict)
 
-                # 7. Check each changing Secret once more, and let the Kubernetes plugin write it.
+                # 7. Check each changing Secret once more, open its gate, and wait until the
+                # Kubernetes plugin has written it. A refusal here can follow others' writes.
                 await write_secrets(run, children, verdict)
 
-            # 8. Once the plugin has written them, record what a later destroy has to check.
+            # 8. Record what a later destroy has to check.
             await follow_up(run, children, verdict)
 
     @staticmethod

@@ -145,5 +145,5 @@ def _refusals(guarded: Guarded) -> Sequence[str]:
     if not former_cluster(remembered, desired):
         with SecretsApi(connection) as api:
             observer = Observer(api, [], {secret: {} for secret in guarded["secrets"]})
-            live = observer.observe(writing=False)
+            live = observer.observe(desired)
     return find_refusals(Facts(remembered, desired, live))

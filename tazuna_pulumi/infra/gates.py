@@ -49,6 +49,10 @@ class Gate(Generic[T]):
             self._opened.set_exception(failure)
             self._opened.exception()  # Otherwise asyncio logs it if nothing waits here.
 
+    @property
+    def has_failed(self) -> bool:
+        return self._opened.done() and self._opened.exception() is not None
+
     def output(self, pick: Callable[[T], Any]) -> pulumi.Output[Any]:
         """Return an Output of what `pick` makes of the value."""
         return self._signal.apply(lambda _: pick(self._value))

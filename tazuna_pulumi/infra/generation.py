@@ -94,11 +94,11 @@ class Generation:
         results: Sequence[Resolved],
         adopting: SecretsApi | None,
         *,
-        upsert: bool,
+        overwrites: bool,
     ) -> None:
         """Set each value's forecast. `adopting` has the live Secrets. Raises ProblemError.
 
-        Under `upsert` the checks need every value, so they get the likeliest, for `confirm`.
+        Under `overwrites` the checks need every value, so they get the likeliest, for `confirm`.
         """
         stored = {name: serial_of(each.kept) for name, each in history.generated.items()}
         live: Mapping[str, _LiveValue] | None = {}
@@ -116,7 +116,7 @@ class Generation:
             self._choose_start(value, history.generated.get(name), live or {})
             # An alias may give it a value that the state has under another name.
             hidden = name not in stored and history.may_inherit_values
-            unsure = name not in stored and (live is None or (hidden and not upsert))
+            unsure = name not in stored and (live is None or (hidden and not overwrites))
             value.forecast = UNKNOWN if unsure else value.start
             if unsure or hidden:
                 value.known_serial = None

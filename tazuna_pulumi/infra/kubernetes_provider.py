@@ -31,7 +31,7 @@ class AcceptedSettings(NamedTuple):
 
     context: Any
     identifier: str
-    upsert: bool
+    overwrites: bool
 
 
 class Switch(NamedTuple):
@@ -109,7 +109,7 @@ class KubernetesProvider:
             enable_secret_mutable=True,
             enable_server_side_apply=True,
             enable_patch_force=True,
-            upsert_existing_objects=accepted.output(lambda settings: settings.upsert),
+            upsert_existing_objects=accepted.output(lambda settings: settings.overwrites),
             opts=opts,
         )
 

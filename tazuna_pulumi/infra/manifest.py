@@ -15,7 +15,8 @@ from . import sdk
 from .diagnostics import Diagnostics, as_run_error
 from .gates import Gate, Gates
 
-# A value can hang on a resource that takes an hour, or on a Secret that the error holds up.
+# After an error, other late values get this long to arrive, so that all errors show together.
+# There is a limit because one can wait for a slow resource, or for a Secret that is not written.
 _PATIENCE_SECONDS = 60.0
 
 
@@ -34,7 +35,7 @@ class LateValues:
         self._outputs: dict[int, pulumi.Output[Any]] = {}
         self._arrivals: dict[int, asyncio.Future[Resolved]] = {}
         self._independent: list[asyncio.Future[Resolved]] = []
-        """The arrivals that an error of this component does not hold up for good."""
+        """The arrivals that can still come after an error, as they need no generated value."""
         self._patience: asyncio.Future[object] | None = None
 
     def expect(self, results: Iterable[Resolved]) -> None:

@@ -54,7 +54,7 @@ class Mode:
     """An update. The other modes say where they differ."""
 
     preview = False
-    has_cluster = True
+    mocked = False
 
     @property
     def inline(self) -> bool:
@@ -84,11 +84,11 @@ class Mode:
             raise error(NOWHERE, f"there is no cluster to deploy to: {connection.obstacle}", hint)
         return connection
 
-    def claims(self) -> dict[tuple[str, str], Any]:
+    def first_to_declare(self) -> dict[tuple[str, str], Any]:
         """Return, by server and Secret, the component of this program that declared it first."""
         shared = serving.shared if (serving := Serving.current()) else sdk.run_state()
-        claims: dict[tuple[str, str], Any] = shared.setdefault("claims", {})
-        return claims
+        components: dict[tuple[str, str], Any] = shared.setdefault("first to declare", {})
+        return components
 
     def revision_key(self, anchor_key: Any) -> Any:
         return anchor_key
@@ -133,7 +133,7 @@ class Preview(Mode):
 class UnitTest(Mode):
     """A program under `pulumi.runtime.set_mocks`."""
 
-    has_cluster = False
+    mocked = True
 
     def __init__(self, *, preview: bool) -> None:
         self.preview = preview

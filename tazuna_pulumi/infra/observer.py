@@ -8,7 +8,7 @@ from ..core.problems import ProblemError
 from ..kube.client import WORKERS, Forbidden, SecretsApi, by_namespace
 from ..net.threads import parallel_map
 from ..safety.compare import compare, describe_live, live_keys, owner_mark, will_be_written
-from ..safety.facts import Live, LiveSecret, Obstacle
+from ..safety.facts import Desired, Live, LiveSecret, Obstacle
 from ..safety.patches import keep_foreign_fields
 
 
@@ -26,25 +26,28 @@ class Observer:
         """By Secret, what `observe` last read, or None if it did not exist."""
         self._forbidden: dict[str, str] = {}
 
-    def observe(self, *, writing: bool, adopt: bool = False, moving: bool = False) -> Live:
-        """Read the Secrets' metadata, and the data only of those whose data a rule has to know."""
+    def observe(self, run: Desired, *, try_writes: bool = False) -> Live:
+        """Read the Secrets' metadata, and the data only of those whose data a rule has to know.
+
+        With `try_writes`, also find out which of the writes this user may not make.
+        """
 
         def needs_data(secret: str, live: Object) -> bool:
             desired, deployed = self.desired.get(secret), self.deployed.get(secret)
-            if moving or desired is None:
+            if run["moving"] or desired is None:
                 return True
             if deployed is not None and deployed.get("type") != desired.target.type:
                 return True
             if desired.empty_keys and self._will_be_written(secret) is not False:
                 return True
-            return adopt and not owner_mark(live)
+            return run["adopt"] and not owner_mark(live)
 
         try:
             self.found, self._forbidden = {}, {}
             self._read_metadata()
             whole = {s for s, live in self.found.items() if live and needs_data(s, live)}
             self._read(list(whole), data=True)
-            missing = self._try_writes(writing=writing)
+            missing = self._dry_run(try_writes)
         except ProblemError as raised:
             problem = raised.problems[0]
             return Live(obstacle=Obstacle(message=problem.message, hint=problem.hint))
@@ -81,19 +84,19 @@ class Observer:
 
         parallel_map(read, secrets, WORKERS)
 
-    def _try_writes(self, *, writing: bool) -> list[str]:
+    def _dry_run(self, try_writes: bool) -> list[str]:
         """Make at most two dry runs for each namespace, and return the missing namespaces."""
 
         def is_missing(group: tuple[str, list[str]]) -> bool:
             namespace, secrets = group
             changed = [s for s in secrets if self.found[s] and self._will_be_written(s)]
-            if writing and changed and not self.api.may_patch(changed[0]):
+            if try_writes and changed and not self.api.may_patch(changed[0]):
                 self._forbidden[changed[0]] = "patch"
             absent = [secret for secret in secrets if self.found[secret] is None]
             try:
                 return bool(absent) and not self.api.namespace_takes_secrets(namespace)
             except Forbidden:
-                self._forbidden |= dict.fromkeys(absent if writing else (), "create")
+                self._forbidden |= dict.fromkeys(absent if try_writes else (), "create")
                 return False
 
         groups = by_namespace(secret for secret in self.desired if secret in self.found)

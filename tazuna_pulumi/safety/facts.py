@@ -179,7 +179,7 @@ class Action(Enum):
 
 
 CLAIMS = (Action.CREATE, Action.TAKE_OVER)
-"""The actions that adopt or move a Secret. All of them are done before any Secret is written."""
+"""The actions that adopt or move a Secret. A run does these before the plugin writes any."""
 
 
 class Decision(NamedTuple):
@@ -188,7 +188,7 @@ class Decision(NamedTuple):
     notices: Sequence[str] = ()
     actions: Mapping[str, Action] = MappingProxyType({})
     """By Secret, in the order to do them. There are none beside a refusal."""
-    overwrite: bool = False
+    overwrites: bool = False
     """The plugin may write over what it finds, as `actions` leave only Secrets of ours."""
     generated: Sequence[str] = ()
     """The generated values that the state is to hold."""

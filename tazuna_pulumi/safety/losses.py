@@ -32,16 +32,16 @@ def lost_values(remembered: Remembered, desired: Desired) -> list[str]:
     return sorted(set(made).difference(desired.get("generated", ())))
 
 
-def find_losses(facts: Facts, secrets: Ownership) -> Iterator[Loss]:
+def find_losses(facts: Facts, ownership: Ownership) -> Iterator[Loss]:
     remembered, desired, live = facts
     found, unselected = live.get("secrets", {}), set(desired.get("unselected", ()))
-    for secret in secrets.deleted:
+    for secret in ownership.deleted:
         if secret in unselected:
             yield Loss(secret, 'its manifest is still in the files, but "tags" does not select it')
-        if foreign := _foreign_keys(found.get(secret), secrets.ours[secret]["keys"]):
+        if foreign := _foreign_keys(found.get(secret), ownership.ours[secret]["keys"]):
             yield Loss(secret, f"it would be deleted with the keys that others added: {foreign}")
     for secret, summary in desired["secrets"].items():
-        if stored := secrets.ours.get(secret):
+        if stored := ownership.ours.get(secret):
             named_before = remembered.get("named", {}).get(secret, ())
             yield from _in_a_secret(stored, summary, found.get(secret) or {}, named_before)
     for name in lost_values(remembered, desired):

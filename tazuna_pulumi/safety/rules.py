@@ -21,27 +21,27 @@ _MAX_REFUSALS = 20
 
 def decide(facts: Facts) -> Decision:
     remembered, desired, live = facts
-    secrets = Ownership(facts)
+    ownership = Ownership(facts)
     # In the wrong cluster, what is wrong with its Secrets would only distract.
-    if wrong_cluster := [*_risky_switch(desired), *_wrong_cluster(facts, secrets)]:
+    if wrong_cluster := [*_risky_switch(desired), *_wrong_cluster(facts, ownership)]:
         return Decision(wrong_cluster)
 
-    refusals = [*secrets.refusals, *_removals_under_only(facts, secrets)]
+    refusals = [*ownership.refusals, *_removals_under_only(facts, ownership)]
     # Nor does it help to ask for consent to what is refused anyway.
-    losses = [] if refusals else list(find_losses(facts, secrets))
+    losses = [] if refusals else list(find_losses(facts, ownership))
     if without_consent := [loss for loss in losses if not is_allowed(loss, desired)]:
         refusals.append(refuse_losses(without_consent, desired))
-    warnings = list(secrets.warnings())
-    preview, partial = desired["operation"] == "preview", live.get("anchorSkipped")
+    warnings = list(ownership.warnings())
+    preview, anchor_skipped = desired["operation"] == "preview", live.get("anchorSkipped")
     if not preview:
-        refusals += _unexamined(facts, secrets)
+        refusals += _unexamined(facts, ownership)
     elif "obstacle" in live:
         warnings.append(f"{live['obstacle']['message']}; `pulumi up` examines the live Secrets")
-    if preview or partial:
+    if preview or anchor_skipped:
         # A run on a part of the stack may not touch those namespaces at all.
-        warnings += _certain_failures(facts, secrets)
+        warnings += _certain_failures(facts, ownership)
     else:
-        refusals += _certain_failures(facts, secrets)
+        refusals += _certain_failures(facts, ownership)
     if refusals:
         return Decision(_shortened(refusals), warnings)
 
@@ -49,15 +49,15 @@ def decide(facts: Facts) -> Decision:
     if losses:
         names = dict.fromkeys(loss.name for loss in losses)
         notices.append(f"as allowed, this removes {listing(names)}")
-    actions, overwrite = secrets.actions, desired["overwrites"]
-    if partial:
+    actions, overwrites = ownership.actions, desired["overwrites"]
+    if anchor_skipped:
         warnings += _left_to_a_whole_run(actions)
-        overwrite = overwrite and not any(action in CLAIMS for action in actions.values())
+        overwrites = overwrites and not any(action in CLAIMS for action in actions.values())
         actions = _safe_in_a_partial_run(actions, desired)
     else:
-        notices += secrets.notices()
+        notices += ownership.notices()
     generated = kept_values(remembered, desired)
-    return Decision([], warnings, notices, actions, overwrite, generated)
+    return Decision([], warnings, notices, actions, overwrites, generated)
 
 
 def shape(desired: Desired) -> str:
@@ -119,13 +119,13 @@ def _risky_switch(desired: Desired) -> Iterator[str]:
         )
 
 
-def _wrong_cluster(facts: Facts, secrets: Ownership) -> Iterator[str]:
+def _wrong_cluster(facts: Facts, ownership: Ownership) -> Iterator[str]:
     remembered, desired, live = facts
     if not desired["server"]:
         return
-    yield from _plugin_sees_another(facts, secrets)
+    yield from _plugin_sees_another(facts, ownership)
     if not (before := former_cluster(remembered, desired)):
-        yield from _empty_behind_a_new_address(facts, secrets)
+        yield from _empty_behind_a_new_address(facts, ownership)
         return
     points = f"these Secrets were deployed to {before}, but the kubeconfig now points at "
     points += _describe_cluster(desired)
@@ -135,15 +135,15 @@ def _wrong_cluster(facts: Facts, secrets: Ownership) -> Iterator[str]:
         yield f"{points}\n  switch the context back, or run `pulumi up` without --target"
     elif not desired["moving"]:
         yield f"{points}\n  switch the context back, or, {_consent_to_move(desired)}"
-    elif secrets.dropped:
+    elif ownership.dropped:
         yield (
-            f"this update both moves to another cluster and removes {listing(secrets.dropped)}, "
+            f"this update both moves to another cluster and removes {listing(ownership.dropped)}, "
             "which Pulumi would delete by name in the new cluster\n"
             "  move first, and remove them in a later update"
         )
 
 
-def _plugin_sees_another(facts: Facts, secrets: Ownership) -> Iterator[str]:
+def _plugin_sees_another(facts: Facts, ownership: Ownership) -> Iterator[str]:
     _, desired, live = facts
     fix = 'pass the kubeconfig\'s absolute path or text to the component, as "kubeconfig"'
     if (theirs := live.get("pluginServer", desired["server"])) != desired["server"]:
@@ -154,7 +154,8 @@ def _plugin_sees_another(facts: Facts, secrets: Ownership) -> Iterator[str]:
             f"included\n  {fix}"
         )
     elif live.get("pluginServerUnverified") and (
-        secrets.dropped or any(each["changes"] is not False for each in desired["secrets"].values())
+        ownership.dropped
+        or any(each["changes"] is not False for each in desired["secrets"].values())
     ):
         yield (
             "in a run on a part of the stack, an inline program cannot verify that the Kubernetes "
@@ -162,14 +163,14 @@ def _plugin_sees_another(facts: Facts, secrets: Ownership) -> Iterator[str]:
         )
 
 
-def _empty_behind_a_new_address(facts: Facts, secrets: Ownership) -> Iterator[str]:
+def _empty_behind_a_new_address(facts: Facts, ownership: Ownership) -> Iterator[str]:
     """Refuse a cluster that has the id of ours, but neither its address nor our Secrets."""
     remembered, desired, live = facts
     found = live.get("secrets", {})
     moved = remembered.get("server") not in (None, desired["server"])
     if not moved or desired["moving"] or desired["operation"] == "destroy":
         return
-    if secrets.ours and all(secret in found and not found[secret] for secret in secrets.ours):
+    if ownership.ours and all(secret in found and not found[secret] for secret in ownership.ours):
         cluster = _describe_cluster(desired)
         yield (
             f"{cluster} has a new address, and none of this component's Secrets\n"
@@ -182,9 +183,9 @@ def _consent_to_move(desired: Desired) -> str:
     return f"to create the Secrets there, set {argument} to {quote(cluster_name(desired) or '')}"
 
 
-def _removals_under_only(facts: Facts, secrets: Ownership) -> Iterator[str]:
+def _removals_under_only(facts: Facts, ownership: Ownership) -> Iterator[str]:
     remembered, desired, _ = facts
-    losses = {"Secrets": secrets.dropped, "generated values": lost_values(remembered, desired)}
+    losses = {"Secrets": ownership.dropped, "generated values": lost_values(remembered, desired)}
     for kind, names in losses.items():
         if names and desired.get("only"):
             yield (
@@ -193,7 +194,7 @@ def _removals_under_only(facts: Facts, secrets: Ownership) -> Iterator[str]:
             )
 
 
-def _unexamined(facts: Facts, secrets: Ownership) -> Iterator[str]:
+def _unexamined(facts: Facts, ownership: Ownership) -> Iterator[str]:
     """Refuse to write or delete what could not be examined."""
     remembered, desired, live = facts
     if obstacle := live.get("obstacle"):
@@ -205,7 +206,9 @@ def _unexamined(facts: Facts, secrets: Ownership) -> Iterator[str]:
             "check the connection to the backend"
         )
     touched = [s for s, each in desired["secrets"].items() if each["changes"] is not False]
-    unread = [s for s in (*touched, *secrets.deleted) if live.get("forbidden", {}).get(s) == "get"]
+    unread = [
+        s for s in (*touched, *ownership.deleted) if live.get("forbidden", {}).get(s) == "get"
+    ]
     # In a whole run, that is among the certain failures.
     if unread and live.get("anchorSkipped"):
         yield _forbidden("get", unread)
@@ -215,7 +218,7 @@ def _unexamined(facts: Facts, secrets: Ownership) -> Iterator[str]:
             yield located(summary["at"], message, "create the resources behind its inputs first")
 
 
-def _certain_failures(facts: Facts, secrets: Ownership) -> Iterator[str]:
+def _certain_failures(facts: Facts, ownership: Ownership) -> Iterator[str]:
     """Name what would make the plugin fail at some Secrets, after it has written others."""
     _, desired, live = facts
     for namespace in live.get("missingNamespaces", ()):
@@ -226,7 +229,7 @@ def _certain_failures(facts: Facts, secrets: Ownership) -> Iterator[str]:
         )
     by_verb: dict[str, list[str]] = {}
     for secret, verb in live.get("forbidden", {}).items():
-        if secret in desired["secrets"] or secret in secrets.deleted:
+        if secret in desired["secrets"] or secret in ownership.deleted:
             by_verb.setdefault(verb, []).append(secret)
     for verb, names in by_verb.items():
         yield _forbidden(verb, names)

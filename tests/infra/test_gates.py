@@ -34,13 +34,15 @@ def test_an_error_before_that_is_raised_by_the_constructor():
 
 
 def test_a_later_error_fails_the_program_and_nothing_behind_a_shut_gate_goes_on():
-    passed = []
+    passed, failed = [], []
 
     def program():
         gates = Gates()
         first, second = gates.new(), gates.new()
         first.output(passed.append)
         second.output(passed.append)
+
+        gates.on_failure.append(lambda _: failed.extend([first.has_failed, second.has_failed]))
 
         async def steps():
             with gates:
@@ -51,7 +53,7 @@ def test_a_later_error_fails_the_program_and_nothing_behind_a_shut_gate_goes_on(
         start(steps())
 
     assert refusal(program) == "refused"
-    assert passed == ["first"]
+    assert (passed, failed) == (["first"], [False, True])
 
 
 def test_a_gate_fails_with_what_it_was_to_open_with():

@@ -149,7 +149,7 @@ def look(server, *replies):
     desired = [DesiredSecret(target, {}) for target in targets]
     observer = Observer(SecretsApi(connection(server)), desired, {})
     with mock.patch.object(SecretsApi, "namespace_takes_secrets"):
-        return observer.observe(writing=False)
+        return observer.observe({"adopt": False, "moving": False})
 
 
 def test_a_namespace_is_listed_page_by_page_and_without_data(server):

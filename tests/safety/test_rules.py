@@ -201,7 +201,7 @@ def test_refused(case):
     decision = decided(*facts)
     (refusal,) = decision.refusals
     assert message in refusal
-    assert (decision.actions, decision.overwrite) == ({}, False)
+    assert (decision.actions, decision.overwrites) == ({}, False)
 
 
 def test_a_missing_secret_is_restored():

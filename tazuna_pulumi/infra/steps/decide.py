@@ -31,10 +31,11 @@ class Verdict(NamedTuple):
 async def decide(run: ComponentRun, children: Children, observation: Observation) -> Verdict:
     """Return what the run may do, or raise a RunError with every reason to refuse it."""
     receipt = await _ask_the_anchor(children, observation)
-    if not run.mode.has_cluster:
-        return Verdict(Decision(overwrite=run.arguments.upsert), observation)
+    if run.mode.mocked:
+        return Verdict(Decision(overwrites=run.arguments.overwrites), observation)
     receipt = receipt or await _without_the_anchor(run, children, observation)
-    # A routine preview spares the engine the work of showing the whole state.
+    # A preview has not read the state yet, which is slow. If what the anchor remembers does not
+    # settle the matter, observe again with it.
     if run.mode.preview and not rules.is_routine(receipt.added_to(observation.facts)):
         cluster, obstacle = observation.cluster, observation.facts.live.get("obstacle")
         observation = await observe(run, children, cluster, with_state=True, obstacle=obstacle)
@@ -43,7 +44,7 @@ async def decide(run: ComponentRun, children: Children, observation: Observation
 
 
 def ask_the_rules(facts: Facts, *, log_to: pulumi.Resource | None = None) -> Decision:
-    """Raise the refusals as a RunError. The program asks the rules here and nowhere else."""
+    """Raise the refusals as a RunError. Every decision that the program acts on comes from here."""
     decision = rules.decide(facts)
     if log_to is not None:
         for warning in decision.warnings:

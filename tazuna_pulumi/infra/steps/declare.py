@@ -28,7 +28,7 @@ class PendingSecret(NamedTuple):
     target: Target
     manifest: Manifest
     may_write: Gate[Object]
-    """Opens with the Secret's annotations. The Kubernetes plugin writes it only after that."""
+    """Opens with the Secret's annotations. Released values alone do not let the plugin write."""
 
 
 class Children:
@@ -77,7 +77,8 @@ class Children:
         run, early = self._run, manifest.early
         data = None
         for target in manifest.definition.targets:
-            # Of what comes late, only a template's hashes can differ between a manifest's Secrets.
+            # A manifest's Secrets share one input, unless their values may differ: each has its own
+            # salts in a template's hashes, and under `only` its own data in the state.
             if data is None or manifest.definition.templates or early.others:
                 data = self._data_input(manifest, target)
             may_write = run.gates.new(depends_on=[self.anchor.owner])

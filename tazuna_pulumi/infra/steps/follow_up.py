@@ -1,4 +1,4 @@
-"""The step after the Secrets."""
+"""The step after the Secrets are written, or in a preview, after they are previewed."""
 
 import json
 from collections.abc import Sequence
@@ -63,7 +63,6 @@ async def _keys(manifests: Sequence[Manifest]) -> Any:
 
 
 async def _written_uids(children: Children) -> str:
-    """Wait until the Kubernetes plugin has written every Secret."""
     uids = {}
     for secret, pending in children.secrets.items():
         metadata = await sdk.settle(pending.resource.metadata)

@@ -70,17 +70,18 @@ async def observe(
     `obstacle` is one that an earlier observation met. That cluster is not waited for again.
     """
     desired = await _describe_run(run, cluster)
+    cluster_is_known = bool(desired["server"])
     history = NO_HISTORY
     if with_state:
         urn = await sdk.settle(run.component.urn)
         history = await run.state.history(urn, run.names, cluster_name(desired))
-        adopting = desired["adopt"] and desired["server"] and not obstacle
+        adopting = desired["adopt"] and cluster_is_known and not obstacle
         with as_run_error():
             await children.generation.forecast(
                 history,
                 [manifest.early for manifest in children.manifests],
                 cluster.api if adopting else None,
-                upsert=run.arguments.upsert,
+                overwrites=run.arguments.overwrites,
             )
     remembered = history.remembered.copy()
     if remembered.get("storedSecrets") is not None:
@@ -92,9 +93,9 @@ async def observe(
 
     observer = Observer(cluster.api, secrets, history.deployed)
     facts = Facts(remembered, desired, Live())
-    if desired["server"] and obstacle:
+    if cluster_is_known and obstacle:
         facts.live["obstacle"] = obstacle
-    elif desired["server"]:
+    elif cluster_is_known:
         facts = facts._replace(live=await _observe_live(run, children.manifests, observer, facts))
     return Observation(facts, cluster, history, observer)
 
@@ -130,7 +131,7 @@ async def _describe_run(run: ComponentRun, cluster: Cluster) -> Desired:
         operation="preview" if run.mode.preview else "update",
         adopt=arguments.adopt,
         moving=moving,
-        overwrites=arguments.upsert,
+        overwrites=arguments.overwrites,
         retained=bool(run.options.retain_on_delete),
         only=bool(arguments.only),
         allowRemoval=sorted(arguments.allow_removal or ()),
@@ -161,23 +162,24 @@ async def _add_secrets(
 
 def _must_be_known(run: ComponentRun, manifest: Manifest, history: History) -> bool:
     """Tell whether the checks wait for a manifest's late values, and so hold up all Secrets."""
+    if not manifest.waits_for_resources:
+        return True  # That costs no time: at most it has generated values, which are forecast.
     deployed = any(target.id in history.deployed for target in manifest.definition.targets)
     may_remove_keys = deployed and not manifest.early.complete
     # What the plugin may overwrite has to be compared with the live Secret first.
-    return run.arguments.upsert or may_remove_keys or not manifest.waits_for_resources
+    return run.arguments.overwrites or may_remove_keys
 
 
 def _rival(run: ComponentRun, secret: str, server: str | None) -> str:
     """Name another component of this program that has declared the Secret first."""
-    first = run.mode.claims().setdefault((server, secret), run) if server else run
+    first = run.mode.first_to_declare().setdefault((server, secret), run) if server else run
     return "" if first is run else first.names.present
 
 
 async def _observe_live(
     run: ComponentRun, manifests: Sequence[Manifest], observer: Observer, facts: Facts
 ) -> Live:
-    adopt, moving = facts.desired["adopt"], facts.desired["moving"]
-    look = partial(observer.observe, writing=not run.mode.preview, adopt=adopt, moving=moving)
+    look = partial(observer.observe, facts.desired, try_writes=not run.mode.preview)
     live = await asyncio.to_thread(look)
     if not (missing := live.get("missingNamespaces")):
         return live
@@ -216,4 +218,4 @@ async def _wait_for_namespaces(
     while not timer.done() and await asyncio.to_thread(observer.still_lacks, missing):
         await asyncio.wait([timer], timeout=_POLL_SECONDS)
     if not timer.cancel():
-        timer.result()
+        timer.result()  # It has ended already, perhaps with the error of a late value.

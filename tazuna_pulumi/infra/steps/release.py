@@ -45,7 +45,7 @@ async def release_values(run: ComponentRun, children: Children, verdict: Verdict
     children.accepted.open(decision)
     identifier = observation.facts.remembered.get("identifier", CLUSTER_IDENTIFIER)
     context = observation.cluster.route.context
-    children.provider_settings.open(AcceptedSettings(context, identifier, decision.overwrite))
+    children.provider_settings.open(AcceptedSettings(context, identifier, decision.overwrites))
 
     key = run.mode.revision_key(await sdk.settle(children.anchor.key))
 

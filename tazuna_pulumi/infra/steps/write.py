@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import assert_never
 
 from ...core.desired import DesiredSecret
 from ...core.problems import error, quote
@@ -28,20 +29,22 @@ def perform(actions: Mapping[str, Action], observer: Observer, owner: str) -> No
     # One after another: they are in dependsOn order, and of two stacks that race for the same
     # Secrets, one then stops at the first.
     for secret, action in actions.items():
-        api, desired, live = observer.api, observer.desired[secret], observer.found[secret]
-        if live is None:  # The action is CREATE or RESTORE.
+        api, desired, live = observer.api, observer.desired[secret], observer.found[secret] or {}
+        if action is Action.CREATE or action is Action.RESTORE:
             api.create(secret, desired.body(owner))
         elif action is Action.KEEP_FOREIGN_FIELDS:
             patch = patches.keep_foreign_fields(desired, observer.deployed.get(secret), live)
             # Whoever may not patch cannot rotate either, and loses nothing.
             with suppress(Forbidden):
                 api.patch(secret, patch)
-        else:
+        elif action is Action.TAKE_OVER:
             try:
                 api.patch(secret, patches.take_over(desired, owner, live))
             except Forbidden:
                 message = f"this user is forbidden to patch the Secret {quote(secret)}"
                 raise error(desired.target.at, message) from None
+        else:
+            assert_never(action)
 
 
 async def claim_secrets(run: ComponentRun, children: Children, verdict: Verdict) -> None:
@@ -61,10 +64,12 @@ async def write_secrets(run: ComponentRun, children: Children, verdict: Verdict)
     """Let the Kubernetes plugin write each Secret, as soon as its own values are released.
 
     A deployed Secret that changes is first observed and judged again. The first check can be long
-    ago by then, and did not know the values that came late.
+    ago by then, and did not know the values that came late. This returns once all are written.
     """
     writer = _Writer(run, children, verdict, owner=await sdk.settle(children.anchor.owner))
     await asyncio.gather(*map(writer.write_manifest, children.manifests))
+    for pending in children.secrets.values():
+        await sdk.settle(pending.resource.urn)
 
 
 class _Writer:
@@ -85,6 +90,7 @@ class _Writer:
 
     async def write_manifest(self, manifest: Manifest) -> None:
         await manifest.released
+        # A first preview releases the values as unknown, but the rules have to see them.
         result = await manifest.final()
         to_check = []
         for secret in result.desired_secrets(await stored_serials(manifest.early)):
@@ -95,6 +101,10 @@ class _Writer:
         await asyncio.gather(*(self._check_and_write(secret, result) for secret in to_check))
 
     def _needs_another_check(self, secret: DesiredSecret) -> bool:
+        """Tell whether the plugin is about to write over a Secret that was seen a while ago.
+
+        A new Secret needs no check, because the server refuses to create one that exists.
+        """
         action = self._actions.get(secret.id)
         observed = secret.id in self._facts.live.get("secrets", {})
         if secret.id not in self._stored or not observed or action in CLAIMS:
@@ -115,10 +125,11 @@ class _Writer:
         deployed = {secret.id: self._deployed[secret.id]} if secret.id in self._deployed else {}
         observer = Observer(self._api, [secret], deployed)
         async with self._requests:
-            adopt = self._facts.desired["adopt"]
-            live = await asyncio.to_thread(observer.observe, writing=False, adopt=adopt)
+            live = await asyncio.to_thread(observer.observe, self._facts.desired)
             actions = ask_the_rules(self._facts_about(secret, result, live)).actions
-            if actions and not self._preview:
+            # Another Secret may have been refused meanwhile, which ends the run.
+            run_has_failed = self._children.secrets[secret.id].may_write.has_failed
+            if actions and not self._preview and not run_has_failed:
                 with as_run_error():
                     await asyncio.to_thread(perform, actions, observer, self._owner)
         self._let_the_plugin_write(secret)
