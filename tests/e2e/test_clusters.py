@@ -211,6 +211,31 @@ def test_a_move_works_when_the_old_cluster_is_gone_or_was_rebuilt(project, live,
     assert live.all() == {}
 
 
+def test_the_last_check_of_a_move_keeps_a_key_that_was_added_after_the_first(project, live):
+    project.values(TOKEN=CANARY)
+    project.component(f"move_to_cluster={live.cluster.server!r}")
+    project.up()
+
+    add_a_key = ["kubectl", "-n", live.name, "patch", "secret", "app"]
+    add_a_key += ["-p", json.dumps({"stringData": {"THEIRS": "1"}})]
+    project.patch(f"""
+        import subprocess
+        from tazuna_pulumi.infra import component
+
+        async def after_the_first_check(*arguments, claim_secrets=component.claim_secrets):
+            subprocess.run({add_a_key!r}, check=True, capture_output=True)
+            await claim_secrets(*arguments)
+
+        component.claim_secrets = after_the_first_check
+    """)
+    labelled = output("app", live.name, labels={"team": "a"})
+    project.manifest("app", secrets=[{"all": True}], outputs=[labelled])
+    project.component(f"move_to_cluster={live.cluster.server!r}")
+    project.up()
+    assert live.get()["metadata"]["labels"] == {"team": "a"}
+    assert live.data() == {"TOKEN": CANARY, "THEIRS": "1"}
+
+
 def test_two_clusters_in_one_program(project, live, elsewhere):
     project.values(TOKEN=CANARY)
     project.kubeconfig(live.cluster.config(), elsewhere.cluster.config(), current="a")

@@ -167,7 +167,11 @@ def test_a_rename_without_an_alias_deletes_nothing_under_continue_on_error(proje
 def test_splitting_a_component_is_refused_with_steps_that_work(project, live):
     project.manifest("a", static={"A": "1"}, entry={"tags": ["a"]})
     project.manifest("b", static={"B": "2"}, entry={"tags": ["b"]})
-    split = 'TazunaSecrets("app", tags=["a"])\nTazunaSecrets("new", tags=["b"], adopt=True)'
+    # Without this consent both components refuse, and the engine shows whichever comes first.
+    split = """
+        TazunaSecrets("app", tags=["a"], allow_removal=["*/b"])
+        TazunaSecrets("new", tags=["b"], adopt=True)
+    """
     project.component()
     project.up()
     uid, events = live.uid("b"), live.watch()
