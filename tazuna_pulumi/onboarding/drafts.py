@@ -45,7 +45,7 @@ class Draft(NamedTuple):
             "labels": dict(self.labels),
             "annotations": dict(self.annotations),
         }
-        return {**self.keys, "outputs": [{"kubernetesSecret": without_empty(secret)}]}
+        return {**self.keys, "outputs": [{"kubernetesSecret": without_defaults(secret)}]}
 
     def path(self) -> str:
         stem = self.name
@@ -54,13 +54,13 @@ class Draft(NamedTuple):
         return f"genesissecrets/{self.namespaces[0]}/{stem}.yaml"
 
 
-def without_empty(fields: Mapping[str, Any]) -> YamlMapping:
+def without_defaults(fields: Mapping[str, Any]) -> YamlMapping:
     """Drop the fields that are empty, and so have their default. False is kept."""
     return {name: each for name, each in fields.items() if each or each is False}
 
 
 def provider_entry(name: str, kind: str, block: Mapping[str, str]) -> YamlMapping:
-    return without_empty({"name": name, "type": kind, kind: without_empty(block)})
+    return without_defaults({"name": name, "type": kind, kind: without_defaults(block)})
 
 
 def as_plan(
@@ -88,7 +88,7 @@ def as_files(
         )
         for each in drafts
     ]
-    root = _document("Tazuna", without_empty({"providers": providers, "manifests": manifests}))
+    root = _document("Tazuna", without_defaults({"providers": providers, "manifests": manifests}))
     files = {folder / each.path(): _document("GenesisSecret", each.spec()) for each in drafts}
     # tazuna.yaml is a template. It comes last, so that it never names a file that is not there.
     return {**files, folder / ROOT_FILE: root.replace("{{", '{{ "{{" }}')}

@@ -24,7 +24,15 @@ from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..resolve.tls import tls_cautions
-from .drafts import ROOT_FILE, Draft, YamlMapping, as_files, as_plan, provider_entry, without_empty
+from .drafts import (
+    ROOT_FILE,
+    Draft,
+    YamlMapping,
+    as_files,
+    as_plan,
+    provider_entry,
+    without_defaults,
+)
 from .importable import copied_metadata, reason_to_skip
 from .reporting import Outcome, Progress, Step, adoption_step
 
@@ -124,7 +132,7 @@ class SecretsImport:
         keys: YamlMapping = {"static": dict.fromkeys(empty, "")}
         if values:
             entry = self._entry(secret, values, live["type"])
-            keys = {"provider": self._type, "secrets": [entry], **without_empty(keys)}
+            keys = {"provider": self._type, "secrets": [entry], **without_defaults(keys)}
         labels = copied_metadata(live, "labels", kept_annotations, self._report)
         annotations = copied_metadata(live, "annotations", kept_annotations, self._report)
         draft = Draft(secret.name, [secret.namespace], keys, live["type"], labels, annotations)

@@ -3,11 +3,16 @@
 In a Python program these are dynamic resources. The plugin passes each call to the same providers.
 """
 
+from typing import Any
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
 from pulumi import dynamic
 from pulumi.runtime.proto import provider_pb2 as messages
+from pulumi.runtime.proto import provider_pb2_grpc
 
 from ..infra.anchor import AnchorProvider
-from ..infra.delete_guard import GuardProvider
+from ..infra.delete_guard import DeleteRefused, GuardProvider
 from ..infra.generated_value import ValueProvider
 from ..infra.own_resources import served_type
 from .failure import FAILURE_TYPE, FailureProvider
@@ -26,44 +31,44 @@ def _provider_for(urn: str) -> dynamic.ResourceProvider:
     return _PROVIDERS[parse_urn(urn).type]
 
 
-def check(request: messages.CheckRequest) -> messages.CheckResponse:
-    news = Properties(request.news)
-    result = _provider_for(request.urn).check(Properties(request.olds).plain, news.plain)
-    failures = [
-        messages.CheckFailure(property=f.property, reason=f.reason) for f in result.failures
-    ]
-    return messages.CheckResponse(inputs=news.serialize(result.inputs), failures=failures)
+class ResourceServicer(provider_pb2_grpc.ResourceProviderServicer):
+    def Check(self, request: messages.CheckRequest, context: Any) -> Any:
+        news = Properties(request.news)
+        result = _provider_for(request.urn).check(Properties(request.olds).plain, news.plain)
+        failures = [
+            messages.CheckFailure(property=f.property, reason=f.reason) for f in result.failures
+        ]
+        return messages.CheckResponse(inputs=news.serialize(result.inputs), failures=failures)
 
+    def Diff(self, request: messages.DiffRequest, context: Any) -> Any:
+        olds, news = Properties(request.olds), Properties(request.news)
+        if _provider_for(request.urn).diff(request.id, olds.plain, news.plain).changes:
+            return messages.DiffResponse(changes=messages.DiffResponse.DIFF_SOME)
+        return messages.DiffResponse(changes=messages.DiffResponse.DIFF_NONE)
 
-def diff(request: messages.DiffRequest) -> messages.DiffResponse:
-    olds, news = Properties(request.olds), Properties(request.news)
-    if _provider_for(request.urn).diff(request.id, olds.plain, news.plain).changes:
-        return messages.DiffResponse(changes=messages.DiffResponse.DIFF_SOME)
-    return messages.DiffResponse(changes=messages.DiffResponse.DIFF_NONE)
+    def Create(self, request: messages.CreateRequest, context: Any) -> Any:
+        inputs = Properties(request.properties)
+        result = _provider_for(request.urn).create(inputs.plain)
+        return messages.CreateResponse(id=result.id, properties=inputs.serialize(result.outs or {}))
 
+    def Update(self, request: messages.UpdateRequest, context: Any) -> Any:
+        news = Properties(request.news)
+        result = _provider_for(request.urn).update(
+            request.id, Properties(request.olds).plain, news.plain
+        )
+        return messages.UpdateResponse(properties=news.serialize(result.outs or {}))
 
-def create(request: messages.CreateRequest) -> messages.CreateResponse:
-    inputs = Properties(request.properties)
-    result = _provider_for(request.urn).create(inputs.plain)
-    return messages.CreateResponse(id=result.id, properties=inputs.serialize(result.outs or {}))
+    def Read(self, request: messages.ReadRequest, context: Any) -> Any:
+        """Return the resource unchanged, since it exists only in the state."""
+        # The anchor has to learn of a refresh.
+        _provider_for(request.urn).read(request.id, Properties(request.properties).plain)
+        return messages.ReadResponse(
+            id=request.id, properties=request.properties, inputs=request.inputs
+        )
 
-
-def update(request: messages.UpdateRequest) -> messages.UpdateResponse:
-    news = Properties(request.news)
-    result = _provider_for(request.urn).update(
-        request.id, Properties(request.olds).plain, news.plain
-    )
-    return messages.UpdateResponse(properties=news.serialize(result.outs or {}))
-
-
-def read(request: messages.ReadRequest) -> messages.ReadResponse:
-    """Return the resource unchanged, since it exists only in the state."""
-    # The anchor has to learn of a refresh.
-    _provider_for(request.urn).read(request.id, Properties(request.properties).plain)
-    return messages.ReadResponse(
-        id=request.id, properties=request.properties, inputs=request.inputs
-    )
-
-
-def delete(request: messages.DeleteRequest) -> None:
-    _provider_for(request.urn).delete(request.id, Properties(request.properties).plain)
+    def Delete(self, request: messages.DeleteRequest, context: Any) -> Any:
+        try:
+            _provider_for(request.urn).delete(request.id, Properties(request.properties).plain)
+        except DeleteRefused as refusal:
+            context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
+        return Empty()

@@ -17,10 +17,9 @@ from pulumi.runtime.proto import provider_pb2 as messages
 
 from .. import __version__
 from ..core.problems import quote
-from ..infra.delete_guard import DeleteRefused
 from ..infra.serving import Serving
-from . import resources
 from .failure import stop_the_update
+from .resources import ResourceServicer
 from .schema import SCHEMA
 from .sdk import ConstructRunner
 
@@ -29,7 +28,7 @@ _THREADS = 4096
 _MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 
-class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
+class _Plugin(ResourceServicer):
     def __init__(self, engine_address: str) -> None:
         self._engine_address = engine_address
         self._runner = ConstructRunner(engine_address)
@@ -50,28 +49,6 @@ class _Plugin(provider_pb2_grpc.ResourceProviderServicer):
             shown = stop_the_update(request, self._engine_address, str(failure))
             message = f"the component {quote(request.name)} failed" if shown else str(failure)
             context.abort(grpc.StatusCode.UNKNOWN, message)
-
-    def Check(self, request: messages.CheckRequest, context: Any) -> Any:
-        return resources.check(request)
-
-    def Diff(self, request: messages.DiffRequest, context: Any) -> Any:
-        return resources.diff(request)
-
-    def Create(self, request: messages.CreateRequest, context: Any) -> Any:
-        return resources.create(request)
-
-    def Update(self, request: messages.UpdateRequest, context: Any) -> Any:
-        return resources.update(request)
-
-    def Read(self, request: messages.ReadRequest, context: Any) -> Any:
-        return resources.read(request)
-
-    def Delete(self, request: messages.DeleteRequest, context: Any) -> Any:
-        try:
-            resources.delete(request)
-        except DeleteRefused as refusal:
-            context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
-        return Empty()
 
     def Configure(self, request: messages.ConfigureRequest, context: Any) -> Any:
         return messages.ConfigureResponse(

@@ -8,7 +8,7 @@ from ...core.problems import error
 from ...core.tree import Text
 from ...files.text.yaml_writer import OneLine
 from ...gocompat.patterns import compile_pattern, located_timeout, replace_all, sanitized
-from ..drafts import YamlMapping, without_empty
+from ..drafts import YamlMapping, without_defaults
 from .catalogue import Catalogue
 from .models import DataEntry, DataFrom, RemoteRef, SourceRef, Spec
 from .resources import NO_COUNTERPART, RENDER, refuse_fields, require_rendered, require_usual
@@ -45,9 +45,9 @@ class KeyMapping:
             self._add_data(data_entry)
 
     def fields(self) -> YamlMapping:
-        entries = [without_empty(each) for each in self._entries]
+        entries = [without_defaults(each) for each in self._entries]
         parts = {"secrets": entries, "static": self._static, "templates": self._templates}
-        return {"provider": self.stores[0].name, **without_empty(parts)}
+        return {"provider": self.stores[0].name, **without_defaults(parts)}
 
     def _split_templates(self, data: Mapping[Text, DataEntry]) -> None:
         """Convert the templates, and use `static` or `mapTo` where that says the same."""
@@ -100,7 +100,7 @@ class KeyMapping:
                     key = replace_all(compile_pattern(rule.source), rule.target, key)
             emit = _emit_flag(self._emits and key not in self._templates)
             item = {"mapTo": key, "decode": decode, "optional": True, "emit": emit}
-            return {**self._entry(store, uri), "items": {only: OneLine(without_empty(item))}}
+            return {**self._entry(store, uri), "items": {only: OneLine(without_defaults(item))}}
         taken = {
             "match": self._match(store, only),
             "rename": [OneLine({"from": rule.source, "to": rule.target}) for rule in rules],
@@ -111,7 +111,7 @@ class KeyMapping:
             "hide": list(self._templates) if self._emits else [],
         }
         layout = dict if rules else OneLine
-        return {**self._entry(store, uri), "all": layout(without_empty(taken))}
+        return {**self._entry(store, uri), "all": layout(without_defaults(taken))}
 
     def _match(self, store: Store, only: str) -> str:
         """Return the pattern for the fields that an extract takes, or "" for all of them."""
@@ -126,7 +126,9 @@ class KeyMapping:
         uri, field, _ = store.place_of_data(data_entry.remote_ref)
         emit = key in self._mapped or (self._emits and key not in self._templates)
         target = self._mapped.get(key, key)
-        item = OneLine(without_empty({"mapTo": target, "decode": decode, "emit": _emit_flag(emit)}))
+        item = OneLine(
+            without_defaults({"mapTo": target, "decode": decode, "emit": _emit_flag(emit)})
+        )
         entry = self._last_entry.get((store.name, uri))
         if entry is None or (field in entry.get("items", ()) if field else "whole" in entry):
             entry = self._last_entry[store.name, uri] = self._entry(store, uri)
