@@ -150,8 +150,8 @@ def _plugin_sees_another(facts: Facts, ownership: Ownership) -> Iterator[str]:
         yield (
             f"the program's kubeconfig points at {desired['server']}, but that of the Kubernetes "
             f"plugin at {theirs or 'no cluster'}\n"
-            "  the plugin sees KUBECONFIG as the Pulumi CLI got it, an inline program's env_vars "
-            f"included\n  {fix}"
+            "  the plugin sees KUBECONFIG as the Pulumi CLI got it, an inline program's "
+            f"{spell('env_vars', desired['spelling'])} included\n  {fix}"
         )
     elif live.get("pluginServerUnverified") and (
         ownership.dropped

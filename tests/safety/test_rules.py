@@ -52,7 +52,7 @@ ALLOWED = {
         seen(mark="us", foreignFieldsAtRisk=True),
         Action.KEEP_FOREIGN_FIELDS,
     ),
-    "a refresh shields nothing": ({}, {}, seen(mark="us", foreignFieldsAtRisk=True) | PART, None),
+    "a refresh patches nothing": ({}, {}, seen(mark="us", foreignFieldsAtRisk=True) | PART, None),
     "a targeted rotation does": (
         {},
         declared(changes=True),
@@ -300,6 +300,7 @@ def test_a_run_that_is_refused_anyway_does_not_wait_for_a_namespace(remembered, 
             "set moveToCluster to",
             "set moveToCluster to",
         ),
+        ("the plugin sees another server", "env_vars", "env_vars", "envVars"),
         ("a missing namespace", "depends_on", "depends_on", "dependsOn"),
         ("another owner", 'Alias(name="<', 'Alias(name="<', '{name: "<'),
         (
