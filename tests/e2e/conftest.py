@@ -99,8 +99,15 @@ def new_project(tmp_path, live, environment, front):
 
 
 @pytest.fixture
-def example(new_project):
-    """Makes a project from a whole folder of examples/."""
+def example(new_project, live):
+    """Makes a project from a whole folder of examples/.
+
+    The examples create namespaces with fixed names, so those are deleted for the other front.
+    """
+
+    def namespaces():
+        _, reply = live.api.request("GET", "/api/v1/namespaces")
+        return {each["metadata"]["name"] for each in reply["items"]}
 
     def make(folder):
         project = new_project(folder.name, folder)
@@ -108,7 +115,10 @@ def example(new_project):
         shutil.copytree(folder, project.folder, dirs_exist_ok=True, ignore=ignore)
         return project
 
-    return make
+    before = namespaces()
+    yield make
+    if created := namespaces() - before:
+        live.kubectl("delete", "namespace", "--timeout=120s", *created)
 
 
 @pytest.fixture

@@ -52,6 +52,8 @@ def test_the_example_repository_in_both_environments(project, live, elsewhere):
     project.up()
     assert set(staging.all()) == {"database"}
     project.destroy()
+    project.destroy("--stack", "test")
+    assert staging.all() == production.all() == {}
 
 
 def test_mixed_sources_and_shapes(project, live, vault, op):
