@@ -4,7 +4,6 @@ import base64
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
-from functools import partial
 from typing import NamedTuple
 
 from ..contract import Run
@@ -12,10 +11,7 @@ from ..core.desired import METADATA_MAPS, DesiredSecret, Object
 from ..core.problems import Report, count, listing, quote
 from ..core.values import UNKNOWN
 from ..kube.client import SecretsApi, read_secrets
-from ..providers.generated import Generated
-from ..providers.inputs import PulumiInputs
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
-from ..resolve.fetch import Supplied
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..safety.compare import data_differences, describe_live, owner_mark
@@ -24,11 +20,6 @@ from .selection import connect, selected_plan
 from .terminal import show_problems, show_progress
 
 _DIFFERENT = 3
-# These answer "later", as in a program, and the answer is never waited for.
-_WITHOUT_PULUMI: Supplied = {
-    "pulumi": partial(PulumiInputs, inputs=UNKNOWN),
-    "generated": partial(Generated, promise=lambda *_: UNKNOWN),
-}
 
 
 class _Finding(NamedTuple):
@@ -41,12 +32,14 @@ class _Finding(NamedTuple):
 
 def main(arguments: Namespace, report: Report) -> int:
     run = Run(arguments.file_path)
+    # These types answer "later", as in a program, and the answer is never waited for.
+    run.supplied = {"pulumi": UNKNOWN, "generated": lambda *_: UNKNOWN}
     plan = selected_plan(arguments, run, report)
     refuse_own_outputs(plan, report)
     connection = connect(arguments)
     check_context(plan.guard, connection.context)
     refuse_other_cluster(plan, connection)
-    resolution = Resolution(plan, run, report, _WITHOUT_PULUMI)
+    resolution = Resolution(plan, run, report)
     with report.collecting():
         wanted = [t.id for each in plan.definitions for t in each.targets]
         live = {} if report.failed else read_secrets(SecretsApi(connection), wanted)

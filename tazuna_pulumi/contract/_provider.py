@@ -27,7 +27,7 @@ T = TypeVar("T")
 class Run:
     """One command, or one component's part in a Pulumi run. A provider is given it.
 
-    Its constructor, `root` and `offline` are not public.
+    Its constructor, `root`, `offline` and `supplied` are not public.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, offline: bool = False) -> None:
@@ -36,6 +36,8 @@ class Run:
         """The file that relative paths start from."""
         self.offline = offline
         """If true, no source is read."""
+        self.supplied: dict[str, Any] = {}
+        """By provider type, what a Pulumi program holds for the types that read no source."""
         self.timeout = time_limit()
         """The seconds that one call to a source may take."""
         self._lock = threading.Lock()

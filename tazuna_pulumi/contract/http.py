@@ -8,7 +8,7 @@ from urllib3 import HTTPHeaderDict
 from ..net.connections import bypasses_proxy, pool_for, tls_context, trust
 from ..net.failure import Cause, CircuitBreaker, Failure
 from ..net.http import Endpoint, Hints, HttpClient, HttpRequest, Reply, Unreachable
-from ..net.limits import TooLarge, read_within
+from ..net.limits import read_within
 from ..net.replies import MAX_REPLY_BYTES, LimitedConnection, limit_replies
 from ..net.retries import RetryPolicy, retries_within
 
@@ -115,10 +115,7 @@ class Api:
         if not all(text.isascii() and text.isprintable() for text in self.headers.values()):
             message = f"the token for {self._name} has a line break, or is not ASCII"
             raise Failure(Cause.NOT_SIGNED_IN, message, "copy it again")
-        try:
-            reply = self._client.send(HttpRequest("GET", self._address + path, self.headers))
-        except TooLarge:
-            raise TooLarge(f"a reply of {self._name}", MAX_REPLY_BYTES) from None
+        reply = self._client.send(HttpRequest("GET", self._address + path, self.headers))
         if reply.status == 429:
             message = f"the rate limit of {self._name} is reached, also after retries"
             hint = "run again later, or find what else uses up the quota"

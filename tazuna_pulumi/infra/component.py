@@ -100,12 +100,12 @@ class TazunaSecrets(pulumi.ComponentResource):
         with run.gates:
             # 1. Work out the desired Secrets, and raise every problem of the files and values.
             plan = read_files(run)
-            fetched = fetch_values(run, plan)
+            results, generation = fetch_values(run, plan)
             super().__init__(COMPONENT_TYPE, run.names.present, None, run.options)
-            manifests = desired_manifests(run, fetched.results)
+            manifests = desired_manifests(run, results)
 
             # 2. Declare the resources. Each waits at a gate, so the engine gets none of them yet.
-            self._children = children = Children(run, manifests, fetched.generation)
+            self._children = children = Children(run, manifests, generation)
             await constructor_returns()
 
             # 3. Find the cluster, and read the live Secrets and, in an update, the stack's state.

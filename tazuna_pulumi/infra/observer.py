@@ -43,10 +43,12 @@ class Observer:
             return run["adopt"] and not owner_mark(live)
 
         try:
-            self.found, self._forbidden = {}, {}
-            self._read_metadata()
-            whole = {s for s, live in self.found.items() if live and needs_data(s, live)}
-            self._read(list(whole), data=True)
+            wanted = {**self.desired, **self.deployed}
+            found = self.api.read_many(wanted, data=False, list_above=1)
+            whole = {s for s, live in found.items() if live and needs_data(s, live)}
+            self.found = {secret: live for secret, live in found.items() if secret not in whole}
+            self.found |= self.api.read_many(whole, data=True)
+            self._forbidden = {secret: "get" for secret in wanted if secret not in self.found}
             missing = self._dry_run(try_writes)
         except ProblemError as raised:
             problem = raised.problems[0]
@@ -64,25 +66,6 @@ class Observer:
 
     def _will_be_written(self, secret: str) -> bool | None:
         return will_be_written(self.desired[secret], self.deployed.get(secret))
-
-    def _read_metadata(self) -> None:
-        groups = by_namespace({**self.desired, **self.deployed})
-        several = [namespace for namespace, secrets in groups.items() if len(secrets) > 1]
-        listed = parallel_map(self.api.list_metadata, several, WORKERS)
-        for namespace, found in zip(several, listed, strict=True):
-            if found is not None:
-                self.found |= {secret: found.get(secret) for secret in groups.pop(namespace)}
-        self._read([secret for secrets in groups.values() for secret in secrets], data=False)
-
-    def _read(self, secrets: Sequence[str], *, data: bool) -> None:
-        def read(secret: str) -> None:
-            try:
-                self.found[secret] = self.api.read(secret, data=data)
-            except Forbidden:
-                self.found.pop(secret, None)
-                self._forbidden[secret] = "get"
-
-        parallel_map(read, secrets, WORKERS)
 
     def _dry_run(self, try_writes: bool) -> list[str]:
         """Make at most two dry runs for each namespace, and return the missing namespaces."""

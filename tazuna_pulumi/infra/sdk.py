@@ -20,7 +20,7 @@ from pulumi.runtime.settings import get_monitor, grpc_error_to_exception
 from pulumi.runtime.sync_await import _sync_await
 
 from ..core.values import UNKNOWN, Unknown
-from ..net.threads import Parallel
+from ..net.threads import in_background
 
 T = TypeVar("T")
 Outputs = dict[str, dict[str, Any]]
@@ -150,7 +150,7 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
     project, stack, preview = pulumi.get_project(), pulumi.get_stack(), pulumi.runtime.is_dry_run()
     names = f"{pulumi.get_organization()}/{project}/{stack}", stack
 
-    def has_state(_: None) -> bool:
+    def has_state() -> bool:
         """Tell whether a state was ever saved. The engine panics when asked for one that wasn't.
 
         The provider of these functions has an id once a state has been saved with it.
@@ -178,7 +178,7 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
                     }
         return None
 
-    saved = Parallel(has_state, [None], 1)
+    saved = in_background(has_state)
     return lambda paths: asyncio.get_event_loop().run_in_executor(None, read, paths)
 
 

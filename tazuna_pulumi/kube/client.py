@@ -1,6 +1,7 @@
 """Lists, reads, creates and patches the Secrets of an API server."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Self
@@ -8,7 +9,7 @@ from urllib.parse import urlencode
 
 from ..core.annotations import FIELD_MANAGER
 from ..core.desired import Object
-from ..core.problems import NOWHERE, ProblemError, error, quote
+from ..core.problems import NOWHERE, ProblemError, error, listing, quote
 from ..net.http import HttpRequest, Reply
 from ..net.threads import parallel_map
 from .bodies import has_values, is_page, is_secret
@@ -109,6 +110,28 @@ class SecretsApi:
             raise Forbidden
         return None if is_status(reply, 404) else _secret_in(reply, "read", secret)
 
+    def read_many(
+        self, secrets: Iterable[str], *, data: bool, list_above: float = math.inf
+    ) -> dict[str, Object | None]:
+        """Do as `read` for each Secret, but leave out those that this user may not get.
+
+        A namespace with more than `list_above` of them is listed, if the user may do that.
+        """
+        found: dict[str, Object | None] = {}
+        groups = by_namespace(secrets)
+        many = [namespace for namespace, group in groups.items() if len(group) > list_above]
+        lists = parallel_map(self.list_whole if data else self.list_metadata, many, WORKERS)
+        for namespace, listed in zip(many, lists, strict=True):
+            if listed is not None:
+                found |= {secret: listed.get(secret) for secret in groups.pop(namespace)}
+
+        def read(secret: str) -> None:
+            with suppress(Forbidden):
+                found[secret] = self.read(secret, data=data)
+
+        parallel_map(read, [secret for group in groups.values() for secret in group], WORKERS)
+        return found
+
     def namespace_takes_secrets(self, namespace: str) -> bool:
         """Tell whether the namespace exists and is not being deleted. Raises Forbidden.
 
@@ -188,21 +211,11 @@ class SecretsApi:
 
 def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | None]:
     """Read each Secret with its data, or give None if it does not exist. Raises ProblemError."""
-    groups = by_namespace(sorted(set(secrets)))
-
-    def read(secret: str) -> Object | None:
-        try:
-            return api.read(secret, data=True)
-        except Forbidden:
-            raise error(NOWHERE, f"this user is forbidden to get {quote(secret)}") from None
-
-    found: dict[str, Object | None] = {}
-    many = [namespace for namespace, group in groups.items() if len(group) > _MAX_SINGLE_READS]
-    for namespace, listed in zip(many, parallel_map(api.list_whole, many, WORKERS), strict=True):
-        if listed is not None:
-            found |= {secret: listed.get(secret) for secret in groups.pop(namespace)}
-    singles = [secret for group in groups.values() for secret in group]
-    return found | dict(zip(singles, parallel_map(read, singles, WORKERS), strict=True))
+    wanted = sorted(set(secrets))
+    found = api.read_many(wanted, data=True, list_above=_MAX_SINGLE_READS)
+    if forbidden := [secret for secret in wanted if secret not in found]:
+        raise error(NOWHERE, f"this user is forbidden to get {listing(forbidden)}")
+    return found
 
 
 def by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:

@@ -21,7 +21,7 @@ import yaml
 
 from ..gocompat.go_yaml import first_document
 from ..net.failure import Cause, Failure
-from ..net.http import Endpoint, HttpClient, HttpRequest, Reply, Unreachable
+from ..net.http import Endpoint, HttpClient, HttpRequest, Reply
 from ..net.retries import RetryPolicy
 from .kubeconfig import Connection
 from .tls import tls_for
@@ -139,12 +139,8 @@ def _token_endpoint(issuer: str, tls: ssl.SSLContext, timeout: float) -> str:
 
 def _send(request: HttpRequest, retries: RetryPolicy, tls: ssl.SSLContext, timeout: float) -> Reply:
     name, endpoint = "the oidc issuer", Endpoint(request.url, tls)
-    try:
-        client = HttpClient(name, endpoint, timeout=timeout, retries=retries, watchdog=False)
-        with closing(client):
-            return client.send(request)
-    except Unreachable as failure:
-        raise Failure(Cause.UNAVAILABLE, f"{name} cannot be reached: {failure.reason}") from None
+    with closing(HttpClient(name, endpoint, timeout=timeout, retries=retries)) as client:
+        return client.send(request)
 
 
 def _text(reply: Reply, name: str) -> str:

@@ -6,7 +6,6 @@ from ..core.problems import NOWHERE, Problem, ProblemError, error
 from ..net.failure import Failure
 from ..net.http import Endpoint, HttpClient, HttpRequest, Reply, Unreachable
 from ..net.limits import TIMEOUT_HINT, TooLarge, time_limit
-from ..net.replies import MAX_REPLY_BYTES
 from ..net.retries import RetryPolicy
 from .credentials import KUBECTL_HINT, Credentials, sign_in
 from .kubeconfig import Connection
@@ -30,8 +29,6 @@ def forbids(reply: Reply, *phrases: str) -> bool:
 
 
 class Transport:
-    """Serves many threads, and starts none for a request."""
-
     def __init__(self, connection: Connection) -> None:
         self.address = connection.address
         self._connection = connection
@@ -53,9 +50,8 @@ class Transport:
             if reply.status == 401:
                 credentials = sign_in(self._connection, self._timeout, refused=credentials)
                 reply = self._client_for(credentials).send(request)
-        except TooLarge:
-            message = TooLarge(f"a reply of {self.address}", MAX_REPLY_BYTES).message
-            raise ReplyTooLarge(Problem(NOWHERE, message, KUBECTL_HINT)) from None
+        except TooLarge as failure:
+            raise ReplyTooLarge(Problem(NOWHERE, failure.message, KUBECTL_HINT)) from None
         except Unreachable as failure:
             raise self._unreachable(failure.reason) from None
         except Failure as failure:
@@ -100,11 +96,7 @@ class Transport:
             timeout=self._timeout,
             retries=retries,
             headers=credentials.headers,
-            watchdog=False,
         )
 
     def _unreachable(self, reason: str) -> ProblemError:
-        if reason == "ReadTimeoutError":
-            message = f"{self.address} did not answer in time (the limit is {self._timeout:g} s)"
-            return error(NOWHERE, message, f"check the network; {TIMEOUT_HINT}")
         return error(NOWHERE, f"cannot reach {self.address} ({reason})", KUBECTL_HINT)

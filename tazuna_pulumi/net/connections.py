@@ -100,6 +100,7 @@ def _through_unix_socket(path: str, options: dict[str, Any]) -> urllib3.PoolMana
     class Connection(LimitedConnection):
         def connect(self) -> None:
             self.sock = socket.socket(socket.AF_UNIX)
+            self.sock.settimeout(self.timeout)
             self.sock.connect(path)
 
     class Pool(urllib3.HTTPConnectionPool):

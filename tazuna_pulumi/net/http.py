@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import urllib3
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, MaxRetryError, ProxyError, SSLError
+from urllib3 import exceptions
+from urllib3.exceptions import HTTPError
 
 from .connections import pool_for
 from .failure import Cause, Failure
-from .limits import TooLarge, Watchdog
+from .limits import TooLarge, timed_out
+from .replies import MAX_REPLY_BYTES
 from .retries import RetryPolicy
 from .threads import WORKERS
 
@@ -79,9 +81,9 @@ class Unreachable(Failure):
     def __init__(self, server: str, error: HTTPError, hints: Hints) -> None:
         self.reason = type(error).__name__
         hint = hints.network
-        if isinstance(error, SSLError):
+        if isinstance(error, exceptions.SSLError):
             hint = hints.tls
-        elif isinstance(error, ProxyError):
+        elif isinstance(error, exceptions.ProxyError):
             hint = hints.proxy
         super().__init__(Cause.UNAVAILABLE, f"{server} cannot be reached ({self.reason})", hint)
 
@@ -98,19 +100,13 @@ class HttpClient:
         retries: RetryPolicy,
         headers: Mapping[str, str] | None = None,
         hints: Hints | None = None,
-        watchdog: bool = True,
     ) -> None:
-        """Raise Unreachable if the proxy is not valid. `name` is the server's name in messages.
-
-        Without a `watchdog`, only the sockets' timeouts keep the deadline. The look-up of a host
-        name can then outlast it, but no write is still under way once `send` has returned.
-        """
+        """Raise Unreachable if the proxy is not valid. `name` is the server's name in messages."""
         self._name = name
         self._timeout = timeout
         self._retries = retries
         self._headers = urllib3.HTTPHeaderDict(headers)
         self._hints = hints or Hints()
-        self._watchdog = Watchdog(timeout, name) if watchdog else None
         try:
             self._pool = pool_for(**vars(endpoint), maxsize=WORKERS)
         except HTTPError as error:
@@ -122,18 +118,7 @@ class HttpClient:
         Raises Failure if there is none, or if it is too large. The `deadline` is a time of
         `time.monotonic`; by default it is `timeout` from now.
         """
-        end = deadline or time.monotonic() + self._timeout
-        if self._watchdog:
-            return self._watchdog.run(lambda: self._send_with_retries(request, end), end)
-        return self._send_with_retries(request, end)
-
-    def close(self) -> None:
-        """Close the sockets now. urllib3's own `clear` leaves that to the garbage collector."""
-        origins = self._pool.pools.keys()
-        for origin in origins:
-            self._pool.pools.pop(origin).close()
-
-    def _send_with_retries(self, request: HttpRequest, deadline: float) -> Reply:
+        deadline = deadline or time.monotonic() + self._timeout
         retries = self._retries.start(deadline)
         while True:
             reply, error = None, None
@@ -141,6 +126,8 @@ class HttpClient:
                 reply = self._attempt(request, deadline)
             except HTTPError as raised:
                 error = raised
+            except TooLarge:
+                raise TooLarge(f"a reply of {self._name}", MAX_REPLY_BYTES) from None
             if reply and reply.status not in self._retries.statuses:
                 break
             if request.maybe_applied and not request.repeatable:
@@ -148,13 +135,22 @@ class HttpClient:
             try:
                 # urllib3 would go by the method, which does not tell what is safe to repeat.
                 retries = retries.increment("GET", response=reply, error=error, _pool=None)
-            except MaxRetryError:
+            except exceptions.MaxRetryError:
                 break
             retries.sleep(reply)
+        is_late = time.monotonic() >= deadline
+        if error and (is_late or isinstance(error, exceptions.ReadTimeoutError)):
+            raise timed_out(self._name, self._timeout)
         if error:
             raise Unreachable(self._name, error, self._hints)
         assert reply
         return Reply(reply.status, reply.headers, reply.data)
+
+    def close(self) -> None:
+        """Close the sockets now. urllib3's own `clear` leaves that to the garbage collector."""
+        origins = self._pool.pools.keys()
+        for origin in origins:
+            self._pool.pools.pop(origin).close()
 
     def _attempt(self, request: HttpRequest, deadline: float) -> urllib3.BaseHTTPResponse:
         left = max(deadline - time.monotonic(), 0.001)
@@ -174,7 +170,7 @@ class HttpClient:
             )
         except (HTTPError, TooLarge) as error:
             # Only this error and its subclasses prove that nothing was sent.
-            if not isinstance(error, ConnectTimeoutError):
+            if not isinstance(error, exceptions.ConnectTimeoutError):
                 request.maybe_applied = True
             raise
         if not 300 <= reply.status < 500:

@@ -12,6 +12,7 @@ import urllib3
 from urllib3.connection import HTTPConnection
 
 from .limits import read_within
+from .threads import in_background
 
 MAX_REPLY_BYTES = 16 * 1024 * 1024
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
@@ -73,18 +74,25 @@ def _unpacked(body: bytes) -> bytes:
 
 
 class LimitedConnection(HTTPConnection):
-    """A urllib3 connection that limits the size and duration of its replies."""
+    """A urllib3 connection that limits the time to connect, and its replies' size and duration."""
 
     response_class = _LimitedResponse
+
+    def connect(self) -> None:
+        # No socket's timeout covers the look-up of the host's name.
+        connecting = in_background(super().connect)
+        if not connecting.wait(self.timeout):
+            raise urllib3.exceptions.ConnectTimeoutError(self)
+        connecting.raise_failure()
 
 
 @cache
 def _limited(pool_class: Any) -> Any:
     """Derive a class of pools that limits its replies, and connects in the same way."""
     plain = pool_class.ConnectionCls
-    if plain.response_class is _LimitedResponse:
+    if issubclass(plain, LimitedConnection):
         return pool_class
-    limited = type(plain.__name__, (plain,), {"response_class": _LimitedResponse})
+    limited = type(plain.__name__, (LimitedConnection, plain), {})
     return type(pool_class.__name__, (pool_class,), {"ConnectionCls": limited})
 
 

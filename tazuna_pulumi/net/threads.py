@@ -39,7 +39,7 @@ class Parallel(Generic[T, R]):
             except BaseException as failure:
                 self._errors.append(failure)
 
-    def wait(self, seconds: float) -> bool:
+    def wait(self, seconds: float | None) -> bool:
         """Wait up to `seconds` for each thread, and tell whether all calls have ended."""
         for thread in self._threads:
             thread.join(seconds)
@@ -62,3 +62,7 @@ class Parallel(Generic[T, R]):
 def parallel_map(function: Callable[[T], R], items: Sequence[T], workers: int = WORKERS) -> list[R]:
     """Return the results in order. The first exception ends the work, and is raised."""
     return Parallel(function, items, workers).results()
+
+
+def in_background(call: Callable[[], R]) -> Parallel[None, R]:
+    return Parallel(lambda _: call(), [None], 1)

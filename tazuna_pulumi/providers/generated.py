@@ -4,7 +4,7 @@ import base64
 import re
 import secrets
 import string
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic import Field as ModelField
@@ -21,7 +21,6 @@ from ..contract import (
     Model,
     Provider,
     Request,
-    Run,
     Starter,
     Text,
     Unknown,
@@ -120,20 +119,9 @@ class Generated(Provider[GeneratedConfig]):
     local = True
     starter = Starter(block="{values: {password: {length: 32}}}")
 
-    def __init__(
-        self,
-        name: str,
-        config: GeneratedConfig,
-        run: Run,
-        promise: Callable[[str, str], object] | None = None,
-    ) -> None:
-        """Take the component's `promise`, which is None outside a Pulumi program.
-
-        Given this provider's name and a value's, it returns an awaitable of the value's `Kept`.
-        """
-        super().__init__(name, config, run)
-        self._promise = promise
-        self._origin = f"the generated values of {quote(name)}"
+    @property
+    def _origin(self) -> str:
+        return f"the generated values of {quote(self.name)}"
 
     def identity(self) -> Hashable:
         return type(self), self.name
@@ -144,15 +132,17 @@ class Generated(Provider[GeneratedConfig]):
             raise Failure(Cause.NOT_FOUND, f"{quote(key)} is not in {self._origin}", hint)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        if self._promise is None:
+        if TYPE not in self.run.supplied:
             message = (
                 f"this command cannot know {self._origin}: only the Pulumi stack's state has them"
             )
             hint = "use `pulumi preview`, or other tags"
             raise Failure(Cause.UNAVAILABLE, message, hint)
-        return {request: self._answer(request, self._promise) for request in requests}
+        return {request: self._answer(request) for request in requests}
 
-    def _answer(self, request: Request, promise: Callable[[str, str], object]) -> Answer:
+    def _answer(self, request: Request) -> Answer:
+        # Given this provider's name and a value's, it returns an awaitable of the value's `Kept`.
+        promise = self.run.supplied[TYPE]
         asked = {key.removesuffix(PREVIOUS) for key in request.keys}
         every = request.all or request.whole
         names = [name for name in self.config.values if every or name in asked]

@@ -14,7 +14,6 @@ from ..contract import (
     Model,
     Provider,
     Request,
-    Run,
     Starter,
     Value,
     quote,
@@ -32,11 +31,14 @@ class PulumiInputs(Provider[Model]):
         commands=("pulumi config set --secret password",),
     )
 
-    def __init__(self, name: str, config: Model, run: Run, inputs: object = None) -> None:
-        """`inputs` maps provider names to keys to values. It is None outside a Pulumi program."""
-        super().__init__(name, config, run)
-        self._inputs = inputs
-        self._origin = f"inputs[{quote(name)}]"
+    @property
+    def _inputs(self) -> object:
+        """The values by provider name and key, or None outside a Pulumi program."""
+        return self.run.supplied.get("pulumi")
+
+    @property
+    def _origin(self) -> str:
+        return f"inputs[{quote(self.name)}]"
 
     def identity(self) -> Hashable:
         return type(self), self.name

@@ -20,8 +20,6 @@ Answers = Mapping[tuple[str, Request], Answer]
 _QUIET_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 T = TypeVar("T")
-Supplied = Mapping[str, Callable[[str, Any, Run], Provider[Any]]]
-"""Constructors by provider type, for providers whose values are in the caller's hands."""
 
 
 class Source(NamedTuple):
@@ -45,25 +43,22 @@ class Question(NamedTuple):
     request: Request
 
 
-def valid_questions(plan: Plan, run: Run, supplied: Supplied, report: Report) -> Iterator[Question]:
+def valid_questions(plan: Plan, run: Run, report: Report) -> Iterator[Question]:
     """Yield the request of each entry, unless its provider rejects it."""
     sources: dict[str, Source | None] = {}
     for entry in (entry for each in plan.definitions for entry in each.entries):
         if not (declared := entry.provider):
             continue
         if declared.name not in sources:
-            sources[declared.name] = _make_source(declared, run, supplied, entry.at, report)
+            sources[declared.name] = _make_source(declared, run, entry.at, report)
         source = sources[declared.name]
         if source and (request := _checked_request(source, entry, report)):
             yield Question(source, request)
 
 
-def _make_source(
-    declared: Declaration, run: Run, supplied: Supplied, at: Location, report: Report
-) -> Source | None:
+def _make_source(declared: Declaration, run: Run, at: Location, report: Report) -> Source | None:
     def make() -> Source:
-        constructor = supplied.get(declared.type) or declared.implementation
-        provider = constructor(declared.name, declared.config, run)
+        provider = declared.implementation(declared.name, declared.config, run)
         hash(identity := provider.identity())
         return Source(declared.name, declared.type, provider, identity)
 

@@ -12,27 +12,24 @@ from ..providers.guard import report_failure
 from .assemble import assemble, provider_label
 from .data import check_data, check_targets
 from .derived_keys import DerivedKeys
-from .fetch import Answers, Fetch, Source, Supplied, valid_questions
+from .fetch import Answers, Fetch, Source, valid_questions
 from .resolved import Resolved, Waiting
 
 
 class Resolution:
     """Checks the plan and starts fetching. Problems go to `report`."""
 
-    def __init__(
-        self, plan: Plan, run: Run, report: Report, supplied: Supplied | None = None
-    ) -> None:
+    def __init__(self, plan: Plan, run: Run, report: Report) -> None:
         self._plan = plan
         self._report = report
         self._reported_failures: set[Hashable] = set()
         self._derived_keys = DerivedKeys(report)
-        supplied = supplied or {}
         check_targets((t for each in plan.definitions for t in each.targets), report)
-        questions = list(valid_questions(plan, run, supplied, report))
+        questions = list(valid_questions(plan, run, report))
 
         def is_read(source: Source) -> bool:
             affordable = source.provider.local or not report.failed
-            return source.type in supplied or (affordable and not run.offline)
+            return source.type in run.supplied or (affordable and not run.offline)
 
         self._fetch = Fetch(question for question in questions if is_read(question.source))
 

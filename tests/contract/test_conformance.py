@@ -7,13 +7,11 @@ import re
 import shutil
 import subprocess
 from collections.abc import Awaitable, Mapping
-from functools import partial
 from unittest import mock
 
 import pytest
 
 from tazuna_pulumi.contract.testing import CANARY, Conformance, FileConformance
-from tazuna_pulumi.providers.inputs import PulumiInputs
 from tazuna_pulumi.providers.registry import BUILT_IN
 from tests.support import Files, mount_secret, tofu_apply
 
@@ -277,7 +275,7 @@ class TestPulumiInputs(Ours):
     type = "pulumi"
 
     def give(self, **inputs):
-        self._supplied = {"pulumi": partial(PulumiInputs, inputs=inputs)}
+        self._supplied = {"pulumi": inputs}
 
     def store(self, values):
         self.item = mock.MagicMock(wraps=values, spec=Mapping)

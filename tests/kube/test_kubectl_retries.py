@@ -63,7 +63,7 @@ def test_a_slow_server_is_given_up_at_the_time_limit(both, monkeypatch, slowness
     vars(front).update(slowness)
     assert both.kubectl(*READ, "--request-timeout=200ms").returncode == 1
     monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.5")
-    assert "did not answer in time (the limit is 0.5 s)" in both.client_error()
+    assert "did not answer within 0.5 s" in both.client_error()
 
 
 @pytest.mark.parametrize("answer", [refusal(410), refusal(503), (200, b"[]")], ids=[410, 503, 200])

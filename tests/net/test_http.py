@@ -1,5 +1,7 @@
 """The HTTP client's retries and deadline, against a stand-in on loopback."""
 
+import socket
+import threading
 import time
 
 import pytest
@@ -8,7 +10,7 @@ from devtools.proxy import proxy_for
 from devtools.servers import free_port
 from tazuna_pulumi.net.failure import Cause, CircuitBreaker, Failure
 from tazuna_pulumi.net.http import Endpoint, HttpClient, HttpRequest, Unreachable
-from tazuna_pulumi.net.limits import Watchdog
+from tazuna_pulumi.net.limits import within
 from tazuna_pulumi.net.retries import RetryPolicy
 
 TWICE = RetryPolicy(2, (429, 503))
@@ -59,14 +61,24 @@ def test_a_write_that_found_no_server_was_not_applied():
 
 
 def test_the_message_is_the_same_when_the_calls_own_timeout_comes_first(monkeypatch):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 31
 
     def time_out():
         monkeypatch.setattr(time, "monotonic", lambda: deadline)
         raise TimeoutError
 
     with pytest.raises(Failure, match="it did not answer within 30 s"):
-        Watchdog(30, "it").run(time_out, deadline)
+        within(30, "it", time_out)
+
+
+def test_a_look_up_of_the_host_that_never_ends_keeps_the_time_limit(monkeypatch):
+    ended = threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: ended.wait() and [])
+    request = HttpRequest("POST", "http://localhost", body=b"{}")
+    with pytest.raises(Failure, match=r"it did not answer within 0\.2 s"):
+        send(request, timeout=0.2)
+    ended.set()
+    assert not request.maybe_applied
 
 
 def test_a_circuit_breaker_stops_calls_unless_it_ignores_the_failure():

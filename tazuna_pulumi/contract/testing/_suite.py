@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -47,7 +47,7 @@ class Conformance:
     """The folder of tazuna.yaml, which is new for each test."""
     # For the built-in types that need more than their block.
     _spec: Mapping[str, object] = MappingProxyType({})
-    _supplied: Mapping[str, Callable[..., Any]] = MappingProxyType({})
+    _supplied: Mapping[str, object] = MappingProxyType({})
 
     @pytest.fixture(autouse=True)
     def _new_folder(self, tmp_path: Path) -> None:

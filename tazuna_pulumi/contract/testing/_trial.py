@@ -13,7 +13,6 @@ from ...core.problems import Problem, Report
 from ...core.values import Value
 from ...files.tazuna.plan import read_plan
 from ...net.limits import within
-from ...resolve.fetch import Supplied
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
 from .._provider import Run
@@ -53,13 +52,14 @@ def write_files(
     return write("tazuna.yaml", providers=[provider], manifests=manifests, **spec)
 
 
-def resolve(path: Path, supplied: Supplied, *, offline: bool) -> BuildResult:
+def resolve(path: Path, supplied: Mapping[str, object], *, offline: bool) -> BuildResult:
     run, report = Run(path, offline=offline), Report()
+    run.supplied = dict(supplied)
 
     def results() -> list[Resolved]:
         plan = read_plan(run, None, None, report)
         assert not report.problems("error"), "the type does not load, or its settings are wrong"
-        return Resolution(plan, run, report, supplied).finish()
+        return Resolution(plan, run, report).finish()
 
     with _captured() as printed:
         found = within(_PATIENCE_SECONDS, "a provider that ignores run.timeout", results)

@@ -1,9 +1,7 @@
 """The steps from the files to the desired Secrets. Problems are raised as a ProblemError."""
 
 from collections.abc import Sequence
-from functools import partial
 from importlib import import_module
-from typing import NamedTuple
 
 import pulumi
 
@@ -11,21 +9,12 @@ from ...core.arguments import how_to_set
 from ...core.plan import Plan
 from ...core.problems import Location, Report, error
 from ...files.tazuna.plan import read_plan
-from ...providers.generated import Generated
-from ...providers.inputs import PulumiInputs
-from ...resolve.fetch import Supplied
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
 from ..generation import Generation
 from ..manifest import Manifest
 from ..only import keep_the_rest, narrow_plan
 from .run import ComponentRun
-
-
-class Fetched(NamedTuple):
-    results: list[Resolved]
-    """One for each manifest. A value that comes from an Output, or is generated, is unknown yet."""
-    generation: Generation
 
 
 def read_files(run: ComponentRun) -> Plan:
@@ -52,17 +41,17 @@ def _read_plan(run: ComponentRun, tags: Sequence[str] | None, report: Report) ->
     )
 
 
-def fetch_values(run: ComponentRun, plan: Plan) -> Fetched:
-    """Ask every source at once, check the values, and raise all problems so far together."""
+def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generation]:
+    """Ask every source at once, check the values, and raise all problems so far together.
+
+    In each manifest's result, a value that comes from an Output or is generated is unknown yet.
+    """
     arguments = run.arguments
     generation = Generation(plan.providers, run.mode, hold_unused=bool(arguments.only))
     run.gates.on_failure.append(lambda _: generation.abandon())
     inputs = {} if arguments.inputs is None else arguments.inputs
-    supplied: Supplied = {
-        "pulumi": partial(PulumiInputs, inputs=inputs),
-        "generated": partial(Generated, promise=generation.promise),
-    }
-    resolution = Resolution(plan, run.sources, run.report, supplied)
+    run.sources.supplied = {"pulumi": inputs, "generated": generation.promise}
+    resolution = Resolution(plan, run.sources, run.report)
     # This import takes most of a second, in which the sources can answer.
     import_module("pulumi_kubernetes.core.v1")
     results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
@@ -73,7 +62,7 @@ def fetch_values(run: ComponentRun, plan: Plan) -> Fetched:
         message = "the manifests depend on Terraform state, which this preview may not read"
         hint = how_to_set("fetch_in_preview", True, arguments.spelling)
         raise error(Location(run.path), message, hint)
-    return Fetched(results, generation)
+    return results, generation
 
 
 def desired_manifests(run: ComponentRun, results: Sequence[Resolved]) -> list[Manifest]:
