@@ -65,7 +65,7 @@ def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) ->
     usual = _usual_mark(live)
     for result in results:
         entries = result.definition.entries
-        optional = {item.key for e in entries for item in e.items.values() if item.optional}
+        optional = {item.map_to for e in entries for item in e.items.values() if item.optional}
         for desired in result.desired_secrets():
             if (found := live[desired.id]) is None:
                 yield _Finding(desired.id, "missing")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ..core.plan import Entry
 from ..core.problems import ProblemError
 from ..core.values import UNKNOWN, Unknown, Value
-from ..gocompat.patterns import search
+from ..gocompat.patterns import compile_pattern, search
 from ..net.failure import Cause, Failure
 
 if TYPE_CHECKING:
@@ -40,7 +40,8 @@ class Request(NamedTuple):
 
 
 def request_of(entry: Entry) -> Request:
-    keys, match = tuple(entry.items), entry.all.match if entry.all else None
+    keys = tuple(entry.items)
+    match = compile_pattern(entry.all.match) if entry.all and entry.all.match else None
     return Request(entry.uri, keys, entry.prefer_label, bool(entry.all), bool(entry.whole), match)
 
 

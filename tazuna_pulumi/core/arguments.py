@@ -126,11 +126,6 @@ class Arguments:
         default=True,
     )
 
-    @staticmethod
-    def pick(variables: Mapping[str, Any], spelling: Spelling) -> "Arguments":
-        """Take every argument from the local variables of the component's constructor."""
-        return Arguments(spelling=spelling, **{name: variables[name] for name in ARGUMENTS})
-
     @property
     def overwrites(self) -> bool:
         """Whether the Kubernetes plugin overwrites what it finds, as adoption and moves need."""

@@ -10,6 +10,7 @@ from .tree import Text
 if TYPE_CHECKING:
     from regex import Pattern
 
+    from ..files.tazuna.genesis_secret import AllFields, DockerRegistry, FieldMapping
     from ..files.text.models import Model
     from ..files.text.variables import Variables
 
@@ -26,53 +27,20 @@ class Declaration(NamedTuple):
     """The subclass of Provider for its type."""
 
 
-class FieldMapping(NamedTuple):
-    """How one field of an item becomes a key of the Secret."""
-
-    key: Text
-    decode: bool
-    """Whether the source holds the value as base64."""
-    optional: bool
-    emit: bool
-    """False when only templates and dockerRegistry see the key."""
-    verbatim: bool
-    """Whether to take the value as it is, even if it looks like an accident."""
-
-
-class Rename(NamedTuple):
-    pattern: "Pattern[str]"
-    replacement: Text
-    written: Text
-    """The pattern as the file has it."""
-
-
-class Selection(NamedTuple):
-    """The fields that `all` takes, and the keys that it gives them."""
-
-    match: "Pattern[str] | None"
-    renames: tuple[Rename, ...]
-    sanitize: bool
-    """After the renames, "_" replaces each character that is no letter, digit, "-" or "."."""
-    decode: bool
-    keep_empty: bool
-    emit: bool
-    hidden: tuple[Text, ...]
-    """The keys that are not emitted, whatever `emit` says."""
-    verbatim: bool
-    at: Location
-
-
 class Entry(NamedTuple):
-    """The fields to take from one item of a source."""
+    """The fields to take from one item of a source.
+
+    Its parts are as the file has them, but each has its key, and the `verbatim` of those around it.
+    """
 
     provider: Declaration | None
     """None after a problem with the provider."""
     uri: Text
-    items: Mapping[Text, FieldMapping]
+    items: "Mapping[Text, FieldMapping]"
     """What the file lists under `items`, by the field's name in the source."""
     prefer_label: bool
-    all: Selection | None
-    whole: FieldMapping | None
+    all: "AllFields | None"
+    whole: "FieldMapping | None"
     """Set when the whole item is taken as one value."""
     at: Location
 
@@ -96,13 +64,6 @@ class Template(NamedTuple):
         return Location.of_offset(self.file, self.text, offset) if self.file else self.text.at
 
 
-class DockerLogin(NamedTuple):
-    server: Text
-    username_key: Text
-    password_key: Text
-    at: Location
-
-
 class Definition(NamedTuple):
     """One manifest: a set of keys, and the Secrets that hold them."""
 
@@ -110,7 +71,7 @@ class Definition(NamedTuple):
     entries: tuple[Entry, ...]
     static: Mapping[Text, Text]
     templates: Mapping[Text, Template]
-    docker_login: DockerLogin | None
+    docker_login: "DockerRegistry | None"
     variables: "Variables"
     """The variables for the templates. In the other fields they are filled in already."""
     targets: tuple[Target, ...]
@@ -127,7 +88,7 @@ class Definition(NamedTuple):
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
-    def field_mappings(self) -> list[FieldMapping]:
+    def field_mappings(self) -> "list[FieldMapping]":
         """List the mappings of the fields that the entries name."""
         mappings = (each for entry in self.entries for each in (*entry.items.values(), entry.whole))
         return list(filter(None, mappings))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 from unicodedata import category
 
@@ -18,6 +19,7 @@ _SECONDS = 2.0
 SIMPLIFY = "remove repeats that hold repeats"
 
 
+@cache
 def compile_pattern(text: Text) -> "Pattern[str]":
     """Compile a regular expression in Go's syntax. Raises ProblemError."""
     import regex

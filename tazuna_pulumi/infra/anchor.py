@@ -14,7 +14,7 @@ import pulumi
 from pulumi import dynamic
 
 from ..kube.kubeconfig import find_connection
-from ..safety.facts import Desired, Facts, Live, Remembered, cluster_name
+from ..safety.facts import Desired, Facts, Live, Remembered, cluster_name, own_secrets
 from ..safety.losses import kept_values
 from ..safety.rules import decide, shape
 from . import sdk
@@ -64,7 +64,8 @@ class AnchorProvider(dynamic.ResourceProvider):
         intent: Intent = json.loads(news["intent"])
         observed = Facts(*intent["facts"])
         # Under --replace there are no old inputs.
-        receipt = Receipt(_recalled(_olds), Live())
+        recalled = {**_olds, **json.loads(_olds.get("notes") or "{}")}
+        receipt = Receipt(cast(Remembered, recalled), Live())
         if (observed.remembered | receipt.remembered).get("owner") in _REFRESHED:
             receipt.remembered["refreshed"] = True
         if intent["route"]:
@@ -121,11 +122,7 @@ class AnchorProvider(dynamic.ResourceProvider):
 def _notes(remembered: Remembered, desired: Desired) -> str:
     """Write down, as JSON, what later runs cannot find in the state."""
     before = remembered.get("named", {})
-    deployed = {
-        stored["secret"]: stored["keys"]
-        for stored in remembered.get("storedSecrets") or ()
-        if stored["owner"] == remembered.get("owner")
-    }
+    deployed = {secret: each["keys"] for secret, each in own_secrets(remembered).items()}
     # With "only", the files of the other manifests are not what is deployed.
     named = dict(before) if desired.get("only") else {}
     for secret, summary in desired["secrets"].items():
@@ -137,11 +134,6 @@ def _notes(remembered: Remembered, desired: Desired) -> str:
     if "identifier" in remembered:
         notes["identifier"] = remembered["identifier"]
     return json.dumps(notes, sort_keys=True)
-
-
-def _recalled(inputs: dict[str, Any]) -> Remembered:
-    """Read the anchor's stored inputs."""
-    return cast(Remembered, {**inputs, **json.loads(inputs.get("notes") or "{}")})
 
 
 class Anchor(OwnResource, module="tazuna", name="Anchor"):

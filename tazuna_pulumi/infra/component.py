@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pulumi
 
-from ..core.arguments import Arguments, Spelling, require_names
-from .diagnostics import failing_the_update
+from ..core.arguments import ARGUMENTS, Arguments, Spelling, require_names
+from .diagnostics import as_run_error, failing_the_update
 from .gates import constructor_returns, start
 from .mode import current_mode
 from .outputs import Outputs
@@ -82,7 +82,8 @@ class TazunaSecrets(pulumi.ComponentResource):
         guard_deletes: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        arguments = Arguments.pick(locals(), self._spelling)
+        given = {each: value for each, value in locals().items() if each in ARGUMENTS}
+        arguments = Arguments(spelling=self._spelling, **given)
         self._mode = mode = current_mode()
         mode.prepare_process()
         with failing_the_update(mode):
@@ -97,7 +98,7 @@ class TazunaSecrets(pulumi.ComponentResource):
 
     async def _run_steps(self, run: ComponentRun) -> None:
         """Take the Secrets from the files to the cluster. An error in any step ends the run."""
-        with run.gates:
+        with run.gates, as_run_error():
             # 1. Work out the desired Secrets, and raise every problem of the files and values.
             plan = read_files(run)
             results, generation = fetch_values(run, plan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import pulumi
@@ -10,22 +11,22 @@ from ..core.problems import Problem, ProblemError, Report
 from .mode import Mode
 
 
-class Diagnostics:
+class ComponentReport(Report):
     """The report of one component, which grows as late values arrive."""
 
     def __init__(self) -> None:
-        self.report = Report()
+        super().__init__()
         self._logged: set[Problem] = set()
 
     def log(self) -> None:
         """Show new warnings and notices. Never errors: after a logged one, Secrets are deleted."""
-        for problem in self.report.problems("warning"):
+        for problem in self.problems("warning"):
             if problem not in self._logged:
                 pulumi.log.warn(str(problem).replace("warning: ", "", 1))
-        for problem in self.report.problems("notice"):
+        for problem in self.problems("notice"):
             if problem not in self._logged:
                 pulumi.log.info(str(problem))
-        self._logged.update(self.report.problems())
+        self._logged.update(self.problems())
 
 
 @contextmanager
@@ -54,16 +55,14 @@ def failing_the_update(
         raise
 
 
+@dataclass(frozen=True)
 class _Failing:
     """Raises when it is awaited. A coroutine would warn where nothing awaits it."""
 
-    def __init__(
-        self, failure: Exception, more_errors: Callable[[], Awaitable[None]] | None
-    ) -> None:
-        self._failure = failure
-        self._more_errors = more_errors
+    failure: Exception
+    more_errors: Callable[[], Awaitable[None]] | None
 
     def __await__(self) -> Generator[Any, None, NoReturn]:
-        if self._more_errors:
-            yield from self._more_errors().__await__()
-        raise self._failure
+        if self.more_errors:
+            yield from self.more_errors().__await__()
+        raise self.failure

@@ -14,6 +14,7 @@ from urllib.parse import quote as escape
 
 import pulumi
 
+from ..core.arguments import Arguments
 from ..core.desired import Object, Serials
 from ..core.plan import Declaration
 from ..core.problems import NOWHERE, ProblemError, error, listing, quote
@@ -64,10 +65,9 @@ class _LiveValue(NamedTuple):
 class Generation:
     """A component's generated values, each named "<provider>/<value>" as in its resource's URN."""
 
-    def __init__(self, providers: Sequence[Declaration], mode: Mode, *, hold_unused: bool) -> None:
-        """Under `hold_unused`, only what this run uses is rotated. Raises ProblemError."""
+    def __init__(self, providers: Sequence[Declaration], mode: Mode, arguments: Arguments) -> None:
         self._mode = mode
-        self._hold_unused = hold_unused
+        self._arguments = arguments
         self._values: dict[str, _Value] = {}
         for provider, _, config, _ in providers:
             if isinstance(config, GeneratedConfig):
@@ -89,17 +89,13 @@ class Generation:
         return {each.name: each.known_serial for each in values if each.known_serial is not None}
 
     async def forecast(
-        self,
-        history: History,
-        results: Sequence[Resolved],
-        adopting: SecretsApi | None,
-        *,
-        overwrites: bool,
+        self, history: History, results: Sequence[Resolved], adopting: SecretsApi | None
     ) -> None:
         """Set each value's forecast. `adopting` has the live Secrets. Raises ProblemError.
 
         Under `overwrites` the checks need every value, so they get the likeliest, for `confirm`.
         """
+        overwrites = self._arguments.overwrites
         stored = {name: serial_of(each.kept) for name, each in history.generated.items()}
         live: Mapping[str, _LiveValue] | None = {}
         if adopting and (places := list(_places(results))):
@@ -138,7 +134,7 @@ class Generation:
             if previous:
                 start["previous"] = previous.text
             kept = start
-        elif self._hold_unused and value.use == "unused":
+        elif self._arguments.only and value.use == "unused":
             value.rotation = rotation
         elif rotation != value.rotation:
             kept = rotated(kept, value.fresh)

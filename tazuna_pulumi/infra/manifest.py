@@ -12,7 +12,7 @@ import pulumi
 from ..core.values import UNKNOWN
 from ..resolve.resolved import Resolved, Waiting
 from . import sdk
-from .diagnostics import Diagnostics, as_run_error
+from .diagnostics import ComponentReport, as_run_error
 from .gates import Gate, Gates
 
 # After an error, other late values get this long to arrive, so that all errors show together.
@@ -29,8 +29,8 @@ class Promise(Gate[pulumi.Output[Any]]):
 class LateValues:
     """The late values of one component. After an error in one, no Secret that waits is written."""
 
-    def __init__(self, diagnostics: Diagnostics) -> None:
-        self._diagnostics = diagnostics
+    def __init__(self, report: ComponentReport) -> None:
+        self._report = report
         # By id: a coroutine can be awaited only once, however many manifests use it.
         self._outputs: dict[int, pulumi.Output[Any]] = {}
         self._arrivals: dict[int, asyncio.Future[Resolved]] = {}
@@ -62,7 +62,7 @@ class LateValues:
             return await self.final(waiting)
         arrived = await asyncio.gather(*map(settle, waiting.awaited, self._parts(waiting)))
         result = waiting.finish(arrived)
-        self._diagnostics.log()
+        self._report.log()
         await self.raise_errors()
         return result
 
@@ -79,14 +79,13 @@ class LateValues:
 
     async def raise_errors(self) -> None:
         """If there is an error, raise it together with those of the values still on their way."""
-        report = self._diagnostics.report
-        if report.failed and self._independent:
+        if self._report.failed and self._independent:
             self._patience = self._patience or asyncio.ensure_future(
                 asyncio.wait(self._independent, timeout=_PATIENCE_SECONDS)
             )
             await self._patience
         with as_run_error():
-            report.raise_errors()
+            self._report.raise_errors()
 
     def _parts(self, waiting: Waiting) -> list[pulumi.Output[Any]]:
         for awaited in waiting.awaited:
@@ -97,7 +96,7 @@ class LateValues:
     async def _arrive(self, waiting: Waiting, parts: list[pulumi.Output[Any]]) -> Resolved:
         # Each part is settled by itself: in a preview, one unknown part leaves the others known.
         result = waiting.finish(await asyncio.gather(*map(sdk.settle, parts)))
-        self._diagnostics.log()
+        self._report.log()
         return result
 
 

@@ -72,12 +72,13 @@ KEYS = {spell(name, "config"): name for name in _SETTINGS}
 def read_settings() -> dict[str, Any]:
     """Return the settings that are set, by their names in Python. Raise all problems together."""
     report, config, settings = Report(), pulumi.Config(), {}
-    for key, meant in _misspelt_keys(config.name):
-        hint = (
-            f"did you mean {quote(meant)}? Remove it: pulumi config rm {key}\n"
-            "a key of your own with such a name needs another namespace"
-        )
-        report.error(NOWHERE, f"the stack config {quote(key)} would be ignored", hint)
+    for key, meant, _ in _keys_near_ours():
+        if key not in KEYS:
+            hint = (
+                f"did you mean {quote(meant)}? Remove it: pulumi config rm {key}\n"
+                "a key of your own with such a name needs another namespace"
+            )
+            report.error(NOWHERE, f"the stack config {quote(key)} would be ignored", hint)
     for key, name in KEYS.items():
         if (text := config.get(key)) is not None:
             with report.collecting():
@@ -88,7 +89,9 @@ def read_settings() -> dict[str, Any]:
 
 def check_retention(opts: pulumi.ResourceOptions, spelling: Spelling, report: Report) -> None:
     """Report a stack config that asks to retain the Secrets, if the program would ignore it."""
-    if opts.retain_on_delete is not None or not (key := _retention_key()):
+    near = _keys_near_ours() if opts.retain_on_delete is None else ()
+    asking = (k for k, meant, text in near if meant == "retainOnDelete" and text.lower() != "false")
+    if not (key := next(asking, None)):
         return
     message = f"the stack config has {quote(key)}, which this program would ignore"
     option = f"the resource option {spell('retain_on_delete', spelling)}, {true_or_false(spelling)}"
@@ -102,26 +105,13 @@ def check_retention(opts: pulumi.ResourceOptions, spelling: Spelling, report: Re
     report.error(NOWHERE, f"{message}, deleting Secrets", hint)
 
 
-def _retention_key() -> str | None:
-    """Find the key by which the stack config asks to retain the Secrets, however it is spelt."""
+def _keys_near_ours() -> Iterator[tuple[str, str, str]]:
+    """Yield each key that is one of ours or nearly so, with the one that is meant and its text."""
     project = pulumi.get_project()
-    for full_key, text in sdk.stack_config().items():
+    for full_key, text in sorted(sdk.stack_config().items()):
         namespace, _, key = full_key.partition(":")
-        ours = namespace in (project, *_OUR_NAMESPACES)
-        if ours and _nearest_key(key) == "retainOnDelete" and str(text).lower() != "false":
-            return key if namespace == project else full_key
-    return None
-
-
-def _misspelt_keys(project: str) -> Iterator[tuple[str, str]]:
-    """Yield each key that is nearly one of ours, with the one that was probably meant."""
-    for full_key in sorted(sdk.stack_config()):
-        namespace, _, key = full_key.partition(":")
-        if namespace == project:
-            if key not in KEYS and (meant := _nearest_key(key)):
-                yield key, meant
-        elif namespace in _OUR_NAMESPACES and (meant := _nearest_key(key)):
-            yield full_key, meant
+        if namespace in (project, *_OUR_NAMESPACES) and (meant := _nearest_key(key)):
+            yield key if namespace == project else full_key, meant, str(text)
 
 
 def _nearest_key(key: str) -> str | None:

@@ -38,16 +38,11 @@ def stop_the_update(request: ConstructRequest, engine_address: str, reason: str)
         try:
             monitor.RegisterResource(failure)
             # Under --target the engine skips the check, but it always refuses a repeated URN.
-            _log_error(
-                engine_address, f'{reason}\n  the "duplicate" that follows only stops this update'
-            )
+            message = f'{reason}\n  the "duplicate" that follows only stops this update'
+            with grpc.insecure_channel(engine_address) as engine:
+                entry = engine_pb2.LogRequest(severity=engine_pb2.ERROR, message=message)
+                engine_pb2_grpc.EngineStub(engine).Log(entry)
             monitor.RegisterResource(failure)
         except grpc.RpcError as error:
             return error.code() == grpc.StatusCode.UNAVAILABLE
     return False
-
-
-def _log_error(engine_address: str, message: str) -> None:
-    with grpc.insecure_channel(engine_address) as channel:
-        entry = engine_pb2.LogRequest(severity=engine_pb2.ERROR, message=message)
-        engine_pb2_grpc.EngineStub(channel).Log(entry)

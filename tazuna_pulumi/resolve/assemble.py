@@ -3,16 +3,20 @@
 import base64
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ..contract import Cause, Caution, Failure, Field, Fields, text_value
 from ..contract.json_values import NullField
-from ..core.plan import Definition, Entry, FieldMapping, Selection
+from ..core.plan import Definition, Entry
 from ..core.problems import NOWHERE, Report, error, quote, unquoted
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
-from ..gocompat.patterns import SIMPLIFY, replace_all, sanitized, search
+from ..gocompat.patterns import SIMPLIFY, compile_pattern, replace_all, sanitized, search
 from .data import ManifestData, Slot
 from .doubts import doubt_about, report_caution
+
+if TYPE_CHECKING:
+    from ..files.tazuna.genesis_secret import AllFields, FieldMapping
 
 # Its values are random and already stored, so one that looks odd is no accident.
 _NEVER_IN_DOUBT = "generated"
@@ -29,7 +33,7 @@ def assemble(
         field = UNKNOWN if text.at.unread else text_value(text)
         data.slots[key] = Slot(_value_or_report(key, field, "static", report), key.at)
     # A misspelt name under `all.hide` would let its value into the Secret.
-    hidden = [name for entry in definition.entries if entry.all for name in entry.all.hidden]
+    hidden = [name for entry in definition.entries if entry.all for name in entry.all.hide]
     for name in hidden if data.complete else ():
         if not (name in data.slots or name in data.empty or name in definition.templates):
             message = f'"hide" names {quote(name)}, which is not a key after any renames'
@@ -59,8 +63,8 @@ class _Picker:
         if entry.all:
             self._take_all(entry.all)
 
-    def _take_named(self, name: Text, mapping: FieldMapping) -> None:
-        entry, fields, key = self._entry, self._fields, mapping.key
+    def _take_named(self, name: Text, mapping: "FieldMapping") -> None:
+        entry, fields, key = self._entry, self._fields, mapping.map_to
         if name not in fields.values:
             if mapping.optional:
                 self._report_doubts(name, None, mapping.verbatim)
@@ -74,8 +78,8 @@ class _Picker:
         taken = None if mapping.decode else (entry, name)
         self._data.slots[key] = Slot(value, key.at, mapping.emit, mapping.verbatim, taken=taken)
 
-    def _take_whole(self, mapping: FieldMapping) -> None:
-        whole, key, verbatim = self._fields.whole, mapping.key, mapping.verbatim
+    def _take_whole(self, mapping: "FieldMapping") -> None:
+        whole, key, verbatim = self._fields.whole, mapping.map_to, mapping.verbatim
         if whole is None:
             whole = Failure(Cause.UNREADABLE, "cannot be taken whole", 'name its keys in "items"')
         name = Text.of("whole", key.at)
@@ -86,7 +90,7 @@ class _Picker:
                 self._report_own_doubt(Text.of(member, key.at), field, verbatim)
         self._data.slots[key] = Slot(value, key.at, mapping.emit, verbatim)
 
-    def _select(self, selection: Selection) -> dict[str, str] | None:
+    def _select(self, selection: "AllFields") -> dict[str, str] | None:
         """Map each field that `all` matches to its key. Returns None if they cannot be known."""
         entry, fields = self._entry, self._fields
         if isinstance(fields.rest, Failure):
@@ -98,7 +102,7 @@ class _Picker:
                 return _matching_keys(selection, unnamed)
         return None
 
-    def _take_all(self, selection: Selection) -> None:
+    def _take_all(self, selection: "AllFields") -> None:
         entry, fields, data = self._entry, self._fields, self._data
         if (keys := self._select(selection)) is None:
             data.complete = False
@@ -106,10 +110,10 @@ class _Picker:
         takes_any = any(
             name in fields.values or not mapping.optional for name, mapping in entry.items.items()
         )
-        sources: dict[str, str] = {mapping.key: name for name, mapping in entry.items.items()}
+        sources: dict[str, str] = {mapping.map_to: name for name, mapping in entry.items.items()}
         named_keys = set(sources)
         if entry.whole:
-            sources[entry.whole.key] = "whole"
+            sources[entry.whole.map_to] = "whole"
         for name, key in keys.items():
             field = _offered(fields)[name]
             if isinstance(field, NullField) or not field:
@@ -131,7 +135,7 @@ class _Picker:
             data.slots[key] = Slot(
                 value,
                 entry.at,
-                emit=selection.emit and key not in selection.hidden,
+                emit=selection.emit and key not in selection.hide,
                 verbatim=selection.verbatim,
                 origin=fields.origin,
                 taken=None if selection.decode else (entry, name),
@@ -143,7 +147,7 @@ class _Picker:
             nothing = Caution(f"finds no field with a value{matching} in {fields.origin}")
             report_caution(nothing, '"all"', entry.at, selection.verbatim, self._report)
 
-    def _value(self, name: Text, field: Field, *, decode: bool) -> Value | Unknown:
+    def _value(self, name: Text, field: Field, *, decode: str) -> Value | Unknown:
         if decode and isinstance(field, Value):
             try:
                 field = Value(base64.b64decode(b"".join(field.reveal().split()), validate=True))
@@ -192,19 +196,20 @@ def provider_label(entry: Entry) -> str:
     return f"provider {unquoted(entry.provider.name if entry.provider else '')}"
 
 
-def _matching_keys(selection: Selection, names: list[str]) -> dict[str, str]:
+def _matching_keys(selection: "AllFields", names: list[str]) -> dict[str, str]:
     """Map each name that `all` matches to its key. Raises ProblemError."""
     try:
-        matching = (name for name in names if not selection.match or search(selection.match, name))
+        pattern = compile_pattern(selection.match) if selection.match else None
+        matching = (name for name in names if not pattern or search(pattern, name))
         return {name: _renamed(selection, name) for name in matching}
     except TimeoutError:
         message = 'a regular expression of "all" takes too long'
         raise error(selection.at, message, SIMPLIFY) from None
 
 
-def _renamed(selection: Selection, name: str) -> str:
-    for pattern, replacement, _ in selection.renames:
+def _renamed(selection: "AllFields", name: str) -> str:
+    for rule in selection.rename:
         if len(name) > _MAX_NAME:
-            raise error(replacement.at, f"a name to rename has over {_MAX_NAME} characters")
-        name = replace_all(pattern, replacement, name)
+            raise error(rule.to.at, f"a name to rename has over {_MAX_NAME} characters")
+        name = replace_all(compile_pattern(rule.from_), rule.to, name)
     return sanitized(name) if selection.sanitize else name

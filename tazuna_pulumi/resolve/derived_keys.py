@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from ..core.plan import Definition, DockerLogin, Template
+from ..core.plan import Definition, Template
 from ..core.problems import Report, error, quote
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
@@ -24,6 +25,9 @@ from ..gocompat.template_values import (
 )
 from .data import DOCKER_CONFIG_KEY, ManifestData, Slot
 from .resolved import Values
+
+if TYPE_CHECKING:
+    from ..files.tazuna.genesis_secret import DockerRegistry
 
 _MAX_RENDERED = 128 * 1024 * 1024
 
@@ -159,7 +163,7 @@ def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -
     return Value(bytes(output)) if known else UNKNOWN
 
 
-def _docker_config(login: DockerLogin, keys: Scope) -> Value | Unknown:
+def _docker_config(login: "DockerRegistry", keys: Scope) -> Value | Unknown:
     found = {key: keys.get(key) for key in (login.username_key, login.password_key)}
     for key, value in found.items():
         if isinstance(value, Absent) and value.optional:

@@ -2,15 +2,18 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..core.plan import Definition, Entry, FieldMapping, Selection, Template
+from ..core.plan import Definition, Entry, Template
 from ..core.tree import Text
 from ..files.text.variables import ENVIRONMENT, VARS
-from ..gocompat.patterns import search
+from ..gocompat.patterns import compile_pattern, search
 from ..gocompat.template_syntax import used_names
 from .data import DOCKER_CONFIG_KEY
 from .derived_keys import parse
+
+if TYPE_CHECKING:
+    from ..files.tazuna.genesis_secret import AllFields, FieldMapping
 
 ANY = "*"
 """Stands for names that only the source knows."""
@@ -49,9 +52,9 @@ class _Fetched:
         """The name of a field and its mapping, by key and by the position of the entry."""
         for position, entry in enumerate(definition.entries):
             for field, mapping in entry.items.items():
-                self._named.setdefault(mapping.key, {})[position] = field, mapping
+                self._named.setdefault(mapping.map_to, {})[position] = field, mapping
             if entry.whole:
-                self._named.setdefault(entry.whole.key, {})[position] = ANY, entry.whole
+                self._named.setdefault(entry.whole.map_to, {})[position] = ANY, entry.whole
         self._taking_all = [n for n, entry in enumerate(definition.entries) if entry.all]
         self.names = {*self._named, *definition.static}
 
@@ -83,18 +86,18 @@ class _Fetched:
         return set().union(*map(self.of, keys))
 
 
-def _field_for(key: str, entry: Entry, selection: Selection) -> str:
+def _field_for(key: str, entry: Entry, selection: "AllFields") -> str:
     """Return the field that `all` would give this key. Empty if it can give none."""
-    for _, replacement, written in reversed(selection.renames):
+    for rule in reversed(selection.rename):
         # Of all renames, only a prefix or a suffix can be undone.
-        if not (written.strip("^$") == "(.*)" and (ends := _AFFIXES.fullmatch(replacement))):
+        if not (rule.from_.strip("^$") == "(.*)" and (ends := _AFFIXES.fullmatch(rule.to))):
             return ANY
         before, after = ends.groups()
         if not (inner := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", key)):
             return ANY if selection.sanitize else ""
         key = inner[1]
     with suppress(TimeoutError):
-        unmatched = selection.match and not search(selection.match, key)
+        unmatched = selection.match and not search(compile_pattern(selection.match), key)
         if key in entry.items or (unmatched and not selection.sanitize):
             return ""
     return key

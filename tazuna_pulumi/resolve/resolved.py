@@ -64,8 +64,8 @@ class Resolved(NamedTuple):
         """List the keys that the files name, present or not. None if no entry has `all`."""
         if not (selections := [entry.all for entry in self.definition.entries if entry.all]):
             return None
-        written = [item.key for item in self.definition.field_mappings()]
-        written += [key for each in selections for key in each.hidden]
+        written = [item.map_to for item in self.definition.field_mappings()]
+        written += [key for each in selections for key in each.hide]
         return sorted({*map(str, written), *self.values.keys() - self.unnamed})
 
     def texts(self) -> dict[str, str]:

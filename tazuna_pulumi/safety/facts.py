@@ -197,3 +197,9 @@ class Decision(NamedTuple):
 def cluster_name(cluster: Mapping[str, Any]) -> str | None:
     """Return the name by which the user and the anchor know a cluster."""
     return cluster.get("clusterId") or cluster.get("server")
+
+
+def own_secrets(remembered: Remembered) -> dict[str, StoredSecret]:
+    """Pick this component's Secrets from those of the stack's state."""
+    stored = remembered.get("storedSecrets") or ()
+    return {each["secret"]: each for each in stored if each["owner"] == remembered.get("owner")}

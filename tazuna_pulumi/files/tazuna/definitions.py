@@ -4,25 +4,16 @@ from collections.abc import Iterator
 
 from ...core.annotations import LAST_APPLIED
 from ...core.desired import Target
-from ...core.plan import (
-    DOCKER_CONFIG_TYPE,
-    Definition,
-    DockerLogin,
-    Entry,
-    FieldMapping,
-    Rename,
-    Selection,
-    Template,
-)
+from ...core.plan import DOCKER_CONFIG_TYPE, Definition, Entry, Template
 from ...core.problems import Report, quote
 from ...core.tree import EMPTY, Map, Text, field, tainted_texts
 from ...gocompat.patterns import compile_pattern, unknown_references
-from ..text.models import validate
+from ..text.models import M, validate
 from ..text.reading import File, read_text
 from ..text.variables import Variables, not_public, refuse_variables
 from ..text.yaml_reader import parse_yaml
 from .declarations import Declarations
-from .genesis_secret import AllFields, GenesisSecret, GenesisSpec, NamedField, Whole
+from .genesis_secret import AllFields, DockerRegistry, GenesisSecret, GenesisSpec, NamedField
 from .manifests import Manifest
 
 
@@ -104,25 +95,26 @@ class _Builder:
                 name = default
             provider = None if name is None or uri is None else providers.find(name, report)
             verbatim = entry.verbatim or self._spec.verbatim
-            with self._report.collecting():
+            items = self._items(entry.items, verbatim)
+            if not entry.all or _has_valid_patterns(entry.all, self._report):
                 yield Entry(
                     provider=provider,
                     uri=entry.uri if uri is None else uri,
-                    items=self._items(entry.items, verbatim),
+                    items=items,
                     prefer_label=entry.prefer_label,
-                    all=_selection(entry.all, verbatim) if entry.all else None,
-                    whole=_field_mapping(entry.whole, verbatim) if entry.whole else None,
+                    all=entry.all and _inheriting(entry.all, verbatim),
+                    whole=entry.whole and _inheriting(entry.whole, verbatim),
                     at=entry.at,
                 )
 
-    def _items(self, items: dict[Text, NamedField], verbatim: bool) -> dict[Text, FieldMapping]:
-        mappings: dict[Text, FieldMapping] = {}
+    def _items(self, items: dict[Text, NamedField], verbatim: bool) -> dict[Text, NamedField]:
+        mappings: dict[Text, NamedField] = {}
         for written, options in items.items():
             if (name := self._fill(written)) is None:
                 continue
             if name in mappings:
                 self._report.error(written.at, f"this names {quote(name)} a second time")
-            mappings[name] = _field_mapping(options, verbatim, name)
+            mappings[name] = _inheriting(options, verbatim, map_to=options.map_to or name)
         return mappings
 
     def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
@@ -140,13 +132,13 @@ class _Builder:
                         self._report.error(path.at, f"the template {file.name} is empty", hint)
                     yield key, Template(Text.of(text, path.at), file.name)
 
-    def login(self) -> DockerLogin | None:
+    def login(self) -> DockerRegistry | None:
         registry = self._spec.docker_registry
         if not registry or (server := self._fill(registry.server, public=False)) is None:
             return None
         if not server:
             self._report.error(server.at, '"server" is empty once its variables are filled in')
-        return DockerLogin(server, registry.username_key, registry.password_key, registry.at)
+        return registry.model_copy(update={"server": server})
 
     def targets(self) -> Iterator[Target]:
         spec = self._spec
@@ -182,38 +174,20 @@ class _Builder:
         return annotations
 
 
-def _field_mapping(options: NamedField | Whole, verbatim: bool, name: Text = EMPTY) -> FieldMapping:
-    return FieldMapping(
-        key=options.map_to or name,
-        decode=bool(options.decode),
-        optional=options.optional,
-        emit=options.emit,
-        verbatim=verbatim or options.verbatim,
-    )
+def _inheriting(part: M, verbatim: bool, **fields: object) -> M:
+    """Copy a part of an entry with these fields, and with the entry's `verbatim`."""
+    return part.model_copy(update={**fields, "verbatim": True} if verbatim else fields)
 
 
-def _selection(written: AllFields, verbatim: bool) -> Selection:
-    """Read `all` of an entry with this `verbatim`. Raises ProblemError for all bad patterns."""
-    compiling, match, renames = Report(), None, []
+def _has_valid_patterns(selection: AllFields, report: Report) -> bool:
+    compiling = Report(parent=report)
     with compiling.collecting():
-        match = compile_pattern(written.match) if written.match else None
-    for rule in written.rename:
+        if selection.match:
+            compile_pattern(selection.match)
+    for rule in selection.rename:
         with compiling.collecting():
-            pattern = compile_pattern(rule.from_)
-            renames.append(Rename(pattern, rule.to, rule.from_))
-            for reference in unknown_references(pattern, rule.to):
+            for reference in unknown_references(compile_pattern(rule.from_), rule.to):
                 message = f'{quote(reference)} is no group of "from"'
                 hint = "write ${1}_x where a letter, a digit or _ follows the group"
                 compiling.error(rule.to.at, message, hint)
-    compiling.raise_errors()
-    return Selection(
-        match=match,
-        renames=tuple(renames),
-        sanitize=written.sanitize,
-        decode=bool(written.decode),
-        keep_empty=written.keep_empty,
-        emit=written.emit,
-        hidden=written.hide,
-        verbatim=verbatim or written.verbatim,
-        at=written.at,
-    )
+    return not compiling.failed

@@ -44,6 +44,9 @@ class Whole(Model):
     optional: ClassVar[bool] = False
 
 
+FieldMapping = NamedField | Whole
+
+
 def _from_flag(node: Node) -> Node | None:
     if isinstance(flag := boolean(node), bool):
         return Map.of(node.at) if flag else None

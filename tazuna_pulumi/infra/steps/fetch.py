@@ -47,7 +47,7 @@ def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generat
     In each manifest's result, a value that comes from an Output or is generated is unknown yet.
     """
     arguments = run.arguments
-    generation = Generation(plan.providers, run.mode, hold_unused=bool(arguments.only))
+    generation = Generation(plan.providers, run.mode, arguments)
     run.gates.on_failure.append(lambda _: generation.abandon())
     inputs = {} if arguments.inputs is None else arguments.inputs
     run.sources.supplied = {"pulumi": inputs, "generated": generation.promise}
@@ -56,7 +56,7 @@ def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generat
     import_module("pulumi_kubernetes.core.v1")
     results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
     run.late_values.expect(results)
-    run.diagnostics.log()
+    run.report.log()
     run.report.raise_errors()
     if not plan.complete:
         message = "the manifests depend on Terraform state, which this preview may not read"

@@ -56,7 +56,7 @@ async def _keys(manifests: Sequence[Manifest]) -> Any:
         if not (result := await manifest.final()).complete:
             return sdk.unknown()
         # A preview cannot always tell whether an optional key will be there.
-        optional = (item.key for item in manifest.definition.field_mappings() if item.optional)
+        optional = (item.map_to for item in manifest.definition.field_mappings() if item.optional)
         names = sorted({*result.values, *map(str, optional)})
         found |= {target.id: names for target in manifest.definition.targets}
     return json.dumps(found, sort_keys=True)

@@ -19,7 +19,6 @@ from ...safety.compare import will_be_written
 from ...safety.facts import Desired, DesiredSummary, Facts, Live, Obstacle, cluster_name
 from ...safety.rules import is_worth_waiting_for_namespaces
 from .. import sdk
-from ..diagnostics import as_run_error
 from ..generation import forecast_serials
 from ..manifest import Manifest
 from ..mode import Route
@@ -43,18 +42,16 @@ class Cluster(NamedTuple):
 class Observation(NamedTuple):
     facts: Facts
     cluster: Cluster
-    history: History
     observer: Observer
-    """Holds the live Secrets as they were seen, which the facts only describe."""
+    """Holds the deployed and the live Secrets, which the facts only describe."""
 
 
 async def connect(run: ComponentRun, plan: Plan, children: Children) -> Cluster:
     """Find the cluster as the Kubernetes plugin will, and refuse a context that the files bar."""
     route = await children.kubernetes.route()
-    with as_run_error():
-        connection = run.mode.connect(route, plan.guard, run.component)
-        refuse_other_cluster(plan, connection)
-        return Cluster(route._replace(context=connection.context), SecretsApi(connection))
+    connection = run.mode.connect(route, plan.guard, run.component)
+    refuse_other_cluster(plan, connection)
+    return Cluster(route._replace(context=connection.context), SecretsApi(connection))
 
 
 async def observe(
@@ -75,14 +72,9 @@ async def observe(
     if with_state:
         urn = await sdk.settle(run.component.urn)
         history = await run.state.history(urn, run.names, cluster_name(desired))
-        adopting = desired["adopt"] and cluster_is_known and not obstacle
-        with as_run_error():
-            await children.generation.forecast(
-                history,
-                [manifest.early for manifest in children.manifests],
-                cluster.api if adopting else None,
-                overwrites=run.arguments.overwrites,
-            )
+        adopting = cluster.api if desired["adopt"] and cluster_is_known and not obstacle else None
+        results = [manifest.early for manifest in children.manifests]
+        await children.generation.forecast(history, results, adopting)
     remembered = history.remembered.copy()
     if remembered.get("storedSecrets") is not None:
         switch = await children.kubernetes.plan_switch(history, cluster.api.connection)
@@ -97,7 +89,7 @@ async def observe(
         facts.live["obstacle"] = obstacle
     elif cluster_is_known:
         facts = facts._replace(live=await _observe_live(run, children.manifests, observer, facts))
-    return Observation(facts, cluster, history, observer)
+    return Observation(facts, cluster, observer)
 
 
 def summarise(

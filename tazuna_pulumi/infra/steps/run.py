@@ -6,7 +6,7 @@ import pulumi
 
 from ...contract import Run
 from ...core.arguments import Arguments
-from ..diagnostics import Diagnostics
+from ..diagnostics import ComponentReport
 from ..gates import Gates
 from ..manifest import LateValues
 from ..mode import Mode
@@ -26,8 +26,7 @@ class ComponentRun:
         options: pulumi.ResourceOptions,
         mode: Mode,
     ) -> None:
-        self.diagnostics = Diagnostics()
-        self.report = self.diagnostics.report
+        self.report = ComponentReport()
         arguments.check(self.report)
         check_retention(options, arguments.spelling, self.report)
         self.report.raise_errors()
@@ -38,7 +37,7 @@ class ComponentRun:
         self.options = options
         self.mode = mode
         self.gates = Gates()
-        self.late_values = LateValues(self.diagnostics)
+        self.late_values = LateValues(self.report)
         # An update always needs the state, so the engine can send it while the sources answer.
         self.state = StackState(eager=not mode.preview)
         default = "tazuna.yaml" if arguments.spec is None else "spec"

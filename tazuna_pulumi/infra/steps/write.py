@@ -12,9 +12,8 @@ from ...kube.client import WORKERS, Forbidden
 from ...resolve.resolved import Resolved
 from ...safety import patches
 from ...safety.compare import will_be_written
-from ...safety.facts import CLAIMS, Action, Facts, Live, Remembered
+from ...safety.facts import CLAIMS, Action, Facts, Live, Remembered, own_secrets
 from .. import sdk
-from ..diagnostics import as_run_error
 from ..generation import stored_serials
 from ..manifest import Manifest
 from ..observer import Observer
@@ -55,9 +54,8 @@ async def claim_secrets(run: ComponentRun, children: Children, verdict: Verdict)
     for manifest in children.manifests:
         await manifest.released
     owner = await sdk.settle(children.anchor.owner)
-    with as_run_error():
-        await children.generation.confirm()
-        await asyncio.to_thread(perform, claims, verdict.observation.observer, owner)
+    await children.generation.confirm()
+    await asyncio.to_thread(perform, claims, verdict.observation.observer, owner)
 
 
 async def write_secrets(run: ComponentRun, children: Children, verdict: Verdict) -> None:
@@ -79,13 +77,9 @@ class _Writer:
         self._owner = owner
         self._actions = verdict.decision.actions
         self._api = verdict.observation.cluster.api
-        self._deployed = verdict.observation.history.deployed
-        self._facts = facts = verdict.observation.facts
-        self._stored = {
-            each["secret"]: each
-            for each in facts.remembered.get("storedSecrets") or ()
-            if each["owner"] == facts.remembered.get("owner")
-        }
+        self._deployed = verdict.observation.observer.deployed
+        self._facts = verdict.observation.facts
+        self._stored = own_secrets(self._facts.remembered)
         self._requests = asyncio.Semaphore(WORKERS)
 
     async def write_manifest(self, manifest: Manifest) -> None:
@@ -130,8 +124,7 @@ class _Writer:
             # Another Secret may have been refused meanwhile, which ends the run.
             run_has_failed = self._children.secrets[secret.id].may_write.has_failed
             if actions and not self._preview and not run_has_failed:
-                with as_run_error():
-                    await asyncio.to_thread(perform, actions, observer, self._owner)
+                await asyncio.to_thread(perform, actions, observer, self._owner)
         self._let_the_plugin_write(secret)
 
     def _facts_about(self, secret: DesiredSecret, result: Resolved, live: Live) -> Facts:
