@@ -5,8 +5,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from ..contract import Failure
-from ..core.problems import Report, error
+from ..core.problems import Report
 from ..onboarding.reporting import Outcome, Progress
 from .arguments import DEFAULT_SOURCE
 from .selection import checked_plans, connect
@@ -16,10 +15,7 @@ _PROGRESS = Progress(log_progress)
 
 
 def main(arguments: Namespace, report: Report) -> int:
-    try:
-        outcome = _TASKS[arguments.task](arguments, report)
-    except Failure as failure:
-        raise error(failure.at, failure.message, failure.hint) from None
+    outcome = _TASKS[arguments.task](arguments, report)
     show_problems(report)
     print(*table(outcome.rows), outcome.summary, sep="\n")
     if outcome.steps:

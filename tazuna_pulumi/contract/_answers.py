@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ..core.plan import Entry
 from ..core.problems import ProblemError
 from ..core.values import UNKNOWN, Unknown, Value
-from ..gocompat.patterns import compile_pattern, search
+from ..gocompat.patterns import SECONDS, compile_pattern
 from ..net.failure import Cause, Failure
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Request(NamedTuple):
         if self.whole or name in self.keys:
             return True
         try:
-            return self.all and (self.match is None or bool(search(self.match, name)))
+            return self.all and bool(not self.match or self.match.search(name, timeout=SECONDS))
         except TimeoutError:
             return True
 
@@ -97,12 +97,12 @@ class Later(NamedTuple):
     """What is known already, with UNKNOWN for the rest. Its keys are checked at once."""
     awaited: Sequence[object]
     """Awaitables or Pulumi Inputs. The Secrets that use the answer depend on these."""
-    then: Callable[[Sequence[object]], Fields | Failure | ProblemError]
+    then: Callable[[Sequence[object]], Fields | ProblemError]
     """Takes their results in order, with UNKNOWN for each that a preview cannot know."""
 
 
-Answer: TypeAlias = Fields | Later | Failure | ProblemError
-"""A ProblemError holds problems located in the source's own file."""
+Answer: TypeAlias = Fields | Later | ProblemError
+"""A Failure is one kind of ProblemError. Any other holds problems in the source's own file."""
 
 
 def text_value(text: str) -> Value | Failure:

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
@@ -13,12 +13,8 @@ from ..core.problems import ProblemError
 from ..core.tree import Text
 from ..files.text.models import Model
 from ..files.text.reading import MAX_BYTES, File, read_bytes, read_text
-from ..net.failure import Failure
 from ..net.limits import time_limit
 from ._answers import Answer, Request
-
-if TYPE_CHECKING:
-    from .storing import Destination
 
 C = TypeVar("C", bound=Model)
 T = TypeVar("T")
@@ -52,10 +48,10 @@ class Run:
             if key not in self._results:
                 try:
                     self._results[key] = make()
-                except (Failure, ProblemError) as failure:
+                except ProblemError as failure:
                     self._results[key] = failure
         result: T = self._results[key]
-        if isinstance(result, Failure | ProblemError):
+        if isinstance(result, ProblemError):
             raise result
         return result
 
@@ -127,14 +123,6 @@ class Provider(ABC, Generic[C]):
         Every call to the source has a timeout. A Failure or ProblemError that is raised
         answers every request.
         """
-
-    @classmethod
-    def open_destination(cls, place: str, run: Run) -> "Destination":
-        """Return where `import secrets` stores items, for a built-in type that can store them.
-
-        `place` is what follows "://" in `--to`. This reads nothing, and raises Failure.
-        """
-        raise NotImplementedError
 
 
 def _frozen(setting: object) -> Hashable:

@@ -26,7 +26,10 @@ class ImportedSecret:
 
 
 class Destination(ABC):
-    """The place in a source that `--to` names. Its methods raise Failure."""
+    """The place in a source that `--to` names. Its methods raise Failure.
+
+    It is made from what follows "://" and the run, and reads nothing at that time.
+    """
 
     holds_empty_values: ClassVar[bool] = True
 

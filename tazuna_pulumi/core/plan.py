@@ -8,8 +8,6 @@ from .problems import NOWHERE, Location, Report, quote
 from .tree import Text
 
 if TYPE_CHECKING:
-    from regex import Pattern
-
     from ..files.tazuna.genesis_secret import AllFields, DockerRegistry, FieldMapping
     from ..files.text.models import Model
     from ..files.text.variables import Variables
@@ -97,7 +95,7 @@ class Definition(NamedTuple):
 class ContextGuard(NamedTuple):
     """The kubeconfig contexts that the Secrets may go to."""
 
-    patterns: "tuple[tuple[Text, Pattern[str]], ...]" = ()
+    patterns: tuple[Text, ...] = ()
     match_all: bool = False
     named: tuple[Text, ...] = ()
     """The contexts that single Secrets name. Each must be the one that they all go to."""

@@ -1,7 +1,7 @@
 """Located problems, the report that collects them, and the exception that carries them."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
@@ -155,6 +155,12 @@ def listing(names: Iterable[str]) -> str:
     names = list(names)
     more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
     return (", ".join(map(quote, names[:_MAX_LISTED])) or "none") + more
+
+
+def shortened(lines: Sequence[str], noun: str) -> list[str]:
+    """Keep the first lines, and count the others."""
+    more = len(lines) - _MAX_LISTED
+    return [*lines[:_MAX_LISTED], f"and {count(more, f'more {noun}')}"] if more > 0 else list(lines)
 
 
 def count(number: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 from unicodedata import category
 
-from ..core.problems import Location, error, quote
+from ..core.problems import error, quote
 from ..core.tree import Text
 
 if TYPE_CHECKING:
@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 
 _REFERENCE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 # Unlike Go's, these patterns can backtrack for hours.
-_SECONDS = 2.0
-SIMPLIFY = "remove repeats that hold repeats"
+SECONDS = 2.0
 
 
 @cache
@@ -35,33 +34,30 @@ def compile_pattern(text: Text) -> "Pattern[str]":
 
 
 @contextmanager
-def located_timeout(at: Location) -> Iterator[None]:
-    """Turn a search that takes too long into a ProblemError at the pattern's place."""
+def _compiled(pattern: Text) -> Iterator["Pattern[str]"]:
+    """Give the compiled pattern, and turn a search that takes too long into a ProblemError."""
     try:
-        yield
+        yield compile_pattern(pattern)
     except TimeoutError:
-        raise error(at, "this regular expression takes too long", SIMPLIFY) from None
+        hint = "remove repeats that hold repeats"
+        raise error(pattern.at, "this regular expression takes too long", hint) from None
 
 
-def matches_whole(pattern: "Pattern[str]", text: str, at: Location) -> bool:
-    """Match all of `text`. Raises ProblemError if that takes too long."""
-    with located_timeout(at):
-        return bool(pattern.fullmatch(text, timeout=_SECONDS))
+def matches(pattern: Text, text: str, *, whole: bool = False) -> bool:
+    """Search `text`, or match the `whole` of it. Raises ProblemError."""
+    with _compiled(pattern) as compiled:
+        return bool((compiled.fullmatch if whole else compiled.search)(text, timeout=SECONDS))
 
 
-def search(pattern: "Pattern[str]", text: str, start: int = 0) -> "Match[str] | None":
-    """Search with a time limit. Raises TimeoutError."""
-    return pattern.search(text, start, timeout=_SECONDS)
-
-
-def replace_all(pattern: "Pattern[str]", replacement: str, text: str) -> str:
+def replace_all(pattern: Text, replacement: str, text: str) -> str:
     """Replace every match. As in Go, an empty match right after another does not count."""
     pieces, end, start = [], 0, 0
-    while start <= len(text) and (match := search(pattern, text, start)):
-        pieces.append(text[end : match.start()])
-        if match.end() > end or match.start() == 0:
-            pieces.append(_expand(replacement, match))
-        end, start = match.end(), max(match.end(), start + 1)
+    with _compiled(pattern) as compiled:
+        while start <= len(text) and (match := compiled.search(text, start, timeout=SECONDS)):
+            pieces.append(text[end : match.start()])
+            if match.end() > end or match.start() == 0:
+                pieces.append(_expand(replacement, match))
+            end, start = match.end(), max(match.end(), start + 1)
     return "".join(pieces) + text[end:]
 
 

@@ -12,7 +12,8 @@ class Serving:
     """One component's construction."""
 
     def __init__(self, run: str) -> None:
-        """`run` is equal for the components of one preview or update."""
+        """Become the current one. `run` is equal for the components of one preview or update."""
+        _CURRENT.set(self)
         self.shared = _RUNS.setdefault(run, {})
         self.failed: Awaitable[object] | None = None
         """Raises all that is wrong, once the constructor has raised what it could see."""
@@ -20,10 +21,3 @@ class Serving:
     @staticmethod
     def current() -> "Serving | None":
         return _CURRENT.get()
-
-    def begin(self) -> None:
-        _CURRENT.set(self)
-
-    async def failure(self) -> None:
-        if self.failed:
-            await self.failed

@@ -11,11 +11,12 @@ from ..core.annotations import FIELD_MANAGER
 from ..core.desired import Object
 from ..core.problems import NOWHERE, ProblemError, error, listing, quote
 from ..net.http import HttpRequest, Reply
+from ..net.limits import TooLarge
 from ..net.threads import parallel_map
 from .bodies import has_values, is_page, is_secret
 from .credentials import KUBECTL_HINT
 from .kubeconfig import Connection
-from .transport import ReplyTooLarge, Transport, forbids, is_status
+from .transport import Transport, forbids, is_status
 
 WORKERS = 8
 # A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
@@ -73,7 +74,7 @@ class SecretsApi:
             query["limit"] = str(page_sizes[0])
             try:
                 reply = self._transport.send(self._request("GET", namespace, query, accept=accept))
-            except ReplyTooLarge:
+            except TooLarge:
                 del page_sizes[0]
                 if not page_sizes:
                     raise

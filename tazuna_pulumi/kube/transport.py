@@ -2,20 +2,15 @@
 
 import threading
 
-from ..core.problems import NOWHERE, Problem, ProblemError, error
-from ..net.failure import Failure
+from ..core.problems import NOWHERE, error
 from ..net.http import Endpoint, HttpClient, HttpRequest, Reply, Unreachable
-from ..net.limits import TIMEOUT_HINT, TooLarge, time_limit
+from ..net.limits import TIMEOUT_HINT, time_limit
 from ..net.retries import RetryPolicy
 from .credentials import KUBECTL_HINT, Credentials, sign_in
 from .kubeconfig import Connection
 
 _TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
 _NOT_SIGNED_IN = ("system:anonymous", "cannot impersonate resource")
-
-
-class ReplyTooLarge(ProblemError):
-    """A reply passed the size limit. A list can then ask again for a smaller page."""
 
 
 def is_status(reply: Reply, *statuses: int) -> bool:
@@ -50,14 +45,9 @@ class Transport:
             if reply.status == 401:
                 credentials = sign_in(self._connection, self._timeout, refused=credentials)
                 reply = self._client_for(credentials).send(request)
-        except TooLarge as failure:
-            raise ReplyTooLarge(Problem(NOWHERE, failure.message, KUBECTL_HINT)) from None
-        except Unreachable as failure:
-            raise self._unreachable(failure.reason) from None
-        except Failure as failure:
-            raise error(NOWHERE, failure.message, failure.hint) from None
-        except ValueError as failure:
-            raise self._unreachable(type(failure).__name__) from None
+        except (Unreachable, ValueError) as failure:
+            reason = failure.reason if isinstance(failure, Unreachable) else type(failure).__name__
+            raise error(NOWHERE, f"cannot reach {self.address} ({reason})", KUBECTL_HINT) from None
         status = f"HTTP status {reply.status}"
         if reply.status == 401 or forbids(reply, *_NOT_SIGNED_IN):
             raise error(NOWHERE, f"cannot sign in to {self.address}: {status}", KUBECTL_HINT)
@@ -97,6 +87,3 @@ class Transport:
             retries=retries,
             headers=credentials.headers,
         )
-
-    def _unreachable(self, reason: str) -> ProblemError:
-        return error(NOWHERE, f"cannot reach {self.address} ({reason})", KUBECTL_HINT)

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from ..core.problems import NOWHERE, Location
+from ..core.problems import NOWHERE, Location, Problem, ProblemError
 
 
 class Cause(Enum):
@@ -18,14 +18,15 @@ class Cause(Enum):
     """The item exists, but gives no exact value."""
 
 
-class Failure(Exception):
+class Failure(ProblemError):
     """Why an item or a field cannot be had. Never holds a value or a source's own output.
 
     `hint` says how to fix it. `at` is for a place in the source's own file.
     """
 
     def __init__(self, cause: Cause, message: str, hint: str = "", at: Location = NOWHERE) -> None:
-        super().__init__(message)
+        super().__init__(Problem(at, message, hint))
+        self.args = (message,)
         self.cause = cause
         self.message = message
         self.hint = hint

@@ -4,21 +4,22 @@ import base64
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from ..contract import Run
 from ..contract.storing import Destination, ImportedSecret
 from ..core.desired import Object
-from ..core.problems import NOWHERE, Report, count, error, listing, quote
+from ..core.problems import NOWHERE, Location, Report, count, error, listing, quote
 from ..core.tree import Text
 from ..core.values import Value
 from ..files.text.new_files import in_the_way, write_new
 from ..files.text.yaml_writer import OneLine
-from ..gocompat.patterns import compile_pattern, search
+from ..gocompat.patterns import compile_pattern, matches
 from ..kube.client import SecretsApi
 from ..kube.kubeconfig import Connection
-from ..providers.registry import BUILT_IN, built_in, destination_forms
+from ..providers.registry import BUILT_IN, destination_forms
 from ..resolve.data import TLS_TYPE
 from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
@@ -101,17 +102,14 @@ class SecretsImport:
         return Outcome(f"Imported {imported} to {self._folder / ROOT_FILE}.", steps, rows)
 
     def _live_secrets(self, cluster: Connection, selection: Selection) -> Iterator[Object]:
-        pattern = compile_pattern(Text.of(selection.name_regex))
+        compile_pattern(pattern := Text.of(selection.name_regex, Location("--name-regex")))
         api = SecretsApi(cluster)
         namespaces = list(dict.fromkeys(selection.namespaces))
         for namespace in self._progress.over("reading namespace", namespaces):
             if (found := api.list_whole(namespace, selection.label_selector)) is None:
                 hint = 'the user needs the verb "list" on secrets there'
                 raise error(NOWHERE, f"cannot list the Secrets in {quote(namespace)}", hint)
-            try:
-                chosen = [each for each in found if search(pattern, each.partition("/")[2])]
-            except TimeoutError:
-                raise error(NOWHERE, "--name-regex takes too long") from None
+            chosen = [each for each in found if matches(pattern, each.partition("/")[2])]
             if not chosen:
                 message = f"no Secret in the namespace {quote(namespace)} is selected"
                 self._report.warning(NOWHERE, message)
@@ -211,7 +209,8 @@ def _open_destination(uri: str, run: Run) -> tuple[str, Destination]:
     scheme, _, place = uri.partition("://")
     for type_name, entry in BUILT_IN.items():
         if entry.destination_form.startswith(f"{scheme}://"):
-            return type_name, built_in(type_name).open_destination(place, run)
+            storing = import_module(f"..providers.{entry.module}.storing", __package__)
+            return type_name, storing.Storage(place, run)
     raise error(NOWHERE, "--to names no source that can be written", f"write {destination_forms()}")
 
 

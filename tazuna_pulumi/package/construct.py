@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pulumi
+from pulumi.provider import ConstructResult
 
 from ..core.arguments import ARGUMENTS, spell
 from ..core.problems import choices, quote
@@ -29,7 +30,7 @@ class _PackageComponent(TazunaSecrets):
 
 def construct(
     kind: str, name: str, inputs: Mapping[str, Any], options: pulumi.ResourceOptions
-) -> tuple[pulumi.Resource, dict[str, Any]]:
+) -> ConstructResult:
     """Make the component, and return it with its outputs. Problems are raised as a RunError."""
     if kind != COMPONENT_TYPE:
         raise pulumi.RunError(f"the package has no resource {quote(kind)}, only {COMPONENT_TYPE}")
@@ -40,7 +41,7 @@ def construct(
     given = {**inputs, "spec": _restore_integers(inputs.get("spec"))}
     arguments = {_ARGUMENT_BY_INPUT[key]: value for key, value in given.items()}
     component = _PackageComponent(name, **arguments, opts=options)
-    return component, component.outputs()
+    return ConstructResult(component.urn, component.outputs())
 
 
 def _restore_integers(node: object, *, generated: bool = False, key: str = "") -> object:

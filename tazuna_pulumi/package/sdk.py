@@ -3,7 +3,7 @@
 import asyncio
 import contextvars
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -17,10 +17,7 @@ from pulumi.runtime import rpc
 from pulumi.runtime.proto.provider_pb2 import ConstructRequest, ConstructResponse
 from pulumi.runtime.stack import wait_for_rpcs
 
-Build = Callable[
-    [Mapping[str, Any], pulumi.ResourceOptions], tuple[pulumi.Resource, dict[str, Any]]
-]
-"""Takes the inputs and the options, and returns a resource and its outputs."""
+from ..infra.serving import Serving
 
 # Each resource that is being registered holds a thread, and the engine sets its own limit.
 _THREADS = 1024
@@ -89,41 +86,40 @@ class ConstructRunner:
         loop.set_exception_handler(lambda *_: None)
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
-    def run(
-        self, request: ConstructRequest, build: Build, explain: Callable[[], Awaitable[object]]
-    ) -> ConstructResponse:
-        """Run one construct to its end. After a RunError, `explain` may raise a fuller one."""
-        running = self._run(request, _Adapter(request, build), explain)
+    def run(self, request: ConstructRequest) -> ConstructResponse:
+        running = self._run(request)
         # The SDK keeps its settings in the context, so each construct gets an empty one.
         future = contextvars.Context().run(asyncio.run_coroutine_threadsafe, running, self._loop)
         return future.result()
 
-    async def _run(
-        self, request: ConstructRequest, adapter: Provider, explain: Callable[[], Awaitable[object]]
-    ) -> ConstructResponse:
+    async def _run(self, request: ConstructRequest) -> ConstructResponse:
         # The import registers the class that a caller's Kubernetes provider is read back as.
         import_module("pulumi_kubernetes")
-        servicer = ProviderServicer(adapter, [], self._engine_address)
+        servicer = ProviderServicer(_Adapter(request), [], self._engine_address)
+        serving = Serving(request.monitorEndpoint)
         try:
             response = await servicer.Construct(request, None)
         except pulumi.RunError:
-            await explain()
+            if serving.failed:
+                await serving.failed
             raise
         await wait_for_rpcs()
         return response
 
 
 class _Adapter(Provider):
-    """Calls `build` with the options as the caller gave them, some of which the SDK loses."""
+    """Calls `construct` with the options as the caller gave them, some of which the SDK loses."""
 
-    def __init__(self, request: ConstructRequest, build: Build) -> None:
+    def __init__(self, request: ConstructRequest) -> None:
         super().__init__("")
         self._request = request
-        self._build = build
 
     def construct(
         self, name: str, resource_type: str, inputs: Any, options: Any = None
     ) -> ConstructResult:
+        # Imported late, because a refresh or a destroy constructs nothing.
+        from .construct import construct
+
         request = self._request
         # The SDK reads the timeouts, and then drops them.
         timeouts = request.customTimeouts
@@ -136,8 +132,7 @@ class _Adapter(Provider):
             options.retain_on_delete = None
         if request.dryRun:
             options.depends_on = [_read_dependency(urn) for urn in request.dependencies]
-        resource, outputs = self._build(inputs, options)
-        return ConstructResult(resource.urn, outputs)
+        return construct(resource_type, name, inputs, options)
 
 
 def _read_dependency(urn: str) -> pulumi.Resource:

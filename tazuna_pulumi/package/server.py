@@ -4,20 +4,17 @@ import json
 import logging
 import os
 import time
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NoReturn
 
 import grpc
-import pulumi
 from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as messages
 
 from .. import __version__
 from ..core.problems import quote
-from ..infra.serving import Serving
 from .failure import stop_the_update
 from .resources import ResourceServicer
 from .schema import SCHEMA
@@ -34,17 +31,8 @@ class _Plugin(ResourceServicer):
         self._runner = ConstructRunner(engine_address)
 
     def Construct(self, request: messages.ConstructRequest, context: Any) -> Any:
-        serving = Serving(request.monitorEndpoint)
-
-        def build(inputs: Mapping[str, Any], options: pulumi.ResourceOptions) -> Any:
-            # Imported late, because a refresh or a destroy constructs nothing.
-            from .construct import construct
-
-            serving.begin()
-            return construct(request.type, request.name, inputs, options)
-
         try:
-            return self._runner.run(request, build, serving.failure)
+            return self._runner.run(request)
         except Exception as failure:
             shown = stop_the_update(request, self._engine_address, str(failure))
             message = f"the component {quote(request.name)} failed" if shown else str(failure)

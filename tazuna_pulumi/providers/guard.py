@@ -10,7 +10,7 @@ from traceback import walk_tb
 from typing import Any, TypeVar
 
 from ..contract import Cause, Failure, Model, Provider, quote
-from ..core.problems import NOWHERE, Location, Problem, ProblemError, Report, error
+from ..core.problems import NOWHERE, Location, Problem, ProblemError, Report
 from .registry import BUILT_IN, built_in
 
 T = TypeVar("T")
@@ -20,13 +20,11 @@ _ENTRY_POINT_GROUP = "tazuna_pulumi.providers"
 _RESERVED = ("name", "type")
 
 
-def guarded(
-    name: str, module: str, call: Callable[..., T], *arguments: Any
-) -> T | Failure | ProblemError:
+def guarded(name: str, module: str, call: Callable[..., T], *arguments: Any) -> T | ProblemError:
     """Call the provider's code in `module`. Return its result, or a failure whatever it raises."""
     try:
         return call(*arguments)
-    except (Failure, ProblemError) as failure:
+    except ProblemError as failure:
         return failure
     except (Exception, SystemExit) as unexpected:
         message = f"the provider {quote(name)} failed with {_describe(unexpected, module)}"
@@ -50,10 +48,8 @@ def _describe(exception: BaseException, module: str) -> str:
     return f"{kind} at {places[-1]}" if places else kind
 
 
-def report_failure(failure: Failure | ProblemError, at: Location, report: Report) -> None:
+def report_failure(failure: ProblemError, at: Location, report: Report) -> None:
     """Report the failure as errors. One that has no place of its own is put at `at`."""
-    if isinstance(failure, Failure):
-        failure = error(failure.at, failure.message, failure.hint)
     for problem in failure.problems or [Problem(at, "the provider failed, and gave no reason")]:
         report.error(at if problem.at == NOWHERE else problem.at, problem.message, problem.hint)
 

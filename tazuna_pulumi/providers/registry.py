@@ -14,7 +14,7 @@ class BuiltIn(NamedTuple):
     module: str
     class_name: str
     destination_form: str = ""
-    """How `import secrets --to` names a place in the source, if the provider can store items."""
+    """How `import secrets --to` names a place in the source, if it has a `storing.Storage`."""
 
 
 BUILT_IN = {

@@ -11,7 +11,7 @@ from ..core.plan import Definition, Entry
 from ..core.problems import NOWHERE, Report, error, quote, unquoted
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
-from ..gocompat.patterns import SIMPLIFY, compile_pattern, replace_all, sanitized, search
+from ..gocompat.patterns import matches, replace_all, sanitized
 from .data import ManifestData, Slot
 from .doubts import doubt_about, report_caution
 
@@ -99,7 +99,8 @@ class _Picker:
         elif fields.rest is not UNKNOWN:
             unnamed = [name for name in _offered(fields) if name not in entry.items]
             with self._report.collecting():
-                return _matching_keys(selection, unnamed)
+                taken = (n for n in unnamed if not selection.match or matches(selection.match, n))
+                return {name: _renamed(selection, name) for name in taken}
         return None
 
     def _take_all(self, selection: "AllFields") -> None:
@@ -196,20 +197,9 @@ def provider_label(entry: Entry) -> str:
     return f"provider {unquoted(entry.provider.name if entry.provider else '')}"
 
 
-def _matching_keys(selection: "AllFields", names: list[str]) -> dict[str, str]:
-    """Map each name that `all` matches to its key. Raises ProblemError."""
-    try:
-        pattern = compile_pattern(selection.match) if selection.match else None
-        matching = (name for name in names if not pattern or search(pattern, name))
-        return {name: _renamed(selection, name) for name in matching}
-    except TimeoutError:
-        message = 'a regular expression of "all" takes too long'
-        raise error(selection.at, message, SIMPLIFY) from None
-
-
 def _renamed(selection: "AllFields", name: str) -> str:
     for rule in selection.rename:
         if len(name) > _MAX_NAME:
             raise error(rule.to.at, f"a name to rename has over {_MAX_NAME} characters")
-        name = replace_all(compile_pattern(rule.from_), rule.to, name)
+        name = replace_all(rule.from_, rule.to, name)
     return sanitized(name) if selection.sanitize else name

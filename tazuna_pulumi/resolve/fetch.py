@@ -30,7 +30,7 @@ class Source(NamedTuple):
     provider: Provider[Any]
     identity: Hashable
 
-    def call(self, code: Callable[..., T], *arguments: Any) -> T | Failure | ProblemError:
+    def call(self, code: Callable[..., T], *arguments: Any) -> T | ProblemError:
         return guarded(self.name, type(self.provider).__module__, code, *arguments)
 
     def fetch(self, requests: list[Request]) -> Mapping[Request, Answer]:
@@ -71,7 +71,7 @@ def _make_source(declared: Declaration, run: Run, at: Location, report: Report) 
 
 def _checked_request(source: Source, entry: Entry, report: Report) -> Request | None:
     request = request_of(entry)
-    if isinstance(outcome := source.call(source.provider.check, request), Failure | ProblemError):
+    if isinstance(outcome := source.call(source.provider.check, request), ProblemError):
         report_failure(outcome, entry.uri_at, report)
         return None
     valid = True
@@ -80,7 +80,7 @@ def _checked_request(source: Source, entry: Entry, report: Report) -> Request | 
         may_be_absent = (
             mapping.optional and isinstance(outcome, Failure) and outcome.cause is Cause.NOT_FOUND
         )
-        if isinstance(outcome, Failure | ProblemError) and not may_be_absent:
+        if isinstance(outcome, ProblemError) and not may_be_absent:
             report_failure(outcome, key.at, report)
             valid = False
     return request if valid else None

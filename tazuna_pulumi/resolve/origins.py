@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.plan import Definition, Entry, Template
+from ..core.problems import ProblemError
 from ..core.tree import Text
 from ..files.text.variables import ENVIRONMENT, VARS
-from ..gocompat.patterns import compile_pattern, search
+from ..gocompat.patterns import matches
 from ..gocompat.template_syntax import used_names
 from .data import DOCKER_CONFIG_KEY
 from .derived_keys import parse
@@ -96,8 +97,8 @@ def _field_for(key: str, entry: Entry, selection: "AllFields") -> str:
         if not (inner := re.fullmatch(f"{re.escape(before)}(.+){re.escape(after)}", key)):
             return ANY if selection.sanitize else ""
         key = inner[1]
-    with suppress(TimeoutError):
-        unmatched = selection.match and not search(compile_pattern(selection.match), key)
+    with suppress(ProblemError):
+        unmatched = selection.match and not matches(selection.match, key)
         if key in entry.items or (unmatched and not selection.sanitize):
             return ""
     return key

@@ -21,15 +21,15 @@ def vetted(answers: object, requests: Sequence[Request]) -> dict[Request, Answer
 
 
 def _answer(answer: object) -> Answer:
-    if isinstance(answer, Failure | ProblemError):
+    if isinstance(answer, ProblemError):
         return answer
     if not isinstance(answer, Later):
         return _fields(answer, may_wait=False)
 
-    def then(arrived: Sequence[object]) -> Fields | Failure | ProblemError:
+    def then(arrived: Sequence[object]) -> Fields | ProblemError:
         final = answer.then(arrived)
         waits = any(each is UNKNOWN for each in arrived)
-        if isinstance(final, Failure | ProblemError):
+        if isinstance(final, ProblemError):
             return final
         return _fields(final, may_wait=waits)
 

@@ -2,7 +2,7 @@
 
 from ..core.plan import ContextGuard
 from ..core.problems import error, listing, quote
-from ..gocompat.patterns import matches_whole
+from ..gocompat.patterns import matches
 
 
 def check_context(guard: ContextGuard, context: str | None) -> None:
@@ -21,16 +21,14 @@ def check_context(guard: ContextGuard, context: str | None) -> None:
             )
     if not guard.patterns:
         return
-    at = guard.patterns[0][0].at
+    at = guard.patterns[0].at
     if context is None:
         raise error(
             at,
             "context_matches is set, but there is no kubeconfig context name to check",
             "use a kubeconfig with a named context, or select an environment without patterns",
         )
-    missed = [
-        text for text, pattern in guard.patterns if not matches_whole(pattern, context, text.at)
-    ]
+    missed = [each for each in guard.patterns if not matches(each, context, whole=True)]
     if missed and (guard.match_all or len(missed) == len(guard.patterns)):
         raise error(
             at,

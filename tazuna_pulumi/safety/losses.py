@@ -6,11 +6,9 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ..core.arguments import how_to_set
-from ..core.problems import count, listing, quote
+from ..core.problems import listing, quote, shortened
 from .facts import Desired, DesiredSummary, Facts, LiveSecret, Remembered, StoredSecret
 from .ownership import Ownership
-
-_MAX_EXPLAINED = 20
 
 
 class Loss(NamedTuple):
@@ -96,9 +94,7 @@ def is_allowed(loss: Loss, desired: Desired) -> bool:
 
 def refuse_losses(losses: Sequence[Loss], desired: Desired) -> str:
     lines = ["this would lose what no edit of the files plainly asks to remove"]
-    lines += [f"{loss.name}: {loss.reason}" for loss in losses[:_MAX_EXPLAINED]]
-    if len(losses) > _MAX_EXPLAINED:
-        lines.append(f"and {count(len(losses) - _MAX_EXPLAINED, 'more name')}")
+    lines += shortened([f"{loss.name}: {loss.reason}" for loss in losses], "name")
     names = list(dict.fromkeys([*desired["allowRemoval"], *(loss.name for loss in losses)]))
     setting = how_to_set("allow_removal", names, desired["spelling"])
     lines.append(f"if the loss is meant, {setting}")

@@ -11,12 +11,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.arguments import spell
-from ..core.problems import count, listing, quote
+from ..core.problems import listing, quote, shortened
 from .facts import CLAIMS, Action, Decision, Desired, Facts, Remembered, cluster_name
 from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses
 from .ownership import Ownership, located
-
-_MAX_REFUSALS = 20
 
 
 def decide(facts: Facts) -> Decision:
@@ -43,7 +41,7 @@ def decide(facts: Facts) -> Decision:
     else:
         refusals += _certain_failures(facts, ownership)
     if refusals:
-        return Decision(_shortened(refusals), warnings)
+        return Decision(shortened(refusals, "refusal"), warnings)
 
     notices = []
     if losses:
@@ -256,10 +254,3 @@ def _safe_in_a_partial_run(actions: Mapping[str, Action], desired: Desired) -> d
         if action is Action.KEEP_FOREIGN_FIELDS
         and desired["secrets"][secret]["changes"] is not False
     }
-
-
-def _shortened(refusals: list[str]) -> list[str]:
-    if len(refusals) <= _MAX_REFUSALS:
-        return refusals
-    more = count(len(refusals) - _MAX_REFUSALS, "more refusal")
-    return [*refusals[:_MAX_REFUSALS], f"and {more}"]

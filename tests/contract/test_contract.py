@@ -11,7 +11,7 @@ from importlib import import_module
 import pytest
 
 from tazuna_pulumi import contract
-from tazuna_pulumi.providers.registry import BUILT_IN, built_in
+from tazuna_pulumi.providers.registry import BUILT_IN
 from tests.support import ROOT, Files
 
 MODULES = [each.name for each in pkgutil.iter_modules(contract.__path__) if each.name[0] != "_"]
@@ -49,7 +49,7 @@ def test_our_providers_use_only_the_contract():
 
 @pytest.mark.parametrize("source", BUILT_IN)
 def test_a_type_that_can_store_has_its_uri_in_the_registry(source):
-    can_store = "open_destination" in vars(built_in(source))
+    can_store = (ROOT / "tazuna_pulumi/providers" / BUILT_IN[source].module / "storing.py").exists()
     assert can_store == bool(BUILT_IN[source].destination_form)
 
 

@@ -40,11 +40,11 @@ def compiled(pattern):
 
 @pytest.mark.parametrize(("pattern", "text", "marked"), AS_IN_GO)
 def test_as_in_go(pattern, text, marked):
-    assert replace_all(compiled(pattern), "<$0>", text) == marked
+    assert replace_all(Text.of(pattern), "<$0>", text) == marked
 
 
 def test_look_arounds_are_the_one_addition():
-    assert replace_all(compiled(r"(?<!a)b(?!c)"), "_", "ab bc b") == "ab bc _"
+    assert replace_all(Text.of(r"(?<!a)b(?!c)"), "_", "ab bc b") == "ab bc _"
 
 
 @pytest.mark.parametrize(

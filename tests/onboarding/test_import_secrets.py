@@ -9,7 +9,7 @@ import pytest
 
 from devtools.certificates import self_signed
 from devtools.proxy import json_reply
-from tazuna_pulumi.providers.vault.storing import VaultFolder
+from tazuna_pulumi.providers.vault.storing import Storage
 from tests.e2e.harness import OWNER
 from tests.onboarding.moving_in import (
     METADATA,
@@ -109,7 +109,7 @@ def test_what_someone_stores_meanwhile_is_not_overwritten(repo, live, move, to, 
     live.create("app", {"A": CANARY})
     path = (uri := to("vault2")).removeprefix("vault://secret/") + f"/{live.name}/app"
     vault.secrets.kv.v2.create_or_update_secret(path, {"A": "theirs"})
-    monkeypatch.setattr(VaultFolder, "examine", lambda *_: {})
+    monkeypatch.setattr(Storage, "examine", lambda *_: {})
     assert 'does not give back "A" exactly' in move(uri).err
     assert vault.read(f"secret/data/{path}")["data"]["data"] == {"A": "theirs"}
     assert not (repo.folder / "moved").exists()

@@ -21,7 +21,7 @@ ARGUMENTS = {
 
 
 def served(**inputs):
-    _, outputs = construct("tazuna:index:Secrets", "app", inputs, pulumi.ResourceOptions())
+    outputs = construct("tazuna:index:Secrets", "app", inputs, pulumi.ResourceOptions()).state
     return {name: pulumi.Output.from_input(value) for name, value in outputs.items()}
 
 

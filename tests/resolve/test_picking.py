@@ -116,7 +116,7 @@ def test_a_match_that_finds_nothing_is_in_doubt(repo, take):
 
 
 def test_a_pattern_that_runs_away_is_stopped(repo, take, monkeypatch):
-    monkeypatch.setattr("tazuna_pulumi.gocompat.patterns._SECONDS", 0.01)
+    monkeypatch.setattr("tazuna_pulumi.gocompat.patterns.SECONDS", 0.01)
     repo.write("secrets.env", f"{'a' * 99}_=1\n")
     take(all={"match": "^(a|aa)+$"})
     assert "takes too long" in repo.errors("build")

@@ -106,7 +106,7 @@ class Declarations:
             return None
         # The validators of its model are the provider's code too.
         config: Any = guarded(entry.name, kind.__module__, _config, entry, kind.Config, report)
-        if isinstance(config, Failure | ProblemError):
+        if isinstance(config, ProblemError):
             report_failure(config, entry.at, report)
             return None
         if config is None:

@@ -103,15 +103,16 @@ def _build_plan(
 def _context_guard(repository: Repository, report: Report) -> ContextGuard:
     root = repository.spec
     settings = root.environments.get(Text(repository.environment), root)
-    patterns = {}
+    patterns = []
     for text in settings.context_matches:
         if text.at.unread:
             report.add(not_checked(text.at))
             return ContextGuard()
         with report.collecting():
-            patterns[text] = compile_pattern(text)
+            compile_pattern(text)
+            patterns.append(text)
     match_all = (settings.context_match_mode or root.context_match_mode) == "and"
-    return ContextGuard(tuple(patterns.items()), match_all)
+    return ContextGuard(tuple(dict.fromkeys(patterns)), match_all)
 
 
 def _select(

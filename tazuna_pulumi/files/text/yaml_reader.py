@@ -38,21 +38,25 @@ _FOLDED_PEM = re.compile(r"-----BEGIN [A-Z0-9 ]{1,60}----- ")
 
 def parse_yaml(text: str, name: str, report: Report, locate: Locate | None = None) -> Node:
     """Parse the one document in `text`. Raises if it has no tree, and reports lesser problems."""
-    locate = locate or _as_on_disk(name)
-    try:
-        return _Builder(parse_events(text, locate), locate, report).document(name)
-    except yaml.YAMLError as failure:
-        raise ProblemError(_explain(failure, text, locate)) from None
+    first: Node | None = None
+    for document, _ in parse_documents(text, name, locate, report):
+        if first is not None and not isinstance(document, Null):
+            message = "a second YAML document starts here, and Tazuna reads only the first"
+            raise error(document.at, message, "move it to a file of its own")
+        first = document if first is None else first
+    return Null(Location(name, 1, 1)) if first is None else first
 
 
-def parse_documents(text: str, name: str) -> Iterator[tuple[Node, Report]]:
+def parse_documents(
+    text: str, name: str, locate: Locate | None = None, parent: Report | None = None
+) -> Iterator[tuple[Node, Report]]:
     """Yield each document in `text` with its lesser problems. Raises at one that has no tree."""
-    locate = _as_on_disk(name)
+    locate = locate or (lambda start, _: Location(name, start[0] + 1, start[1] + 1))
     events = parse_events(text, locate)
     try:
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
-                yield _Builder(events, locate, report := Report()).root(), report
+                yield _Builder(events, locate, report := Report(parent)).root(), report
     except yaml.YAMLError as failure:
         raise ProblemError(_explain(failure, text, locate)) from None
 
@@ -95,14 +99,6 @@ def offset_at(starts: list[int], position: Position) -> int:
     return starts[min(line, len(starts) - 1)] + column
 
 
-def _as_on_disk(name: str) -> Locate:
-    def locate(start: Position, _end: Position) -> Location:
-        line, column = start
-        return Location(name, line + 1, column + 1)
-
-    return locate
-
-
 class _Anchored(NamedTuple):
     node: Node
     size: int
@@ -122,20 +118,6 @@ class _Builder:
     def root(self) -> Node:
         """Build the document that has just started."""
         return self._node(next(self._events), 0)
-
-    def document(self, name: str) -> Node:
-        documents = (
-            self.root() for event in self._events if isinstance(event, yaml.DocumentStartEvent)
-        )
-        first = next(documents, Null(Location(name, 1, 1)))
-        for extra in documents:
-            if not isinstance(extra, Null):
-                raise error(
-                    extra.at,
-                    "a second YAML document starts here, and Tazuna reads only the first",
-                    "move it to a file of its own",
-                )
-        return first
 
     def _at(self, event: Any) -> Location:
         start, end = event.start_mark, event.end_mark

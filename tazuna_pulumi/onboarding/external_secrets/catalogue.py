@@ -8,7 +8,7 @@ from ...core.problems import NOWHERE, Location, Problem, ProblemError, Report, e
 from ...core.tree import Map, Text, field
 from ...files.tazuna.declarations import DEFAULT_PROVIDER
 from ...files.text.models import validate
-from ...gocompat.patterns import compile_pattern, located_timeout, search
+from ...gocompat.patterns import matches
 from .models import Condition, Requirement, StoreRef
 from .resources import ONE_CLUSTER, RENDER, Resource, list_at, require_rendered
 from .stores import KINDS, Store
@@ -118,9 +118,7 @@ def _answers(
     """Try each way to allow the namespace. None means that its unknown labels decide."""
     for condition in conditions:
         yield namespace in condition.namespaces
-        for pattern in condition.namespace_regexes:
-            with located_timeout(pattern.at):
-                yield bool(search(compile_pattern(pattern), namespace))
+        yield from (matches(pattern, namespace) for pattern in condition.namespace_regexes)
         if selector := condition.namespace_selector:
             parts = {_meets(each, namespace, labels) for each in selector.requirements()}
             if False not in parts:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ...core.problems import error
 from ...core.tree import Text
 from ...files.text.yaml_writer import OneLine
-from ...gocompat.patterns import compile_pattern, located_timeout, replace_all, sanitized
+from ...gocompat.patterns import replace_all, sanitized
 from ..drafts import YamlMapping, without_defaults
 from .catalogue import Catalogue
 from .models import DataEntry, DataFrom, RemoteRef, SourceRef, Spec
@@ -96,8 +96,7 @@ class KeyMapping:
         if name:
             key = name if source.rewrite else sanitized(name)
             for rule in rules:
-                with located_timeout(rule.at):
-                    key = replace_all(compile_pattern(rule.source), rule.target, key)
+                key = replace_all(rule.source, rule.target, key)
             emit = _emit_flag(self._emits and key not in self._templates)
             item = {"mapTo": key, "decode": decode, "optional": True, "emit": emit}
             return {**self._entry(store, uri), "items": {only: OneLine(without_defaults(item))}}

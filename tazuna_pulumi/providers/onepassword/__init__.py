@@ -7,10 +7,11 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Run, Starter, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text
+from ...contract import Run as Run
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.problems import Report
-from ...contract.storing import Destination
+from ...contract.storing import Destination as Destination
 from ..external_secrets import Dialect
 
 T = TypeVar("T")
@@ -81,12 +82,6 @@ class OnePassword(Provider[OnePasswordConfig]):
         uri="op://my.1password.com/Private/app",
         first_step="In tazuna.yaml, name a 1Password vault and item of yours, and sign in to it.",
     )
-
-    @classmethod
-    def open_destination(cls, place: str, run: Run) -> Destination:
-        from .storing import OnePasswordVault
-
-        return OnePasswordVault(place, run)
 
     def check(self, request: Request) -> None:
         try:

@@ -9,7 +9,7 @@ from . import ItemName, parse_uri
 from .client import Op, op_for, through_connect
 
 
-class OnePasswordVault(Destination):
+class Storage(Destination):
     # To 1Password an empty field is one that is not filled in, which is a doubt to its reader.
     holds_empty_values = False
 

@@ -16,14 +16,14 @@ from ...contract import (
     Model,
     Provider,
     Request,
-    Run,
     Starter,
     Text,
     Value,
 )
+from ...contract import Run as Run
 from ...contract.config import EMPTY, Filled, OneOf
 from ...contract.json_values import parse_json
-from ...contract.storing import Destination
+from ...contract.storing import Destination as Destination
 from ...contract.tools import File, run_tool
 from .documents import dotted_fields, from_json, from_yaml, has_several_documents
 
@@ -49,12 +49,6 @@ class Sops(Provider[SopsConfig]):
         ),
         commands=("sops edit secrets.enc.yaml",),
     )
-
-    @classmethod
-    def open_destination(cls, place: str, run: Run) -> Destination:
-        from .storing import SopsFile
-
-        return SopsFile(place, run)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         file = self.run.file(self.config.path)

@@ -19,7 +19,7 @@ from .documents import from_json, from_yaml
 _CLEAR_ENDING = "_unencrypted"
 
 
-class SopsFile(Destination):
+class Storage(Destination):
     def __init__(self, path: str, run: Run) -> None:
         if not path.endswith((".yaml", ".yml", ".json")):
             hint = "write sops://secrets.enc.yaml, or sops:///absolute/path.yaml"

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Run, Starter, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text
+from ...contract import Run as Run
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
-from ...contract.storing import Destination
+from ...contract.storing import Destination as Destination
 from ...contract.tools import answer_each
 from ..external_secrets import Dialect, vault_fields
 
@@ -43,12 +44,6 @@ class Vault(Provider[VaultConfig]):
             "In tazuna.yaml, name a Vault secret of yours. Set VAULT_ADDR, and run `vault login`."
         ),
     )
-
-    @classmethod
-    def open_destination(cls, place: str, run: Run) -> Destination:
-        from .storing import VaultFolder
-
-        return VaultFolder(place, run)
 
     def check(self, request: Request) -> None:
         parse_path(request)

@@ -12,7 +12,7 @@ from .client import WORKERS, Client
 _MAX_VALUE_BYTES = 1024 * 1024
 
 
-class VaultFolder(Destination):
+class Storage(Destination):
     def __init__(self, folder: str, run: Run) -> None:
         self._folder = folder.rstrip("/")
         try:
