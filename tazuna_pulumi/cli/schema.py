@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from ..core.problems import Report, quote
+from ..core.problems import ProblemError, Report, quote
 from ..files.tazuna.genesis_secret import GenesisSecret, GenesisSpec
 from ..files.tazuna.tazuna_file import GenesisBlock, ProviderEntry, TazunaFile, TazunaSpec
 from ..files.text.models import FREE_PREFIX, Model
@@ -43,20 +43,16 @@ def _generate(root: type[Model], *others: type[Model]) -> tuple[dict[str, Any], 
 
 def _configs() -> dict[str, type[Model]]:
     """Return each provider type's model. A broken type is left out, with a warning."""
-
-    def config_of(name: str) -> type[Model]:
-        config = provider_class(name).Config
-        if name not in BUILT_IN:
-            config.model_json_schema()
-        return config
-
     configs = {}
     for name in type_names():
-        found = guarded(name, "", config_of, name)
-        if isinstance(found, Exception):
-            print(f"warning: the schema leaves out {quote(name)}: {found}", file=sys.stderr)
-        else:
-            configs[name] = found
+        try:
+            with guarded(name, ""):
+                config = provider_class(name).Config
+                if name not in BUILT_IN:
+                    config.model_json_schema()
+                configs[name] = config
+        except ProblemError as failure:
+            print(f"warning: the schema leaves out {quote(name)}: {failure}", file=sys.stderr)
     return configs
 
 

@@ -9,7 +9,7 @@ from ..net.connections import bypasses_proxy, pool_for, tls_context, trust
 from ..net.failure import Cause, CircuitBreaker, Failure
 from ..net.http import Endpoint, Hints, HttpClient, HttpRequest, Reply, Unreachable
 from ..net.limits import read_within
-from ..net.replies import MAX_REPLY_BYTES, LimitedConnection, limit_replies
+from ..net.replies import MAX_REPLY_BYTES, limit_replies
 from ..net.retries import RetryPolicy, retries_within
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ __all__ = [
     "Hints",
     "HttpClient",
     "HttpRequest",
-    "LimitedConnection",
     "Reply",
     "RetryPolicy",
     "Unreachable",

@@ -95,13 +95,18 @@ class Report:
     def notice(self, at: Location, message: str) -> None:
         self.add(Problem(at, message, "", "notice"))
 
+    def add_failure(self, failure: ProblemError, at: Location) -> None:
+        """Add the failure's problems as errors. One that has no place of its own is put `at`."""
+        for problem in failure.problems or [Problem(at, "this failed, and gave no reason")]:
+            self.error(at if problem.at == NOWHERE else problem.at, problem.message, problem.hint)
+
     @contextmanager
-    def collecting(self) -> Iterator[None]:
-        """Record a ProblemError raised in the block, and carry on after the block."""
+    def collecting(self, at: Location = NOWHERE) -> Iterator[None]:
+        """Record a ProblemError raised in the block, `at` a place if it has none, and carry on."""
         try:
             yield
         except ProblemError as raised:
-            self.add(*raised.problems)
+            self.add_failure(raised, at)
 
     def suggest(self, word: str, candidates: Iterable[str]) -> str:
         """Call `suggest`, but only so often: a problem can occur thousands of times in a run."""

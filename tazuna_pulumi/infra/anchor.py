@@ -8,7 +8,7 @@ import json
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import NamedTuple, TypedDict, cast
 
 import pulumi
 from pulumi import dynamic
@@ -18,7 +18,7 @@ from ..safety.facts import Desired, Facts, Live, Remembered, cluster_name, own_s
 from ..safety.losses import kept_values
 from ..safety.rules import decide, shape
 from . import sdk
-from .own_resources import OwnResource
+from .own_resources import OwnProvider, OwnResource, Props
 
 ACCEPTED: set[str] = set()
 """The owner ids whose update `check` has accepted in this run, for the delete guard to read."""
@@ -52,10 +52,8 @@ def find_refusals(facts: Facts) -> Sequence[str]:
     return decide(facts).refusals
 
 
-class AnchorProvider(dynamic.ResourceProvider):
-    serialize_as_secret_always = False
-
-    def check(self, _olds: dict[str, Any], news: dict[str, Any]) -> dynamic.CheckResult:
+class AnchorProvider(OwnProvider):
+    def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
         """Refuse an update before the state or the Kubernetes provider can change.
 
         Unlike a failed write, a failed check also stops the deletes under --continue-on-error.
@@ -95,7 +93,7 @@ class AnchorProvider(dynamic.ResourceProvider):
         failures = [dynamic.CheckFailure("", reason) for reason in refusals]
         return dynamic.CheckResult(stored, failures)
 
-    def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
+    def create(self, props: Props) -> dynamic.CreateResult:
         outputs = {
             "owner": props["owner"],
             "key": secrets.token_hex(32),
@@ -103,18 +101,16 @@ class AnchorProvider(dynamic.ResourceProvider):
         }
         return dynamic.CreateResult(props["owner"], outputs)
 
-    def read(self, id_: str, props: dict[str, Any]) -> dynamic.ReadResult:
+    def read(self, id_: str, props: Props) -> dynamic.ReadResult:
         _REFRESHED.add(props["owner"])
         return dynamic.ReadResult(id_, props)
 
-    def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
+    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         # An update makes the key unknown in a preview, so only a move is one. Other new inputs
         # are stored anyway.
         return dynamic.DiffResult(changes=_olds["cluster"] != cluster_name(_news))
 
-    def update(
-        self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
-    ) -> dynamic.UpdateResult:
+    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         kept = {"owner": _olds["owner"], "key": _olds["key"]}
         return dynamic.UpdateResult({**kept, "cluster": cluster_name(_news)})
 

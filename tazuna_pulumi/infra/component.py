@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -111,7 +112,7 @@ class TazunaSecrets(pulumi.ComponentResource):
 
             # 3. Find the cluster, and read the live Secrets and, in an update, the stack's state.
             cluster = await connect(run, plan, children)
-            with cluster.api:
+            with closing(cluster.api):
                 observation = await observe(run, children, cluster, with_state=not run.mode.preview)
 
                 # 4. Ask the safety rules: in the anchor, whose refusal stops even the engine's

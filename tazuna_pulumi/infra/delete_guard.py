@@ -9,6 +9,7 @@ path, and holds the fields of `Guarded`.
 import json
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any, TypedDict, cast
 
@@ -22,7 +23,7 @@ from ..safety.ownership import stored_secret
 from ..safety.rules import former_cluster
 from .anchor import ACCEPTED, find_refusals
 from .gates import Gate
-from .own_resources import OwnResource
+from .own_resources import OwnProvider, OwnResource, Props
 
 _WAY_OUT = (
     "nothing was deleted. To delete without this check, first take the DeleteGuard out of the "
@@ -51,13 +52,11 @@ class DeleteRefused(Exception):
     __module__ = "builtins"  # Pulumi prints the qualified name.
 
 
-class GuardProvider(dynamic.ResourceProvider):
-    serialize_as_secret_always = False
-
-    def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
+class GuardProvider(OwnProvider):
+    def create(self, props: Props) -> dynamic.CreateResult:
         return dynamic.CreateResult("guard", _guarded(props))
 
-    def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
+    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         # A preview without a cluster cannot tell.
         if "server" not in _news:
             return dynamic.DiffResult(changes=False)
@@ -68,12 +67,10 @@ class GuardProvider(dynamic.ResourceProvider):
             ignored["server"] = None
         return dynamic.DiffResult(changes=_guarded(_olds | ignored) != _guarded(_news | ignored))
 
-    def update(
-        self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
-    ) -> dynamic.UpdateResult:
+    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         return dynamic.UpdateResult(_guarded(_news))
 
-    def delete(self, _id: str, _props: dict[str, Any]) -> None:
+    def delete(self, _id: str, _props: Props) -> None:
         # If the component is still there, the guard was turned off, and the anchor has checked.
         if _props["owner"] not in ACCEPTED and (refusals := _refusals(cast(Guarded, _props))):
             sys.tracebacklimit = 0
@@ -143,7 +140,7 @@ def _refusals(guarded: Guarded) -> Sequence[str]:
     live = Live()
     # The wrong cluster is refused without being asked.
     if not former_cluster(remembered, desired):
-        with SecretsApi(connection) as api:
+        with closing(SecretsApi(connection)) as api:
             observer = Observer(api, [], {secret: {} for secret in guarded["secrets"]})
             live = observer.observe(desired)
     return find_refusals(Facts(remembered, desired, live))

@@ -10,10 +10,10 @@ from typing import Any
 import pulumi
 from pulumi import dynamic
 
-from .own_resources import OwnResource
+from .own_resources import OwnProvider, OwnResource, Props
 
 
-class ValueProvider(dynamic.ResourceProvider):
+class ValueProvider(OwnProvider):
     """`start` has what to keep if there is nothing yet, and a `fresh` value for a rotation.
 
     Where the program sees the value in the state, it starts with that, so that a replacement of
@@ -21,18 +21,14 @@ class ValueProvider(dynamic.ResourceProvider):
     cluster, that is to take the place of the stored one.
     """
 
-    serialize_as_secret_always = False
-
-    def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
+    def create(self, props: Props) -> dynamic.CreateResult:
         outputs = {"madeFor": props["rotation"], "kept": props["start"]["kept"]}
         return dynamic.CreateResult("generated", outputs)
 
-    def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
+    def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         return dynamic.DiffResult(changes=_is_behind(_olds, _news) or _rotates(_olds, _news))
 
-    def update(
-        self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
-    ) -> dynamic.UpdateResult:
+    def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         kept = _olds["kept"]
         if _is_behind(_olds, _news):
             kept = _news["start"]["kept"]
@@ -50,11 +46,11 @@ def rotated(kept: Any, fresh: Any) -> Any:
     return {**fresh, "previous": kept["value"], "serial": serial_of(kept) + 1}
 
 
-def _rotates(olds: dict[str, Any], news: dict[str, Any]) -> bool:
+def _rotates(olds: Props, news: Props) -> bool:
     return bool(olds["madeFor"] != news["rotation"])
 
 
-def _is_behind(olds: dict[str, Any], news: dict[str, Any]) -> bool:
+def _is_behind(olds: Props, news: Props) -> bool:
     return bool((news.get("liveSerial") or 0) > serial_of(olds["kept"]))
 
 
@@ -74,14 +70,10 @@ class GeneratedValue(OwnResource, module="tazuna", name="GeneratedValue"):
             retain_on_delete=True,
             additional_secret_outputs=["kept"],
         )
-        super().__init__(
-            ValueProvider(),
-            name,
-            {
-                "rotation": rotation,
-                "start": pulumi.Output.secret(start),
-                "liveSerial": live_serial,
-                "kept": None,
-            },
-            pulumi.ResourceOptions.merge(opts, own),
-        )
+        inputs = {
+            "rotation": rotation,
+            "start": pulumi.Output.secret(start),
+            "liveSerial": live_serial,
+            "kept": None,
+        }
+        super().__init__(ValueProvider(), name, inputs, pulumi.ResourceOptions.merge(opts, own))

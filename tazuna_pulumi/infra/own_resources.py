@@ -14,6 +14,8 @@ from .serving import Serving
 
 PACKAGE = "tazuna"
 
+Props = dict[str, Any]
+
 
 def dynamic_type(kind: str) -> str:
     return f"pulumi-python:dynamic/{PACKAGE}:{kind}"
@@ -23,15 +25,15 @@ def served_type(kind: str) -> str:
     return f"{PACKAGE}:index:{kind}"
 
 
+class OwnProvider(dynamic.ResourceProvider):
+    serialize_as_secret_always = False
+
+
 class OwnResource(dynamic.Resource):
     """The name of a subclass is the last part of its type."""
 
     def __init__(
-        self,
-        provider: dynamic.ResourceProvider,
-        name: str,
-        inputs: dict[str, Any],
-        opts: pulumi.ResourceOptions,
+        self, provider: OwnProvider, name: str, inputs: Props, opts: pulumi.ResourceOptions
     ) -> None:
         if not Serving.current():
             super().__init__(provider, name, inputs, opts)

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlencode
 
 from ..core.annotations import FIELD_MANAGER
@@ -49,10 +49,7 @@ class SecretsApi:
         self.connection = connection
         self._transport = Transport(connection)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         """Close the sockets. A later request opens new ones."""
         self._transport.close()
 

@@ -2,34 +2,34 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from inspect import isabstract
 from traceback import walk_tb
-from typing import Any, TypeVar
+from typing import Any
 
 from ..contract import Cause, Failure, Model, Provider, quote
-from ..core.problems import NOWHERE, Location, Problem, ProblemError, Report
+from ..core.problems import ProblemError
 from .registry import BUILT_IN, built_in
-
-T = TypeVar("T")
 
 _ENTRY_POINT_GROUP = "tazuna_pulumi.providers"
 # A type's block stands beside these fields.
 _RESERVED = ("name", "type")
 
 
-def guarded(name: str, module: str, call: Callable[..., T], *arguments: Any) -> T | ProblemError:
-    """Call the provider's code in `module`. Return its result, or a failure whatever it raises."""
+@contextmanager
+def guarded(name: str, module: str) -> Iterator[None]:
+    """Run the provider's code in `module`, and turn whatever it raises into a ProblemError."""
     try:
-        return call(*arguments)
-    except ProblemError as failure:
-        return failure
+        yield
+    except ProblemError:
+        raise
     except (Exception, SystemExit) as unexpected:
         message = f"the provider {quote(name)} failed with {_describe(unexpected, module)}"
         hint = "the exception's text is not shown, as it may hold a value; check the provider's "
-        return Failure(Cause.UNAVAILABLE, message, f"{hint}settings and its source")
+        raise Failure(Cause.UNAVAILABLE, message, f"{hint}settings and its source") from None
 
 
 def _describe(exception: BaseException, module: str) -> str:
@@ -46,12 +46,6 @@ def _describe(exception: BaseException, module: str) -> str:
     if isinstance(exception, ImportError) and exception.name:
         kind += f" for {quote(exception.name)}"
     return f"{kind} at {places[-1]}" if places else kind
-
-
-def report_failure(failure: ProblemError, at: Location, report: Report) -> None:
-    """Report the failure as errors. One that has no place of its own is put at `at`."""
-    for problem in failure.problems or [Problem(at, "the provider failed, and gave no reason")]:
-        report.error(at if problem.at == NOWHERE else problem.at, problem.message, problem.hint)
 
 
 def type_names() -> list[str]:

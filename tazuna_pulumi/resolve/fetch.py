@@ -10,7 +10,7 @@ from ..contract._answers import request_of
 from ..core.plan import Declaration, Entry, Plan
 from ..core.problems import Location, ProblemError, Report, quote
 from ..net.threads import Parallel
-from ..providers.guard import guarded, report_failure
+from ..providers.guard import guarded
 from ..providers.registry import BUILT_IN
 from .vetting import vetted
 
@@ -31,7 +31,11 @@ class Source(NamedTuple):
     identity: Hashable
 
     def call(self, code: Callable[..., T], *arguments: Any) -> T | ProblemError:
-        return guarded(self.name, type(self.provider).__module__, code, *arguments)
+        try:
+            with guarded(self.name, type(self.provider).__module__):
+                return code(*arguments)
+        except ProblemError as failure:
+            return failure
 
     def fetch(self, requests: list[Request]) -> Mapping[Request, Answer]:
         answers = self.provider.fetch(tuple(requests))
@@ -57,22 +61,17 @@ def valid_questions(plan: Plan, run: Run, report: Report) -> Iterator[Question]:
 
 
 def _make_source(declared: Declaration, run: Run, at: Location, report: Report) -> Source | None:
-    def make() -> Source:
+    with report.collecting(at), guarded(declared.name, declared.implementation.__module__):
         provider = declared.implementation(declared.name, declared.config, run)
         hash(identity := provider.identity())
         return Source(declared.name, declared.type, provider, identity)
-
-    made = guarded(declared.name, declared.implementation.__module__, make)
-    if isinstance(made, Source):
-        return made
-    report_failure(made, at, report)
     return None
 
 
 def _checked_request(source: Source, entry: Entry, report: Report) -> Request | None:
     request = request_of(entry)
     if isinstance(outcome := source.call(source.provider.check, request), ProblemError):
-        report_failure(outcome, entry.uri_at, report)
+        report.add_failure(outcome, entry.uri_at)
         return None
     valid = True
     for key, mapping in entry.items.items():
@@ -81,7 +80,7 @@ def _checked_request(source: Source, entry: Entry, report: Report) -> Request | 
             mapping.optional and isinstance(outcome, Failure) and outcome.cause is Cause.NOT_FOUND
         )
         if isinstance(outcome, ProblemError) and not may_be_absent:
-            report_failure(outcome, key.at, report)
+            report.add_failure(outcome, key.at)
             valid = False
     return request if valid else None
 

@@ -8,7 +8,6 @@ from ..contract import Failure, Fields, Later, Run
 from ..contract._answers import request_of
 from ..core.plan import Definition, Entry, Plan
 from ..core.problems import Report, error
-from ..providers.guard import report_failure
 from .assemble import assemble, provider_label
 from .data import check_data, check_targets
 from .derived_keys import DerivedKeys
@@ -87,5 +86,5 @@ class Resolution:
         # A failure of many entries, such as a login, is reported once.
         if answer and identity not in self._reported_failures:
             self._reported_failures.add(identity)
-            report_failure(answer, entry.uri_at, self._report)
+            self._report.add_failure(answer, entry.uri_at)
         return Fields.unknown(request)

@@ -5,10 +5,10 @@ from typing import Any
 
 from ...contract import Failure, Run
 from ...core.plan import Declaration
-from ...core.problems import NOWHERE, Location, ProblemError, Report, choices, error, listing, quote
+from ...core.problems import NOWHERE, Location, Report, choices, error, listing, quote
 from ...core.tree import Node, Null, Text
 from ...gocompat.json_text import go_json
-from ...providers.guard import guarded, provider_class, report_failure, type_names
+from ...providers.guard import guarded, provider_class, type_names
 from ...providers.registry import BUILT_IN, built_in
 from ...providers.tfstate.backends import TfState
 from ..text.models import Model, report_unknown, validate
@@ -37,20 +37,18 @@ class States:
 
     def look_up(self, at: Location, name: str, address: str, wants_json: bool) -> str | None:
         """Return the result of `tfstate` or `tfstateJSON`. Offline, the call is only checked."""
-        from ...providers.tfstate.address import valid_address
-        from ...providers.tfstate.state import Absent, as_text, cautions, load_state
+        from ...providers.tfstate.address import parse_address
+        from ...providers.tfstate.state import as_text, cautions, load_state
 
         declared = self.named(at, name)
         try:
-            parsed = valid_address(address)
+            parsed = parse_address(address)
             if self._run.offline:
                 return None
             state = load_state(declared, self._run)
             node = state.find(parsed)
         except Failure as failure:
             raise error(at, failure.message, failure.hint) from None
-        except Absent as absent:
-            raise error(at, f"{quote(address)} is not in {state.origin}", str(absent)) from None
         if node is None and not wants_json:
             raise error(at, f"{quote(address)} is null in {state.origin}")
         for caution in cautions(parsed, node):
@@ -99,16 +97,12 @@ class Declarations:
             hint = report.choices(entry.type, types, "provider types")
             hint += "\na type from another package needs that package in this Python environment"
             raise error(entry.type.at, f"unknown provider type {quote(entry.type)}", hint)
-        try:
+        config: Any = None
+        with report.collecting(entry.type.at):
             kind = provider_class(entry.type)
-        except Failure as failure:
-            report_failure(failure, entry.type.at, report)
-            return None
-        # The validators of its model are the provider's code too.
-        config: Any = guarded(entry.name, kind.__module__, _config, entry, kind.Config, report)
-        if isinstance(config, ProblemError):
-            report_failure(config, entry.at, report)
-            return None
+            # The validators of its model are the provider's code too.
+            with report.collecting(entry.at), guarded(entry.name, kind.__module__):
+                config = _config(entry, kind.Config, report)
         if config is None:
             return None
         if entry.type == "tfstate":

@@ -71,8 +71,7 @@ def _used(repository: Repository, caller_variables: dict[Text, Text]) -> Iterato
     for manifest in repository.manifests:
         if manifest.type != GENESIS_SECRET:
             continue
-        values = repository.variables(manifest, caller_variables)
-        variables = Variables(manifest.name, repository.environment, values)
+        variables = repository.variables(manifest, caller_variables, Report())
         for text in _texts(manifest, variables, repository.root):
             with Report().collecting():
                 parts = parse_template(text, FUNCTION_NAMES, lambda _: NOWHERE)

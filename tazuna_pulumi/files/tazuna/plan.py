@@ -9,7 +9,6 @@ from ...core.tree import Map, Text
 from ...gocompat.patterns import compile_pattern
 from ...safety.context import check_context
 from ..text.python_reader import from_python
-from ..text.variables import Variables
 from .declarations import Declarations
 from .definitions import read_definition
 from .manifests import Manifest
@@ -82,10 +81,7 @@ def _build_plan(
         done[name] = after = tuple(dict.fromkeys(awaited))
         if name not in selected:
             continue
-        values = repository.variables(manifest, caller_variables)
-        variables = Variables(
-            name, repository.environment, values, not repository.unread, report.choices
-        )
+        variables = repository.variables(manifest, caller_variables, report)
         if definition := read_definition(manifest, root, variables, after, providers, report):
             definitions.append(definition)
             done[name] = tuple(target.id for target in definition.targets) or after

@@ -1,7 +1,7 @@
 """Loads a tazuna.yaml with its includes for one environment."""
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...contract import Run
@@ -10,6 +10,7 @@ from ...core.tree import Map, Node, Seq, Text, field, plain, tainted_texts
 from ...providers.tfstate.backends import TfState
 from ..text.models import validate
 from ..text.reading import File, read_text
+from ..text.variables import Variables
 from .declarations import States
 from .manifests import Manifest, flatten, in_dependency_order
 from .rendering import render_yaml
@@ -33,9 +34,10 @@ class Repository(NamedTuple):
     unread: bool
     """Whether Terraform state, which was not read, may add fields or blocks."""
 
-    def variables(self, manifest: Manifest, callers: dict[Text, Text]) -> Mapping[Text, Text]:
+    def variables(self, manifest: Manifest, callers: dict[Text, Text], report: Report) -> Variables:
         # The shared variables are not copied for each of thousands of manifests.
-        return ChainMap(callers, dict(manifest.variables), self.shared)
+        values = ChainMap(callers, dict(manifest.variables), self.shared)
+        return Variables(manifest.name, self.environment, values, not self.unread, report.choices)
 
 
 def declared_environments(file: File) -> list[str]:

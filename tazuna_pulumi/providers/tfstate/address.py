@@ -22,6 +22,7 @@ PathStep = str | int
 
 
 class Address(NamedTuple):
+    text: str
     owner: str
     """An output or a resource instance, in the spelling of `spell`."""
     path: tuple[PathStep, ...]
@@ -57,7 +58,7 @@ def _unquoted(key: str) -> str:
     return str(json.loads(as_json))
 
 
-def parse_address(text: str) -> Address:
+def _parse(text: str) -> Address:
     """Parse an address, or raise ValueError with a text that continues "the address"."""
     steps = split(text)
     names = {position: step for position, step in enumerate(steps) if isinstance(step, Name)}
@@ -79,12 +80,12 @@ def parse_address(text: str) -> Address:
         end = skip_name(end, "the resource's name", indexed=True)
         if end not in names:
             raise ValueError("lacks an attribute")
-    return Address(spell(steps[:end]), tuple(steps[end:]))
+    return Address(text, spell(steps[:end]), tuple(steps[end:]))
 
 
-def valid_address(text: str) -> Address:
+def parse_address(text: str) -> Address:
     """Parse an address, or raise a Failure that shows the right form."""
     try:
-        return parse_address(text)
+        return _parse(text)
     except ValueError as reason:
         raise Failure(Cause.INVALID, f"the address {quote(text)} {reason}", _FORM) from None

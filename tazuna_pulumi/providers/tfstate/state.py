@@ -24,7 +24,7 @@ from ...contract import (
 from ...contract.config import Filled
 from ...contract.json_values import NullField, Number, compact_json, go_json, parse_json
 from ...contract.problems import choices, listing
-from .address import Address, Name, PathStep, parse_address, spell, split, valid_address
+from .address import Address, Name, PathStep, parse_address, spell, split
 from .backends import S3Backend, TfState
 
 _MAX_STATE_BYTES = 256 * 1024 * 1024
@@ -54,7 +54,7 @@ class TerraformState(Provider[TfState]):
             raise Failure(Cause.INVALID, message, "name each address under items")
 
     def check_key(self, request: Request, key: str) -> None:
-        valid_address(key)
+        parse_address(key)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         state = load_state(self.config, self.run)
@@ -65,13 +65,9 @@ class TerraformState(Provider[TfState]):
                 node = state.find(address := parse_address(key))
                 warnings[key] = cautions(address, node)
                 values[key] = NullField() if node is None else text_value(as_text(node))
-            except Absent as absent:
-                hints[key] = str(absent)
+            except Failure as absent:
+                hints[key] = absent.hint
         return dict.fromkeys(requests, Fields(state.origin, values, hints=hints, warnings=warnings))
-
-
-class Absent(Exception):
-    """An address that the state lacks. Its text is a hint with the candidates."""
 
 
 class State:
@@ -89,15 +85,18 @@ class State:
             raise Failure(Cause.UNREADABLE, f"{self.origin} is damaged") from None
 
     def find(self, address: Address) -> Any:
+        def absent(hint: str) -> Failure:
+            return Failure(Cause.NOT_FOUND, f"{quote(address.text)} is not in {self.origin}", hint)
+
         owner = address.owner
         if owner not in self._owners:
             resource = re.sub(r'\[(\d+|"(?:[^"\\]|\\.)*")\]$', "", owner)
             instances = [o for o in self._owners if o == resource or o.startswith(f"{resource}[")]
             if instances:
-                raise Absent(f"the index must be right; instances: {listing(instances)}")
+                raise absent(f"the index must be right; instances: {listing(instances)}")
             is_output = owner.startswith("output.")
             alike = sorted(o for o in self._owners if o.startswith("output.") == is_output)
-            raise Absent(choices(owner, alike, "outputs" if is_output else "resources"))
+            raise absent(choices(owner, alike, "outputs" if is_output else "resources"))
         node = self._owners[owner]
         for depth, step in enumerate(address.path):
             index = (
@@ -108,7 +107,7 @@ class State:
             elif isinstance(node, list) and isinstance(index, int) and index < len(node):
                 node = node[index]
             else:
-                raise Absent(_candidates(spell((Name(owner), *address.path[:depth])), node))
+                raise absent(_candidates(spell((Name(owner), *address.path[:depth])), node))
         return node
 
 
