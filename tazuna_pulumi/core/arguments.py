@@ -1,7 +1,7 @@
 """The table of the component's arguments, their checks, and how messages spell them.
 
 The keys of the stack config and the inputs of the package come from this table. A new argument
-needs a field in `Arguments`, and a keyword in the signature of `TazunaSecrets`.
+needs a field in `Arguments`, and a keyword of `TazunaSecrets`, whose docstring describes it.
 """
 
 # `_argument` returns a dataclass field, not a default that instances would share.
@@ -31,7 +31,6 @@ class Argument(NamedTuple):
     """One row of the table."""
 
     kind: Kind
-    description: str
     default: bool | None = None
     allows_output: bool = False
     """False for an argument that decides which Secrets exist, or what may be done to them."""
@@ -41,8 +40,8 @@ class Argument(NamedTuple):
     """The error for an empty list, with its hint on a second line. Without one, it is allowed."""
 
 
-def _argument(kind: Kind, description: str, **details: Any) -> Any:
-    row = Argument(kind, description, **details)
+def _argument(kind: Kind, **details: Any) -> Any:
+    row = Argument(kind, **details)
     return field(default=row.default, metadata={"row": row})
 
 
@@ -53,78 +52,29 @@ class Arguments:
 
     spelling: Spelling = "python"
 
-    path: str | os.PathLike[str] | None = _argument(
-        "path", "The tazuna.yaml, from the program's folder. By default, tazuna.yaml."
-    )
-    spec: "TazunaSpec | None" = _argument(
-        "map",
-        "What tazuna.yaml has under `spec`, in place of `path`. Write numbers as text.",
-        in_config=False,
-    )
-    vars: Mapping[str, str] | None = _argument(
-        "map of text",
-        "Variables for the GenesisSecrets, which win over those of the files. They are not secret.",
-    )
-    environment: str | None = _argument(
-        "text", "Required when the file declares environments. Empty text selects none."
-    )
+    path: str | os.PathLike[str] | None = _argument("path")
+    spec: "TazunaSpec | None" = _argument("map", in_config=False)
+    vars: Mapping[str, str] | None = _argument("map of text")
+    environment: str | None = _argument("text")
     tags: Sequence[str] | None = _argument(
         "names",
-        "The manifests that this component owns; by default all.",
         if_empty="is empty, which would select no manifest and delete every Secret\n"
         "leave it out to select all",
     )
     only: Sequence[str] | None = _argument(
-        "names",
-        "Fetch only these manifests. The others stay as they are, and nothing is deleted.",
-        if_empty="is empty\nleave it out to fetch every manifest",
+        "names", if_empty="is empty\nleave it out to fetch every manifest"
     )
-    inputs: "Input[Mapping[str, Any]] | None" = _argument(
-        "map of maps",
-        "Values for providers of type pulumi, by provider name and key.",
-        allows_output=True,
-    )
+    inputs: "Input[Mapping[str, Any]] | None" = _argument("map of maps", allows_output=True)
     kubeconfig: "Input[str | os.PathLike[str] | Mapping[str, Any]] | None" = _argument(
-        "any",
-        "A path, text or object. By default `kubernetes:kubeconfig`, then the ambient one.",
-        allows_output=True,
-        in_config=False,
+        "any", allows_output=True, in_config=False
     )
-    context: "Input[str] | None" = _argument(
-        "text",
-        "By default `kubernetes:context`, then the kubeconfig's current context.",
-        allows_output=True,
-        in_config=False,
-    )
-    adopt: bool = _argument(
-        "flag",
-        "Take over Secrets that already exist with equal data and no other owner.",
-        default=False,
-    )
-    allow_removal: Sequence[str] | None = _argument(
-        "names",
-        "The Secrets, keys and generated values that may be lost although no edit of the files "
-        "plainly asks for it. `*` matches any text.",
-    )
-    cluster_id: "Input[str] | None" = _argument(
-        "text",
-        "Names the cluster where its address does not, as behind a tunnel.",
-        allows_output=True,
-    )
-    move_to_cluster: "Input[str] | None" = _argument(
-        "text",
-        "The new cluster's address, or its `clusterId`: consent to one move.",
-        allows_output=True,
-    )
-    fetch_in_preview: bool = _argument(
-        "flag", "When false, a preview reads no source, and values are unknown in it.", default=True
-    )
-    guard_deletes: bool = _argument(
-        "flag",
-        "Check the cluster and the owners before a destroy, or the removal of this component, "
-        "deletes a Secret.",
-        default=True,
-    )
+    context: "Input[str] | None" = _argument("text", allows_output=True, in_config=False)
+    adopt: bool = _argument("flag", default=False)
+    allow_removal: Sequence[str] | None = _argument("names")
+    cluster_id: "Input[str] | None" = _argument("text", allows_output=True)
+    move_to_cluster: "Input[str] | None" = _argument("text", allows_output=True)
+    fetch_in_preview: bool = _argument("flag", default=True)
+    guard_deletes: bool = _argument("flag", default=True)
 
     @property
     def overwrites(self) -> bool:

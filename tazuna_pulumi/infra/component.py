@@ -33,8 +33,9 @@ class TazunaSecrets(pulumi.ComponentResource):
     Every file is validated and every source read before the first Secret is registered. Problems
     are raised together as one `pulumi.RunError`. A value from an Output is checked when it comes.
 
-    :param path: Relative to the Pulumi program's folder; default tazuna.yaml.
+    :param path: The tazuna.yaml, from the Pulumi program's folder; default tazuna.yaml.
     :param spec: What tazuna.yaml has under `spec`, in place of `path`. It is not a template.
+        Write its numbers as text.
     :param vars: Variables for the GenesisSecrets, which win over the files'. They are not secret.
     :param environment: Required when the file declares environments; "" selects none.
     :param tags: The manifests that this component owns; default all.
@@ -46,8 +47,8 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param allow_removal: What may be lost although no edit of the files plainly asks for it, such
         as "shop/db", "shop/db/PASSWORD" or "generated:random/db". "*" matches any text.
     :param cluster_id: Names the cluster where its address does not, as behind a tunnel.
-    :param move_to_cluster: The new cluster's address, or its `cluster_id`: consent to one move.
-    :param fetch_in_preview: When False, a preview reads no source, and values are unknown in it.
+    :param move_to_cluster: The new cluster's address, or its id: consent to one move.
+    :param fetch_in_preview: When false, a preview reads no source, and values are unknown in it.
     :param guard_deletes: Check the cluster and the owners before `destroy`, or the removal of the
         component, deletes a Secret. Those need this library for it.
     """

@@ -1,9 +1,11 @@
 """The package's schema, from which Pulumi generates an SDK for each language."""
 
+import re
 from typing import Any
 
 from .. import __version__
 from ..core.arguments import ARGUMENTS, Argument, Kind, spell
+from ..infra.component import TazunaSecrets
 from ..infra.own_resources import PACKAGE
 from ..infra.state import COMPONENT_TYPE
 
@@ -46,15 +48,23 @@ _TYPES: dict[Kind, Schema] = {
 }
 
 
-def _input(argument: Argument) -> Schema:
+_DESCRIPTIONS = {
+    name: " ".join(text.split())
+    for name, text in re.findall(r":param (\w+):(.+(?:\n(?! *:).+)*)", TazunaSecrets.__doc__ or "")
+}
+
+
+def _input(name: str, argument: Argument) -> Schema:
     schema = _TYPES[argument.kind]
-    schema = _described(schema if argument.allows_output else _plain(schema), argument.description)
+    schema = _described(
+        schema if argument.allows_output else _plain(schema), _DESCRIPTIONS.get(name, "")
+    )
     if argument.default:
         schema["default"] = argument.default
     return schema
 
 
-INPUTS = {spell(name, "package"): _input(argument) for name, argument in ARGUMENTS.items()}
+INPUTS = {spell(name, "package"): _input(name, argument) for name, argument in ARGUMENTS.items()}
 OUTPUTS = {
     "values": _described(
         _map(_map(_TEXT)),

@@ -17,7 +17,6 @@ from .. import __version__
 from ..core.problems import quote
 from .failure import stop_the_update
 from .resources import ResourceServicer
-from .schema import SCHEMA
 from .sdk import ConstructRunner
 
 # A construct holds its thread until the calls about its resources are answered, by other threads.
@@ -44,6 +43,8 @@ class _Plugin(ResourceServicer):
         )
 
     def GetSchema(self, request: messages.GetSchemaRequest, context: Any) -> Any:
+        from .schema import SCHEMA
+
         return messages.GetSchemaResponse(schema=json.dumps(SCHEMA))
 
     def GetPluginInfo(self, request: Empty, context: Any) -> Any:
