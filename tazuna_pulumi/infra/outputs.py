@@ -5,6 +5,7 @@ Part of the stored format: the names and shapes of the stack outputs, and the fo
 
 import hmac
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import pulumi
@@ -145,31 +146,26 @@ class LazyOutputs(Mapping[str, pulumi.Output[str]]):
         any_key: bool = False,
         together: Callable[[], object] | None = None,
     ) -> None:
-        self._outputs: dict[str, pulumi.Output[str] | None] = dict.fromkeys(keys)
-        self._make = make
+        self._keys = dict.fromkeys(keys)
+        self._make = cache(make)
         self._noun = noun
         self._any_key = any_key
         self._together = together
 
     def __getitem__(self, key: str) -> pulumi.Output[str]:
-        if key not in self._outputs:
-            if self._any_key:
-                return self._make(key)
-            hint = choices(key, self._outputs, "there are").replace("\n", " ")
+        if key not in self._keys and not self._any_key:
+            hint = choices(key, self._keys, "there are").replace("\n", " ")
             raise KeyError(f"{quote(key)} is not {self._noun}; {hint}")
-        output = self._outputs[key]
-        if output is None:
-            output = self._outputs[key] = self._make(key)
-        return output
+        return self._make(key)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._outputs
+        return key in self._keys
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._outputs)
+        return iter(self._keys)
 
     def __len__(self) -> int:
-        return len(self._outputs)
+        return len(self._keys)
 
     def __await__(self) -> Generator[Any, None, object]:
         # Pulumi takes any mapping but a dict for a list of its keys. An awaitable is an Input

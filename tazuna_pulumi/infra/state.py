@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -36,16 +37,14 @@ _SERVED = {
 }
 
 
-class StoredProvider(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class StoredProvider:
     """The settings by which the plugin decides whether another provider may take its Secrets."""
 
     identifier: str | None
     kubeconfig: str | None
     context: str | None
     cluster: str | None
-
-    def __repr__(self) -> str:
-        return f"StoredProvider({self.identifier!r})"
 
 
 class StoredValue(NamedTuple):
@@ -75,7 +74,8 @@ class History(NamedTuple):
 NO_HISTORY = History(Remembered(storedSecrets=None), {})
 
 
-class LastUpdate(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class LastUpdate:
     """What a component's updates have left, for a run with `only` that is to keep it."""
 
     deployed: Mapping[str, Object]
@@ -83,9 +83,6 @@ class LastUpdate(NamedTuple):
     key: str
     """The key of the revisions."""
     stack_outputs: Mapping[str, Any]
-
-    def __repr__(self) -> str:
-        return f"LastUpdate({list(self.deployed)})"
 
 
 class StackState:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -25,14 +25,8 @@ _CLUSTER_INFO_FIELDS = ("server", "tls-server-name", "insecure-skip-tls-verify",
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-class ExecCredential(NamedTuple):
-    token: str
-    identity: bytes
-    """A client certificate and its key in PEM, if the command gave them."""
-    expires: float
-
-    def __repr__(self) -> str:
-        return "ExecCredential()"
+ExecCredential = tuple[str, bytes, float]
+"""A token, a client certificate with its key in PEM, and when they expire. One may be empty."""
 
 
 def run_plugin(
@@ -86,5 +80,5 @@ def _parse(output: bytes) -> ExecCredential | None:
             identity = f"{certificate}\n{status['clientKeyData']}".encode()
         expires = datetime.fromisoformat(end).timestamp() if end else math.inf
         if token or identity:
-            return ExecCredential(token, identity, expires)
+            return token, identity, expires
     return None

@@ -27,7 +27,7 @@ class _LastSignIn:
         self.outcome: object = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Connection:
     context: str | None = None
     server: str | None = None
@@ -47,9 +47,6 @@ class Connection:
         """Give the URL for requests. To client-go, a server with no scheme speaks plain HTTP."""
         written = self.cluster.get("server") or str(self.server)
         return str(self.server) if "://" in written else normal_address(f"http://{written}")
-
-    def __repr__(self) -> str:
-        return f"Connection({self.context!r}, {self.server!r})"
 
     def describe(self) -> str:
         """Name the cluster for a message."""
