@@ -143,12 +143,13 @@ def test_a_valid_template_renders_and_damage_gives_a_model_or_located_errors():
 
 def test_a_valid_address_is_read_and_damage_is_refused_or_survives_being_spelt_again():
     def accepts(text, written, broken):
-        assert parse_address(text) == written
+        assert parse_address(text) == (text, *written)
         try:
             address = parse_address(broken)
         except ValueError:
             return False
-        assert parse_address(address.owner + spell([0, *address.path])[3:]) == address
+        again = parse_address(address.owner + spell([0, *address.path])[3:])
+        assert (again.owner, again.path) == (address.owner, address.path)
         return True
 
     assert_a_fair_share_is_accepted(damaged(ADDRESSES, ADDRESS_PIECES), accepts)
