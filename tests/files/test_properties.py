@@ -146,7 +146,7 @@ def test_a_valid_address_is_read_and_damage_is_refused_or_survives_being_spelt_a
         assert parse_address(text) == (text, *written)
         try:
             address = parse_address(broken)
-        except ValueError:
+        except Failure:
             return False
         again = parse_address(address.owner + spell([0, *address.path])[3:])
         assert (again.owner, again.path) == (address.owner, address.path)
