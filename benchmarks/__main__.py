@@ -16,6 +16,7 @@ _WITH_CLUSTER: dict[str, Callable[[Shell], None]] = {
     "preview-1000": partial(engine.preview, count=1000, rounds=5, target="at most 1.15x"),
     "preview-100": partial(engine.preview, count=100, rounds=9, target="at most 1.35x"),
     "up-300": engine.first_up,
+    "workloads": engine.among_workloads,
     "diff": moving_in.diff,
 }
 _WITHOUT: dict[str, Callable[[Shell], None]] = {

@@ -8,7 +8,7 @@ from devtools.demo import copy_project
 from devtools.tools import ROOT
 
 from .measure import Sample, Shell, compare
-from .workloads import numbered, values_of, write_envfile_repository
+from .workloads import numbered, values_of, write_deployments, write_envfile_repository
 
 _HAND_WRITTEN = """\
 import base64
@@ -69,6 +69,31 @@ def preview(shell: Shell, count: int, *, rounds: int, target: str) -> None:
 
     title = f"No-op preview of {count:,} Secrets"
     compare(title, deployed(ours=True), deployed(ours=False), rounds=rounds, target=target)
+
+
+def among_workloads(shell: Shell) -> None:
+    """Preview a rotation beside 2,000 Deployments that all use the key, and beside none."""
+
+    def rotated(deployments: int) -> Callable[[], Sample]:
+        stack = _new_stack(shell, 1, ours=True, exports=False)
+        stack.run("pulumi", "config", "set", "restart", "true")
+        stack.run(*_UP)
+        if deployments:
+            write_deployments(stack.folder / "deployments.json", deployments, secret="s0")
+            stack.run("kubectl", "create", "-n", stack.folder.name, "-f", "deployments.json")
+        envfile = stack.folder / "values.env"
+        envfile.write_text(envfile.read_text().replace("KEY_0=", "KEY_0=rotated"))
+
+        def preview_the_rotation() -> Sample:
+            sample, printed = stack.run("pulumi", "preview", "--diff", "--non-interactive")
+            if printed.count("will be restarted") != deployments:
+                raise RuntimeError(f"the preview does not name each Deployment:\n{printed}")
+            return sample
+
+        return preview_the_rotation
+
+    title = "Preview of a rotation among 2,000 Deployments"
+    compare(title, rotated(2000), rotated(0), rounds=9, target="under 2 s and 100 MB more")
 
 
 def first_up(shell: Shell) -> None:

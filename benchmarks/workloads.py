@@ -1,6 +1,7 @@
-"""Generated repositories."""
+"""Generated repositories and Kubernetes objects."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -55,6 +56,37 @@ def write_external_secrets(folder: Path, names: Sequence[str]) -> None:
             "  target:\n    template:\n      mergePolicy: Merge\n"
             "      data: {URL: 'postgres://{{ .KEY_0 }}:{{ .KEY_1 }}@db'}\n"
         )
+
+
+def write_deployments(path: Path, count: int, secret: str) -> None:
+    """A list of Deployments, each of which reads the ten keys into variables, and mounts them."""
+    variables = [
+        {"name": key, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}} for key in KEYS
+    ]
+    container = {
+        "name": "app",
+        "image": "registry.example/app:1.0.0",
+        "env": variables,
+        "ports": [{"containerPort": 8080}],
+        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
+        "readinessProbe": {"httpGet": {"path": "/ready", "port": 8080}},
+        "volumeMounts": [{"name": "secret", "mountPath": "/etc/secret"}],
+    }
+    volume = {"name": "secret", "secret": {"secretName": secret}}
+    pod = {"containers": [container], "volumes": [volume]}
+    deployments = [
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": name},
+            "spec": {
+                "selector": {"matchLabels": {"app": name}},
+                "template": {"metadata": {"labels": {"app": name}}, "spec": pod},
+            },
+        }
+        for name in numbered(count)
+    ]
+    path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": deployments}))
 
 
 def numbered(count: int) -> list[str]:

@@ -4,7 +4,7 @@ import base64
 import json
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +69,6 @@ class Cluster:
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
         ]
-        controllers = [
-            "kube-controller-manager",
-            f"--kubeconfig={self.kubeconfig}",
-            "--controllers=garbage-collector-controller,namespace-controller",
-            "--leader-elect=false",
-            "--secure-port=0",
-        ]
         with ExitStack() as stack:
             stack.enter_context(
                 server(etcd, self._env, folder / "etcd.log", lambda: listens(self._etcd_port))
@@ -83,10 +76,19 @@ class Cluster:
             stack.enter_context(self._api_server)
             self.start_api_server()
             self.kubeconfig.write_text(json.dumps(self.config()))
-            stack.enter_context(
-                server(controllers, self._env, folder / "controllers.log", lambda: True)
-            )
+            stack.enter_context(self.controllers("garbage-collector", "namespace"))
             yield self
+
+    def controllers(self, *names: str) -> AbstractContextManager[object]:
+        """Run these controllers of Kubernetes, such as "deployment", for the time of a block."""
+        command = [
+            "kube-controller-manager",
+            f"--kubeconfig={self.kubeconfig}",
+            f"--controllers={','.join(f'{name}-controller' for name in names)}",
+            "--leader-elect=false",
+            "--secure-port=0",
+        ]
+        return server(command, self._env, self._folder / f"{names[0]}.log", lambda: True)
 
     def start_api_server(self) -> None:
         folder = self._folder

@@ -34,6 +34,7 @@ def demo() -> int:
                 program,
                 "pulumi stack init demo --non-interactive",
                 "pulumi config set path quickstart/tazuna.yaml",
+                "pulumi config set restart true",
                 "pulumi up --yes --skip-preview --non-interactive",
             )
             step(
@@ -42,12 +43,24 @@ def demo() -> int:
                 "kubectl get secrets",
                 "kubectl describe secret app-config",
             )
+            step(
+                "Start a Deployment that reads API_TOKEN, as another tool would",
+                program,
+                "kubectl create deployment web --image=registry.k8s.io/pause:3.10",
+                "kubectl set env deployment/web --from=secret/app-config --keys=API_TOKEN",
+            )
             envfile = program / "quickstart" / "secrets" / "example.env"
             envfile.write_text(envfile.read_text().replace("token-1", "token-2"))
             step(
-                "API_TOKEN was rotated in example.env: the preview names the key and no value",
+                "API_TOKEN was rotated in example.env: the preview names the key and its user",
                 program,
                 "pulumi preview --diff --non-interactive",
+            )
+            step(
+                "Deploy the rotation, which restarts the Deployment",
+                program,
+                "pulumi up --yes --skip-preview --non-interactive",
+                "kubectl get deployment web -o jsonpath={.spec.template.metadata.annotations}",
             )
             step(
                 "Read the stack's outputs from a second project",

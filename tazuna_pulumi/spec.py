@@ -75,6 +75,7 @@ class KubernetesSecretSpec(TypedDict, total=False):
     labels: Texts
     annotations: Texts
     context: str
+    restart: bool | Sequence[str]
 
 
 class StdoutSpec(TypedDict):

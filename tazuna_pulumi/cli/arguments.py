@@ -182,11 +182,14 @@ def _add_inspection(commands: Any) -> None:
         "Show which key of which Secret comes from where. It reads no source, and covers every "
         "environment unless -e is given."
     )
-    listing = _command(commands, "list", text, "list --uses Production/Database")
+    listing = _command(commands, "list", text, "list --live --uses Production/Database")
     listing.set_defaults(module="listing")
     _add_file_flags(listing)
     uses = "only rows that have this text in their provider, uri or field, in any letter case"
     listing.add_argument("--uses", default="", metavar="TEXT", help=uses)
+    live = "ask the cluster, and add the workloads that use each key"
+    listing.add_argument("--live", action="store_true", help=live)
+    _add_cluster_flags(listing)
     listing.add_argument("--format", choices=["table", "json", "markdown"], default="table")
 
     text = "Print a JSON Schema for editors."

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from ..contract import Run
 from ..core.desired import METADATA_MAPS, DesiredSecret, Object
-from ..core.problems import Report, count, listing, quote
+from ..core.problems import NOWHERE, ProblemError, Report, count, listing, quote
 from ..core.values import UNKNOWN
+from ..core.workloads import User
 from ..kube.client import SecretsApi, read_secrets
+from ..kube.workloads import WorkloadsApi
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
@@ -28,6 +30,8 @@ class _Finding(NamedTuple):
     differences: Sequence[str] = ()
     unknown: str = ""
     notes: Sequence[str] = ()
+    keys: Sequence[str] = ()
+    """The keys whose values differ, or that are only on one side."""
 
 
 def main(arguments: Namespace, report: Report) -> int:
@@ -36,20 +40,28 @@ def main(arguments: Namespace, report: Report) -> int:
     run.supplied = {"pulumi": UNKNOWN, "generated": lambda *_: UNKNOWN}
     plan = selected_plan(arguments, run, report)
     refuse_own_outputs(plan, report)
-    connection = connect(arguments)
+    api = SecretsApi(connection := connect(arguments))
     check_context(plan.guard, connection.context)
     refuse_other_cluster(plan, connection)
     resolution = Resolution(plan, run, report)
     with report.collecting():
         wanted = [t.id for each in plan.definitions for t in each.targets]
-        live = {} if report.failed else read_secrets(SecretsApi(connection), wanted)
+        live = {} if report.failed else read_secrets(api, wanted)
     results = resolution.finish(show_progress)
     report.raise_errors()
+    findings = sorted(_findings(results, live))
+    differing = {each.secret for each in findings if each.keys}
+    targets = (t for each in plan.definitions for t in each.targets if t.id in differing)
+    users = {}
+    try:
+        users = WorkloadsApi(api.transport).users_of(targets, report)
+    except ProblemError as raised:
+        report.warning(NOWHERE, f"the workloads were not examined: {raised.problems[0].message}")
     show_problems(report)
 
-    findings = sorted(_findings(results, live))
-    for secret, state, differences, unknown, notes in findings:
-        lines = [*differences, *filter(None, [unknown]), *(f"note: {n}" for n in notes)]
+    for secret, state, differences, unknown, notes, keys in findings:
+        lines = [*differences, *_users(keys, users.get(secret, ())), *filter(None, [unknown])]
+        lines += [f"note: {note}" for note in notes]
         if lines or state != "equal":
             print(f"{secret}: {state}", *lines, sep="\n  ")
     states = Counter(each.state for each in findings)
@@ -68,12 +80,13 @@ def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) ->
         optional = {item.map_to for e in entries for item in e.items.values() if item.optional}
         for desired in result.desired_secrets():
             if (found := live[desired.id]) is None:
-                yield _Finding(desired.id, "missing")
+                yield _Finding(desired.id, "missing", keys=list(desired.data))
                 continue
             differences = list(_differences(desired, found, optional))
             notes = list(_notes(found, usual))
             state = "different" if differences else "equal"
-            yield _Finding(desired.id, state, differences, _unknown(desired), notes)
+            keys = _differing_keys(desired, found, optional)
+            yield _Finding(desired.id, state, differences, _unknown(desired), notes, keys)
 
 
 def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> Iterator[str]:
@@ -90,6 +103,31 @@ def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> It
             yield f"{kind} that are missing or have another value: {listing(names)}"
     if describe_live(live).get("deleting"):
         yield "it is being deleted"
+
+
+def _differing_keys(desired: DesiredSecret, live: Object, optional: Set[str]) -> list[str]:
+    live_data = live.get("data", {})
+    differing = [key for key in live_data if desired.complete and key not in desired.data]
+    for key, value in desired.data.items():
+        is_lacking = key not in live_data and key not in optional
+        if is_lacking if value is UNKNOWN else live_data.get(key) != value:
+            differing.append(key)
+    return differing
+
+
+def _users(keys: Sequence[str], users: Sequence[User]) -> Iterator[str]:
+    """Name the workloads that use these keys. Keys with the same users share a line."""
+    by_users: dict[str, list[str]] = {}
+    for key in sorted(keys) if users else ():
+        ways: dict[str, dict[str, None]] = {}
+        for workload, use in users:
+            if use.takes(key):
+                ways.setdefault(workload.id, {})[use.how] = None
+        named = (f"{workload} ({', '.join(hows)})" for workload, hows in ways.items())
+        by_users.setdefault(", ".join(named), []).append(key)
+    for workloads, used in by_users.items():
+        if workloads:
+            yield f"{listing(used)}: used by {workloads}"
 
 
 def _unknown(desired: DesiredSecret) -> str:

@@ -3,14 +3,15 @@
 import json
 import re
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..core.plan import Plan
-from ..core.problems import NOWHERE, Report, count, quote
+from ..core.problems import NOWHERE, Report, count, listing, quote
 from ..resolve.origins import ANY, origins
-from .selection import checked_plans
+from ..safety.context import check_context
+from .selection import checked_plans, connect
 from .terminal import show_problems, table
 
 
@@ -26,6 +27,10 @@ class _Row(NamedTuple):
     uri: str
     field: str
 
+    @property
+    def secret(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.name else ""
+
     def uses(self, text: str) -> bool:
         searched = (self.provider, self.uri, unquote(self.uri), self.field)
         return any(text.casefold() in each.casefold() for each in searched)
@@ -33,6 +38,11 @@ class _Row(NamedTuple):
 
 def main(arguments: Namespace, report: Report) -> int:
     plans = list(checked_plans(arguments, report))
+    if not arguments.live and (arguments.context or arguments.kubeconfig):
+        report.error(NOWHERE, "--context and --kubeconfig have an effect only with --live")
+    if arguments.live and len(plans) > 1:
+        message = f"--live asks one cluster, and the file declares {listing(dict(plans))}"
+        report.error(NOWHERE, message, "choose one of them with -e")
     report.raise_errors()
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
     rows = [row for row in every if row.uses(arguments.uses)]
@@ -44,12 +54,14 @@ def main(arguments: Namespace, report: Report) -> int:
                 "them, so search for the item too"
             )
         report.notice(NOWHERE, message)
+    used_by = _used_by(arguments, plans[0][1], rows, report) if arguments.live else None
     show_problems(report)
     if arguments.format == "json":
-        print(json.dumps([row._asdict() for row in rows], indent=2, ensure_ascii=False))
+        found = [row._asdict() | ({"usedBy": used_by[row]} if used_by else {}) for row in rows]
+        print(json.dumps(found, indent=2, ensure_ascii=False))
     else:
-        lines = _markdown(rows) if arguments.format == "markdown" else table(_cells(rows))
-        print("\n".join(lines))
+        cells = _cells(rows, used_by)
+        print("\n".join(_markdown(cells) if arguments.format == "markdown" else table(cells)))
     return 0
 
 
@@ -62,12 +74,43 @@ def _rows(environment: str, plan: Plan) -> Iterator[_Row]:
                 yield _Row(*map(str, (environment, definition.name, *secret, key, *origin)))
 
 
-def _cells(rows: Sequence[_Row]) -> list[list[str]]:
+def _used_by(
+    arguments: Namespace, plan: Plan, rows: Sequence[_Row], report: Report
+) -> dict[_Row, list[str]]:
+    from ..kube.transport import Transport
+    from ..kube.workloads import WorkloadsApi
+
+    connection = connect(arguments)
+    check_context(plan.guard, connection.context)
+    shown = {row.secret for row in rows}
+    targets = (t for each in plan.definitions for t in each.targets if t.id in shown)
+    users = WorkloadsApi(Transport(connection)).users_of(targets, report)
+
+    def users_of(row: _Row) -> Iterator[str]:
+        for workload, use in users.get(row.secret, ()):
+            if row.key == ANY or use.takes(row.key):
+                yield workload.id
+
+    return {row: sorted(set(users_of(row))) for row in rows}
+
+
+def _cells(rows: Sequence[_Row], used_by: Mapping[_Row, list[str]] | None) -> list[list[str]]:
     """Return the table with its heading. Its columns are fixed, so that two commits compare."""
     lines = [["ENVIRONMENT", "MANIFEST", "SECRET", "KEY", "PROVIDER", "URI", "FIELD"]]
+    if used_by is not None:
+        lines[0].append("USED BY")
     for row in rows:
-        secret = f"{row.namespace}/{row.name}" if row.name else ""
-        cells = (row.environment, row.manifest, secret, row.key, row.provider, row.uri, row.field)
+        cells = [
+            row.environment,
+            row.manifest,
+            row.secret,
+            row.key,
+            row.provider,
+            row.uri,
+            row.field,
+        ]
+        if used_by is not None:
+            cells.append(", ".join(used_by[row]))
         lines.append([_on_one_line(cell) or "-" for cell in cells])
     return lines
 
@@ -76,8 +119,8 @@ def _on_one_line(text: str) -> str:
     return text if text.isprintable() else json.dumps(text)
 
 
-def _markdown(rows: Sequence[_Row]) -> list[str]:
-    heading, *body = _cells(rows)
+def _markdown(cells: Sequence[list[str]]) -> list[str]:
+    heading, *body = cells
     # A "_" between letters starts no emphasis.
     special = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
     escaped = ([special.sub(r"\\\g<0>", cell) for cell in row] for row in body)

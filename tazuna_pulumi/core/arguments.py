@@ -71,6 +71,7 @@ class Arguments:
     context: "Input[str] | None" = _argument("text", allows_output=True, in_config=False)
     adopt: bool = _argument("flag", default=False)
     allow_removal: Sequence[str] | None = _argument("names")
+    restart: bool = _argument("flag", default=False)
     cluster_id: "Input[str] | None" = _argument("text", allows_output=True)
     move_to_cluster: "Input[str] | None" = _argument("text", allows_output=True)
     fetch_in_preview: bool = _argument("flag", default=True)

@@ -13,6 +13,8 @@ from .values import UNKNOWN, Unknown
 Object = dict[str, Any]
 """A Kubernetes object, or a part of one, as the API server has it."""
 Serials = Mapping[str, int] | Unknown
+Restart = bool | tuple[str, ...]
+"""Whether to restart the workloads that would keep an old value, or else exactly which ones."""
 
 METADATA_MAPS = ("labels", "annotations")
 
@@ -28,6 +30,8 @@ class Target(NamedTuple):
     at: Location
     context: Text = EMPTY
     """The kubeconfig context that the files name for it, if any."""
+    restart: Restart | None = None
+    """None leaves that to the component."""
 
     @property
     def id(self) -> str:

@@ -20,6 +20,7 @@ from .steps.fetch import desired_manifests, fetch_values, read_files
 from .steps.follow_up import follow_up
 from .steps.observe import connect, observe
 from .steps.release import release_values
+from .steps.restart import note_values_in_use, reach_workloads
 from .steps.run import ComponentRun
 from .steps.write import claim_secrets, write_secrets
 
@@ -44,8 +45,10 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param kubeconfig: A path, text or mapping; default `kubernetes:kubeconfig`, then the ambient.
     :param context: Default `kubernetes:context`, then the kubeconfig's current context.
     :param adopt: Take over Secrets that already exist with equal data and no other owner.
-    :param allow_removal: What may be lost although no edit of the files plainly asks for it, such
-        as "shop/db", "shop/db/PASSWORD" or "generated:random/db". "*" matches any text.
+    :param allow_removal: What may be lost although no edit plainly asks for it, or a workload names
+        it, such as "shop/db", "shop/db/PASSWORD" or "generated:random/db". "*" matches any text.
+    :param restart: Restart the Deployments, StatefulSets and DaemonSets that would keep an old
+        value of a changed key. A Secret's own `restart` wins over this.
     :param cluster_id: Names the cluster where its address does not, as behind a tunnel.
     :param move_to_cluster: The new cluster's address, or its id: consent to one move.
     :param fetch_in_preview: When false, a preview reads no source, and values are unknown in it.
@@ -78,6 +81,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         context: pulumi.Input[str] | None = None,
         adopt: bool = False,
         allow_removal: Sequence[str] | None = None,
+        restart: bool = False,
         cluster_id: pulumi.Input[str] | None = None,
         move_to_cluster: pulumi.Input[str] | None = None,
         fetch_in_preview: bool = True,
@@ -120,8 +124,10 @@ class TazunaSecrets(pulumi.ComponentResource):
                 # deletes, and then here, for previews and for the actions. A refusal ends the run.
                 verdict = await decide(run, children, observation)
 
-                # 5. Hand the values to Pulumi. Each Secret still waits at a second gate.
-                await release_values(run, children, verdict)
+                # 5. Hand the values to Pulumi, and note the old ones that pods may hold. Each
+                # Secret still waits at a second gate.
+                values_differ = await release_values(run, children, verdict)
+                before = await note_values_in_use(run, verdict, values_differ)
 
                 # 6. Adopt or move Secrets, if the rules said so. These are the first writes.
                 await claim_secrets(run, children, verdict)
@@ -130,8 +136,11 @@ class TazunaSecrets(pulumi.ComponentResource):
                 # Kubernetes plugin has written it. A refusal here can follow others' writes.
                 await write_secrets(run, children, verdict)
 
-            # 8. Record what a later destroy has to check.
-            await follow_up(run, children, verdict)
+                # 8. Record what a later destroy has to check.
+                await follow_up(run, children, verdict)
+
+                # 9. Name the workloads that use the changed keys, and restart those that need it.
+                await reach_workloads(run, children, verdict, before)
 
     @staticmethod
     def from_config(name: str, **arguments: Any) -> "TazunaSecrets":

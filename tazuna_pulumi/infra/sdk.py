@@ -19,7 +19,7 @@ from pulumi.runtime.proto import resource_pb2
 from pulumi.runtime.settings import get_monitor, grpc_error_to_exception
 from pulumi.runtime.sync_await import _sync_await
 
-from ..core.values import UNKNOWN, Unknown
+from ..core.values import UNKNOWN
 from ..net.threads import in_background
 
 T = TypeVar("T")
@@ -97,9 +97,16 @@ async def can_switch_providers() -> bool:
     return bool((await asyncio.to_thread(monitor.SupportsFeature, request)).hasSupport)
 
 
-async def register_outputs(
-    component: pulumi.Resource, outputs: Mapping[str, Mapping[str, str | Unknown] | Unknown]
-) -> None:
+async def stored_outputs(component: pulumi.Resource) -> dict[str, Any]:
+    """Return a component's outputs from the last update. It has those until it registers others."""
+    if under_mocks():
+        return {}
+    urn = await settle(component.urn)
+    reply = await asyncio.to_thread(_invoke, get_monitor(), "getResource", urn=urn)
+    return _at(reply, "state") or {}
+
+
+async def register_outputs(component: pulumi.Resource, outputs: Mapping[str, object]) -> None:
     """Register a component's outputs, and unlike the SDK, wait until the engine has taken them."""
     # Only a preview may send an unknown.
     unknown = rpc.UNKNOWN if pulumi.runtime.is_dry_run() else None

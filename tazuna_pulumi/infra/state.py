@@ -1,7 +1,7 @@
 """Reads what the stack's state holds: the things that Pulumi would update or delete."""
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from types import MappingProxyType
@@ -11,6 +11,7 @@ import pulumi
 
 from ..core.annotations import OWNER_ANNOTATION
 from ..core.desired import Object
+from ..core.workloads import KINDS
 from ..safety.facts import Remembered, StoredSecret
 from . import sdk
 from .names import Names
@@ -23,13 +24,20 @@ _VALUE = dynamic_type("GeneratedValue")
 _GUARD = dynamic_type("DeleteGuard")
 _PROVIDER = "pulumi:providers:kubernetes"
 _STACK = "pulumi:pulumi:Stack"
+_RELEASE = "kubernetes:helm.sh/v3:Release"
+_WORKLOADS = [
+    f"kubernetes:{'' if '/' in version else 'core/'}{version}:{title}"
+    for title, version, *_ in KINDS.values()
+]
 _MARK = f"metadata.annotations.{OWNER_ANNOTATION}"
 OUTPUTS = {
     _VALUE: ("madeFor", "kept"),
-    _ANCHOR: ("owner", "cluster"),
+    _ANCHOR: ("owner", "cluster", "key"),
     _GUARD: ("uids",),
     _PROVIDER: ("clusterIdentifier", "kubeconfig", "context", "cluster"),
     _SECRET: ("metadata.namespace", "metadata.name", "metadata.uid", _MARK, "__inputs"),
+    _RELEASE: ("status.namespace", "status.name"),
+    **dict.fromkeys(_WORKLOADS, ("metadata.uid",)),
 }
 """The outputs that `read_history` needs, by resource type."""
 _SERVED = {
@@ -66,6 +74,10 @@ class History(NamedTuple):
     own_provider: StoredProvider | None = None
     providers: Mapping[str, StoredProvider] = MappingProxyType({})
     """All Kubernetes providers of the stack, by URN."""
+    key: str = ""
+    """The key of the revisions. It is empty if the state lacks the component's anchor."""
+    workloads: frozenset[str] = frozenset()
+    """The UIDs of the stack's workloads, and its Helm releases as "<namespace>/<name>"."""
 
     def __repr__(self) -> str:
         return f"History({self.remembered!r})"
@@ -106,14 +118,11 @@ class StackState:
 
         async def read() -> LastUpdate | None:
             history = await self.history(await sdk.settle(component.urn), names, None)
-            if not (owner := history.remembered.get("owner")):
+            if not history.key:
                 return None
             # This is a second request, as no other run needs every exported value.
-            paths = _with_served({_ANCHOR: ("owner", "key"), _STACK: ("",)})
-            more = await sdk.state_reader()(paths) or {}
-            key = next(each["key"] for each in more.values() if each.get("owner") == owner)
-            outputs = next(each[""] for urn, each in more.items() if f"::{_STACK}::" in urn)
-            return LastUpdate(history.deployed, key, outputs)
+            (stack,) = (await sdk.state_reader()({_STACK: ("",)}) or {}).values()
+            return LastUpdate(history.deployed, history.key, stack[""])
 
         return sdk.wait_for(read())
 
@@ -170,7 +179,16 @@ def read_history(
         may_inherit_values=bool(all_values) and not anchor,
         own_provider=providers.get(child_urn(_PROVIDER)),
         providers=providers,
+        key=anchor["key"] if anchor else "",
+        workloads=frozenset(_workloads(stored)),
     )
+
+
+def _workloads(stored: sdk.Outputs) -> Iterator[str]:
+    for urn, outputs in stored.items():
+        kind = urn.split("::")[2].rpartition("$")[2]
+        if kind in (*_WORKLOADS, _RELEASE):
+            yield "/".join(str(outputs[path]) for path in OUTPUTS[kind])
 
 
 def _read_secret(

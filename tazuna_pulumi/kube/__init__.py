@@ -1,1 +1,1 @@
-"""Finds a cluster, signs in to it, and reads and writes its Secrets. It holds no rule."""
+"""Finds a cluster, signs in to it, and works on its Secrets and workloads. It holds no rule."""

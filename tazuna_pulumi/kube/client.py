@@ -11,22 +11,15 @@ from ..core.annotations import FIELD_MANAGER
 from ..core.desired import Object
 from ..core.problems import NOWHERE, ProblemError, error, listing, quote
 from ..net.http import HttpRequest, Reply
-from ..net.limits import TooLarge
 from ..net.threads import parallel_map
 from .bodies import has_values, is_page, is_secret
-from .credentials import KUBECTL_HINT
 from .kubeconfig import Connection
-from .transport import Transport, forbids, is_status
+from .paging import read_list
+from .transport import Transport, forbids, is_status, unexpected
 
 WORKERS = 8
 # A list also brings the data of Secrets that nobody asked for, such as Helm's large records.
 _MAX_SINGLE_READS = 50
-# A page of the last size stays within the limit of a reply, however large its Secrets are.
-_PAGE_SIZES = (500, 50, 5)
-_MAX_LIST_BYTES = 256 * 1024 * 1024
-# Each page counts as at least this large, so that a list of empty pages ends too.
-_MIN_PAGE_BYTES = 64 * 1024
-_LIST_RESTARTS = 2
 _JSON = "application/json"
 _JSON_PATCH = "application/json-patch+json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1, application/json"
@@ -47,63 +40,36 @@ class SecretsApi:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self._transport = Transport(connection)
+        self.transport = Transport(connection)
 
     def close(self) -> None:
         """Close the sockets. A later request opens new ones."""
-        self._transport.close()
+        self.transport.close()
 
     def list_metadata(self, namespace: str) -> dict[str, Object] | None:
         """Return the namespace's Secrets without their data, or None if they may not be listed."""
-        return self._list(namespace, {}, _METADATA.format("List"), "name", "uid")
+        return self._list(namespace, "", _METADATA.format("List"), "name", "uid")
 
     def list_whole(self, namespace: str, selector: str = "") -> dict[str, Object] | None:
         """Return the Secrets that match, with their data, or None if they may not be listed."""
-        return self._list(namespace, {"labelSelector": selector}, _JSON, "name")
+        return self._list(namespace, selector, _JSON, "name")
 
     def _list(
-        self, namespace: str, query: dict[str, str], accept: str, *required: str
+        self, namespace: str, selector: str, accept: str, *required: str
     ) -> dict[str, Object] | None:
-        found: dict[str, Object] = {}
-        page_sizes, total_bytes, restarts = list(_PAGE_SIZES), 0, 0
-        what = f"list the Secrets in {quote(namespace)}"
-        while total_bytes <= _MAX_LIST_BYTES:
-            query["limit"] = str(page_sizes[0])
-            try:
-                reply = self._transport.send(self._request("GET", namespace, query, accept=accept))
-            except TooLarge:
-                del page_sizes[0]
-                if not page_sizes:
-                    raise
-                continue
-            total_bytes += max(len(reply.body), _MIN_PAGE_BYTES)
-            if reply.status == 403:
-                return None
-            if reply.status == 410 and "continue" in query:
-                if restarts == _LIST_RESTARTS:
-                    message = f"cannot {what}: the list keeps expiring (HTTP status 410)"
-                    raise error(NOWHERE, message, "run again when the cluster is less busy")
-                del query["continue"]
-                found, total_bytes, restarts = {}, 0, restarts + 1
-                continue
-            if is_status(reply, 400) and query.get("labelSelector"):
-                hint = "write it as for kubectl, such as app=shop,tier!=test"
-                raise error(NOWHERE, "the API server refuses the label selector", hint)
-            page = reply.json()
-            if reply.status != 200 or not is_page(page, *required):
-                raise _unexpected(what, reply)
-            for secret in page["items"] or ():
-                found[f"{namespace}/{secret['metadata']['name']}"] = secret
-            if not page["metadata"].get("continue"):
-                return found
-            query["continue"] = page["metadata"]["continue"]
-        limit = f"the limit of {_MAX_LIST_BYTES >> 20} MiB"
-        raise error(NOWHERE, f"the list of the Secrets in {quote(namespace)} passes {limit}")
+        def read_page(page: Any) -> list[Object] | None:
+            return (page["items"] or []) if is_page(page, *required) else None
+
+        url, what = self._url(namespace), f"the Secrets in {quote(namespace)}"
+        found = read_list(self.transport, url, what, read_page, accept=accept, selector=selector)
+        if found is None:
+            return None
+        return {f"{namespace}/{each['metadata']['name']}": each for each in found}
 
     def read(self, secret: str, *, data: bool) -> Object | None:
         """Return the Secret, or None if it does not exist. Raises Forbidden."""
         accept = _JSON if data else _METADATA.format("")
-        reply = self._transport.send(self._request("GET", secret, {}, accept=accept))
+        reply = self.transport.send(self._request("GET", secret, {}, accept=accept))
         if reply.status == 403:
             raise Forbidden
         return None if is_status(reply, 404) else _secret_in(reply, "read", secret)
@@ -137,17 +103,17 @@ class SecretsApi:
         name is not valid, so that nothing could be created even without the dry run.
         """
         probe = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "-"}}
-        reply = self._transport.send(self._request("POST", namespace, {"dryRun": "All"}, probe))
+        reply = self.transport.send(self._request("POST", namespace, {"dryRun": "All"}, probe))
         if forbids(reply, "cannot create resource"):
             raise Forbidden
         if is_status(reply, 404, *_REJECTED):
             return reply.status != 404 and "NamespaceTerminating" not in str(reply.json())
         if reply.status in (200, 201) and is_secret(reply.json(), "name"):
             return True
-        raise _unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
+        raise unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
 
     def may_patch(self, secret: str) -> bool:
-        reply = self._transport.send(self._request("PATCH", secret, {"dryRun": "All"}, []))
+        reply = self.transport.send(self._request("PATCH", secret, {"dryRun": "All"}, []))
         if forbids(reply, "cannot patch resource"):
             return False
         if not is_status(reply, 404, *_REJECTED):
@@ -175,7 +141,7 @@ class SecretsApi:
     ) -> None:
         """Send a write. If its answer is lost, it counts as done once the Secret has `values`."""
         try:
-            reply = self._transport.send(request)
+            reply = self.transport.send(request)
             if forbids(reply, "cannot patch resource") and not request.maybe_applied:
                 raise Forbidden
             _secret_in(reply, verb, secret)
@@ -198,13 +164,16 @@ class SecretsApi:
         *,
         accept: str = _JSON,
     ) -> HttpRequest:
-        namespace, slash, name = namespace_or_secret.partition("/")
-        url = f"{self._transport.address}/api/v1/namespaces/{namespace}/secrets{slash}{name}"
+        url = self._url(namespace_or_secret)
         if query:
             url += f"?{urlencode(query)}"
         headers = {"Accept": accept, "Content-Type": _JSON_PATCH if method == "PATCH" else _JSON}
         content = None if body is None else json.dumps(body).encode()
         return HttpRequest(method, url, headers, content)
+
+    def _url(self, namespace_or_secret: str) -> str:
+        namespace, slash, name = namespace_or_secret.partition("/")
+        return f"{self.transport.address}/api/v1/namespaces/{namespace}/secrets{slash}{name}"
 
 
 def read_secrets(api: SecretsApi, secrets: Iterable[str]) -> dict[str, Object | None]:
@@ -233,12 +202,4 @@ def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
         hint = "it or its namespace was deleted meanwhile: run again"
     elif is_status(reply, 409):
         hint = "someone else wrote it meanwhile, perhaps another stack: run again"
-    raise _unexpected(f"{verb} the Secret {quote(secret)}", reply, hint)
-
-
-def _unexpected(what: str, reply: Reply, hint: str = KUBECTL_HINT) -> ProblemError:
-    message = f"cannot {what}: HTTP status {reply.status}"
-    if reply.status < 300:
-        message += ", with a body that is not what Kubernetes sends"
-        hint = "check that the context's server is an API server, and any proxy on the way"
-    return error(NOWHERE, message, hint)
+    raise unexpected(f"{verb} the Secret {quote(secret)}", reply, hint)

@@ -2,7 +2,7 @@
 
 import threading
 
-from ..core.problems import NOWHERE, error
+from ..core.problems import NOWHERE, ProblemError, error
 from ..net.http import Endpoint, HttpClient, HttpRequest, Reply, Unreachable
 from ..net.limits import TIMEOUT_HINT, time_limit
 from ..net.retries import RetryPolicy
@@ -21,6 +21,15 @@ def is_status(reply: Reply, *statuses: int) -> bool:
 def forbids(reply: Reply, *phrases: str) -> bool:
     """Tell whether this is a 403 whose message has one of the phrases."""
     return reply.status == 403 and any(each in str(reply.json("message")) for each in phrases)
+
+
+def unexpected(what: str, reply: Reply, hint: str = KUBECTL_HINT) -> ProblemError:
+    """Say that `what` could not be done. The body is left out, as it can hold values."""
+    message = f"cannot {what}: HTTP status {reply.status}"
+    if reply.status < 300:
+        message += ", with a body that is not what Kubernetes sends"
+        hint = "check that the context's server is an API server, and any proxy on the way"
+    return error(NOWHERE, message, hint)
 
 
 class Transport:

@@ -1,8 +1,14 @@
 """Compares a desired Secret with the live one and with the state's. No result holds a value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ..core.annotations import LAST_APPLIED, OWN_ANNOTATIONS, OWNER_ANNOTATION, SERIALS_ANNOTATION
+from ..core.annotations import (
+    FIELD_MANAGER,
+    LAST_APPLIED,
+    OWN_ANNOTATIONS,
+    OWNER_ANNOTATION,
+    SERIALS_ANNOTATION,
+)
 from ..core.desired import METADATA_MAPS, DesiredSecret, Object, settings_of, without_empty
 from ..core.problems import listing, quote
 from ..core.values import UNKNOWN
@@ -26,6 +32,20 @@ def will_be_written(desired: DesiredSecret, deployed: Object | None) -> bool | N
 def owner_mark(secret: Object) -> str | None:
     mark: str | None = secret["metadata"].get("annotations", {}).get(OWNER_ANNOTATION)
     return mark
+
+
+def version_of(live: Object | None) -> str | None:
+    return live["metadata"].get("resourceVersion") if live else None
+
+
+def was_edited(keys: Iterable[str], live: Object | None) -> bool:
+    """Tell from the metadata alone whether someone else has changed or removed one of our keys."""
+    if live is None:
+        return False
+    entries = live["metadata"].get("managedFields", ())
+    ours = (each for each in entries if each["manager"].startswith(FIELD_MANAGER))
+    owned = {name for each in ours for name in each.get("fieldsV1", {}).get("f:data", ())}
+    return any(f"f:{key}" not in owned for key in keys)
 
 
 def live_serials(live: Object) -> dict[str, int]:

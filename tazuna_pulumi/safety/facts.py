@@ -142,6 +142,17 @@ class Obstacle(TypedDict):
     hint: str
 
 
+class Need(TypedDict):
+    """A place where a workload names a Secret, and not as optional."""
+
+    secret: str
+    workload: str
+    """As "<kind>/<name>"."""
+    keys: list[str]
+    """The keys that it names there."""
+    inThisStack: bool
+
+
 class Live(TypedDict, total=False):
     """What the cluster holds. It is empty when nobody has looked."""
 
@@ -150,6 +161,10 @@ class Live(TypedDict, total=False):
     forbidden: dict[str, str]
     """By Secret, the verb that this user may not do."""
     missingNamespaces: list[str]
+    needs: list[Need]
+    """Only those of the Secrets that are dropped or lose keys."""
+    restartsForbidden: list[str]
+    """What this user may not do and the restarts need, such as 'patch deployments in "shop"'."""
     obstacle: Obstacle
     pluginServer: str | None
     """Where the kubeconfig leads in the plugins' environment, which need not be the program's."""
@@ -192,6 +207,8 @@ class Decision(NamedTuple):
     """The plugin may write over what it finds, as `actions` leave only Secrets of ours."""
     generated: Sequence[str] = ()
     """The generated values that the state is to hold."""
+    deleted: Sequence[str] = ()
+    """The Secrets that Pulumi will delete from the cluster."""
 
 
 def cluster_name(cluster: Mapping[str, Any]) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds what a run would lose although no edit of the files plainly asks for it."""
+"""Finds what a run would lose although no edit plainly asks for it, or a workload needs it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,7 @@ class Loss(NamedTuple):
     name: str
     """What `allow_removal` has to match."""
     reason: str
+    is_in_use: bool = False
 
 
 def kept_values(remembered: Remembered, desired: Desired) -> list[str]:
@@ -42,10 +43,29 @@ def find_losses(facts: Facts, ownership: Ownership) -> Iterator[Loss]:
         if stored := ownership.ours.get(secret):
             named_before = remembered.get("named", {}).get(secret, ())
             yield from _in_a_secret(stored, summary, found.get(secret) or {}, named_before)
+    for name, workloads in still_named(facts, ownership, in_this_stack=False).items():
+        yield Loss(name, f"it is still named by {listing(workloads)}", is_in_use=True)
     for name in lost_values(remembered, desired):
         reason = "this value is no longer declared; a renamed value or provider makes a new one"
         yield Loss(f"generated:{name}", reason)
     yield from _newer_than_the_state(facts)
+
+
+def still_named(facts: Facts, ownership: Ownership, *, in_this_stack: bool) -> dict[str, list[str]]:
+    """List the workloads that need each Secret or key that the run removes, by the loss's name."""
+    deleted = set(ownership.deleted)
+    found: dict[str, set[str]] = {}
+    for need in facts.live.get("needs", ()):
+        secret, summary = need["secret"], facts.desired["secrets"].get(need["secret"])
+        if need["inThisStack"] != in_this_stack or secret not in ownership.ours:
+            continue
+        names = [secret] if secret in deleted else []
+        if summary and summary["keys"] is not None:
+            removed = set(ownership.ours[secret]["keys"]).difference(summary["keys"])
+            names = [f"{secret}/{key}" for key in need["keys"] if key in removed]
+        for name in names:
+            found.setdefault(name, set()).add(need["workload"])
+    return {name: sorted(workloads) for name, workloads in found.items()}
 
 
 def _in_a_secret(
@@ -94,6 +114,8 @@ def is_allowed(loss: Loss, desired: Desired) -> bool:
 
 def refuse_losses(losses: Sequence[Loss], desired: Desired) -> str:
     lines = ["this would lose what no edit of the files plainly asks to remove"]
+    if all(loss.is_in_use for loss in losses):
+        lines = ["this would remove what is still in use"]
     lines += shortened([f"{loss.name}: {loss.reason}" for loss in losses], "name")
     names = list(dict.fromkeys([*desired["allowRemoval"], *(loss.name for loss in losses)]))
     setting = how_to_set("allow_removal", names, desired["spelling"])

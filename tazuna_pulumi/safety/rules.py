@@ -13,7 +13,7 @@ from typing import Any
 from ..core.arguments import spell
 from ..core.problems import listing, quote, shortened
 from .facts import CLAIMS, Action, Decision, Desired, Facts, Remembered, cluster_name
-from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses
+from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses, still_named
 from .ownership import Ownership, located
 
 
@@ -29,7 +29,7 @@ def decide(facts: Facts) -> Decision:
     losses = [] if refusals else list(find_losses(facts, ownership))
     if without_consent := [loss for loss in losses if not is_allowed(loss, desired)]:
         refusals.append(refuse_losses(without_consent, desired))
-    warnings = list(ownership.warnings())
+    warnings = [*ownership.warnings(), *_named_in_this_stack(facts, ownership)]
     preview, anchor_skipped = desired["operation"] == "preview", live.get("anchorSkipped")
     if not preview:
         refusals += _unexamined(facts, ownership)
@@ -55,7 +55,7 @@ def decide(facts: Facts) -> Decision:
     else:
         notices += ownership.notices()
     generated = kept_values(remembered, desired)
-    return Decision([], warnings, notices, actions, overwrites, generated)
+    return Decision([], warnings, notices, actions, overwrites, generated, ownership.deleted)
 
 
 def shape(desired: Desired) -> str:
@@ -192,11 +192,25 @@ def _removals_under_only(facts: Facts, ownership: Ownership) -> Iterator[str]:
             )
 
 
+def _named_in_this_stack(facts: Facts, ownership: Ownership) -> Iterator[str]:
+    """Warn and do not refuse, since this very update may be changing these workloads too."""
+    for name, workloads in still_named(facts, ownership, in_this_stack=True).items():
+        yield (
+            f"{quote(name)} is removed, and is named by {listing(workloads)} of this stack\n"
+            "  that works only if this update takes it out of there too"
+        )
+
+
 def _unexamined(facts: Facts, ownership: Ownership) -> Iterator[str]:
     """Refuse to write or delete what could not be examined."""
     remembered, desired, live = facts
     if obstacle := live.get("obstacle"):
         yield f"the live Secrets could not be examined: {obstacle['message']}\n  {obstacle['hint']}"
+    if forbidden := live.get("restartsForbidden"):
+        yield (
+            f'"restart" is on, but this user is forbidden to {", and to ".join(forbidden)}\n'
+            "  bind a Role that allows it (docs/security.md)"
+        )
     if remembered.get("storedSecrets") is None:
         yield (
             "the stack's state could not be read, so nothing tells what Pulumi would overwrite or "

@@ -15,6 +15,7 @@ import pytest
 
 from devtools import packages
 from devtools.demo import copy_project
+from tazuna_pulumi.core.workloads import KINDS
 from tests.e2e import package_client
 from tests.support import Files, assert_no_canary, decoded
 
@@ -77,6 +78,29 @@ class Namespace:
 
     def delete(self, name):
         self._send("DELETE", f"{self._secrets}/{name}")
+
+    def add(self, *bodies):
+        """Create objects from `tests.workloads`, and return them as the server has them."""
+        return [self._send("POST", self.path(body["kind"].lower()), body) for body in bodies]
+
+    def path(self, workload):
+        """The address of a workload such as "deployment/web", or of all of a kind."""
+        kind, slash, name = workload.partition("/")
+        version, plural = KINDS[kind].api_version, KINDS[kind].plural
+        root = "/api" if version == "v1" else "/apis"
+        return f"{root}/{version}/namespaces/{self.name}/{plural}{slash}{name}"
+
+    def workload(self, name):
+        return self._send("GET", self.path(name))
+
+    def restarts(self):
+        """Count how often each workload has been changed, and leave out those that never were."""
+        return {
+            f"{kind}/{each['metadata']['name']}": changes
+            for kind in ("deployment", "statefulset", "daemonset", "cronjob", "job")
+            for each in self.workload(kind)["items"]
+            if (changes := each["metadata"]["generation"] - 1)
+        }
 
     def kubectl(self, *arguments, stdin=None):
         command = ["kubectl", f"--kubeconfig={self.cluster.kubeconfig}", "-n", self.name]

@@ -28,7 +28,7 @@ SETTINGS = {
     **dict.fromkeys(("path", "environment", "clusterId", "moveToCluster"), str),
     **dict.fromkeys(("tags", "only", "allowRemoval"), _list),
     **dict.fromkeys(("vars", "inputs", "exportValues"), json.loads),
-    **dict.fromkeys(("adopt", "fetchInPreview", "guardDeletes"), json.loads),
+    **dict.fromkeys(("adopt", "fetchInPreview", "guardDeletes", "restart"), json.loads),
 }
 
 

@@ -11,6 +11,7 @@ import pytest
 from devtools.cluster import Cluster
 from tests.e2e.harness import Namespace
 from tests.support import CANARY, is_running, items, wait_until
+from tests.workloads import env, workload
 
 
 @pytest.fixture
@@ -65,6 +66,34 @@ def test_an_update_that_is_killed_midway_converges(project, live, tmp_path):
     assert {name: live.uid(name) for name in created} == created
     project.destroy()
     assert live.all() == {}
+
+
+@pytest.mark.once("only the warm environment can patch the plugin")
+def test_the_restarts_of_an_update_that_is_killed_after_its_writes_are_made_up_for(project, live):
+    project.values(TOKEN=CANARY)
+    project.component("restart=True")
+    project.up()
+    live.add(workload("deployment/web", env("TOKEN")))
+    reached = project.folder / "reached"
+    project.patch(f"""
+        import pathlib, time
+        from tazuna_pulumi.kube.workloads import WorkloadsApi
+        WorkloadsApi.restart = lambda *_: (pathlib.Path({str(reached)!r}).touch(), time.sleep(600))
+    """)
+    project.component("restart=True")
+    project.values(TOKEN="rotated")
+    update = project.start("up", "--yes", "--skip-preview")
+    wait_until(reached.exists, seconds=120)
+    kill_with_descendants(update.pid)
+    update.communicate()
+    assert (live.data(), live.restarts()) == ({"TOKEN": "rotated"}, {})
+
+    project.patch("")
+    project.pulumi("cancel", "--yes")
+    project.pulumi("refresh", "--yes")
+    for _ in range(2):
+        project.up()
+        assert live.restarts() == {"deployment/web": 1}
 
 
 def test_an_update_without_its_api_server_publishes_nothing_and_converges(project, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.harness import Namespace
+from tests.workloads import env, workload
 
 pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own program")]
 
@@ -94,6 +95,14 @@ def test_a_recorded_stack_opens_with_no_secret_changed_and_rotates(
     assert live.uid() == before["metadata"]["uid"]
     project.destroy()
     assert live.all() == {}
+
+
+def test_a_restart_that_a_recorded_stack_still_owes_is_made_up_for(restore, live):
+    project = restore("0.5.0-restart")
+    live.add(workload("deployment/web", env("TOKEN")), workload("deployment/other", env("KEPT")))
+    for _ in range(2):
+        project.up()
+        assert live.restarts() == {"deployment/web": 1}
 
 
 def test_a_switch_from_the_callers_provider_waits_for_a_run_that_keeps_that(restore, live):

@@ -20,7 +20,14 @@ from tests.support import items
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"adopt": True}, {"move_to_cluster": "https://new"}, {"guard_deletes": False}]
+    "options",
+    [
+        {},
+        {"adopt": True},
+        {"restart": True},
+        {"move_to_cluster": "https://new"},
+        {"guard_deletes": False},
+    ],
 )
 def test_a_program_can_be_tested_without_a_cluster_or_kubeconfig(repo, options):
     repo.spec["context_matches"] = ["prod"]

@@ -18,7 +18,9 @@ BODY = {"metadata": {}, "type": "Opaque", "data": {"K": CANARY}}
 
 
 def anchor(name="app", owner="us", cluster=HERE, module=DYNAMIC):
-    return {f"{COMPONENT}${module}Anchor::{name}": {"owner": owner, "cluster": cluster}}
+    return {
+        f"{COMPONENT}${module}Anchor::{name}": {"owner": owner, "cluster": cluster, "key": CANARY}
+    }
 
 
 def guard(uids, name="app", module=DYNAMIC):
@@ -131,3 +133,14 @@ def test_the_components_kubernetes_provider_is_told_from_the_callers():
     assert found.own_provider.identifier == "ours"
     assert list(found.providers) == [*callers, *ours]
     assert_no_canary(str(found.providers))
+
+
+def test_the_stacks_workloads_are_known_by_their_uid_or_their_helm_release():
+    chart = "kubernetes:helm.sh/v4:Chart$kubernetes:apps/v1:Deployment"
+    release = {"status.namespace": "ns", "status.name": "shop"}
+    stored = {
+        f"{STACK}{chart}::web": {"metadata.uid": "7"},
+        f"{STACK}kubernetes:core/v1:ServiceAccount::web": {"metadata.uid": "8"},
+        f"{STACK}kubernetes:helm.sh/v3:Release::shop": release,
+    }
+    assert history(anchor() | secret() | stored).workloads == {"7", "8", "ns/shop"}

@@ -10,7 +10,15 @@ NEWER = seen(mark="us", serials={"r/db": 2})
 UNSELECTED = DROP | {"unselected": [APP]}
 NOT_FOUND = declared(keys=[], named=[])
 
+
+def needed(*keys, in_this_stack=False):
+    need = {"secret": APP, "workload": "deployment/web", "keys": keys, "inThisStack": in_this_stack}
+    return OURS | {"needs": [need]}
+
+
 LOSSES = {
+    "a key that a workload names": ({}, declared(keys=[]), needed("K"), "ns/app/K"),
+    "a Secret that a workload names": ({}, DROP, needed(), APP),
     "narrower tags": ({}, UNSELECTED, OURS, APP),
     "a key that all does not find": ({}, NOT_FOUND, OURS, "ns/app/K"),
     "the same in a missing Secret": ({}, NOT_FOUND, ABSENT, "ns/app/K"),
@@ -23,6 +31,9 @@ LOSSES = {
     "a newer generated value": ({}, {"serials": {"r/db": 1}}, NEWER, "generated:r/db"),
 }
 NO_LOSSES = {
+    "a key that a workload only gets among all": ({}, declared(keys=[]), needed()),
+    "a key that a workload names, and that was never ours": ({}, declared(keys=[]), needed("X")),
+    "a retained Secret that a workload names": ({"retained": True}, DROP, needed()),
     "a manifest is removed": ({}, DROP, seen(mark="us", keys=["K"])),
     "a retained Secret": ({"retained": True}, UNSELECTED, MORE_KEYS),
     "a named key is removed": ({}, declared(keys=[]), OURS),
@@ -50,6 +61,12 @@ def test_a_loss_is_refused_until_it_is_named(case, action):
     allowed = decided(remembered, desired | action | {"allowRemoval": [name]}, live)
     assert allowed.refusals == []
     assert f'as allowed, this removes "{name}"' in allowed.notices
+
+
+def test_a_workload_of_this_stack_is_only_a_warning():
+    refusals, (warning,), *_ = decided({}, declared(keys=[]), needed("K", in_this_stack=True))
+    assert refusals == []
+    assert '"ns/app/K" is removed, and is named by "deployment/web" of this stack' in warning
 
 
 @pytest.mark.parametrize("case", NO_LOSSES)

@@ -1,12 +1,14 @@
 """Turns a GenesisSecret into a definition of the plan."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from ...core.annotations import LAST_APPLIED
 from ...core.desired import Target
 from ...core.plan import DOCKER_CONFIG_TYPE, Definition, Entry, Template
-from ...core.problems import Report, quote
+from ...core.problems import Report, listing, quote
 from ...core.tree import EMPTY, Map, Text, field, tainted_texts
+from ...core.workloads import RESTARTABLE
 from ...gocompat.patterns import compile_pattern, unknown_references
 from ..text.models import M, validate
 from ..text.reading import File, read_text
@@ -15,6 +17,8 @@ from ..text.yaml_reader import parse_yaml
 from .declarations import Declarations
 from .genesis_secret import AllFields, DockerRegistry, GenesisSecret, GenesisSpec, NamedField
 from .manifests import Manifest
+
+_WORKLOAD = re.compile(f"({'|'.join(RESTARTABLE)})/[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
 
 
 def read_definition(
@@ -149,6 +153,9 @@ class _Builder:
             filled = {key: self._fill(value) for key, value in secret.labels.items()}
             labels = {key: value for key, value in filled.items() if value is not None}
             annotations = self._annotations(secret.annotations)
+            restart = secret.restart
+            if isinstance(restart, tuple):
+                restart = tuple(self._workloads(restart))
             for written in [secret.namespace] if secret.namespace else secret.namespaces:
                 namespace = self._fill(written)
                 if name is not None and namespace is not None:
@@ -159,8 +166,19 @@ class _Builder:
                         labels=labels,
                         annotations=annotations,
                         context=context,
+                        restart=restart,
                         at=name.at if secret.namespace else namespace.at,
                     )
+
+    def _workloads(self, listed: Sequence[Text]) -> Iterator[Text]:
+        for written in listed:
+            if (name := self._fill(written)) is None:
+                continue
+            if _WORKLOAD.fullmatch(name):
+                yield name
+            else:
+                hint = f"write <kind>/<name>, where the kind is one of {listing(RESTARTABLE)}"
+                self._report.error(name.at, f"{quote(name)} names no workload to restart", hint)
 
     def _annotations(self, written: dict[Text, Text]) -> dict[Text, Text]:
         annotations = {}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field
 
 from ...core.problems import Report, quote
-from ...core.tree import EMPTY, Map, Node, Text
+from ...core.tree import EMPTY, Map, Node, Seq, Text
 from ..text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean
 
 _Verbatim = Annotated[Flag, Field(description="Take a value that looks like an accident as it is.")]
@@ -61,6 +61,13 @@ def _from_key(node: Node) -> Node:
     if not (isinstance(node, Text) and node) or node.lower() in ("true", "false"):
         raise ValueError("must be the key that the item gets in the Secret")
     return Map.of(node.at, mapTo=node)
+
+
+def _flag_or_list(node: Node) -> object:
+    is_list = isinstance(node, Seq) and all(isinstance(each, Text) for each in node)
+    if not (is_list or isinstance(boolean(node), bool)):
+        raise ValueError("must be true, false or a list such as [deployment/web]")
+    return boolean(node)
 
 
 def _with_short_form(kind: str) -> Callable[[dict[str, Any]], None]:
@@ -118,6 +125,9 @@ class KubernetesSecret(Model):
     labels: TextMap = Field(default_factory=dict)
     annotations: TextMap = Field(default_factory=dict, repr=False)
     context: Text = Field(EMPTY, description="If set, the only context that it may be deployed to.")
+    restart: Annotated[bool | tuple[Text, ...] | None, BeforeValidator(_flag_or_list)] = Field(
+        None, description="Whether to restart its users on a change, or which: [deployment/web]."
+    )
 
     def check(self, report: Report) -> None:
         if self.namespace and self.namespaces:

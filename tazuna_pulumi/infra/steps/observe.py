@@ -13,12 +13,14 @@ from ...core.problems import listing
 from ...core.values import UNKNOWN
 from ...kube.client import SecretsApi
 from ...kube.kubeconfig import normal_address
+from ...kube.workloads import WorkloadsApi
 from ...resolve.cluster_sources import refuse_other_cluster
 from ...resolve.resolved import Resolved
 from ...safety.compare import will_be_written
 from ...safety.facts import Desired, DesiredSummary, Facts, Live, Obstacle, cluster_name
 from ...safety.rules import is_worth_waiting_for_namespaces
 from .. import sdk
+from ..changes import deployed_snapshot, find_change, observe_workloads, restart_setting
 from ..generation import forecast_serials
 from ..manifest import Manifest
 from ..mode import Route
@@ -37,13 +39,15 @@ class Cluster(NamedTuple):
     route: Route
     """The settings that lead the Kubernetes plugin there."""
     api: SecretsApi
+    workloads: WorkloadsApi
 
 
 class Observation(NamedTuple):
     facts: Facts
     cluster: Cluster
+    history: History
     observer: Observer
-    """Holds the deployed and the live Secrets, which the facts only describe."""
+    """Holds the live Secrets as they were seen, which the facts only describe."""
 
 
 async def connect(run: ComponentRun, plan: Plan, children: Children) -> Cluster:
@@ -51,7 +55,8 @@ async def connect(run: ComponentRun, plan: Plan, children: Children) -> Cluster:
     route = await children.kubernetes.route()
     connection = run.mode.connect(route, plan.guard, run.component)
     refuse_other_cluster(plan, connection)
-    return Cluster(route._replace(context=connection.context), SecretsApi(connection))
+    api = SecretsApi(connection)
+    return Cluster(route._replace(context=connection.context), api, WorkloadsApi(api.transport))
 
 
 async def observe(
@@ -89,7 +94,9 @@ async def observe(
         facts.live["obstacle"] = obstacle
     elif cluster_is_known:
         facts = facts._replace(live=await _observe_live(run, children.manifests, observer, facts))
-    return Observation(facts, cluster, observer)
+    if with_state and "secrets" in facts.live:
+        await asyncio.to_thread(_add_workloads, run, cluster.workloads, history, observer, facts)
+    return Observation(facts, cluster, history, observer)
 
 
 def summarise(
@@ -150,6 +157,23 @@ async def _add_secrets(
         in_files = secrets_under_any_tags(run)
         desired["unselected"] = [each for each in dropped if in_files is None or each in in_files]
     return secrets
+
+
+def _add_workloads(
+    run: ComponentRun, api: WorkloadsApi, history: History, observer: Observer, facts: Facts
+) -> None:
+    """Add who needs what the run removes, and in an update, what its restarts will need."""
+    _, desired, live = facts
+    to_restart = []
+    for name, secret in observer.desired.items():
+        may_change = name in history.deployed and desired["secrets"][name]["changes"] is not False
+        restart = restart_setting(secret.target, run.arguments.restart)
+        if may_change and restart and not run.mode.preview:
+            before = [deployed_snapshot(history, name)]
+            if change := find_change(history, secret, before, run.arguments.restart):
+                to_restart.append(change)
+    summaries = dict.fromkeys(history.deployed) | desired["secrets"]
+    live.update(observe_workloads(api, history, summaries, to_restart))
 
 
 def _must_be_known(run: ComponentRun, manifest: Manifest, history: History) -> bool:

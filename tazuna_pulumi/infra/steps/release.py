@@ -9,20 +9,25 @@ Part of the stored format: those outputs, and the type and name of `LateDigests`
 """
 
 import hmac
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 import pulumi
 
 from ...core.values import UNKNOWN, Unknown
 from ...resolve.resolved import Resolved
+from ...safety.compare import version_of
 from .. import sdk
 from ..kubernetes_provider import CLUSTER_IDENTIFIER, AcceptedSettings
 from ..manifest import Manifest
 from ..own_resources import served_type
 from .decide import Verdict
 from .declare import Children
+from .observe import Observation
 from .run import ComponentRun
+
+_VERSIONS = "versions to replace"
 
 
 class LateDigests(pulumi.ComponentResource):
@@ -36,10 +41,11 @@ class LateDigests(pulumi.ComponentResource):
         super().__init__(served_type("Digests"), name, None, options)
 
 
-async def release_values(run: ComponentRun, children: Children, verdict: Verdict) -> None:
+async def release_values(run: ComponentRun, children: Children, verdict: Verdict) -> bool:
     """Let the generated values and the Kubernetes provider go on, and then each manifest's values.
 
     This does not wait for a manifest that waits for other resources. That is released when it can.
+    Returns whether the others' values may differ from the deployed ones.
     """
     decision, observation = verdict
     children.accepted.open(decision)
@@ -50,7 +56,9 @@ async def release_values(run: ComponentRun, children: Children, verdict: Verdict
     key = run.mode.revision_key(await sdk.settle(children.anchor.key))
 
     async def release_late(manifest: Manifest) -> Resolved:
-        (result,) = await _register_digests(LateDigests(run, manifest), [manifest], key)
+        holder = LateDigests(run, manifest)
+        (result,), digests = await _with_digests([manifest], key)
+        await sdk.register_outputs(holder, digests)
         return result
 
     ready = []
@@ -59,21 +67,33 @@ async def release_values(run: ComponentRun, children: Children, verdict: Verdict
             manifest.released.open_with(release_late(manifest))
         else:
             ready.append(manifest)
-    results = await _register_digests(run.component, ready, key)
+    results, digests = await _with_digests(ready, key)
+    stored = await sdk.stored_outputs(run.component) if run.mode.preview else {}
+    versions = UNKNOWN if run.mode.preview else json.dumps(_versions_to_replace(observation))
+    await sdk.register_outputs(run.component, {**digests, _VERSIONS: versions})
     for manifest, result in zip(ready, results, strict=True):
         manifest.released.open(result)
 
+    # The digests come before the writes, so a failed or partial update leaves them too new.
+    found, to_replace = observation.observer.found, json.loads(stored.pop(_VERSIONS, "{}"))
+    is_behind = any(version_of(found.get(secret)) == old for secret, old in to_replace.items())
+    return is_behind or stored != digests
 
-async def _register_digests(
-    holder: pulumi.Resource, manifests: Sequence[Manifest], key: str | Unknown
-) -> list[Resolved]:
-    """Return the manifests' values once the engine has taken their digests."""
+
+def _versions_to_replace(observation: Observation) -> dict[str, str | None]:
+    """Give the resourceVersion of each deployed Secret that this update is to change."""
+    summaries, found = observation.facts.desired["secrets"], observation.observer.found
+    return {s: version_of(found.get(s)) for s, each in summaries.items() if each["changes"]}
+
+
+async def _with_digests(
+    manifests: Sequence[Manifest], key: str | Unknown
+) -> tuple[list[Resolved], Mapping[str, object]]:
     results = [await manifest.final() for manifest in manifests]
     # A first preview has no key, and a plan must hold no value that it has no digest of.
     if not isinstance(key, str):
         key, results = "", [_hidden(result) for result in results]
-    await sdk.register_outputs(holder, {_label(each): _digests(key, each) for each in results})
-    return results
+    return results, {_label(each): _digests(key, each) for each in results}
 
 
 def _hidden(result: Resolved) -> Resolved:

@@ -12,8 +12,9 @@ from ...kube.client import WORKERS, Forbidden
 from ...resolve.resolved import Resolved
 from ...safety import patches
 from ...safety.compare import will_be_written
-from ...safety.facts import CLAIMS, Action, Facts, Live, Remembered, own_secrets
+from ...safety.facts import CLAIMS, Action, Facts, Remembered, own_secrets
 from .. import sdk
+from ..changes import observe_workloads
 from ..generation import stored_serials
 from ..manifest import Manifest
 from ..observer import Observer
@@ -76,8 +77,9 @@ class _Writer:
         self._children = children
         self._owner = owner
         self._actions = verdict.decision.actions
-        self._api = verdict.observation.cluster.api
-        self._deployed = verdict.observation.observer.deployed
+        self._cluster = verdict.observation.cluster
+        self._history = verdict.observation.history
+        self._deployed = self._history.deployed
         self._facts = verdict.observation.facts
         self._stored = own_secrets(self._facts.remembered)
         self._requests = asyncio.Semaphore(WORKERS)
@@ -104,9 +106,10 @@ class _Writer:
         if secret.id not in self._stored or not observed or action in CLAIMS:
             return False
         if self._preview:
-            # A late value may have turned out to be empty, which needs consent.
+            # A late value may have turned out to be empty or absent, which can need consent.
             known_before = self._facts.desired["secrets"][secret.id]["known"]
-            return bool(secret.empty_keys) and not known_before
+            shrinks = not set(self._stored[secret.id]["keys"]).issubset(secret.data)
+            return bool(secret.empty_keys or (secret.complete and shrinks)) and not known_before
         if not secret.known:
             return False
         return bool(action or will_be_written(secret, self._deployed.get(secret.id)))
@@ -117,19 +120,20 @@ class _Writer:
         for resource in (self._children.provider, *earlier):
             await sdk.settle(resource.urn)
         deployed = {secret.id: self._deployed[secret.id]} if secret.id in self._deployed else {}
-        observer = Observer(self._api, [secret], deployed)
+        observer = Observer(self._cluster.api, [secret], deployed)
         async with self._requests:
-            live = await asyncio.to_thread(observer.observe, self._facts.desired)
-            actions = ask_the_rules(self._facts_about(secret, result, live)).actions
+            facts = await asyncio.to_thread(self._observe_again, observer, secret, result)
+            actions = ask_the_rules(facts).actions
             # Another Secret may have been refused meanwhile, which ends the run.
             run_has_failed = self._children.secrets[secret.id].may_write.has_failed
             if actions and not self._preview and not run_has_failed:
                 await asyncio.to_thread(perform, actions, observer, self._owner)
         self._let_the_plugin_write(secret)
 
-    def _facts_about(self, secret: DesiredSecret, result: Resolved, live: Live) -> Facts:
+    def _observe_again(self, observer: Observer, secret: DesiredSecret, result: Resolved) -> Facts:
         """Narrow the facts to one Secret. What concerns the run as a whole has been decided."""
         remembered, desired, first_live = self._facts
+        live = observer.observe(desired)
         remembered = remembered | Remembered(
             storedSecrets=[self._stored[secret.id]],
             server=desired["server"],
@@ -138,6 +142,7 @@ class _Writer:
         )
         summary = summarise(secret, result, self._deployed.get(secret.id))
         desired = desired | {"secrets": {secret.id: summary}, "generated": {}}
+        live.update(observe_workloads(self._cluster.workloads, self._history, desired["secrets"]))
         live["anchorSkipped"] = first_live.get("anchorSkipped", False)
         live["pluginServerUnverified"] = first_live.get("pluginServerUnverified", False)
         return Facts(remembered, desired, live)
