@@ -85,7 +85,7 @@ def among_workloads(shell: Shell) -> None:
         envfile.write_text(envfile.read_text().replace("KEY_0=", "KEY_0=rotated"))
 
         def preview_the_rotation() -> Sample:
-            sample, printed = stack.run("pulumi", "preview", "--diff", "--non-interactive")
+            sample, printed = stack.run("pulumi", "preview", "--non-interactive")
             if printed.count("will be restarted") != deployments:
                 raise RuntimeError(f"the preview does not name each Deployment:\n{printed}")
             return sample

@@ -30,7 +30,7 @@ def test_the_demo_deploys_the_quickstart_and_shows_no_value():
     assert done.returncode == 0, done.stdout + done.stderr
     assert "API_TOKEN:     15 bytes" in done.stdout
     assert "1 to update" in done.stdout
-    assert "deployment/web   env  will be restarted" in done.stdout
+    assert (done.stdout + done.stderr).count("deployment/web   env  will be restarted") == 2
     assert '{"tazuna-pulumi/restarted-for":"app-config@' in done.stdout
     assert 'secretName : "app-config"' in done.stdout
     assert "made-up" not in done.stdout + done.stderr
