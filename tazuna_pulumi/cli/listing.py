@@ -51,7 +51,7 @@ def main(arguments: Namespace, report: Report) -> int:
         if unnamed := {(row.provider, row.uri) for row in every if row.field == ANY}:
             message += (
                 f"; but the files take fields from {count(len(unnamed), 'item')} without naming "
-                "them, so search for the item too"
+                "them, so search for the item or its provider too"
             )
         report.notice(NOWHERE, message)
     used_by = _used_by(arguments, plans[0][1], rows, report) if arguments.live else None
@@ -84,14 +84,20 @@ def _used_by(
     check_context(plan.guard, connection.context)
     shown = {row.secret for row in rows}
     targets = (t for each in plan.definitions for t in each.targets if t.id in shown)
-    users = WorkloadsApi(Transport(connection)).users_of(targets, report)
+    api = WorkloadsApi(Transport(connection))
+    users = api.users_of(targets, report)
+    unexamined = {namespace for namespace, _ in api.forbidden}
 
     def users_of(row: _Row) -> Iterator[str]:
         for workload, use in users.get(row.secret, ()):
             if row.key == ANY or use.takes(row.key):
                 yield workload.id
 
-    return {row: sorted(set(users_of(row))) for row in rows}
+    found = {row: sorted(set(users_of(row))) for row in rows}
+    for row in rows:
+        if row.namespace in unexamined:
+            found[row].append("?")  # An empty list would pass for an all-clear.
+    return found
 
 
 def _cells(rows: Sequence[_Row], used_by: Mapping[_Row, list[str]] | None) -> list[list[str]]:

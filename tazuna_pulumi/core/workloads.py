@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from .annotations import RESTART_ANNOTATION
 from .desired import Object, Restart
 
 
@@ -67,13 +68,27 @@ class Workload(NamedTuple):
     """What keeps its pods from being replaced when its template changes."""
     revisions: frozenset[str] = frozenset()
     """The texts in its pod template that have the form of a revision."""
+    restarted_for: tuple[str, ...] = ()
+    """What caused its last restart by this library, each as `restart_reason` spells it."""
 
     @property
     def id(self) -> str:
         return f"{self.kind}/{self.name}"
 
+    def needs(self) -> Iterator[str]:
+        """Name what its pods cannot start without, as "shop/db" and "shop/db/PASSWORD"."""
+        for use in self.uses if KINDS[self.kind].template_path is not None else ():
+            if not use.optional and use.how != "pull":
+                yield (secret := f"{self.namespace}/{use.name}")
+                yield from (f"{secret}/{key}" for key in sorted(use.keys or ()))
+
 
 User = tuple[Workload, Use]
+
+
+def restart_reason(secret: str, version: str | None) -> str:
+    """Name one write of a Secret by its resourceVersion, which tells nothing about a value."""
+    return f"{secret.partition('/')[2]}@{version}"
 
 
 def users_by_secret(
@@ -109,6 +124,7 @@ def read_workload(kind: str, body: Object) -> Workload | None:
         uses = _uses_of_pods(template["spec"])
     annotations = metadata.get("annotations", {})
     release = (annotations.get(f"meta.helm.sh/release-{part}") for part in ("namespace", "name"))
+    last_restart = template.get("metadata", {}).get("annotations", {}).get(RESTART_ANNOTATION, "")
     return Workload(
         kind,
         metadata["namespace"],
@@ -118,6 +134,7 @@ def read_workload(kind: str, body: Object) -> Workload | None:
         release="/".join(filter(None, release)),
         hold=_hold(body.get("spec", {})),
         revisions=frozenset(_REVISION.findall(json.dumps(template))),
+        restarted_for=tuple(last_restart.split(",")),
     )
 
 

@@ -1,13 +1,15 @@
 """Finds the keys that a run changes, and what the safety rules have to know about their users."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from ..core.desired import DesiredSecret, Object, Restart, Target
 from ..core.problems import ProblemError, quote
 from ..core.values import UNKNOWN, Unknown
-from ..core.workloads import KINDS, RESTARTABLE, users_by_secret
+from ..core.workloads import KINDS, RESTARTABLE, Workload, users_by_secret
+from ..kube.client import WORKERS, SecretsApi
 from ..kube.workloads import WorkloadsApi
+from ..net.threads import parallel_map
 from ..safety.facts import DesiredSummary, Live, Need, Obstacle
 from ..safety.impact import Change, Impact, Snapshot, changed_keys
 from .outputs import revision
@@ -42,19 +44,46 @@ def find_change(
     return Change(after.id, keys, restart_setting(after.target, restart), revisions)
 
 
-def find_impact(api: WorkloadsApi, changes: Sequence[Change]) -> Impact:
+def find_impact(
+    api: WorkloadsApi, changes: Sequence[Change], missing: Collection[str] = ()
+) -> Impact:
     restarts = {change.secret: change.restart for change in changes}
-    return Impact(changes, users_by_secret(api.near(restarts), restarts))
+    return Impact(changes, users_by_secret(api.near(restarts), restarts), missing)
+
+
+def find_missing(
+    api: SecretsApi, workloads: Iterable[Workload], declared: Mapping[str, DesiredSecret]
+) -> set[str]:
+    """Ask the cluster about what the workloads need and the files do not declare.
+
+    The keys of others' Secrets are not examined, as that would mean reading their values.
+    """
+    others, keys = set(), set()
+    for name in {name for workload in workloads for name in workload.needs()}:
+        secret, _, key = name.rpartition("/") if name.count("/") == 2 else (name, "", "")
+        if secret not in declared:
+            others.add(secret)
+        elif key and declared[secret].complete and key not in declared[secret].data:
+            keys.add((secret, key))
+    found = api.read_many(others, data=False, list_above=1)
+    found |= api.read_many({secret for secret, _ in keys}, data=True)
+    missing = {secret for secret in others if secret in found and found[secret] is None}
+    return missing | {
+        f"{secret}/{key}"
+        for secret, key in keys
+        if secret in found and key not in (found[secret] or {}).get("data", ())
+    }
 
 
 def unlistable(api: WorkloadsApi, changes: Iterable[Change]) -> list[str]:
     """Name the lists that were refused, and that the restarts for these changes depend on."""
     needed = set()
-    for secret, _, restart, _ in changes:
+    for secret, restart in ((change.secret, change.restart) for change in changes):
         listed = (each.partition("/")[0] for each in restart) if isinstance(restart, tuple) else ()
         kinds = RESTARTABLE if restart is True else listed
         needed |= {(secret.partition("/")[0], kind) for kind in kinds}
-    return [_action("list", *place) for place in api.forbidden if place in needed]
+    refused = (place for place in api.forbidden if place in needed)
+    return [f"list {KINDS[kind].plural} in {quote(namespace)}" for namespace, kind in refused]
 
 
 def observe_workloads(
@@ -75,10 +104,8 @@ def observe_workloads(
     }
     try:
         users = users_by_secret(api.near(shrinking), shrinking)
-        restarts = find_impact(api, to_restart).restarts
-        # Rights are given by kind and namespace, so one dry run stands for all the others there.
-        samples = {(each.namespace, each.kind): each for each in restarts}
-        refused = [place for place, each in samples.items() if not api.may_restart(each)]
+        due = list(find_impact(api, to_restart).restarts)
+        allowed = parallel_map(api.may_restart, due, WORKERS)
     except ProblemError as raised:
         problem = raised.problems[0]
         return Live(obstacle=Obstacle(message=problem.message, hint=problem.hint))
@@ -93,7 +120,9 @@ def observe_workloads(
         for workload, use in found
         if not use.optional
     ]
-    forbidden = [*unlistable(api, to_restart), *(_action("patch", *place) for place in refused)]
+    refused = [each for each, may in zip(due, allowed, strict=True) if not may]
+    forbidden = unlistable(api, to_restart)
+    forbidden += [f"patch {each.id} in {quote(each.namespace)}" for each in refused]
     return Live(needs=needs, restartsForbidden=forbidden)
 
 
@@ -101,10 +130,6 @@ def _loses_keys(deployed: Object, summary: DesiredSummary | None) -> bool:
     if summary is None:
         return True
     return summary["keys"] is not None and not set(deployed.get("data") or ()) <= {*summary["keys"]}
-
-
-def _action(verb: str, namespace: str, kind: str) -> str:
-    return f"{verb} {KINDS[kind].plural} in {quote(namespace)}"
 
 
 def _digests(

@@ -70,7 +70,7 @@ class WorkloadsApi:
         reply = self._patch(workload, query, {"spec": {"template": template}})
         is_patched = reply.status == 200 and reply.json("metadata", "name") == workload.name
         if not (is_patched or is_status(reply, 404)):
-            hint = "check that `kubectl rollout restart` may do the same with this context"
+            hint = "a policy may forbid it: `kubectl rollout restart` shows the server's reason"
             raise unexpected(f"restart {workload.id} in {quote(workload.namespace)}", reply, hint)
 
     def _patch(self, workload: Workload, query: str, body: object) -> Reply:

@@ -164,7 +164,7 @@ class Live(TypedDict, total=False):
     needs: list[Need]
     """Only those of the Secrets that are dropped or lose keys."""
     restartsForbidden: list[str]
-    """What this user may not do and the restarts need, such as 'patch deployments in "shop"'."""
+    """What this user may not do and the restarts need, such as 'list deployments in "shop"'."""
     obstacle: Obstacle
     pluginServer: str | None
     """Where the kubeconfig leads in the plugins' environment, which need not be the program's."""

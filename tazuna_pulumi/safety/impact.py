@@ -5,7 +5,16 @@ from typing import Literal, NamedTuple, TypedDict
 
 from ..core.desired import Restart
 from ..core.values import UNKNOWN, Unknown
-from ..core.workloads import KINDS, READ_AT_START, RESTARTABLE, Hold, How, Use, User, Workload
+from ..core.workloads import (
+    READ_AT_START,
+    RESTARTABLE,
+    Hold,
+    How,
+    Use,
+    User,
+    Workload,
+    restart_reason,
+)
 
 Verb = Literal["changes", "may change", "is added", "is removed"]
 
@@ -39,6 +48,14 @@ class Change(NamedTuple):
     restart: Restart = False
     revisions: Collection[str] = ()
     """The Secret's revisions, before and after. A workload that has one of them rolls by itself."""
+    written_before: str | None = None
+    """The Secret's resourceVersion, if an earlier update wrote it and left restarts undone."""
+
+    def removes(self) -> list[str]:
+        """Name what goes, as `Workload.needs` does."""
+        if self.keys is None:
+            return [self.secret]
+        return [f"{self.secret}/{key}" for key, verb in self.keys.items() if verb == "is removed"]
 
     def reaches(self, use: Use) -> bool:
         if self.keys is None or use.keys is None:
@@ -71,19 +88,30 @@ def changed_keys(
 class Impact:
     """The effects of all changes of one run."""
 
-    def __init__(self, changes: Sequence[Change], users: Mapping[str, Sequence[User]]) -> None:
+    def __init__(
+        self,
+        changes: Sequence[Change],
+        users: Mapping[str, Sequence[User]],
+        missing: Collection[str] = (),
+    ) -> None:
+        """`missing` has the Secrets and keys that workloads need, and that were gone already."""
         self._reached = [
             (change, [(each, use) for each, use in users[change.secret] if change.reaches(use)])
             for change in changes
         ]
-        hits = [(change, *user) for change, reached in self._reached for user in reached]
+        self._gone = set(missing).union(*(change.removes() for change in changes))
+        due: dict[Workload, set[str]] = {}
+        for change, reached in self._reached:
+            for workload, use in reached:
+                if _needs_a_restart(change, workload, use):
+                    due.setdefault(workload, set()).add(change.secret)
         # A restart would replace pods that work by pods that cannot start.
-        broken = {workload for change, workload, use in hits if _stops(change, workload, use)}
-        self.restarts: dict[Workload, set[str]] = {}
+        self._spared = {workload: lacks for workload in due if (lacks := self._lacks(workload))}
+        self.restarts = {each: secrets for each, secrets in due.items() if each not in self._spared}
         """The workloads to restart, each with the Secrets that it is restarted for."""
-        for change, workload, use in hits:
-            if _needs_a_restart(change, workload, use) and workload not in broken:
-                self.restarts.setdefault(workload, set()).add(change.secret)
+
+    def _lacks(self, workload: Workload) -> str | None:
+        return next((name for name in workload.needs() if name in self._gone), None)
 
     def report(self) -> list[str]:
         """Name the users of each changed key. Keys with equal users share one heading."""
@@ -121,6 +149,8 @@ class Impact:
                 blocks.setdefault((verb, tuple(rows)), []).extend(keys)
         for (verb, same_rows), keys in blocks.items():
             happens = _PLURAL.get(verb, verb) if len(keys) > 1 else verb
+            if change.written_before:
+                happens = "changed in an earlier update"
             yield f"{change.secret}: {', '.join(sorted(keys))} {happens}", list(same_rows)
 
     def _rows(
@@ -139,8 +169,8 @@ class Impact:
         ]
 
     def _effect(self, change: Change, verb: Verb, workload: Workload, uses: Sequence[Use]) -> str:
-        if verb == "is removed" and (needed := [use for use in uses if change.breaks(use)]):
-            stops = any(_stops(change, workload, use) for use in needed)
+        if verb == "is removed" and any(change.breaks(use) for use in uses):
+            stops = not set(change.removes()).isdisjoint(workload.needs())
             return "needs it to start its next pod" if stops else "still names it"
         if workload.kind == "cronjob":
             return "from its next run"
@@ -148,16 +178,19 @@ class Impact:
             return _WITHOUT_A_RESTART.get(uses[0].how, "follows by itself")
         if workload in self.restarts:
             return _AFTER_THE_PATCH[workload.hold]
+        if workload in self._spared:
+            return f"is not restarted, as new pods could not start without {self._spared[workload]}"
+        if _was_restarted(change, workload):
+            return "was restarted already"
         if _rolls_by_revision(change, workload):
             return "rolls by its revision"
         keeps = "lacks it" if verb == "is added" else "keeps the old value"
         return f"{keeps} until it is restarted"
 
 
-def _stops(change: Change, workload: Workload, use: Use) -> bool:
-    """Tell whether the workload's next pod cannot start. It can without a pull Secret."""
-    runs_pods = KINDS[workload.kind].template_path is not None
-    return change.breaks(use) and runs_pods and use.how != "pull"
+def _was_restarted(change: Change, workload: Workload) -> bool:
+    version = change.written_before
+    return bool(version) and restart_reason(change.secret, version) in workload.restarted_for
 
 
 def _rolls_by_revision(change: Change, workload: Workload) -> bool:
@@ -169,4 +202,6 @@ def _needs_a_restart(change: Change, workload: Workload, use: Use) -> bool:
         is_wanted = workload.kind in RESTARTABLE and use.how in READ_AT_START
     else:
         is_wanted = use.how == "listed"
-    return is_wanted and not _rolls_by_revision(change, workload)
+    return is_wanted and not (
+        _rolls_by_revision(change, workload) or _was_restarted(change, workload)
+    )

@@ -207,10 +207,9 @@ def _unexamined(facts: Facts, ownership: Ownership) -> Iterator[str]:
     if obstacle := live.get("obstacle"):
         yield f"the live Secrets could not be examined: {obstacle['message']}\n  {obstacle['hint']}"
     if forbidden := live.get("restartsForbidden"):
-        yield (
-            f'"restart" is on, but this user is forbidden to {", and to ".join(forbidden)}\n'
-            "  bind a Role that allows it (docs/security.md)"
-        )
+        lines = ['"restart" is on, but this user may not do what that takes']
+        lines += shortened([f"it is forbidden to {action}" for action in forbidden], "name")
+        yield "\n  ".join([*lines, "bind secrets-deploy and workloads-restart (docs/security.md)"])
     if remembered.get("storedSecrets") is None:
         yield (
             "the stack's state could not be read, so nothing tells what Pulumi would overwrite or "

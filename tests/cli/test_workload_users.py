@@ -38,8 +38,9 @@ def test_list_adds_the_users_of_each_key_and_reads_no_source(repo):
     assert "usedBy" not in repo.run("list", "--format=json").out
 
 
-def test_the_row_of_all_has_every_user_and_a_listed_workload_counts(repo, live):
-    listing = output("app", live.name, restart=["deployment/unrelated"])
+@pytest.mark.parametrize("kind", ["deployment", "deploy", "Deployment", "deployments.apps"])
+def test_the_row_of_all_has_every_user_and_a_listed_workload_counts(repo, live, kind):
+    listing = output("app", live.name, restart=[f"{kind}/unrelated"])
     repo.manifest("app", secrets=[{"all": True}], outputs=[listing])
     repo.manifest("printed", secrets=[{"items": items("TOKEN")}], outputs=[{"stdout": {}}])
     every = ["cronjob/report", "deployment/unrelated", "deployment/web"]
@@ -81,6 +82,7 @@ def test_kinds_that_may_not_be_listed_are_named_in_one_line(repo, live, monkeypa
         (line,) = result.err.splitlines()
         assert f'the pods, serviceaccounts, ingresses in "{live.name}" were not examined' in line
         assert "deployment/web" in result.out
+    assert used_by(repo)["SPARE"] == ["?"]
 
 
 def test_a_long_list_is_read_in_pages(repo, live, kube_proxy, monkeypatch):

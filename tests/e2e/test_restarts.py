@@ -78,6 +78,24 @@ def test_exactly_those_that_would_keep_an_old_value_are_restarted(project, live)
     assert live.restarts() == dict.fromkeys(restarted, 1)
 
 
+@pytest.mark.usefixtures("deployed")
+def test_a_workload_whose_new_pods_could_not_start_is_not_restarted(project, live):
+    live.create("theirs", {"A": "1"})
+    live.edit("app", ADDED="1")
+    live.add(
+        workload("deployment/whole", env("TOKEN"), env("ADDED"), env_from("theirs")),
+        workload("deployment/lenient", env("TOKEN"), env_from("gone", optional=True)),
+        workload("deployment/no-secret", env("TOKEN"), env_from("gone")),
+        workload("deployment/no-key", env("TOKEN"), env("GONE")),
+    )
+    project.values(TOKEN="rotated", OTHER="1")
+    spared = f"env is not restarted, as new pods could not start without {live.name}"
+    for printed in (project.preview(), project.up()):
+        assert f"deployment/no-secret {spared}/gone" in rows(printed)
+        assert f"deployment/no-key {spared}/app/GONE" in rows(printed)
+    assert live.restarts() == WEB | {"deployment/whole": 1, "deployment/lenient": 1}
+
+
 def test_nothing_restarts_without_a_change_of_data(project, live):
     live.create("app", {"TOKEN": CANARY})
     live.add(workload("deployment/web", env_from()))
@@ -201,7 +219,11 @@ def test_a_patch_that_fails_fails_the_run_and_the_next_up_makes_up_for_it(projec
 
     live.kubectl("delete", "validatingadmissionpolicybinding", live.name)
     wait_until(admits)
-    assert "deployment/frozen env will be restarted" in rows(project.preview())
+    assert {
+        f"{live.name}/app: TOKEN changed in an earlier update",
+        "deployment/frozen env will be restarted",
+        "deployment/web env was restarted already",
+    } <= set(rows(project.preview()))
     project.pulumi("up", "--yes")
     assert live.restarts() == WEB | {"deployment/frozen": 1}
 

@@ -146,7 +146,8 @@ def test_a_workload_of_the_same_stack_gets_only_a_warning(project, live):
 def test_without_the_right_to_list_one_line_says_so_and_restart_is_refused(project, live):
     project.values(TOKEN=CANARY, OLD="1")
     project.up()
-    live.add(workload("deployment/web", env("TOKEN"), env("OLD")))
+    live.add(workload("deployment/web", env("TOKEN")), workload("deployment/api", env("TOKEN")))
+    live.add(workload("cronjob/report", env("OLD")))
     project.kubeconfig(live.user("get", "list", "watch", "create", "patch"), current="a")
     project.values(TOKEN="second")
     for printed in (project.preview(), project.up("--diff")):
@@ -157,7 +158,11 @@ def test_without_the_right_to_list_one_line_says_so_and_restart_is_refused(proje
     project.values(TOKEN="third")
     assert f'forbidden to list deployments in "{live.name}"' in project.up(fails=True)
     project.kubeconfig(live.user(rules=role("secrets-deploy")), current="a")
-    assert f'forbidden to patch deployments in "{live.name}"' in project.up(fails=True)
+    assert f'forbidden to patch deployment/web in "{live.name}"' in project.up(fails=True)
+    by_name = [role("workloads-restart")[0] | {"resourceNames": ["web"]}]
+    project.kubeconfig(live.user(rules=role("secrets-deploy") + by_name), current="a")
+    refusal = project.up(fails=True)
+    assert ("patch deployment/api" in refusal, "patch deployment/web" in refusal) == (True, False)
     assert (live.data(), live.restarts()) == ({"TOKEN": "second"}, {})
 
     project.kubeconfig(live.user(rules=role("secrets-preview")), current="a")
@@ -165,7 +170,8 @@ def test_without_the_right_to_list_one_line_says_so_and_restart_is_refused(proje
     rules = role("secrets-deploy") + role("workloads-restart")
     project.kubeconfig(live.user(rules=rules), current="a")
     assert "not examined" not in project.up()
-    assert (live.data(), live.restarts()) == ({"TOKEN": "third"}, {"deployment/web": 1})
+    assert live.data() == {"TOKEN": "third"}
+    assert live.restarts() == {"deployment/api": 1, "deployment/web": 1}
 
 
 def test_only_the_namespace_of_a_change_is_listed_and_each_kind_once(project, live, tmp_path):

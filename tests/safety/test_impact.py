@@ -42,6 +42,18 @@ EFFECTS = {
         False,
     ),
     "another's revision": (RESTART, user(ENV, revisions=frozenset({"r1"})), RESTARTED, True),
+    "restarted by a run that failed later": (
+        RESTART._replace(written_before="7"),
+        user(ENV, restarted_for=("app@7",)),
+        "was restarted already",
+        False,
+    ),
+    "restarted for an older write": (
+        RESTART._replace(written_before="7"),
+        user(ENV, restarted_for=("app@6",)),
+        RESTARTED,
+        True,
+    ),
     "listed": (CHANGED._replace(restart=("deployment/web",)), user(), RESTARTED, True),
     "not listed": (CHANGED._replace(restart=("deployment/other",)), user(ENV), OLD, False),
     "one of all keys goes": (REMOVED, user(ALL), RESTARTED, True),
@@ -70,7 +82,9 @@ def test_a_workload_that_one_secret_breaks_is_not_restarted_for_another():
     web = user(ENV, Use("db", "envFrom"))
     db = RESTART._replace(secret="ns/db")
     assert impact([RESTART, db], web).restarts == {web: {"ns/app", "ns/db"}}
-    assert impact([REMOVED, db], web).restarts == {}
+    broken = impact([REMOVED, db], web)
+    assert broken.restarts == {}
+    assert broken.report()[-1].endswith("new pods could not start without ns/app/A")
 
 
 def test_keys_with_the_same_users_share_a_heading_and_the_columns_line_up():

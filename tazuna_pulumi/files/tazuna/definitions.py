@@ -18,7 +18,12 @@ from .declarations import Declarations
 from .genesis_secret import AllFields, DockerRegistry, GenesisSecret, GenesisSpec, NamedField
 from .manifests import Manifest
 
-_WORKLOAD = re.compile(f"({'|'.join(RESTARTABLE)})/[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
+_WORKLOAD_NAME = re.compile("[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
+_KINDS_AS_IN_KUBECTL = {
+    spelling: kind
+    for kind, short in zip(RESTARTABLE, ("deploy", "sts", "ds"), strict=True)
+    for spelling in (kind, f"{kind}s", short)
+}
 
 
 def read_definition(
@@ -153,9 +158,8 @@ class _Builder:
             filled = {key: self._fill(value) for key, value in secret.labels.items()}
             labels = {key: value for key, value in filled.items() if value is not None}
             annotations = self._annotations(secret.annotations)
-            restart = secret.restart
-            if isinstance(restart, tuple):
-                restart = tuple(self._workloads(restart))
+            setting = secret.restart
+            restart = tuple(self._workloads(setting)) if isinstance(setting, tuple) else setting
             for written in [secret.namespace] if secret.namespace else secret.namespaces:
                 namespace = self._fill(written)
                 if name is not None and namespace is not None:
@@ -170,15 +174,20 @@ class _Builder:
                         at=name.at if secret.namespace else namespace.at,
                     )
 
-    def _workloads(self, listed: Sequence[Text]) -> Iterator[Text]:
+    def _workloads(self, listed: Sequence[Text]) -> Iterator[str]:
         for written in listed:
-            if (name := self._fill(written)) is None:
+            if (text := self._fill(written)) is None:
                 continue
-            if _WORKLOAD.fullmatch(name):
-                yield name
+            spelling, _, name = text.partition("/")
+            kind = _KINDS_AS_IN_KUBECTL.get(spelling.lower().removesuffix(".apps"))
+            if kind and _WORKLOAD_NAME.fullmatch(name):
+                yield f"{kind}/{name}"
+            elif kind:
+                hint = 'write its whole name, in lower case, as in "deployment/web"'
+                self._report.error(text.at, f"{quote(text)} has no valid name", hint)
             else:
                 hint = f"write <kind>/<name>, where the kind is one of {listing(RESTARTABLE)}"
-                self._report.error(name.at, f"{quote(name)} names no workload to restart", hint)
+                self._report.error(text.at, f"{quote(text)} is nothing that can be restarted", hint)
 
     def _annotations(self, written: dict[Text, Text]) -> dict[Text, Text]:
         annotations = {}

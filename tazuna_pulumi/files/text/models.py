@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from traceback import walk_tb
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -162,7 +162,7 @@ class Model(BaseModel):
             fields[cls._collects_unknown] = unknown
         else:
             for key in unknown:
-                report_unknown(key, list(names.values()), report)
+                report_unknown(key, list(names.values()), report, _holders(cls).get(key.lower()))
         return fields
 
     @model_validator(mode="after")
@@ -183,8 +183,31 @@ def field_names(model: type[Model]) -> dict[str, str]:
     return {name.lower(): name for name in names if name not in hidden}
 
 
-def report_unknown(key: Text, known: list[str], report: Report) -> None:
-    hint = report.suggest(key, known) or f'remove it, or start its name with "{FREE_PREFIX}"'
+@cache
+def _holders(model: type[Model]) -> dict[str, str]:
+    """Return, by the lower-case name of each field further down, the field that it stands under."""
+    found: dict[str, str] = {}
+    seen = {model}
+    pending = _fields_of(model)
+    for holder, kind in pending:
+        pending += [(holder, each) for each in get_args(kind)]
+        if isinstance(kind, type) and issubclass(kind, Model) and kind not in seen:
+            seen.add(kind)
+            found = dict.fromkeys(field_names(kind), holder) | found
+            pending += _fields_of(kind)
+    return found
+
+
+def _fields_of(model: type[Model]) -> list[tuple[str, Any]]:
+    return [(field.alias or name, field.annotation) for name, field in model.model_fields.items()]
+
+
+def report_unknown(key: Text, known: list[str], report: Report, holder: str | None = None) -> None:
+    """`holder` is a field further down that has one of this name."""
+    hint = f'remove it, or start its name with "{FREE_PREFIX}"'
+    if holder:
+        hint = f'move it under "{holder}", which has a field of this name'
+    hint = report.suggest(key, known) or hint
     report.error(key.at, f"unknown field {quote(key)}", hint)
 
 

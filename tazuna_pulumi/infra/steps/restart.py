@@ -9,18 +9,19 @@ import pulumi
 from ...core.desired import DesiredSecret, Object
 from ...core.problems import NOWHERE, Problem, ProblemError, Report, quote
 from ...core.values import UNKNOWN
-from ...core.workloads import Workload
+from ...core.workloads import Workload, restart_reason
 from ...kube.client import WORKERS
 from ...kube.workloads import WorkloadsApi
 from ...net.threads import parallel_map
 from ...safety.compare import version_of, was_edited, will_be_written
 from ...safety.facts import cluster_name
-from ...safety.impact import Change, Snapshot
+from ...safety.impact import Change, Impact, Snapshot
 from .. import sdk
 from ..changes import (
     deployed_snapshot,
     find_change,
     find_impact,
+    find_missing,
     restart_setting,
     snapshot,
     unlistable,
@@ -45,8 +46,9 @@ class Before(NamedTuple):
     held: Held
     log: RestartLog | None
     """None if no Secret has `restart`."""
-    is_catching_up: bool
-    """An earlier update has left restarts undone."""
+    unfinished: Mapping[str, str | None]
+    """The Secrets whose restarts an earlier update has left undone. Each that this run does not
+    write again has its resourceVersion."""
 
 
 async def note_values_in_use(run: ComponentRun, verdict: Verdict, values_differ: bool) -> Before:
@@ -74,7 +76,13 @@ async def note_values_in_use(run: ComponentRun, verdict: Verdict, values_differ:
         deployed = (secret for secret in restarting if secret.id in held)
         changing = (s.id for s in deployed if find_change(history, s, held[s.id], default))
         await log.begin({secret: held[secret] for secret in changing})
-    return Before(history, held, log, is_catching_up=bool(unfinished))
+
+    def lasting_version(secret: str) -> str | None:
+        wanted, deployed = observer.desired.get(secret), history.deployed.get(secret)
+        stays = wanted and will_be_written(wanted, deployed) is False and secret not in edits
+        return version_of(observer.found.get(secret)) if stays else None
+
+    return Before(history, held, log, {secret: lasting_version(secret) for secret in unfinished})
 
 
 def _edits_to_undo(verdict: Verdict, history: History) -> Held:
@@ -104,7 +112,7 @@ async def reach_workloads(
     api = verdict.observation.cluster.workloads
     must_restart = not run.mode.preview and any(change.restart for change in changes)
     try:
-        impact = await asyncio.to_thread(find_impact, api, changes)
+        impact = await asyncio.to_thread(_impact, verdict, changes)
     except ProblemError as raised:
         if must_restart:
             raise ProblemError(*raised.problems, _NEXT_UP) from None
@@ -119,8 +127,15 @@ async def reach_workloads(
             await _restart(children, api, impact.restarts, unlistable(api, changes))
     # A run on only some resources leaves an earlier update's restarts to the next whole one.
     is_partial = not run.mode.preview and verdict.observation.facts.live.get("anchorSkipped")
-    if before.log and not (is_partial and before.is_catching_up):
+    if before.log and not (is_partial and before.unfinished):
         await before.log.finish()
+
+
+def _impact(verdict: Verdict, changes: Sequence[Change]) -> Impact:
+    _, cluster, _, observer = verdict.observation
+    impact = find_impact(cluster.workloads, changes)
+    missing = find_missing(cluster.api, impact.restarts, observer.desired)
+    return find_impact(cluster.workloads, changes, missing) if missing else impact
 
 
 async def _find_changes(
@@ -139,7 +154,7 @@ async def _find_changes(
                     history, written, held[secret.id], run.arguments.restart
                 )
             if change:
-                changes.append(change)
+                changes.append(change._replace(written_before=before.unfinished.get(secret.id)))
     return changes + [Change(secret, None) for secret in verdict.decision.deleted if secret in held]
 
 
@@ -189,8 +204,7 @@ async def _restart(
 ) -> None:
     """Patch each workload once, and raise all failures together."""
     secrets = set().union(*restarts.values())
-    # A version tells nothing about a value, and is the same when a later run repeats the patch.
-    reasons = {s: f"{s.partition('/')[2]}@{await _written_version(children, s)}" for s in secrets}
+    reasons = {s: restart_reason(s, await _written_version(children, s)) for s in secrets}
     report = Report()
     for action in forbidden:
         report.error(NOWHERE, f"this user is forbidden to {action}")
