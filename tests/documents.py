@@ -24,6 +24,8 @@ def damaged(draw, documents, pieces):
     broken, slips = text, draw(st.randoms(use_true_random=True))
     for _ in range(slips.choice([1, 1, 2])):
         start = slips.randrange(len(broken) + 1)
+        # Most slips hit a key, which is always an error. The end of a line often has a value.
+        start = slips.choice([start, f"{broken}\n".index("\n", start)])
         piece = slips.choice([slips.choice(pieces), slips.choice(string.printable), ""])
         broken = broken[:start] + piece + broken[start + (slips.choice([0, 1, 4]) or not piece) :]
     return text, meaning, broken
