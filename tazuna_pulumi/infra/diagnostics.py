@@ -36,7 +36,8 @@ def as_run_error() -> Iterator[None]:
         yield
     except ProblemError as raised:
         lead = "" if len(raised.problems) == 1 else f"{len(raised.problems)} problems\n"
-        raise pulumi.RunError(f"{lead}{raised}".removeprefix("error: ")) from None
+        text = lead + "\n".join(map(str, raised.problems))
+        raise pulumi.RunError(text.removeprefix("error: ")) from None
 
 
 @contextmanager

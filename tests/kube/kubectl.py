@@ -6,12 +6,13 @@ import ssl
 import subprocess
 from contextlib import ExitStack
 
+import pulumi
 import pytest
 import yaml
 
 from devtools.certificates import self_signed
 from devtools.proxy import json_reply, proxy_for
-from tazuna_pulumi.core.problems import ProblemError
+from tazuna_pulumi.infra.diagnostics import as_run_error
 from tazuna_pulumi.kube.client import SecretsApi
 from tazuna_pulumi.kube.kubeconfig import find_connection
 from tests.support import CANARY, assert_no_canary, decoded, items
@@ -92,7 +93,8 @@ class Both:
         self.source_reads()
 
     def client_error(self):
-        with pytest.raises(ProblemError) as raised:
+        """Return the error as a Pulumi run shows it."""
+        with pytest.raises(pulumi.RunError) as raised, as_run_error():
             self.api().read(self.secret, data=True)
         assert_no_canary(str(raised.value))
         return str(raised.value)

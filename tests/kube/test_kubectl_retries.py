@@ -1,6 +1,7 @@
 """Retries, writes and the time limit, beside real kubectl."""
 
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -153,7 +154,7 @@ def test_a_patch_that_names_no_version_is_not_sent_twice(both):
 def test_closing_leaves_no_socket_and_no_thread(both):
     both.front()
     before = set(threading.enumerate())
-    with both.api() as api:
+    with closing(both.api()) as api:
         parallel_map(lambda _: api.read(both.secret, data=False), range(8))
         # The stand-in has a thread for each open socket.
         assert set(threading.enumerate()) - before
