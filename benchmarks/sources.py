@@ -60,7 +60,7 @@ def onepassword(shell: Shell, count: int, vaults: int, *, target: str) -> None:
 
 def vault(shell: Shell) -> None:
     uris = {name: f"vault://secret/{name}" for name in numbered(500)}
-    write_repository(shell.folder, "type: vault", uris)
+    write_repository(shell.folder, "type: vault, vault: {auth: {approle: {}}}", uris)
     with vault_server(shell.env, shell.folder) as real, proxy_for(real["VAULT_ADDR"]) as proxy:
         client = hvac.Client(real["VAULT_ADDR"], real["VAULT_TOKEN"])
         for name in uris:
@@ -75,6 +75,27 @@ def vault(shell: Shell) -> None:
             target="6x faster",
             unit="requests",
         )
+        logging_in = shell.within(".", VAULT_TOKEN="", **_app_role(client))
+        compare(
+            "Vault, the same with an AppRole login, against a token",
+            partial(_fetch, logging_in, "ours", uris, lambda: len(proxy.seen)),
+            partial(_fetch, shell, "ours", uris, lambda: len(proxy.seen)),
+            rounds=5,
+            target="one request to log in, and one to revoke",
+            unit="requests",
+        )
+
+
+def _app_role(client: hvac.Client) -> dict[str, str]:
+    """Make a role that reads every secret, and give the variables that log in with it."""
+    client.sys.create_or_update_policy("read", 'path "secret/*" { capabilities = ["read"] }')
+    client.sys.enable_auth_method("approle")
+    roles = client.auth.approle
+    roles.create_or_update_approle("read", token_policies=["read"])
+    return {
+        "VAULT_ROLE_ID": roles.read_role_id("read")["data"]["role_id"],
+        "VAULT_SECRET_ID": roles.generate_secret_id("read")["data"]["secret_id"],
+    }
 
 
 def gcp(shell: Shell) -> None:

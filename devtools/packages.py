@@ -1,11 +1,13 @@
-"""Python and npm packages that tests need, fetched ahead so that the tests stay offline."""
+"""Python, npm and Debian packages that tests need, fetched ahead so that the tests stay offline."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
+from pathlib import Path
 
 from .tools import FOLDER, ROOT
 
@@ -19,14 +21,16 @@ HAS_LOWEST = sys.version_info < (3, 14)
 
 
 def lowest_versions() -> dict[str, str]:
+    """The lowest version of each dependency, by its name with any extra."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     groups = [project["dependencies"], *project["optional-dependencies"].values()]
-    return dict(re.findall(r"([\w-]+)>=([\d.]+)", " ".join(" ".join(each) for each in groups)))
+    return dict(re.findall(r"([\w\[\]-]+)>=([\d.]+)", " ".join(" ".join(each) for each in groups)))
 
 
 def fetch() -> None:
     _fetch_python()
     _fetch_npm()
+    _fetch_pass()
 
 
 def _fetch_python() -> None:
@@ -64,3 +68,20 @@ def _fetch_npm() -> None:
         command = ["npm", "ci", "--ignore-scripts", *quiet]
         subprocess.run(command, cwd=folder, env={**os.environ, "PATH": path}, check=True)
         stamp.write_text(wanted)
+
+
+def _fetch_pass() -> None:
+    """Unpack `pass`, which conda-forge lacks. It needs no root, and installs nothing."""
+    folder = FOLDER / "pass"
+    if shutil.which("pass") or not shutil.which("apt-get") or (folder / "bin").exists():
+        return
+    print(f"Fetching pass into {folder.relative_to(ROOT)}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.makedirs(f"{scratch}/lists/partial")
+        own_state = [f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
+        apt = ["apt-get", "-qq", *own_state]
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "download", "pass", "tree"], cwd=scratch, check=True)
+        for package in Path(scratch).glob("*.deb"):
+            subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
+    (folder / "bin").symlink_to("usr/bin")

@@ -16,6 +16,7 @@ from .cluster import Cluster
 _USERS_OWN = (
     *("BAO_", "KUBE", "OP_", "PULUMI_", "SOPS_", "TAZUNA_", "TF_", "VAULT_", "XDG_"),
     *("AWS_", "AZURE_", "IDENTITY_", "IMDS_", "MSI_", "CLOUDSDK_", "GCE_", "GOOGLE_"),
+    *("ACTIONS_ID_TOKEN_", "ARM_", "GCLOUD_", "GNUPG", "GOPASS_", "INFISICAL_", "PASSWORD_STORE_"),
 )
 
 

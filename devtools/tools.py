@@ -18,6 +18,7 @@ GROUPS = {
     "cluster": ["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"],
     "sources": ["vault=2.0.1", "go-sops=3.13.1", "age=1.3.1", "opentofu=1.11.5"],
     "node": ["nodejs=22.22.3"],
+    "gpg": ["gnupg=2.5.18"],
 }
 # Only these go on PATH: an environment also brings a `python` of its own.
 _PROGRAMS = {
@@ -25,6 +26,8 @@ _PROGRAMS = {
     "cluster": ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"],
     "sources": ["vault", "sops", "age-keygen", "tofu"],
     "node": ["node"],
+    "gpg": ["gpg", "gpgconf"],
+    "pass": ["pass", "tree"],
 }
 _OWN_CLUSTER = """\
 The local control plane (etcd and kube-apiserver) can be installed on Linux only.

@@ -136,13 +136,47 @@ class TfStateProviderSpec(TypedDict):
     source: str
 
 
+class JwtLoginSpec(TypedDict, total=False):
+    audience: str
+    tokenVariable: str
+    tokenFile: Path
+    mount: str
+    role: Required[str]
+
+
+class KubernetesLoginSpec(TypedDict, total=False):
+    mount: str
+    role: Required[str]
+    tokenFile: Path
+
+
+class AppRoleLoginSpec(TypedDict, total=False):
+    mount: str
+    roleId: str
+
+
+class VaultAuthSpec(TypedDict, total=False):
+    """How to log in where no token is set. It has exactly one method."""
+
+    jwt: JwtLoginSpec
+    kubernetes: KubernetesLoginSpec
+    approle: AppRoleLoginSpec
+
+
 class VaultSpec(TypedDict, total=False):
     address: str
     namespace: str
+    auth: VaultAuthSpec
     dialect: Literal["external-secrets"]
 
 
 class AwsSpec(TypedDict, total=False):
+    audience: str
+    tokenVariable: str
+    tokenFile: Path
+    role: str
+    externalId: str
+    sessionName: str
     region: str
     profile: str
     endpoint: str
@@ -153,11 +187,38 @@ class GcpSpec(TypedDict, total=False):
     project: Required[str]
     location: str
     endpoint: str
+    impersonate: str
     dialect: Literal["external-secrets"]
 
 
 class AzureSpec(TypedDict, total=False):
     vaultUrl: Required[str]
+    dialect: Literal["external-secrets"]
+
+
+class OidcLoginSpec(TypedDict, total=False):
+    audience: str
+    tokenVariable: str
+    tokenFile: Path
+    identityId: Required[str]
+
+
+class UniversalLoginSpec(TypedDict, total=False):
+    clientId: str
+
+
+class InfisicalAuthSpec(TypedDict, total=False):
+    """How to log in where no token is set. The first that has its credential is used."""
+
+    oidc: OidcLoginSpec
+    universal: UniversalLoginSpec
+
+
+class InfisicalSpec(TypedDict, total=False):
+    project: Required[str]
+    address: str
+    auth: InfisicalAuthSpec
+    expandReferences: bool
     dialect: Literal["external-secrets"]
 
 
@@ -178,6 +239,13 @@ class FileSpec(TypedDict):
 class SopsSpec(TypedDict, total=False):
     path: Required[Path]
     format: Literal["yaml", "json", "dotenv", "ini", "binary"]
+
+
+class CommandSpec(TypedDict, total=False):
+    run: Required[Sequence[str]]
+    format: Literal["text", "bytes", "json", "dotenv"]
+    dialect: Literal["dotenv", "tazuna"]
+    parallel: int
 
 
 class PulumiSpec(TypedDict):
@@ -208,10 +276,12 @@ class ProviderSpec(TypedDict, total=False):
     aws: AwsSpec
     gcp: GcpSpec
     azure: AzureSpec
+    infisical: InfisicalSpec
     kubernetes: KubernetesSpec
     env: EnvSpec
     file: FileSpec
     sops: SopsSpec
+    command: CommandSpec
     pulumi: PulumiSpec
     generated: GeneratedSpec
 

@@ -3,6 +3,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import uuid
 from contextlib import ExitStack
 from functools import partial
@@ -19,6 +20,8 @@ from devtools.servers import moto_server, vault_server
 from devtools.standins.azure import key_vault
 from devtools.standins.connect import connect_server
 from devtools.standins.gcp import secret_manager
+from devtools.standins.github import github_issuer
+from devtools.standins.infisical import infisical_server
 from tazuna_pulumi.cli import main
 from tests.e2e.harness import Namespace
 from tests.support import Files, Result, StandInOp, assert_no_canary, decoded, wait_until
@@ -39,7 +42,8 @@ def pytest_addoption(parser):
 
 
 def pytest_report_header():
-    return [plugin_note(), "Stand-ins: op, 1Password Connect, AWS (moto), Google Cloud, Azure"]
+    sources = "op, 1Password Connect, AWS (moto), Google Cloud, Azure, Infisical"
+    return [plugin_note(), f"Stand-ins: {sources}, GitHub's issuer of job tokens"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -170,6 +174,37 @@ def azure(stand_in, tmp_path_factory):
 @pytest.fixture
 def connect(stand_in):
     return stand_in(connect_server())
+
+
+@pytest.fixture
+def infisical(stand_in):
+    return stand_in(infisical_server())
+
+
+@pytest.fixture
+def github(stand_in):
+    """Makes this process a job of GitHub Actions that may ask for its token."""
+    return stand_in(github_issuer())
+
+
+@pytest.fixture
+def password_store(servers, monkeypatch):
+    """Stores an entry with the real `pass` and a new gpg key, and allows the command."""
+    if not shutil.which("pass"):
+        pytest.skip("needs `pass`, which the set-up fetches only where there is apt")
+    # gpg's sockets need a shorter path than pytest's folders have.
+    with tempfile.TemporaryDirectory(prefix="gpg-") as folder:
+        monkeypatch.setenv("GNUPGHOME", folder)
+        monkeypatch.setenv("PASSWORD_STORE_DIR", f"{folder}/store")
+        monkeypatch.setenv("TAZUNA_PULUMI_COMMANDS", "pass")
+        run = partial(subprocess.run, check=True, capture_output=True)
+        key = ["--quick-generate-key", "test@example.com", "future-default"]
+        try:
+            run(["gpg", "--batch", "--passphrase=", *key])
+            run(["pass", "init", "test@example.com"])
+            yield lambda name, data: run(["pass", "insert", "-mf", name], input=data)
+        finally:
+            run(["gpgconf", "--kill", "all"])
 
 
 @pytest.fixture(scope="session")

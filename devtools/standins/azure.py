@@ -10,8 +10,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
+import jwt
+from cryptography import x509
+
 from ..certificates import self_signed
 from ..proxy import Proxy, Reply, Seen, json_reply, proxy_for
+from .github import audience_of
 
 # For any other tenant, Microsoft's library asks Microsoft whether the sign-in host is genuine.
 _TENANT = "adfs"
@@ -30,6 +34,9 @@ class KeyVault:
     def __init__(self) -> None:
         self.token = secrets.token_hex()
         self.client_secret = secrets.token_hex()
+        self.certificate = ""
+        """That of the service principal, in PEM, if it has one."""
+        self.tenant = _TENANT
         self.denied: set[str] = set()
         self._versions: dict[str, dict[str, Any]] = defaultdict(dict)
 
@@ -45,7 +52,7 @@ class KeyVault:
 
     def answer(self, seen: Seen) -> Reply:
         if seen.headers.get("authorization") != f"Bearer {self.token}":
-            authority = f"{self.sign_in.address}/{_TENANT}"
+            authority = f"{self.sign_in.address}/{self.tenant}"
             challenge = f'Bearer authorization="{authority}", resource="{_RESOURCE}"'
             body = {"error": {"code": "Unauthorized", "message": "The request has no valid token."}}
             return json_reply(401, body, **{"WWW-Authenticate": challenge})
@@ -64,13 +71,26 @@ class KeyVault:
             base = f"{self.sign_in.address}/{_TENANT}"
             ends = {f"{name}_endpoint": f"{base}/{name}" for name in ("authorization", "token")}
             return json_reply(200, {"issuer": base, **ends})
+        if seen.path.startswith("/identity?"):
+            return json_reply(200, {"access_token": self.token, "expires_on": 2**32})
         form = parse_qs(seen.body.decode())
-        if form["client_secret"] != [self.client_secret]:
+        if "client_assertion" in form:
+            if not self._accepts(form["client_assertion"][0]):
+                reason = "AADSTS700212: No federated credential has this audience."
+                return json_reply(401, {"error": "invalid_client", "error_description": reason})
+        elif form["client_secret"] != [self.client_secret]:
             reason = f"AADSTS7000215: {form['client_secret'][0]} is not the client's secret."
             return json_reply(401, {"error": "invalid_client", "error_description": reason})
         if form["scope"] != [f"{_RESOURCE}/.default"]:
             return json_reply(400, {"error": "invalid_scope"})
         return json_reply(200, {"access_token": self.token, "expires_in": 3599})
+
+    def _accepts(self, assertion: str) -> bool:
+        """Take a job's token, or one that is signed with the certificate's key."""
+        if not self.certificate:
+            return audience_of(assertion) == "api://AzureADTokenExchange"
+        key: Any = x509.load_pem_x509_certificate(self.certificate.encode()).public_key()
+        return bool(jwt.PyJWS().decode(assertion, key, ["RS256", "PS256"]))
 
 
 @contextmanager

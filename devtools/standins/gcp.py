@@ -33,6 +33,9 @@ class SecretManager:
 
     def __init__(self) -> None:
         self.token = secrets.token_hex()
+        self.reader = ""
+        """If set, only this service account may read, and the signed-in one may impersonate it."""
+        self._readers_token = secrets.token_hex()
         self.denied: set[str] = set()
         self._versions: dict[str, list[Reply]] = defaultdict(list)
 
@@ -50,20 +53,32 @@ class SecretManager:
     def answer(self, seen: Seen) -> Reply:
         if not (found := _ACCESS.fullmatch(seen.path.partition("?")[0])):
             return 404, b"<title>Not Found (stand-in)</title>"
-        if seen.headers.get("authorization") != f"Bearer {self.token}":
+        token = seen.headers.get("authorization", "").removeprefix("Bearer ")
+        if token not in (self.token, self._readers_token):
             return _error(401, "UNAUTHENTICATED", "The request has no valid credentials.")
-        if found[1].rpartition("/")[2] in self.denied:
+        if found[1].rpartition("/")[2] in self.denied or (self.reader and token == self.token):
             return _error(403, "PERMISSION_DENIED", "secretmanager.versions.access is denied.")
         versions = {str(n): each for n, each in enumerate(self._versions.get(found[1], ()), 1)}
         wanted = str(len(versions)) if found[2] == "latest" else found[2]
         return versions.get(wanted) or _error(404, "NOT_FOUND", f"{found[0]} is not found.")
 
     def grant(self, seen: Seen) -> Reply:
+        if seen.path.endswith(":generateAccessToken"):
+            return self._impersonate(seen)
         claims = parse_qs(seen.body.decode())["assertion"][0].split(".")[1]
         scope = json.loads(base64.urlsafe_b64decode(claims + "==")).get("scope")
         if scope != "https://www.googleapis.com/auth/cloud-platform":
             return json_reply(400, {"error": "invalid_scope"})
         return json_reply(200, {"access_token": self.token, "expires_in": 3599})
+
+    def _impersonate(self, seen: Seen) -> Reply:
+        if seen.headers.get("authorization") != f"Bearer {self.token}":
+            return _error(401, "UNAUTHENTICATED", "The request has no valid credentials.")
+        if seen.path != f"/v1/projects/-/serviceAccounts/{self.reader}:generateAccessToken":
+            return _error(403, "PERMISSION_DENIED", "iam.serviceAccounts.getAccessToken is denied.")
+        if not json.loads(seen.body).get("scope"):
+            return _error(400, "INVALID_ARGUMENT", "A scope is required.")
+        return json_reply(200, {"accessToken": self._readers_token})
 
 
 @contextmanager
@@ -79,7 +94,10 @@ def secret_manager(folder: Path) -> Iterator[SecretManager]:
         }
         (file := folder / "service-account.json").write_text(json.dumps(account))
         stand_in.settings = {"project": PROJECT, "endpoint": stand_in.api.address}
-        stand_in.variables = {"GOOGLE_APPLICATION_CREDENTIALS": str(file)}
+        stand_in.variables = {
+            "GOOGLE_APPLICATION_CREDENTIALS": str(file),
+            "GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT": f"{stand_in.sign_in.address}/v1/",
+        }
         yield stand_in
 
 

@@ -3,15 +3,13 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from pydantic import BaseModel
-
 from ..core.problems import ProblemError
 from ..core.tree import Text
-from ..files.text.models import Model
+from ..files.text.models import Model, frozen
 from ..files.text.reading import MAX_BYTES, File, read_bytes, read_text
 from ..net.limits import time_limit
 from ._answers import Answer, Request
@@ -23,7 +21,7 @@ T = TypeVar("T")
 class Run:
     """One command, or one component's part in a Pulumi run. A provider is given it.
 
-    Its constructor, `root`, `offline` and `supplied` are not public.
+    Its constructor, `root`, `offline`, `supplied` and `due_clean_ups` are not public.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, offline: bool = False) -> None:
@@ -39,6 +37,7 @@ class Run:
         self._lock = threading.Lock()
         self._locks: dict[Hashable, threading.Lock] = {}
         self._results: dict[Hashable, Any] = {}
+        self._clean_ups: list[Callable[[], None]] = []
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """Call `make` at most once for `key`. Each caller gets its result, or its failure."""
@@ -54,6 +53,15 @@ class Run:
         if isinstance(result, ProblemError):
             raise result
         return result
+
+    def afterwards(self, clean_up: Callable[[], None]) -> None:
+        """Have `clean_up` called once all sources have answered. Its Failure is a warning."""
+        self._clean_ups.append(clean_up)
+
+    def due_clean_ups(self) -> Iterator[Callable[[], None]]:
+        """Hand out what providers have left for afterwards, each once."""
+        while self._clean_ups:
+            yield self._clean_ups.pop()
 
     def file(self, path: str) -> File:
         """Resolve a path in a setting, which starts from the folder of the root tazuna.yaml."""
@@ -108,7 +116,7 @@ class Provider(ABC, Generic[C]):
 
     def identity(self) -> Hashable:
         """Return a key that is equal for providers that read the same source."""
-        return type(self), _frozen(self.config)
+        return type(self), frozen(self.config)
 
     def check(self, request: Request) -> None:
         """Raise a Failure for a request that can never work, such as one with a wrong `uri`."""
@@ -123,18 +131,3 @@ class Provider(ABC, Generic[C]):
         Every call to the source has a timeout. A Failure or ProblemError that is raised
         answers every request.
         """
-
-
-def _frozen(setting: object) -> Hashable:
-    """Return a key that is equal for equal settings, wherever they stand in a file."""
-    if isinstance(setting, BaseModel):
-        place = "at" if isinstance(setting, Model) else None
-        return type(setting), _frozen({name: value for name, value in setting if name != place})
-    if isinstance(setting, Mapping):
-        return frozenset((key, _frozen(value)) for key, value in setting.items())
-    if isinstance(setting, Set):
-        return frozenset(setting)
-    if isinstance(setting, list | tuple):
-        return tuple(map(_frozen, setting))
-    # What cannot be compared is taken to differ, which costs a read and never a wrong value.
-    return setting if isinstance(setting, Hashable) else id(setting)

@@ -1,5 +1,6 @@
 """Reads from an HTTP API: with `Api`, or with `HttpClient` where a server needs other rules."""
 
+import json
 import ssl
 from typing import TYPE_CHECKING, Any
 
@@ -96,32 +97,45 @@ class Api:
             message = f"the address of {name} or of its proxy is not valid"
             raise Failure(Cause.INVALID, message, hint) from None
 
-    def get(self, path: str) -> Reply:
+    def get(self, path: str, *, bearer: str = "") -> Reply:
         """Return the reply, after retries and within the time limit.
 
         Raises Failure when the server cannot be reached, stays unavailable or keeps throttling.
         Each later call then raises the same at once, and so spares the server and the user.
         """
         with self._breaker:
-            return self._send(path)
+            return self._send(HttpRequest("GET", self._address + path, self._headers(bearer)))
+
+    def post(self, path: str, document: object, *, bearer: str = "") -> Reply:
+        """Send JSON, as for a login. It is not sent again if the server may have acted on it."""
+        headers = self._headers(bearer) | {"Content-Type": "application/json"}
+        body = json.dumps(document).encode()
+        with self._breaker:
+            return self._send(HttpRequest("POST", self._address + path, headers, body, False))
 
     def unusable(self, reply: Reply, what: str) -> Failure:
         """Make the failure for a reply that the provider does not understand."""
         message = f"{self._name} gave no usable answer for {what} (HTTP status {reply.status})"
         return Failure(Cause.UNAVAILABLE, message, self._hint)
 
-    def _send(self, path: str) -> Reply:
-        if not all(text.isascii() and text.isprintable() for text in self.headers.values()):
+    def _headers(self, bearer: str) -> HTTPHeaderDict:
+        headers = self.headers.copy()
+        if bearer:
+            headers["Authorization"] = f"Bearer {bearer}"
+        return headers
+
+    def _send(self, request: HttpRequest) -> Reply:
+        if not all(text.isascii() and text.isprintable() for text in request.headers.values()):
             message = f"the token for {self._name} has a line break, or is not ASCII"
             raise Failure(Cause.NOT_SIGNED_IN, message, "copy it again")
-        reply = self._client.send(HttpRequest("GET", self._address + path, self.headers))
+        reply = self._client.send(request)
         if reply.status == 429:
             message = f"the rate limit of {self._name} is reached, also after retries"
             hint = "run again later, or find what else uses up the quota"
             raise Failure(Cause.RATE_LIMITED, message, hint)
         if reply.status in _RETRIES.statuses:
-            message = (
-                f"{self._name} is unavailable (HTTP status {reply.status}), also after retries"
-            )
+            message = f"{self._name} is unavailable (HTTP status {reply.status})"
+            if request.repeatable:
+                message += ", also after retries"
             raise Failure(Cause.UNAVAILABLE, message, f"run again later, or {self._hint}")
         return reply

@@ -50,12 +50,12 @@ class _ApiServer(Api):
         )
         self.headers.extend(self._credentials.headers)
 
-    def get(self, path: str) -> Reply:
+    def get(self, path: str, *, bearer: str = "") -> Reply:
         used = self._credentials
-        if (reply := super().get(path)).status != 401:
+        if (reply := super().get(path, bearer=bearer)).status != 401:
             return reply
         renewed = sign_in(self._connection, self._timeout, refused=used)
         if token := renewed.headers.get("Authorization"):
             self.headers["Authorization"] = token
         self._credentials = renewed
-        return super().get(path)
+        return super().get(path, bearer=bearer)

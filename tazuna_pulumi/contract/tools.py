@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ..files.text.reading import File
+from ..files.text.reading import File, decode_text
 from ..net.failure import Cause, CircuitBreaker, Failure
 from ..net.limits import within
 from ..net.process import run_tool
@@ -12,9 +12,11 @@ from ..net.threads import WORKERS, parallel_map
 from ._answers import Answer, Request
 
 __all__ = [
+    "WORKERS",
     "CircuitBreaker",
     "File",
     "answer_each",
+    "decode_text",
     "import_sdk",
     "parallel_map",
     "read_each",

@@ -154,11 +154,13 @@ class HttpClient:
 
     def _attempt(self, request: HttpRequest, deadline: float) -> urllib3.BaseHTTPResponse:
         left = max(deadline - time.monotonic(), 0.001)
+        headers = self._headers.copy()
+        headers.update(request.headers)
         try:
             reply = self._pool.urlopen(
                 request.method,
                 request.url,
-                headers=self._headers | request.headers,
+                headers=headers,
                 body=request.body,
                 timeout=urllib3.Timeout(
                     total=left,

@@ -29,15 +29,19 @@ def run_tool(
     install_hint: str,
     stdin: bytes | None = None,
     variables: Mapping[str, str] | None = None,
+    folder: str | None = None,
 ) -> CompletedProcess[bytes]:
     """Run a tool that may not prompt. Its output can hold values, so it must not be shown.
 
-    Raises Failure unless the tool ends by itself. `variables` are added to its environment.
+    Raises Failure unless the tool ends by itself. `variables` are added to its environment, and
+    `folder` is where it runs.
     """
     with _as_failures(command[0], timeout, install_hint), _process_group(command[0]) as group:
         # A tool that inherits an open pipe may wait on it for good.
         source = DEVNULL if stdin is None else PIPE
-        process = _start(command, variables, process_group=group, stdin=source, stderr=PIPE)
+        process = _start(
+            command, variables, process_group=group, stdin=source, stderr=PIPE, cwd=folder
+        )
         return _communicate(process, command[0], timeout, stdin or b"")
 
 

@@ -59,7 +59,7 @@ def without_defaults(fields: Mapping[str, Any]) -> YamlMapping:
     return {name: each for name, each in fields.items() if each or each is False}
 
 
-def provider_entry(name: str, kind: str, block: Mapping[str, str]) -> YamlMapping:
+def provider_entry(name: str, kind: str, block: Mapping[str, Any]) -> YamlMapping:
     return without_defaults({"name": name, "type": kind, kind: without_defaults(block)})
 
 

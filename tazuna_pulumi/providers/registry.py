@@ -25,10 +25,12 @@ BUILT_IN = {
     "aws": BuiltIn("aws", "Aws"),
     "gcp": BuiltIn("gcp", "Gcp"),
     "azure": BuiltIn("azure", "Azure"),
+    "infisical": BuiltIn("infisical", "Infisical"),
     "kubernetes": BuiltIn("kubernetes", "Kubernetes"),
     "env": BuiltIn("env", "Environment"),
     "file": BuiltIn("file", "Folder"),
     "sops": BuiltIn("sops", "Sops", "sops://<file>"),
+    "command": BuiltIn("command", "Command"),
     "pulumi": BuiltIn("inputs", "PulumiInputs"),
     "generated": BuiltIn("generated", "Generated"),
 }

@@ -120,3 +120,14 @@ class Fetch:
                 progress(f"fetching from {', '.join(map(quote, names))} ({elapsed:.0f} s)")
                 due = elapsed + _QUIET_SECONDS
         return {key: answer for found in self._calls.results() for key, answer in found.items()}
+
+
+def clean_up(run: Run, report: Report) -> None:
+    """Do what the providers have left for afterwards, such as revoking their tokens."""
+    for action in run.due_clean_ups():
+        try:
+            with guarded("that cleans up", getattr(action, "__module__", "")):
+                action()
+        except ProblemError as failure:
+            for problem in failure.problems:
+                report.warning(problem.at, problem.message, problem.hint)

@@ -11,7 +11,7 @@ from ..core.problems import Report, error
 from .assemble import assemble, provider_label
 from .data import check_data, check_targets
 from .derived_keys import DerivedKeys
-from .fetch import Answers, Fetch, Source, valid_questions
+from .fetch import Answers, Fetch, Source, clean_up, valid_questions
 from .resolved import Resolved, Waiting
 
 
@@ -20,6 +20,7 @@ class Resolution:
 
     def __init__(self, plan: Plan, run: Run, report: Report) -> None:
         self._plan = plan
+        self._run = run
         self._report = report
         self._reported_failures: set[Hashable] = set()
         self._derived_keys = DerivedKeys(report)
@@ -34,7 +35,10 @@ class Resolution:
 
     def finish(self, progress: Callable[[str], None] = lambda _: None) -> list[Resolved]:
         """Wait for the sources, and check every Secret's data."""
-        answers = self._fetch.wait(progress)
+        try:
+            answers = self._fetch.wait(progress)
+        finally:
+            clean_up(self._run, self._report)
         return [self._resolve(each, answers) for each in self._plan.definitions]
 
     def _resolve(self, definition: Definition, answers: Answers) -> Resolved:

@@ -19,7 +19,8 @@ from tests.support import Files, mount_secret, tofu_apply
 BROKEN = 500, json.dumps({"errors": [CANARY], "message": CANARY}).encode()
 # By a word in the name of a test, what its errors must say.
 WORDING = {
-    "missing_item": "No such file|there is no|not exist|is not set|not in the env|cannot be used",
+    "missing_item": "No such file|there is no|not exist|is not set|not in the env|cannot be used"
+    "|ended with status 1",
     "stalls": r"Timeout|0\.2 s",
 }
 
@@ -251,6 +252,70 @@ class TestAzure(StoredAsText):
 
     def reads(self):
         return sum("authorization" in seen.headers for seen in self.proxy.seen)
+
+
+class TestInfisical(Proxied):
+    type, uri, item_path = "infisical", "infisical://prod/app", "/secrets"
+
+    def store(self, values):
+        server = self.stand_in("infisical")
+        # The suite has ${HOME} in a value, which Infisical takes for a reference.
+        self.settings = server.settings | {"expandReferences": "${" not in str(values)}
+        server.add("prod/app", values)
+
+
+class TestVaultFolder(TestVaultKv2):
+    def store(self, values):
+        super().store(values)
+        self.uri = self.uri.replace("/app", "/*")
+        self.all = {"rename": [{"from": "^app/", "to": ""}]}
+
+    def key(self, name):
+        return f"app/{name}"
+
+    def whole(self, values):
+        return super().whole({"app": values})
+
+    def lose_item(self):
+        self.uri = self.uri.replace("/*", "-gone/*")
+
+    def reads(self):
+        return sum("/data/" in seen.path for seen in self.proxy.seen)
+
+
+class TestCommand(Ours):
+    """The real `pass`, behind a script that counts its calls."""
+
+    type, uri = "command", "command://team/app"
+
+    def store(self, values):
+        self.insert(json.dumps(values).encode(), "json")
+
+    def store_binary(self, data):
+        self.insert(data, "bytes")
+        return "value"
+
+    def insert(self, data, format):
+        self.use("password_store")("team/app", data)
+        self.use("monkeypatch").setenv("TAZUNA_PULUMI_COMMANDS", "./counted")
+        self.settings = {"run": ["./counted", "show", "{item}"], "format": format}
+        self.script('exec pass "$@"')
+
+    def script(self, text):
+        self.write("calls", "")
+        self.write("counted", f"#!/bin/sh\necho >>calls\n{text}\n").chmod(0o755)
+
+    def whole(self, values):
+        return json.dumps(values).encode()
+
+    def break_down(self):
+        self.script(f"echo {CANARY}; echo {CANARY} >&2; exit 2")
+
+    def stall(self):
+        self.script("sleep 60")
+
+    def reads(self):
+        return len((self.folder / "calls").read_text())
 
 
 class TestKubernetes(Proxied):

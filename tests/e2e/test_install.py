@@ -158,7 +158,8 @@ ON_THE_LOWEST = [
 @pytest.mark.usefixtures("servers")
 def test_the_lowest_declared_dependencies_deploy_and_leak_nothing(tmp_path):
     lowest, variables = packages.lowest_versions(), {"PYTHONPATH": str(packages.LOWEST)}
-    show = f"from importlib.metadata import version; print(*map(version, {list(lowest)}))"
+    names = [name.partition("[")[0] for name in lowest]
+    show = f"from importlib.metadata import version; print(*map(version, {names}))"
     assert run(sys.executable, "-c", show, cwd=ROOT, **variables).split() == list(lowest.values())
     options = ["-pno:cacheprovider", f"--basetemp={tmp_path}"]
     run(sys.executable, "-m", "pytest", *options, *ON_THE_LOWEST, cwd=ROOT, **variables)

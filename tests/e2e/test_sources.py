@@ -40,6 +40,50 @@ def test_six_sources_fill_one_secret(project, live, gcp, azure, connect):
     assert live.data() == expected | {"kubernetes": "rotated"}
 
 
+def test_no_credential_of_a_login_is_printed_or_stored(
+    project, live, vault, vault_proxy, infisical, monkeypatch
+):
+    role = f"auth/{live.name}/role/ci"
+    vault.sys.enable_auth_method("approle", path=live.name)
+    vault.sys.create_or_update_policy(live.name, 'path "secret/*" { capabilities = ["read"] }')
+    vault.write_data(role, data={"token_policies": live.name})
+    vault.write_data(f"{role}/custom-secret-id", data={"secret_id": f"{CANARY}-secret-id"})
+    vault.write_data(f"secret/data/{live.name}", data={"data": {"vault": f"{CANARY}-vault"}})
+    infisical.add("prod", {"infisical": f"{CANARY}-infisical"})
+    monkeypatch.delenv("VAULT_TOKEN")
+    project.env |= {"VAULT_SECRET_ID": f"{CANARY}-secret-id", "TAZUNA_PULUMI_COMMANDS": "cat"}
+    project.write("command", f"{CANARY}-command\n")
+    role_id = vault.read(f"{role}/role-id")["data"]["role_id"]
+    project.spec["vars"] = {"mount": live.name}
+    auth = {"approle": {"mount": "{{ .Vars.mount }}", "roleId": role_id}}
+    project.provider("vault", "vault", auth=auth)
+    project.provider("infisical", "infisical", **infisical.settings)
+    project.provider("command", "command", run=["cat", "{item}"])
+    entries = [
+        {"provider": "vault", "uri": f"vault://secret/{live.name}", "all": True},
+        {"provider": "infisical", "uri": "infisical://prod", "all": True},
+        {"provider": "command", "uri": "command://command", "whole": "command"},
+    ]
+    project.manifest("app", secrets=entries)
+    shown = project.up("--debug")
+    expected = {name: f"{CANARY}-{name}" for name in ("vault", "infisical", "command")}
+    assert live.data() == expected
+
+    tokens = {seen.headers.get("x-vault-token") for seen in vault_proxy.seen} - {None}
+    revoked = [seen for seen in vault_proxy.seen if seen.path.endswith("/revoke-self")]
+    assert len(tokens) == len(revoked) >= 1
+    assert infisical.tokens == {}
+    bearers = (seen.headers.get("authorization") for seen in infisical.api.seen)
+    tokens |= {each.removeprefix("Bearer ") for each in bearers if each}
+    shown += project.pulumi("stack", "export", "--show-secrets")
+    credentials = [*tokens, infisical.client_secret, f"{CANARY}-secret-id"]
+    assert [each for each in credentials if each in shown] == []
+
+    project.env["VAULT_SECRET_ID"] = CANARY
+    assert "Vault refused the approle login" in project.up(fails=True)
+    assert live.data() == expected
+
+
 def test_a_component_may_not_read_a_secret_that_it_writes_or_deletes(project, live):
     project.values("db", TOKEN=CANARY)
     project.up()

@@ -17,6 +17,8 @@ from tests.onboarding.external_secrets import (
 )
 from tests.support import CANARY
 
+ROLE = "arn:aws:iam::111122223333:role/r"
+
 
 def test_each_namespace_finds_its_own_store_and_equal_ones_share_a_provider(repo):
     other = {"vault": {"server": "https://other.example", "path": "kv"}}
@@ -33,7 +35,7 @@ def test_each_namespace_finds_its_own_store_and_equal_ones_share_a_provider(repo
 
 
 def test_stores_of_one_name_for_two_accounts_or_clusters_stay_apart(repo):
-    roles = [{"aws": {"service": "SecretsManager", "region": "r", "role": r}} for r in "xy"]
+    roles = [{"aws": {"service": "SecretsManager", "region": "r", "role": ROLE + r}} for r in "xy"]
     hubs = [{"kubernetes": {"server": {"url": f"https://{h}.example"}}} for h in "xy"]
     documents = []
     for namespace, provider in zip("abcd", [*roles, *hubs], strict=True):
@@ -55,9 +57,7 @@ def test_credentials_stay_behind_and_the_variables_are_named(repo):
     auth = {"auth": {"secretRef": {"name": "made-up-credential"}}, "headers": {"X-Key": CANARY}}
     providers = {
         "VAULT_TOKEN": {"vault": {"server": "http://vault.vault.svc:8200", "path": "s", **auth}},
-        "AWS_PROFILE": {
-            "aws": {"service": "SecretsManager", "region": "r", "role": "arn:r", **auth}
-        },
+        "AWS_PROFILE": {"aws": {"service": "SecretsManager", "region": "r", "role": ROLE, **auth}},
         "GOOGLE_APPLICATION_CREDENTIALS": {"gcpsm": {"projectID": "p", **auth}},
         "AZURE_CLIENT_SECRET": {"azurekv": {"vaultUrl": "https://a.example", **auth}},
         "KUBECONFIG": {"kubernetes": {"server": {"url": "https://hub.example"}, **auth}},
@@ -72,7 +72,7 @@ def test_credentials_stay_behind_and_the_variables_are_named(repo):
         own = external_secret(KEY, name=f"e{number}", secretStoreRef=reference)
         documents += [store(provider, f"s{number}"), own]
     result = convert(repo, *documents)
-    notes = ["only inside the cluster", '"arn:r"', 'context "s4"']
+    notes = ["only inside the cluster", ROLE, 'context "s4"']
     assert [each for each in [*providers, *notes] if each not in result.out] == []
     assert written(repo, "shop/e6")["secrets"][0]["uri"] == "op://any/a/app"
     root = (repo.folder / "tazuna.yaml").read_text()

@@ -4,12 +4,16 @@ import re
 import subprocess
 import sys
 import time
+from urllib.parse import urlsplit
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
 
+from devtools.certificates import self_signed
 from devtools.proxy import json_reply
-from tazuna_pulumi.contract import Failure
+from tazuna_pulumi.contract import Failure, Run
 from tazuna_pulumi.providers.azure.client import parse_challenge
+from tazuna_pulumi.providers.azure.sign_in import Challenge, token_for
 from tests.support import CANARY, assert_no_canary, items
 
 
@@ -116,3 +120,99 @@ def test_check_refuses_a_bad_uri(repo, ask, uri):
 def test_check_refuses_a_bad_address(repo, ask, address):
     ask("azure://db", vaultUrl=address)
     assert 'error: "vaultUrl" must ' in repo.errors()
+
+
+@pytest.fixture
+def arm(azure, ask, monkeypatch):
+    """Leaves only the ids, as Pulumi's providers name them."""
+    azure.add("db", "1")
+    monkeypatch.delenv("AZURE_CLIENT_SECRET")
+    for name in ("TENANT_ID", "CLIENT_ID"):
+        monkeypatch.setenv(f"ARM_{name}", azure.variables[f"AZURE_{name}"])
+        monkeypatch.delenv(f"AZURE_{name}")
+    return lambda **named: [monkeypatch.setenv(f"ARM_{n}", str(text)) for n, text in named.items()]
+
+
+def test_pulumis_client_secret(repo, azure, arm, monkeypatch):
+    arm(CLIENT_SECRET=azure.client_secret)
+    assert repo.data() == {"k0": b"1"}
+    arm(CLIENT_SECRET=CANARY, USE_OIDC="true")
+    errors = repo.errors("build")
+    assert "refused the credentials (AADSTS7000215)" in errors
+    assert "check the ARM_ variables" in errors
+    monkeypatch.delenv("ARM_CLIENT_ID")
+    assert "set ARM_TENANT_ID and ARM_CLIENT_ID" in repo.errors("build")
+
+
+def test_azures_own_variables_win(repo, azure, ask, monkeypatch):
+    azure.add("db", "1")
+    monkeypatch.setenv("ARM_CLIENT_SECRET", CANARY)
+    assert repo.data() == {"k0": b"1"}
+
+
+def test_pulumis_certificate(repo, azure, arm):
+    azure.certificate, key = self_signed(key=rsa.generate_private_key(65537, 2048))
+    arm(CLIENT_CERTIFICATE_PATH=repo.write("client.pem", azure.certificate + key))
+    assert repo.data() == {"k0": b"1"}
+    arm(CLIENT_CERTIFICATE_PATH=repo.write("client.pem", CANARY))
+    assert "a setting for Azure's sign-in is not valid" in repo.errors("build")
+
+
+def test_pulumis_oidc(repo, azure, arm, github, monkeypatch):
+    arm(USE_OIDC="true")
+    assert repo.data() == {"k0": b"1"}
+    (token,) = github.issued
+    monkeypatch.delenv("ACTIONS_ID_TOKEN_REQUEST_URL")
+    assert "there is no job's token for Azure" in repo.errors("build")
+    arm(OIDC_TOKEN_FILE_PATH=repo.write("token", token))
+    assert repo.data() == {"k0": b"1"}
+    arm(OIDC_TOKEN=github.token("another audience"))
+    assert "refused the credentials (AADSTS700212)" in repo.errors("build")
+
+
+def test_pulumis_managed_identity(repo, azure, arm, monkeypatch):
+    monkeypatch.setenv("IDENTITY_ENDPOINT", f"{azure.sign_in.address}/identity")
+    monkeypatch.setenv("IDENTITY_HEADER", "made-up")
+    arm(USE_MSI="true")
+    assert repo.data() == {"k0": b"1"}
+    assert "client_id=stand-in" in azure.sign_in.seen[0].path
+
+
+@pytest.mark.parametrize(("tenant", "works"), [("shop.example.com", True), ("tenant-2", False)])
+def test_the_tenant_can_be_named_by_its_domain(
+    repo, azure, ask, github, monkeypatch, tenant, works
+):
+    azure.add("db", "1")
+    azure.tenant = "tenant-1"
+    token = repo.write("token", github.token("api://AzureADTokenExchange"))
+    monkeypatch.delenv("AZURE_CLIENT_SECRET")
+    monkeypatch.setenv("AZURE_FEDERATED_TOKEN_FILE", str(token))
+    monkeypatch.setenv("AZURE_TOKEN_CREDENTIALS", "WorkloadIdentityCredential")
+    monkeypatch.setenv("AZURE_TENANT_ID", tenant)
+    assert (repo.run("build").code == 0) == works
+    assert [seen.path for seen in azure.sign_in.seen] == ["/tenant-1/oauth2/v2.0/token"] * works
+
+
+@pytest.mark.parametrize(
+    ("cloud", "host"),
+    [
+        ("vault.azure.net", "login.microsoftonline.com"),
+        ("vault.azure.cn", "login.chinacloudapi.cn"),
+        ("vault.usgovcloudapi.net", "login.microsoftonline.us"),
+    ],
+)
+@pytest.mark.parametrize("prefix", ["AZURE", "ARM"])
+def test_a_sovereign_cloud_has_its_own_sign_in(monkeypatch, cloud, host, prefix):
+    asked = []
+
+    def record(_session, _method, url, **_):
+        asked.append(urlsplit(url).hostname)
+        raise OSError
+
+    # No request leaves this process.
+    monkeypatch.setattr("requests.Session.request", record)
+    for name in ("TENANT_ID", "CLIENT_ID", "CLIENT_SECRET"):
+        monkeypatch.setenv(f"{prefix}_{name}", "made-up")
+    with pytest.raises(Failure):
+        token_for(Challenge(cloud, "made-up"), Run("tazuna.yaml"))
+    assert set(asked) == {host}

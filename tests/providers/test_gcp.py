@@ -1,7 +1,9 @@
 """The gcp provider, with Google's library for credentials, against a stand-in."""
 
 import base64
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -138,3 +140,60 @@ def test_check_refuses_a_bad_uri(repo, ask, uri):
 def test_check_refuses_a_bad_setting(repo, ask, settings, message):
     ask("gcp://db", **settings)
     assert message in repo.errors()
+
+
+ACCOUNT = "reader@shop.iam.gserviceaccount.com"
+
+
+@pytest.fixture
+def one_secret(repo, gcp):
+    def ask(**settings):
+        repo.provider("source", "gcp", **gcp.settings | settings)
+        entries = [{"uri": f"gcp://{name}", "items": items(value=name)} for name in "ab"]
+        repo.manifest("app", provider="source", secrets=entries)
+
+    gcp.add("a", b"1")
+    gcp.add("b", b"2")
+    ask()
+    return ask
+
+
+@pytest.mark.parametrize("variable", ["GOOGLE_CREDENTIALS", "GCLOUD_KEYFILE_JSON"])
+@pytest.mark.filterwarnings("error")
+def test_pulumis_variable_holds_a_path_or_the_json(repo, gcp, one_secret, monkeypatch, variable):
+    file = Path(gcp.variables["GOOGLE_APPLICATION_CREDENTIALS"])
+    monkeypatch.setenv(variable, f'{{"private_key": "{CANARY}"')
+    assert repo.data() == {"a": b"1", "b": b"2"}
+    monkeypatch.delenv("GOOGLE_APPLICATION_CREDENTIALS")
+    for wrong in (os.environ[variable], CANARY * 99, '{"type": "other"}', repo.write("list", "[]")):
+        monkeypatch.setenv(variable, str(wrong))
+        assert f"{variable} holds neither valid credentials nor" in repo.errors("build")
+    for right in (str(file), f"\n{file.read_text()}\n"):
+        monkeypatch.setenv(variable, right)
+        assert repo.data() == {"a": b"1", "b": b"2"}
+
+
+def test_impersonation(repo, gcp, one_secret, monkeypatch):
+    gcp.reader = ACCOUNT
+    assert "is denied" in repo.errors("build")
+    one_secret(impersonate=ACCOUNT)
+    assert repo.data() == {"a": b"1", "b": b"2"}
+    assert sum("generateAccessToken" in seen.path for seen in gcp.sign_in.seen) == 1
+    one_secret()
+    monkeypatch.setenv("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT)
+    assert repo.data() == {"a": b"1", "b": b"2"}
+
+
+def test_a_refused_impersonation_is_one_error_and_reads_nothing(repo, gcp, one_secret):
+    one_secret(impersonate=ACCOUNT)
+    errors = repo.errors("build")
+    assert errors.count("error:") == 1
+    assert "roles/iam.serviceAccountTokenCreator" in errors
+    assert gcp.api.seen == []
+
+
+def test_an_account_does_not_impersonate_itself(repo, one_secret):
+    one_secret(impersonate="stand-in@example.com")
+    assert repo.data() == {"a": b"1", "b": b"2"}
+    one_secret(impersonate="reader")
+    assert '"impersonate" must be the address of a service account' in repo.errors()

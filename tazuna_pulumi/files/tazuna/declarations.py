@@ -12,6 +12,7 @@ from ...providers.guard import guarded, provider_class, type_names
 from ...providers.registry import BUILT_IN, built_in
 from ...providers.tfstate.backends import TfState
 from ..text.models import Model, report_unknown, validate
+from ..text.variables import Variables
 from .tazuna_file import ProviderEntry
 
 DEFAULT_PROVIDER = "default-op"
@@ -57,8 +58,11 @@ class States:
 
 
 class Declarations:
-    def __init__(self, entries: Sequence[ProviderEntry], states: States, report: Report) -> None:
+    def __init__(
+        self, entries: Sequence[ProviderEntry], states: States, variables: Variables, report: Report
+    ) -> None:
         self._states = states
+        self._variables = variables
         self._declared: dict[str, Declaration | None] = {DEFAULT_PROVIDER: None}
         for entry in entries:
             declaration = None
@@ -102,7 +106,7 @@ class Declarations:
             kind = provider_class(entry.type)
             # The validators of its model are the provider's code too.
             with report.collecting(entry.at), guarded(entry.name, kind.__module__):
-                config = _config(entry, kind.Config, report)
+                config = _config(entry, kind.Config, self._variables, report)
         if config is None:
             return None
         if entry.type == "tfstate":
@@ -110,7 +114,9 @@ class Declarations:
         return Declaration(entry.name, entry.type, config, kind)
 
 
-def _config(entry: ProviderEntry, model: type[Model], report: Report) -> Model | None:
+def _config(
+    entry: ProviderEntry, model: type[Model], variables: Variables, report: Report
+) -> Model | None:
     block: Node = Null(NOWHERE)
     for key, node in entry.blocks.items():
         is_own = key.lower() == entry.type.lower()
@@ -129,4 +135,6 @@ def _config(entry: ProviderEntry, model: type[Model], report: Report) -> Model |
     if isinstance(block, Null) and required:
         report.error(entry.at, f"{quote(f'{entry.type}.{required[0]}')} is required")
         return None
-    return validate(model, block, report)
+    filling = Report(parent=report)
+    block = variables.fill_settings(block, filling)
+    return None if filling.failed else validate(model, block, report)

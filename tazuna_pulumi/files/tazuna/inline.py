@@ -1,7 +1,8 @@
 """Keeps the templates of inline GenesisSecrets from being rendered with the file around them.
 
 The braces of the GenesisSecret's own actions are hidden before the file is rendered, and put back
-in the parsed tree. Rendered with the file, their output would be read as YAML once more.
+in the parsed tree. Rendered with the file, their output would be read as YAML once more. The
+variables in providers' settings are kept in the same way.
 """
 
 import re
@@ -13,6 +14,7 @@ from ...core.problems import Location, ProblemError, Report, error
 from ...core.tree import Map, Node, Seq, Text
 from ...gocompat.template_lexer import RawAction, closed_actions, lex
 from ...gocompat.template_syntax import BUILT_INS
+from ..text.variables import VARS, has_variable
 from .inline_scalars import Scalar, inline_scalars
 
 # Unicode keeps these for a program's own use. They are as long as braces, so no column moves.
@@ -27,10 +29,10 @@ _BLOCK_STARTS = ("if", "range", "with", "define", "block")
 # After escaped braces, a field or more escaped braces suggest that an action was meant.
 _SUGGESTS_AN_ACTION = re.compile(r'[^{}\n]*(?<![\w)])\.|\s+(?:printf\s+)?"\{\{')
 _ONLY_INSIDE = (
-    "outside genesisSecret.spec, the only variable is .Environment, and the only functions are "
-    "tfstate, tfstateJSON and the comparisons"
+    "outside genesisSecret.spec and a provider's settings, the only variable is .Environment, and "
+    "the only functions are tfstate, tfstateJSON and the comparisons"
 )
-_AS_IN_A_FILE = "inside it, a template must be valid YAML as it stands: put it in single quotes"
+_AS_IN_A_FILE = "inside those, a template must be valid YAML as it stands: put it in single quotes"
 
 _Group: TypeAlias = list[RawAction]
 """One action, or the `if`, `else` and `end` of one block, without the actions between them."""
@@ -42,7 +44,8 @@ def hide_templates(text: str, name: str, doubts: Report) -> str:
     Report the `doubts` only if the result parses, because a syntax error causes some.
     """
     folded = text.lower()
-    if len(re.findall(r"\bspec['\"]?\s*:", folded)) < 2 or "genesissecret" not in folded:
+    has_inline_spec = "genesissecret" in folded and len(re.findall(r"\bspec['\"]?\s*:", folded)) > 1
+    if not (has_inline_spec or ("providers" in folded and f".{VARS}" in text)):
         return text
     actions = closed_actions(text, in_yaml=True)
     spans = list(_spans_in_scalars(text, actions, name, doubts))
@@ -162,33 +165,39 @@ def with_quoting_hint(failure: ProblemError, hidden: str) -> ProblemError:
 
 
 def restore_templates(root: Node, report: Report) -> Node:
-    """Put the hidden braces back, and report those that are in no GenesisSecret."""
+    """Put the hidden braces back, and report those in a place where nothing will render them."""
     held: set[int] = set()
     stray: list[Text] = []
 
-    def restore(node: Node, above: tuple[str, ...]) -> Node:
-        inside = above == ("genesissecret", "spec")
+    def restore(node: Node, path: tuple[str, ...]) -> Node:
+        """`path` has the keys that lead to the node, but none below a GenesisSecret's spec."""
+        inside = path[-2:] == ("genesissecret", "spec")
         copy: Map | Seq
         if isinstance(node, Map):
             copy = Map()
             for key, child in node.items():
-                below = above if inside else (*above[-1:], key.lower())
+                below = path if inside else (*path, key.lower())
                 copy[restore_text(key, inside)] = restore(child, below)
         elif isinstance(node, Seq):
-            copy = Seq(restore(child, above) for child in node)
+            copy = Seq(restore(child, path) for child in node)
+        elif isinstance(node, Text):
+            is_setting = path[:2] == ("spec", "providers") and len(path) > 3
+            return restore_text(node, inside, is_setting)
         else:
-            return restore_text(node, inside) if isinstance(node, Text) else node
+            return node
         copy.at = node.at
         return copy
 
-    def restore_text(node: Text, inside: bool) -> Text:
+    def restore_text(node: Text, inside: bool, is_setting: bool = False) -> Text:
         if _OPEN not in node and _CLOSE not in node:
             return node
-        if inside:
+        text = Text.of(node.replace(_OPEN, "{{").replace(_CLOSE, "}}"), node.at)
+        # Text from Terraform state is never taken for a template.
+        if inside or (is_setting and has_variable(text) and not text.at.tainted):
             held.add(id(node))
         else:
             stray.append(node)
-        return Text.of(node.replace(_OPEN, "{{").replace(_CLOSE, "}}"), node.at)
+        return text
 
     restored = restore(root, ())
     # An anchor elsewhere in the file may be the GenesisSecret's text.

@@ -8,7 +8,7 @@ from ...core.tree import Map, Text, field, texts_in
 from ...gocompat.template_functions import FUNCTION_NAMES
 from ...gocompat.template_syntax import parse_template, used_names
 from ..text.reading import File, read_text
-from ..text.variables import VARS, Variables
+from ..text.variables import VARS, Variables, has_variable
 from ..text.yaml_reader import parse_yaml
 from .manifests import Manifest
 from .repository import Repository, load_repository
@@ -68,14 +68,20 @@ def _declared(repository: Repository) -> Iterator[Text]:
 
 def _used(repository: Repository, caller_variables: dict[Text, Text]) -> Iterator[str | None]:
     """Yield each variable that is used, and None where a template may use any."""
+    for text in _templates(repository, caller_variables):
+        with Report().collecting():
+            parts = parse_template(text, FUNCTION_NAMES, lambda _: NOWHERE)
+            yield from used_names(parts, below=VARS)
+
+
+def _templates(repository: Repository, caller_variables: dict[Text, Text]) -> Iterator[str]:
+    for provider in repository.spec.providers:
+        for block in provider.blocks.values():
+            yield from filter(has_variable, texts_in(block))
     for manifest in repository.manifests:
-        if manifest.type != GENESIS_SECRET:
-            continue
-        variables = repository.variables(manifest, caller_variables, Report())
-        for text in _texts(manifest, variables, repository.root):
-            with Report().collecting():
-                parts = parse_template(text, FUNCTION_NAMES, lambda _: NOWHERE)
-                yield from used_names(parts, below=VARS)
+        if manifest.type == GENESIS_SECRET:
+            variables = repository.variables(manifest, caller_variables, Report())
+            yield from _texts(manifest, variables, repository.root)
 
 
 def _texts(manifest: Manifest, variables: Variables, root: File) -> Iterator[str]:

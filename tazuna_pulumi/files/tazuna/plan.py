@@ -67,7 +67,8 @@ def _build_plan(
 ) -> Plan:
     root, manifests, complete = repository.root, repository.manifests, repository.complete
     guard = _context_guard(repository, report)
-    providers = Declarations(repository.spec.providers, repository.states, report)
+    shared = repository.variables(None, caller_variables, report)
+    providers = Declarations(repository.spec.providers, repository.states, shared, report)
     # A tag that is not read may select any manifest.
     complete &= tags is None or not any(tag.at.unread for m in manifests for tag in m.tags)
     selected = _select(manifests, tags, Location(root.name), complete, report)

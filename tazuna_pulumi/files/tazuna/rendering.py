@@ -31,7 +31,10 @@ class _Dot(Scope):
 
     def get(self, name: str) -> Operand:
         if name != "Environment":
-            hint = 'the only variable is ".Environment"; .Vars works in GenesisSecrets'
+            hint = (
+                'the only variable is ".Environment"; '
+                ".Vars works in GenesisSecrets and in providers' settings"
+            )
             raise UndefinedVariable(f"unknown template variable {quote('.' + name)}", hint)
         return self._environment
 

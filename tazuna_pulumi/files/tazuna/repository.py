@@ -34,10 +34,14 @@ class Repository(NamedTuple):
     unread: bool
     """Whether Terraform state, which was not read, may add fields or blocks."""
 
-    def variables(self, manifest: Manifest, callers: dict[Text, Text], report: Report) -> Variables:
+    def variables(
+        self, manifest: Manifest | None, callers: dict[Text, Text], report: Report
+    ) -> Variables:
+        """Return the variables that a manifest sees, or with None those that providers see."""
+        name, own = (manifest.name, dict(manifest.variables)) if manifest else (None, {})
         # The shared variables are not copied for each of thousands of manifests.
-        values = ChainMap(callers, dict(manifest.variables), self.shared)
-        return Variables(manifest.name, self.environment, values, not self.unread, report.choices)
+        values = ChainMap(callers, own, self.shared)
+        return Variables(name, self.environment, values, not self.unread, report.choices)
 
 
 def declared_environments(file: File) -> list[str]:

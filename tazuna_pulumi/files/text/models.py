@@ -1,7 +1,7 @@
 """The base of every file model, and validation that reports all problems with their places."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping, Set
 from functools import cache
 from traceback import walk_tb
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, get_args
@@ -87,8 +87,13 @@ def _http_address(text: Text) -> Text:
     return text
 
 
+def is_secure_address(text: str) -> bool:
+    """Tell whether a token that is sent there cannot be read on the way."""
+    return text.startswith("https://") or bool(_LOOPBACK.match(text))
+
+
 def _secure_address(text: Text) -> Text:
-    if text and not (text.startswith("https://") or _LOOPBACK.match(text)):
+    if text and not is_secure_address(text):
         raise ValueError("must start with https://, as it is sent a token")
     return text
 
@@ -173,6 +178,21 @@ class Model(BaseModel):
 
 
 M = TypeVar("M", bound=Model)
+
+
+def frozen(setting: object) -> Hashable:
+    """Return a key that is equal for equal settings, wherever they stand in a file."""
+    if isinstance(setting, BaseModel):
+        place = "at" if isinstance(setting, Model) else None
+        return type(setting), frozen({name: value for name, value in setting if name != place})
+    if isinstance(setting, Mapping):
+        return frozenset((key, frozen(value)) for key, value in setting.items())
+    if isinstance(setting, Set):
+        return frozenset(setting)
+    if isinstance(setting, list | tuple):
+        return tuple(map(frozen, setting))
+    # What cannot be compared is taken to differ, which costs a read and never a wrong value.
+    return setting if isinstance(setting, Hashable) else id(setting)
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from ...core.problems import Problem, Report, choices, error, quote, suggest
-from ...core.tree import Text
+from ...core.tree import Map, Node, Seq, Text
 from ...core.values import UNKNOWN, Unknown
 from ...gocompat.template import Evaluator
 from ...gocompat.template_functions import FUNCTIONS
@@ -25,9 +25,9 @@ _NOT_PUBLIC = (
 
 
 class Variables(NamedTuple):
-    """The variables of one manifest."""
+    """The variables of one manifest, or those that the providers' settings share."""
 
-    manifest: Text
+    manifest: Text | None
     environment: str
     values: Mapping[Text, Text]
     complete: bool = True
@@ -63,6 +63,21 @@ class Variables(NamedTuple):
         if re.search("[\ud800-\udfff]", filled):
             raise error(text.at, "this comes to text that is not UTF-8")
         return Text.of(filled, text.at)
+
+    def fill_settings(self, node: Node, report: Report) -> Node:
+        """Copy a provider's block with its variables filled in. Other braces stay text."""
+        copy: Map | Seq
+        if isinstance(node, Map):
+            copy = Map({key: self.fill_settings(child, report) for key, child in node.items()})
+        elif isinstance(node, Seq):
+            copy = Seq(self.fill_settings(child, report) for child in node)
+        else:
+            if isinstance(node, Text) and has_variable(node):
+                with report.collecting():
+                    return self.fill(node)
+            return node
+        copy.at = node.at
+        return copy
 
 
 def has_variable(text: str) -> bool:
@@ -121,7 +136,10 @@ class _Vars(Scope):
     def _undefined(self, name: str) -> TemplateError:
         manifest, environment, values, _, hint_for = self._variables
         where = f" in the environment {quote(environment)}" if environment else ""
-        return UndefinedVariable(
-            f"the variable {quote(name)} is not set for the manifest {quote(manifest)}{where}",
-            f'{hint_for(name, values, "variables")}\nset it under "vars", or with --var',
-        )
+        hint = f'{hint_for(name, values, "variables")}\nset it under "vars", or with --var'
+        if manifest is None:
+            user, hint = "providers", f"{hint}; a provider does not see a manifest's own"
+        else:
+            user = f"the manifest {quote(manifest)}"
+        message = f"the variable {quote(name)} is not set for {user}{where}"
+        return UndefinedVariable(message, hint)

@@ -11,7 +11,8 @@ from ...files.text.models import validate
 from ...gocompat.patterns import matches
 from .models import Condition, Requirement, StoreRef
 from .resources import ONE_CLUSTER, RENDER, Resource, list_at, require_rendered
-from .stores import KINDS, Store
+from .store import Store
+from .stores import KINDS
 
 NAME_LABEL = "kubernetes.io/metadata.name"
 _WITHOUT_NAMESPACE = ("ClusterSecretStore", "Namespace")
@@ -151,6 +152,7 @@ def _read_store(definitions: Sequence[Resource]) -> Store:
     """
     subject = f"the {definitions[0].kind} {quote(definitions[0].name)}"
     readings: list[tuple[dict[str, Text], str, Location]] = []
+    blocks = []
     for each in definitions:
         provider = field(each.node, "spec", "provider")
         for kind, block in provider.items() if isinstance(provider, Map) else ():
@@ -160,6 +162,7 @@ def _read_store(definitions: Sequence[Resource]) -> Store:
                     NOWHERE, f"{subject} reads {quote(kind)}, which cannot be converted", hint
                 )
             readings.append((KINDS[kind].settings_in(block), kind, each.node.at))
+            blocks.append(block)
     if not readings:
         raise error(NOWHERE, f"{subject} at {definitions[0].node.at} has no provider", RENDER)
     settings, chosen, place = max(readings, key=lambda each: len(each[0]))
@@ -168,7 +171,7 @@ def _read_store(definitions: Sequence[Resource]) -> Store:
             raise error(NOWHERE, f"{subject} differs between {place} and {elsewhere}", ONE_CLUSTER)
     require_rendered(*settings.values())
     try:
-        return KINDS[chosen](definitions[0].name, settings)
+        return KINDS[chosen](definitions[0].name, settings | KINDS[chosen].login_in(blocks))
     except KeyError as missing:
         message = f"{subject} at {place} has no usable {quote(missing.args[0])}"
         raise error(NOWHERE, message) from None

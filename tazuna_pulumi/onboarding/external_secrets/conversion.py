@@ -29,7 +29,7 @@ from .resources import (
     require_usual,
     text_at,
 )
-from .stores import Store
+from .store import Store
 
 M = TypeVar("M", bound=Model)
 _Writers = dict[str, list[tuple[Resource, Draft | None]]]
@@ -177,6 +177,7 @@ def _convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -
     drafts = _drafts(spec, name, mappings, metadata)
     stores = [store for keys in mappings.values() for store in keys.stores]
     cautions += _cautions(spec, mappings[namespaces[0]].original_templates)
+    cautions += dict.fromkeys(caution for keys in mappings.values() for caution in keys.cautions)
     cautions += dict.fromkeys(caution for store in stores for caution in store.cautions)
     return Conversion(resource, drafts, stores, name, cautions)
 

@@ -10,9 +10,10 @@ from ...files.text.yaml_writer import OneLine
 from ...gocompat.patterns import replace_all, sanitized
 from ..drafts import YamlMapping, without_defaults
 from .catalogue import Catalogue
-from .models import DataEntry, DataFrom, RemoteRef, SourceRef, Spec
+from .models import DataEntry, DataFrom, Find, RemoteRef, SourceRef, Spec
 from .resources import NO_COUNTERPART, RENDER, refuse_fields, require_rendered, require_usual
-from .stores import OnePasswordSdk, Store
+from .store import Store
+from .stores import OnePasswordSdk
 from .templates import convert, templates_of
 
 # The SDK does not count an item's notes among its fields.
@@ -29,6 +30,8 @@ class KeyMapping:
         self._namespace = namespace
         self._catalogue = catalogue
         self.stores: list[Store] = []
+        self.cautions: list[str] = []
+        """What will differ, each as the rest of a sentence about the ExternalSecret."""
         template = spec.target.template
         self.original_templates = templates_of(template, namespace, catalogue) if template else {}
         """The templates as the ExternalSecret has them."""
@@ -82,11 +85,16 @@ class KeyMapping:
 
     def _extract(self, source: DataFrom) -> YamlMapping:
         store = self._store(source.source_ref)
-        refuse_fields(source, find="takes whichever items the store has, and a file must name each")
-        if not (reference := source.extract):
+        if not (reference := source.find or source.extract):
             raise error(source.at, 'this has no "extract"')
         decode = _decoding(reference)
-        uri, only, name = store.place_of_extract(reference)
+        if isinstance(reference, Find):
+            (uri, only, name), caution = store.place_of_find(reference)
+            self.cautions += filter(None, [caution])
+            match: str = reference.name.regexp if reference.name else ""
+        else:
+            uri, only, name = store.place_of_extract(reference)
+            match = self._match(store, only)
         for step in source.rewrite:
             refuse_fields(step, transform=NO_COUNTERPART, merge=NO_COUNTERPART)
         rules = [step.regexp for step in source.rewrite if step.regexp]
@@ -101,7 +109,7 @@ class KeyMapping:
             item = {"mapTo": key, "decode": decode, "optional": True, "emit": emit}
             return {**self._entry(store, uri), "items": {only: OneLine(without_defaults(item))}}
         taken = {
-            "match": self._match(store, only),
+            "match": match,
             "rename": [OneLine({"from": rule.source, "to": rule.target}) for rule in rules],
             "sanitize": sanitize or None,
             "decode": decode,
@@ -147,9 +155,12 @@ def _emit_flag(emit: bool) -> bool | None:
     return None if emit else False
 
 
-def _decoding(reference: RemoteRef) -> str:
+def _decoding(reference: RemoteRef | Find) -> str:
     """Return the reference's `decode`, after refusing what no reference may have."""
-    require_rendered(reference.key, reference.property, reference.version)
-    require_usual(reference.metadata_policy, "metadataPolicy", "None")
+    if isinstance(reference, Find):
+        require_rendered(reference.path, *([reference.name.regexp] if reference.name else []))
+    else:
+        require_rendered(reference.key, reference.property, reference.version)
+        require_usual(reference.metadata_policy, "metadataPolicy", "None")
     require_usual(reference.decoding_strategy, "decodingStrategy", "None", "Base64")
     return "base64" if reference.decoding_strategy == "Base64" else ""

@@ -55,9 +55,22 @@ class Rewrite(Model):
     merge: Any = None
 
 
+class FindName(Model):
+    regexp: Text = EMPTY
+
+
+class Find(Model):
+    name: FindName | None = None
+    path: Text = EMPTY
+    tags: Any = None
+    conversion_strategy: Text = EMPTY
+    decoding_strategy: Text = EMPTY
+    null_byte_policy: Ignored = None
+
+
 class DataFrom(Model):
     extract: RemoteRef | None = None
-    find: Any = None
+    find: Find | None = None
     rewrite: tuple[Rewrite, ...] = ()
     source_ref: SourceRef | None = None
 

@@ -1,116 +1,62 @@
-"""Each kind of store: the provider that reads the same source, and where a reference points."""
+"""The kinds of store that can be converted."""
 
 import posixpath
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
 
 from ...core.problems import error, listing, quote
 from ...core.tree import Map, Node, Text, field
-from ...providers.external_secrets import DIALECT
-from ..drafts import provider_entry
+from ..drafts import YamlMapping, without_defaults
+from .infisical import Infisical
 from .models import RemoteRef
-from .resources import RENDER, text_at
-
-# What gjson takes for a wildcard, a query, a modifier or an escape.
-_QUERY = re.compile(r"[*?|\\]|(?:^|\.)[#@!{\[]")
-
-
-class Place(NamedTuple):
-    """Where a reference points, in the terms of a GenesisSecret."""
-
-    uri: str
-    field: str = ""
-    """Empty for the whole item. In an extract, the only field to take."""
-    name: str = ""
-    """In an extract, the name that the operator gives that field, if it is not `field`."""
-
-
-class Store(ABC):
-    """A kind of store. Its methods raise ProblemError for a reference with no exact counterpart."""
-
-    type: ClassVar[str]
-    sign_in: ClassVar[str]
-    setting_names: ClassVar[tuple[str, ...]]
-    """The settings that say what is read. None of them is a credential."""
-    by_label: ClassVar[bool] = False
-    has_valid_keys: ClassVar[bool] = False
-
-    def __init__(self, name: str, settings: Mapping[str, Text]) -> None:
-        """Raises KeyError with the name of a setting that is missing or unusable."""
-        self.name = name
-        """The name of its provider."""
-        self.settings = settings
-        self.advice = [self.sign_in]
-        """How to sign in to the provider, and what else to know."""
-        self.cautions: list[str] = []
-        """What will differ, each as the rest of a sentence about an ExternalSecret."""
-        block = {**self._configure(settings), "dialect": DIALECT}
-        self.provider = provider_entry(name, self.type, block)
-
-    @classmethod
-    def settings_in(cls, node: Node) -> dict[str, Text]:
-        found = ((name, text_at(node, *name.lower().split("."))) for name in cls.setting_names)
-        return {name: text for name, text in found if text}
-
-    @abstractmethod
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
-        """Return the block of the provider that reads the same source; add advice and cautions."""
-
-    @abstractmethod
-    def _uri(self, reference: RemoteRef) -> str: ...
-
-    def place_of_data(self, reference: RemoteRef) -> Place:
-        """Translate the `remoteRef` of an entry of `data`."""
-        path = reference.property
-        if not re.search(r"(?<!\\)\.", path):
-            path = Text.of(path.replace("\\.", "."), path.at)
-        if _QUERY.search(path):
-            hint = 'only names and positions with dots between them work, as in "db.hosts.0"'
-            raise error(path.at, 'this "property" has a wildcard, a query or an escape', hint)
-        return Place(self._uri(reference), path)
-
-    def place_of_extract(self, reference: RemoteRef) -> Place:
-        """Translate the `extract` of an entry of `dataFrom`."""
-        if reference.property:
-            hint = 'name each key under "data", with a dotted "property"'
-            raise error(reference.property.at, '"extract" has a "property"', hint)
-        return Place(self._uri(reference))
-
-
-def _escaped(text: str, *, keep: str = "") -> str:
-    """Escape a part of a uri. Spaces and letters of every script stay readable."""
-    special = (set("/?#%&{") | set(map(chr, range(0x20)))).difference(keep)
-    return "".join(f"%{ord(each):02X}" if each in special else each for each in text)
-
-
-def _with_version(uri: str, version: str, *, newest: str = "") -> str:
-    return uri if version in ("", newest) else f"{uri}?version={version}"
-
-
-def _host(address: str) -> str:
-    return re.split("[:/]", address.rpartition("://")[2].rpartition("@")[2])[0]
-
-
-def _inside_a_cluster(address: str) -> bool:
-    host = _host(address)
-    return host != "localhost" and bool(
-        re.search(r"^[\w-]+$|\.svc$|\.svc\.|\.cluster\.local", host)
-    )
+from .resources import RENDER, list_at, text_at
+from .store import Place, Store, escaped, host_of, inside_a_cluster, with_version
 
 
 class Vault(Store):
     type = "vault"
     sign_in = "set VAULT_TOKEN, or run `vault login`; for a private CA, set VAULT_CACERT"
     setting_names = ("server", "path", "version", "namespace")
+    login_names = (
+        "auth.namespace",
+        *("auth.kubernetes.role", "auth.kubernetes.mountPath"),
+        *("auth.jwt.role", "auth.jwt.path"),
+        *("auth.appRole.secretRef.name", "auth.appRole.path", "auth.appRole.roleId"),
+    )
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
-        if _inside_a_cluster(server := settings["server"]):
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
+        if inside_a_cluster(server := settings["server"]):
             self.advice.append(
                 'its "address" works only inside the cluster: change it in tazuna.yaml'
             )
-        return {"address": server.rstrip("/"), "namespace": settings.get("namespace", "")}
+        namespace, login = settings.get("namespace", ""), self._login(settings)
+        if login and settings.get("auth.namespace", namespace) != namespace:
+            self.advice.append(
+                f"the store logs in to the namespace {quote(settings['auth.namespace'])}: "
+                'make that its "namespace", and start each uri with the namespaces below it'
+            )
+        return {"address": server.rstrip("/"), "namespace": namespace, "auth": login}
+
+    def _login(self, settings: Mapping[str, Text]) -> YamlMapping:
+        """Return the block `auth`, and say what it still needs outside the cluster."""
+        if "auth.appRole.secretRef.name" in settings:
+            role_id = settings.get("auth.appRole.roleId", "")
+            method, mount, own = "approle", "auth.appRole.path", {"roleId": role_id}
+            needs = "set VAULT_SECRET_ID" if role_id else "set VAULT_ROLE_ID and VAULT_SECRET_ID"
+        elif role := settings.get("auth.kubernetes.role"):
+            method, mount, own = "kubernetes", "auth.kubernetes.mountPath", {"role": role}
+            needs = (
+                f"run in a pod whose service account the role {quote(role)} accepts; for other CI, "
+                'change "auth" to a jwt login'
+            )
+        elif role := settings.get("auth.jwt.role"):
+            method, mount, own = "jwt", "auth.jwt.path", {"role": role}
+            needs = f"let the role {quote(role)} and its mount accept the token of your CI job"
+        else:
+            return {}
+        self.advice.append(f"to log in by {method} as the store does, {needs}")
+        path = settings.get(mount, method)
+        return {method: without_defaults({**own, "mount": "" if path == method else path})}
 
     def _uri(self, reference: RemoteRef) -> str:
         """Take the path that the operator asks for, less the "data" that KV 2 adds."""
@@ -126,23 +72,38 @@ class Vault(Store):
         path = f"{clean}/".replace(f"/{data}", "/", 1).rstrip("/")
         if "/" not in path:
             raise error(key.at, 'this "key" names no secret, as in a base for overlays', RENDER)
-        uri = f"vault://{_escaped(path, keep='/')}"
-        return _with_version(uri, reference.version, newest="0") if versioned else uri
+        uri = f"vault://{escaped(path, keep='/')}"
+        return with_version(uri, reference.version, newest="0") if versioned else uri
 
 
 class Aws(Store):
     type = "aws"
     sign_in = "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
     setting_names = ("service", "region", "prefix", "role")
+    login_names = ("externalID",)
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+    @classmethod
+    def settings_in(cls, node: Node) -> dict[str, Text]:
+        settings = super().settings_in(node)
+        if chain := [text_at(each) for each in list_at(node, "additionalroles")]:
+            settings["additionalRoles"] = Text.of(listing(chain), node.at)
+        return settings
+
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
         if settings["service"] not in ("SecretsManager", "ParameterStore"):
             raise KeyError("service")
-        if role := settings.get("role"):
-            self.advice.append(
-                f'the store assumes the role {quote(role)}: give it a "profile" that does so'
-            )
-        return {"region": settings["region"]}
+        if chain := settings.get("additionalRoles"):
+            self.advice.append(f'the store first assumes {chain}: give it a "profile" that does so')
+        if not (role := settings.get("role")):
+            return {"region": settings["region"]}
+        self.advice.append(
+            f"let the trust policy of the role {quote(role)} accept you, or your CI job's token"
+        )
+        return {
+            "region": settings["region"],
+            "role": role,
+            "externalId": settings.get("externalID"),
+        }
 
     def _uri(self, reference: RemoteRef) -> str:
         name, version = self.settings.get("prefix", "") + reference.key, reference.version
@@ -152,24 +113,30 @@ class Aws(Store):
             return f"secretsmanager://{name}?versionId={version.removeprefix('uuid/')}"
         if version in ("", "AWSCURRENT"):
             return f"secretsmanager://{name}"
-        return f"secretsmanager://{name}?stage={_escaped(version)}"
+        return f"secretsmanager://{name}?stage={escaped(version)}"
 
 
 class Gcp(Store):
     type = "gcp"
     sign_in = "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"
     setting_names = ("projectID", "location", "secretVersionSelectionPolicy")
+    login_names = ("auth.workloadIdentityFederation.gcpServiceAccountEmail",)
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
         if settings.get("secretVersionSelectionPolicy") == "LatestOrFetch":
             self.cautions.append(
                 'took an older version while the newest was disabled ("LatestOrFetch"), which is '
                 "now an error; ?version=N in a uri names one"
             )
-        return {"project": settings["projectID"], "location": settings.get("location", "")}
+        if account := settings.get(self.login_names[0]):
+            self.advice.append(
+                f"grant your identity roles/iam.serviceAccountTokenCreator on {quote(account)}"
+            )
+        location = settings.get("location", "")
+        return {"project": settings["projectID"], "location": location, "impersonate": account}
 
     def _uri(self, reference: RemoteRef) -> str:
-        return _with_version(f"gcp://{reference.key}", reference.version, newest="latest")
+        return with_version(f"gcp://{reference.key}", reference.version, newest="latest")
 
 
 class Azure(Store):
@@ -177,14 +144,14 @@ class Azure(Store):
     sign_in = "set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or run `az login`"
     setting_names = ("vaultUrl",)
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
         return {"vaultUrl": settings["vaultUrl"].rstrip("/")}
 
     def _uri(self, reference: RemoteRef) -> str:
         if "/" in (name := reference.key.removeprefix("secret/")):
             message = "only the secrets of a Key Vault can be read, not its keys or certificates"
             raise error(reference.key.at, message)
-        return _with_version(f"azure://{name}", reference.version)
+        return with_version(f"azure://{name}", reference.version)
 
 
 class Kubernetes(Store):
@@ -193,8 +160,8 @@ class Kubernetes(Store):
     setting_names = ("remoteNamespace", "server.url", "authRef.name")
     has_valid_keys = True
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
-        host = _host(settings.get("server.url", ""))
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
+        host = host_of(settings.get("server.url", ""))
         own = not host or re.fullmatch(r"kubernetes(\.default(\.svc.*)?)?", host)
         context = "" if own and "authRef.name" not in settings else self.name
         if context:
@@ -224,14 +191,14 @@ class OnePassword(Store):
                 settings |= {"vaults": first, "later": Text.of(listing(rest) if rest else "")}
         return settings
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
         self._vault, host = settings["vaults"], settings["connectHost"]
         if later := settings["later"]:
             self.cautions.append(
                 f"searched several vaults, and now reads only the first, {quote(self._vault)}: "
                 f"change the uri of each item that is in {later}"
             )
-        if _inside_a_cluster(host):
+        if inside_a_cluster(host):
             return {}
         self.advice = ["set OP_CONNECT_TOKEN"]
         return {"connect": host}
@@ -240,7 +207,7 @@ class OnePassword(Store):
         if reference.version:
             raise error(reference.version.at, "1Password has no versions to ask for")
         # A store does not say which account it reads, and this host is the address of none.
-        return f"op://any/{_escaped(self._vault)}/{_escaped(item)}"
+        return f"op://any/{escaped(self._vault)}/{escaped(item)}"
 
     def _uri(self, reference: RemoteRef) -> str:
         return self._item(reference.key, reference)
@@ -262,7 +229,7 @@ class OnePassword(Store):
 class OnePasswordSdk(OnePassword):
     setting_names = ("vault",)
 
-    def _configure(self, settings: Mapping[str, Text]) -> dict[str, str]:
+    def _configure(self, settings: Mapping[str, Text]) -> YamlMapping:
         self._vault = settings["vault"]
         return {}
 
@@ -282,6 +249,7 @@ KINDS: Mapping[str, type[Store]] = {
     "aws": Aws,
     "gcpsm": Gcp,
     "azurekv": Azure,
+    "infisical": Infisical,
     "kubernetes": Kubernetes,
     "onepassword": OnePassword,
     "onepasswordSDK": OnePasswordSdk,

@@ -1,24 +1,26 @@
 """The `aws` provider: Secrets Manager and SSM Parameter Store."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from ...contract import (
     Answer,
     Cause,
     Failure,
     Fields,
-    Model,
     Provider,
     Request,
     Starter,
     Text,
     Value,
 )
-from ...contract.config import EMPTY, HttpAddress
+from ...contract.config import EMPTY, HttpAddress, frozen
 from ...contract.json_values import stored_fields
 from ..external_secrets import Dialect, text_fields
 from . import parameters, secrets
 from .client import Service
+from .roles import RoleSettings, role_credentials
 
 _FORMS = (
     "write secretsmanager://<name or ARN>, with ?stage=<label> or ?versionId=<id> for a version,\n"
@@ -27,7 +29,7 @@ _FORMS = (
 )
 
 
-class AwsConfig(Model):
+class AwsConfig(RoleSettings):
     region: Text = EMPTY
     profile: Text = EMPTY
     endpoint: HttpAddress = EMPTY
@@ -74,4 +76,14 @@ class Aws(Provider[AwsConfig]):
 
     def _service(self, name: str) -> Service:
         config = self.config
-        return Service(name, config.region, config.profile, config.endpoint, self.run.timeout)
+        place = config.region, config.profile, config.endpoint
+        return Service(name, *place, self.run.timeout, self._role_credentials)
+
+    def _role_credentials(self) -> Any:
+        config = self.config
+        if not config.role:
+            return None
+        # Providers that differ only in what they read share one session of the role.
+        login = config.model_copy(update=dict.fromkeys(("region", "endpoint", "dialect"), EMPTY))
+        assume = partial(role_credentials, config, config.region, config.profile, self.run)
+        return self.run.once(frozen(login), assume)

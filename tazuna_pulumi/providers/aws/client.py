@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from ...contract import Cause, Failure, Text
@@ -17,7 +18,9 @@ T = TypeVar("T")
 WORKERS = 4
 # Adaptive retries slow down to the quota, which the account's other programs share.
 _RETRY_DEFAULTS = (("mode", "retry_mode", "adaptive"), ("total_max_attempts", "max_attempts", 6))
-_SIGN_IN_HINT = "sign in as the AWS CLI does: AWS_PROFILE, `aws sso login`, keys or a role"
+_SIGN_IN_HINT = (
+    "sign in as the AWS CLI does: AWS_PROFILE, `aws login`, `aws sso login`, keys or a role"
+)
 _NOT_FOUND = re.compile("ResourceNotFoundException|Parameter.*NotFound|NoSuchKey|NoSuchBucket")
 
 
@@ -39,9 +42,18 @@ class Service:
     """One of AWS's services, in any region. Constructing it loads nothing."""
 
     def __init__(
-        self, name: str, region: Text, profile: Text, endpoint: Text, timeout: float, **options: Any
+        self,
+        name: str,
+        region: Text,
+        profile: Text,
+        endpoint: Text,
+        timeout: float,
+        credentials: Callable[[], Any] = lambda: None,
+        **options: Any,
     ) -> None:
+        """`credentials` gives botocore's, or None for those that it finds by itself."""
         self._name = name
+        self._credentials = credentials
         # boto3 does not read this variable, which the AWS CLI puts first.
         self._region = region.reveal() or os.environ.get("AWS_REGION", "")
         self._profile = profile
@@ -50,6 +62,7 @@ class Service:
         self._options = options
         self._lock = threading.Lock()
         self._clients: dict[str, Any] = {}
+        self._found_credentials = False
         self._breaker = CircuitBreaker(ignore=ItemFailure)
 
     def call(self, action: str, what: str, region: str = "", /, **parameters: Any) -> Any:
@@ -57,6 +70,12 @@ class Service:
         with self._breaker, as_failures(what):
             method = getattr(self._client(region or self._region), action)
             return within(self._timeout, "AWS", partial(method, **parameters))
+
+    def has_credentials(self) -> bool:
+        """Tell whether boto3 finds any. Raises Failure for a profile that does not work."""
+        with as_failures("the credentials"):
+            self._client(self._region)
+            return self._found_credentials
 
     def _client(self, region: str) -> Any:
         boto3 = import_sdk("boto3", "aws")
@@ -75,6 +94,10 @@ class Service:
 
         core = import_sdk("botocore.session", "aws").Session(profile=self._profile.reveal() or None)
         profile = core.get_scoped_config()
+        if credentials := self._credentials():
+            chain = import_sdk("botocore.credentials", "aws").CredentialResolver
+            given = SimpleNamespace(METHOD=credentials.method, load=lambda: credentials)
+            core.register_component("credential_provider", chain([given]))
         # What a Config holds wins over the user's own settings, so it holds only the others.
         retries = {
             option: default
@@ -98,6 +121,7 @@ class Service:
         except ValueError as failure:
             raise _invalid_setting(failure) from None
         limit_replies(client)
+        self._found_credentials = core.get_credentials() is not None
         return client
 
 
@@ -118,9 +142,12 @@ def as_failures(what: str) -> Iterator[None]:
     except errors.NoRegionError:
         hint = 'set "region" in tazuna.yaml, or AWS_REGION'
         raise Failure(Cause.UNAVAILABLE, "no AWS region is set", hint) from None
+    except errors.MissingDependencyException:
+        message = "this AWS profile needs the package awscrt, as one from `aws login` does"
+        raise Failure(Cause.NOT_SIGNED_IN, message, 'run: pip install "boto3[crt]"') from None
     except errors.BotoCoreError as failure:
         name = type(failure).__name__
-        if re.search("Credential|Token|SSO|Profile", name):
+        if re.search("Credential|Token|SSO|Profile|Login", name):
             message = f"there are no usable AWS credentials ({name})"
             raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_HINT) from None
         if name.startswith(("Invalid", "ConfigParse")):
@@ -136,7 +163,7 @@ def from_code(code: str, what: str) -> Failure:
     if code.startswith("AccessDenied"):
         hint = "allow the role to read it, and to decrypt with its KMS key"
         return Denied(Cause.DENIED, f"access to {what} is denied", hint)
-    if re.search("Token|Signature|UnrecognizedClient|InvalidAccessKey", code):
+    if re.search("Token|IDPRejected|Signature|UnrecognizedClient|InvalidAccessKey", code):
         return Failure(Cause.NOT_SIGNED_IN, f"AWS refused the credentials ({code})", _SIGN_IN_HINT)
     if re.search("Throttl|TooManyRequests|SlowDown", code):
         hint = "run again later, or allow more tries with AWS_MAX_ATTEMPTS"

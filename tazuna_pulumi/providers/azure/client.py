@@ -1,31 +1,21 @@
-"""Gets the token that a Key Vault asks for, and reads secrets from its REST API."""
+"""Learns which token a Key Vault asks for, and reads secrets from its REST API."""
 
-import logging
-import math
 import re
 import time
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from azure.core.exceptions import AzureError
-from azure.core.pipeline.transport import RequestsTransport
-from azure.identity import DefaultAzureCredential
-
 from ...contract import Cause, Caution, Failure, Fields, Request, Run, quote
-from ...contract.http import Api, Reply, requests_session
+from ...contract.http import Api, Reply
 from ...contract.json_values import stored_fields
 from ...contract.tools import within
 from ..external_secrets import text_fields
 from . import AzureConfig, Version
+from .sign_in import SIGN_IN_HINT, Challenge, token_for
 
 _API_VERSION = "7.4"
-_SIGN_IN_HINT = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
 _PUBLIC_CLOUD = "vault.azure.net"
-
-# Without a handler, Python prints their warnings, which quote what servers and tools said.
-for _library in ("azure", "msal"):
-    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 class Secret(NamedTuple):
@@ -46,7 +36,7 @@ class Client:
         self._api = Api("Azure Key Vault", address, timeout=timeout, hint=hint)
         if (reply := self._get(first)).status == 401:
             challenge = parse_challenge(reply.headers.get("WWW-Authenticate", ""), address)
-            ask = partial(within, timeout, "Azure's sign-in", lambda: _token(challenge, timeout))
+            ask = partial(within, timeout, "Azure's sign-in", lambda: token_for(challenge, run))
             self._api.headers["Authorization"] = f"Bearer {run.once(challenge, ask)}"
 
     def answer(self, secret: Secret, request: Request) -> Fields:
@@ -80,7 +70,7 @@ class Client:
     def _refusal(self, reply: Reply, origin: str) -> Failure:
         reason = reply.json("error", "innererror", "code")
         if reply.status == 401:
-            hint = f"sign in to the vault's tenant: {_SIGN_IN_HINT}"
+            hint = f"sign in to the vault's tenant: {SIGN_IN_HINT}"
             return Failure(Cause.NOT_SIGNED_IN, "Azure Key Vault refused the token", hint)
         if reason == "SecretDisabled":
             return _disabled(origin)
@@ -101,14 +91,6 @@ def _disabled(origin: str) -> Failure:
     return Failure(Cause.UNREADABLE, f"{origin} is disabled", hint)
 
 
-class Challenge(NamedTuple):
-    """What a vault tells a caller who has no token."""
-
-    resource: str
-    """The host that a token is good for: one for all vaults of a cloud."""
-    tenant: str | None
-
-
 def parse_challenge(header: str, vault_url: str) -> Challenge:
     """Read WWW-Authenticate. Raises Failure for another domain, so a wrong host gets no token."""
     parts = dict(re.findall(r'(\w+)="([^"]*)"', header))
@@ -125,26 +107,3 @@ def parse_challenge(header: str, vault_url: str) -> Challenge:
         return Challenge(_PUBLIC_CLOUD, tenant)
     message = 'the server at "vaultUrl" is not in the domain whose token it asks for'
     raise Failure(Cause.INVALID, message, f"write the vault's own https://<name>.{_PUBLIC_CLOUD}")
-
-
-def _token(challenge: Challenge, timeout: float) -> str:
-    """Sign in with the default credentials. Raises Failure, without the library's text."""
-    transport = RequestsTransport(session=requests_session())
-    try:
-        with DefaultAzureCredential(
-            process_timeout=math.ceil(timeout), transport=transport
-        ) as credential:
-            scope = f"https://{challenge.resource}/.default"
-            return credential.get_token(scope, tenant_id=challenge.tenant).token
-    except AzureError as failure:
-        if code := re.search(r"AADSTS\d+", str(failure)):
-            message = f"Microsoft Entra ID refused the credentials ({code[0]})"
-        elif too_large := re.search(r"reply is larger than the limit of \d+ MiB", str(failure)):
-            message = f"the sign-in's {too_large[0]}"
-        else:
-            message = "there are no Azure credentials that give a token for the vault's tenant"
-        raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_HINT) from None
-    except (OSError, ValueError) as failure:
-        message = f"a setting for Azure's sign-in is not valid ({type(failure).__name__})"
-        hint = "check the AZURE_ variables, and the files that they name"
-        raise Failure(Cause.NOT_SIGNED_IN, message, hint) from None

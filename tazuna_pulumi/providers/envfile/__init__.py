@@ -8,12 +8,16 @@ from pydantic import Field
 from ...contract import Answer, Model, Provider, Request, Starter, Text, Value
 from ...contract.config import EMPTY, Filled, OneOf
 
+DotenvDialect = Annotated[
+    Text,
+    OneOf("dotenv", "tazuna"),
+    Field(description="Settles values that python-dotenv and Tazuna read differently."),
+]
+
 
 class EnvFileConfig(Model):
     path: Filled = Field(description="Relative to the folder of the root tazuna.yaml.")
-    dialect: Annotated[Text, OneOf("dotenv", "tazuna")] = Field(
-        EMPTY, description="Settles values that python-dotenv and Tazuna read differently."
-    )
+    dialect: DotenvDialect = EMPTY
 
 
 class EnvFile(Provider[EnvFileConfig]):

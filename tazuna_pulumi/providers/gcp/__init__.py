@@ -21,6 +21,7 @@ class GcpConfig(Model):
     project: Filled = Field(description="Its id or number.")
     location: Text = Field(EMPTY, description="For regional secrets, such as europe-west1.")
     endpoint: SecureAddress = Field(EMPTY, description="The REST API's address, if not Google's.")
+    impersonate: Text = Field(EMPTY, description="The address of a service account to read as.")
     dialect: Dialect = EMPTY
 
     def check(self, report: Report) -> None:
@@ -29,6 +30,10 @@ class GcpConfig(Model):
             report.error(self.project.at, '"project" must be a project\'s id or number', hint)
         if not re.fullmatch("[a-z0-9-]*", self.location):
             report.error(self.location.at, '"location" must be a region, such as europe-west1')
+        if self.impersonate and not re.fullmatch(r"[\w.+-]+@[\w.-]+", self.impersonate, re.ASCII):
+            hint = "write <name>@<project>.iam.gserviceaccount.com"
+            message = '"impersonate" must be the address of a service account'
+            report.error(self.impersonate.at, message, hint)
 
 
 class Version(NamedTuple):

@@ -1,24 +1,13 @@
-"""Signs in with the application default credentials, and reads Secret Manager's REST API."""
+"""Reads Secret Manager's REST API."""
 
 import base64
-import os
-import warnings
 
-import google.auth
 import google_crc32c
-from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
-from google.auth.transport.requests import Request
 
 from ...contract import Cause, Failure, Run, quote
-from ...contract.http import Api, Reply, requests_session
-from ...contract.tools import within
+from ...contract.http import Api, Reply
 from . import LATEST, GcpConfig, Version
-
-_SIGN_IN_HINT = (
-    "run `gcloud auth application-default login`, or name a credentials file in "
-    "GOOGLE_APPLICATION_CREDENTIALS"
-)
-_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+from .sign_in import SIGN_IN_HINT, headers_for
 
 
 class Client:
@@ -31,7 +20,7 @@ class Client:
             address = f"https://secretmanager.{location}.rep.googleapis.com"
         address = config.endpoint.reveal().rstrip("/").removesuffix("/v1") or address
         hint = 'check the network, and the provider\'s "location" and "endpoint"'
-        headers = run.once(_sign_in, lambda: within(run.timeout, "Google's sign-in", _sign_in))
+        headers = headers_for(config.impersonate, run)
         self._api = Api("Google Secret Manager", address, timeout=run.timeout, hint=hint)
         self._api.headers.update(headers)
 
@@ -55,7 +44,7 @@ class Client:
 
     def _refusal(self, reply: Reply, origin: str) -> Failure:
         if reply.status == 401:
-            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", _SIGN_IN_HINT)
+            return Failure(Cause.NOT_SIGNED_IN, "Google refused the credentials", SIGN_IN_HINT)
         if reply.status == 403 and b"SERVICE_DISABLED" in reply.body:
             message = "the Secret Manager API is turned off in the project or in the quota project"
             hint = "run `gcloud services enable secretmanager.googleapis.com`"
@@ -75,30 +64,3 @@ class Client:
             hint = "enable it, or name another with ?version=N: the newest counts, even if disabled"
             return Failure(Cause.UNREADABLE, f"{origin} is disabled or destroyed", hint)
         return self._api.unusable(reply, origin)
-
-
-def _sign_in() -> dict[str, str]:
-    """Return the headers for requests. Raises Failure, without the library's text."""
-    # Pulumi's own Google provider takes this too, and Pulumi ESC sets it.
-    if token := os.environ.get("GOOGLE_OAUTH_ACCESS_TOKEN", "").strip():
-        return {"Authorization": f"Bearer {token}"}
-    # Secret Manager charges the secret's own project.
-    warnings.filterwarnings("ignore", ".* without a quota project")
-    headers: dict[str, str] = {}
-    try:
-        credentials, _ = google.auth.default(scopes=[_SCOPE])
-        credentials.refresh(Request(requests_session()))
-        credentials.apply(headers)
-    except TransportError:
-        message = "Google's sign-in cannot be reached"
-        raise Failure(Cause.UNAVAILABLE, message, "check the network and HTTPS_PROXY") from None
-    except (DefaultCredentialsError, ValueError):
-        message = "there are no Google Cloud credentials"
-        if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
-            message = "GOOGLE_APPLICATION_CREDENTIALS is not the path of a valid credentials file"
-        raise Failure(Cause.NOT_SIGNED_IN, message, _SIGN_IN_HINT) from None
-    except GoogleAuthError as failure:
-        message = f"Google gave no token for the credentials ({type(failure).__name__})"
-        hint = f"they may have expired: {_SIGN_IN_HINT}"
-        raise Failure(Cause.NOT_SIGNED_IN, message, hint) from None
-    return headers

@@ -10,8 +10,10 @@ from ...contract import Run as Run
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
 from ...contract.storing import Destination as Destination
-from ...contract.tools import answer_each
+from ...contract.tools import read_each
 from ..external_secrets import Dialect, vault_fields
+from . import folders
+from .auth import VaultAuth
 
 _URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")
 
@@ -19,21 +21,33 @@ _URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")
 class VaultConfig(Model):
     address: HttpAddress = EMPTY
     namespace: Text = EMPTY
+    auth: VaultAuth | None = None
     dialect: Dialect = EMPTY
 
 
 class _Path(NamedTuple):
     path: str
-    """The secret's path, which starts with its mount."""
+    """The path starts with its mount. That of a folder ends with a slash."""
     version: str | None
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path.endswith("/")
 
 
 def parse_path(request: Request) -> _Path:
     found = _URI.fullmatch(request.uri)
     if not found or {"", ".", ".."} & set(unquote(found[1]).split("/")):
-        hint = "write vault://<mount>/<path>, with ?version=N for an older version"
+        hint = (
+            "write vault://<mount>/<path>, with ?version=N for an older version,\n"
+            "or vault://<mount>/<folder>/* for all the secrets below a folder"
+        )
         raise Failure(Cause.INVALID, "this is not a Vault uri", hint)
-    return _Path(unquote(found[1]), found[2])
+    if not found[1].endswith("/*"):
+        return _Path(unquote(found[1]), found[2])
+    if found[2]:
+        raise Failure(Cause.INVALID, "a Vault folder has no versions", "remove ?version")
+    return _Path(unquote(found[1].removesuffix("*")), None)
 
 
 class Vault(Provider[VaultConfig]):
@@ -51,13 +65,41 @@ class Vault(Provider[VaultConfig]):
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .client import WORKERS, Client
 
-        config = self.config
-        client = Client(config.address.reveal(), config.namespace.reveal(), self.run.timeout)
-        fields = vault_fields if config.dialect else json_fields
-        return answer_each(
-            requests,
-            parse_path,
-            lambda secret: client.read(secret.path, secret.version),
-            lambda found, request: fields(*found, request),
+        client = Client(self.config, self.run)
+        places = {request: parse_path(request) for request in requests}
+        listed = read_each(
+            lambda folder: folders.secrets_below(folder, client.list_names, WORKERS),
+            (place.path for place in places.values() if place.is_folder),
             workers=WORKERS,
         )
+        wanted = {
+            request: _secrets_for(request, place, listed) for request, place in places.items()
+        }
+        read = read_each(
+            lambda secret: client.read(secret.path, secret.version),
+            (secret for secrets in wanted.values() for secret in secrets),
+            workers=WORKERS,
+        )
+        to_fields = vault_fields if self.config.dialect else json_fields
+
+        def answer(request: Request, place: _Path) -> Answer:
+            if not place.is_folder:
+                found = read[place]
+                return found if isinstance(found, Failure) else to_fields(*found, request)
+            if isinstance(listing := listed[place.path], Failure):
+                return listing
+            secrets = {each.path.removeprefix(place.path): read[each] for each in wanted[request]}
+            return folders.folder_fields(place.path, secrets, request, to_fields)
+
+        return {request: answer(request, place) for request, place in places.items()}
+
+
+def _secrets_for(
+    request: Request, place: _Path, listed: Mapping[str, list[str] | Failure]
+) -> list[_Path]:
+    """Return the secrets that have to be read for the request."""
+    if not place.is_folder:
+        return [place]
+    if isinstance(paths := listed[place.path], Failure):
+        return []
+    return [_Path(place.path + path, None) for path in folders.needed(paths, request)]

@@ -1,23 +1,21 @@
 """Reads and creates secrets in KV engines, and asks Vault which version each engine has."""
 
-import json
 import re
 import threading
-import time
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
-from urllib.parse import quote as escape
-from urllib.parse import urljoin, urlsplit
 
-from ...contract import Cause, Failure, quote
-from ...contract.http import HttpClient, HttpRequest, Reply, Unreachable
+from ...contract import Cause, Failure, Run, quote
+from ...contract.config import frozen
 from ...contract.json_values import parse_json
 from ...contract.tools import CircuitBreaker
-from .settings import Settings
+from . import VaultConfig
+from .login import Login
+from .transport import Transport, unavailable
 
 WORKERS = 16
-_MAX_REDIRECTS = 5
+_LIST = "list=true"
 _EXPIRY_HINT = "import to another place, or set delete_version_after to 0s there"
 
 
@@ -32,15 +30,12 @@ class _Mount(NamedTuple):
 
 
 class Client:
-    def __init__(self, address: str, namespace: str, timeout: float) -> None:
-        self._settings = Settings(address)
-        self._timeout = timeout
-        self._retries = self._settings.retries()
-        self._follows_redirects = not self._settings.flag("DISABLE_REDIRECTS")
-        self._headers = self._settings.headers(namespace, timeout)
-        self._http_for = cache(self._new_http_client)
-        # A bad setting is reported now, and not by each request.
-        self._http_for(_server_of(self._settings.url))
+    def __init__(self, config: VaultConfig, run: Run) -> None:
+        self._transport = Transport(config.address.reveal(), config.namespace.reveal(), run.timeout)
+        method = config.auth.method if config.auth else None
+        server = self._transport.settings.address, self._transport.namespace
+        key = Login, server, frozen(method)
+        self._login = run.once(key, lambda: Login(self._transport, method, run))
         self._mounts: list[_Mount] = []
         self._mounts_lock = threading.Lock()
         self._breaker = CircuitBreaker()
@@ -55,13 +50,20 @@ class Client:
             if not mount.is_kv2:
                 message = f"{quote(mount.path)} is a KV 1 mount, which has no versions"
                 raise Failure(Cause.NOT_FOUND, message, "remove ?version from the uri")
-        status, data = self._send(mount.api_path("data", path), origin, version)
+        query = f"version={version}" if version else ""
+        status, data = self._send(mount.api_path("data", path), origin, query)
         if status == 200 and data is not None and mount.is_kv2:
             data = data.get("data")
         if status != 200 or data is None:
             hint = 'check the path; it has no "data/" after the mount'
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         return origin, data
+
+    def list_names(self, folder: str) -> list[str]:
+        """List what is directly in a folder. A folder's name ends with a slash."""
+        path = self._mount(folder).api_path("metadata", folder)
+        status, data = self._send(path, f"the Vault folder {quote(folder)}", _LIST)
+        return list(data["keys"]) if status == 200 else []
 
     def find(self, path: str) -> dict[str, Any] | None:
         """Return the secret's data, or None if it can be created."""
@@ -125,78 +127,26 @@ class Client:
             self._mounts.append(mount)
             return mount
 
-    def _send(
-        self, path: str, what: str, version: str | None = None, body: object = None
-    ) -> tuple[int, Any]:
+    def _send(self, path: str, what: str, query: str = "", body: object = None) -> tuple[int, Any]:
         """Return the reply's status and its `data`. Raises Failure about `what`."""
-        url = f"{self._settings.url}/v1/{escape(path)}"
-        if version:
-            url += f"?version={version}"
         is_write = body is not None
-        content = json.dumps(body).encode() if is_write else None
         with self._breaker:
-            reply = self._follow(HttpRequest("PUT" if is_write else "GET", url, body=content))
+            reply = self._login.send(lambda token: self._transport.send(token, path, query, body))
         # A retry can conflict with its own first attempt. The caller reads back who wrote it.
         if is_write and (reply.status == 204 or b"check-and-set parameter did not" in reply.body):
             return reply.status, None
         document = parse_json(reply.body)
         if isinstance(document, dict) and reply.status in (200, 404):
             return reply.status, document.get("data")
-        failure = self._refusal(reply.status, what, "creates" if is_write else "reads")
+        if reply.status in (401, 403):
+            verb = "creates" if is_write else "lists" if query == _LIST else "reads"
+            hint = f"the token needs a policy that {verb} it, and the mount must exist"
+            raise Failure(Cause.DENIED, f"access to {what} is denied", hint)
+        failure = unavailable(reply.status)
         if reply.status in (412, 429) or reply.status >= 500:
             # Every other path would sit through the same retries.
             self._breaker.trip(failure)
         raise failure
-
-    def _follow(self, request: HttpRequest) -> Reply:
-        """Send the request, and follow redirects only where the token stays safe."""
-        deadline = time.monotonic() + self._timeout
-        for _ in range(1 + _MAX_REDIRECTS):
-            reply = self._http_for(_server_of(request.url)).send(request, deadline=deadline)
-            location = reply.redirect_location()
-            if not (location and self._follows_redirects):
-                break
-            target = urljoin(request.url, location)
-            if urlsplit(request.url).scheme == "https" and urlsplit(target).scheme != "https":
-                message = "Vault redirects from https to http, which would expose the token"
-                hint = "set api_addr on the server to an https address, or use the active node's"
-                raise Failure(Cause.UNAVAILABLE, message, hint)
-            request.url = target
-        return reply
-
-    def _new_http_client(self, server: str) -> HttpClient:
-        try:
-            return HttpClient(
-                "Vault",
-                self._settings.endpoint(server),
-                timeout=self._timeout,
-                retries=self._retries,
-                headers=self._headers,
-                hints=self._settings.hints(),
-            )
-        except Unreachable:
-            message = "the proxy for Vault must be an http or https address"
-            raise Failure(Cause.UNAVAILABLE, message, "SOCKS is not supported") from None
-
-    def _refusal(self, status: int, what: str, verb: str) -> Failure:
-        if status in (401, 403):
-            hint = (
-                f"log in, or set {self._settings.variable('TOKEN')}; "
-                f"the token needs a policy that {verb} it, and the mount must exist"
-            )
-            return Failure(Cause.DENIED, f"access to {what} is denied", hint)
-        if status == 429:
-            hint = (
-                "run again later, or wait longer: TAZUNA_PULUMI_TIMEOUT sets the limit in seconds"
-            )
-            return Failure(Cause.RATE_LIMITED, "Vault's rate limit is reached", hint)
-        hint = "check that it is unsealed, and that the address is Vault's"
-        return Failure(Cause.UNAVAILABLE, f"Vault answered with HTTP status {status}", hint)
-
-
-def _server_of(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc}"
 
 
 def _refuse_expiry(origin: str, version: Mapping[str, Any] | None) -> None:

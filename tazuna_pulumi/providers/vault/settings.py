@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...contract import Cause, Failure, quote
@@ -72,20 +73,13 @@ class Settings:
             raise self.invalid("MAX_RETRIES", "must be a whole number")
         return RetryPolicy(int(times or 4), _TRANSIENT_STATUSES, outlast_quota=not times)
 
-    def headers(self, namespace: str, timeout: float) -> dict[str, str]:
-        own = {
-            "X-Vault-Request": "true",
-            "X-Vault-Token": self._token(timeout),
-            "X-Vault-Namespace": namespace or self.text("NAMESPACE"),
-        }
+    def headers(self, namespace: str) -> dict[str, str]:
+        own = {"X-Vault-Request": "true", "X-Vault-Namespace": namespace}
         extra = parse_json(self.text("HEADERS") or "{}")
         if not (isinstance(extra, dict) and all(isinstance(each, str) for each in extra.values())):
             raise self.invalid("HEADERS", "must be a JSON object of strings")
         headers = extra | {name: text for name, text in own.items() if text}
-        for name, text in headers.items():
-            if not (text.isascii() and text.isprintable()):
-                message = f"the text for the header {name} has a line break, or is not ASCII"
-                raise Failure(Cause.UNAVAILABLE, message)
+        require_header_text(headers)
         return headers
 
     def endpoint(self, server: str) -> Endpoint:
@@ -106,17 +100,21 @@ class Settings:
             proxy=f"check {self.variable('PROXY_ADDR')}, or HTTPS_PROXY and NO_PROXY",
         )
 
-    def _token(self, timeout: float) -> str:
-        """Find the token. It may be empty, which will do for an agent that signs in by itself."""
+    def token_in_variable(self) -> tuple[str, str]:
+        """Return the variable that gives a token, and that token. Both are empty without one."""
         for prefix in self._prefixes:
             if token := os.environ.get(f"{prefix}_TOKEN"):
-                return token.strip()
+                return f"{prefix}_TOKEN", token.strip()
             if prefix == "BAO" and (path := os.environ.get("BAO_TOKEN_PATH")):
-                return _read(path, "the file in BAO_TOKEN_PATH").strip()
+                return "BAO_TOKEN_PATH", _read(path, "the file in BAO_TOKEN_PATH").strip()
             if self._is_bao and (
                 "BAO_TOKEN" in os.environ or (self._two_servers and self._token_helper())
             ):
                 break
+        return "", ""
+
+    def users_own_token(self, timeout: float) -> str:
+        """Return the token that `vault login` has left, or "" if there is none."""
         if not (helper := self._token_helper()):
             return _read_if_present(os.path.expanduser("~/.vault-token"), "~/.vault-token").strip()
         done = run_tool(
@@ -157,6 +155,13 @@ class Settings:
                 reason = f"and {self.variable('CLIENT_KEY')} must name a certificate and its key"
                 raise self.invalid("CLIENT_CERT", reason) from None
         return tls
+
+
+def require_header_text(headers: Mapping[str, str]) -> None:
+    for name, text in headers.items():
+        if not (text.isascii() and text.isprintable()):
+            message = f"the text for the header {name} has a line break, or is not ASCII"
+            raise Failure(Cause.UNAVAILABLE, message)
 
 
 def _address(prefix: str) -> str:

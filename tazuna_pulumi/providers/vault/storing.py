@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ...contract import Cause, Failure, Request, Run, quote
 from ...contract.storing import Destination, ImportedSecret
 from ...contract.tools import parallel_map
-from . import parse_path
+from . import VaultConfig, parse_path
 from .client import WORKERS, Client
 
 # Vault's default max_json_string_value_length.
@@ -20,7 +20,7 @@ class Storage(Destination):
         except Failure:
             hint = "write vault://<mount>/<folder>"
             raise Failure(Cause.INVALID, "--to is not a folder in Vault", hint) from None
-        self._client = Client("", "", run.timeout)
+        self._client = Client(VaultConfig.model_construct(), run)
 
     def _uri(self, secret: ImportedSecret) -> str:
         return f"vault://{self._folder}/{secret.id}"

@@ -1,0 +1,145 @@
+"""The `infisical` provider: the secrets in the folders of one Infisical project."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pydantic import Field as ModelField
+
+from ...contract import (
+    Answer,
+    Cause,
+    Failure,
+    Field,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Starter,
+    Text,
+    quote,
+    text_value,
+)
+from ...contract.config import EMPTY, Filled, Flag, SecureAddress
+from ...contract.job_token import JobToken
+from ...contract.json_values import json_object, stored_fields, with_paths
+from ...contract.problems import Report
+from ...contract.tools import parallel_map
+from ..external_secrets import Dialect, text_fields
+from .references import Folder, Secrets
+
+# Infisical's cloud allows 120 reads a minute on its free plan.
+_WORKERS = 4
+_URI = re.compile(r"infisical://([\w-]+)((?:/[\w-]+)*)/?(?:\?secret=([^?#&]+))?", re.ASCII)
+_UNREAD = Failure(Cause.UNAVAILABLE, "was not read")
+
+
+class OidcLogin(JobToken):
+    identity_id: Filled = ModelField(description="The id of the machine identity.")
+
+
+class UniversalLogin(Model):
+    client_id: Text = ModelField(
+        EMPTY, description="In place of INFISICAL_UNIVERSAL_AUTH_CLIENT_ID."
+    )
+
+
+class InfisicalAuth(Model):
+    """How to log in where no token is set. The first that has its credential is used."""
+
+    oidc: OidcLogin | None = None
+    universal: UniversalLogin | None = None
+
+
+class InfisicalConfig(Model):
+    project: Filled = ModelField(description="Its id or its slug.")
+    address: SecureAddress = ModelField(EMPTY, description="By default, https://app.infisical.com.")
+    auth: InfisicalAuth | None = None
+    expand_references: Flag = ModelField(True, description="If false, ${NAME} stays as text.")
+    dialect: Dialect = EMPTY
+
+    def check(self, report: Report) -> None:
+        if not re.fullmatch("[a-z0-9][a-z0-9_-]*", self.project):
+            hint = "the project's settings in Infisical show both"
+            report.error(self.project.at, '"project" must be a project\'s id or slug', hint)
+
+
+class _Item(NamedTuple):
+    folder: Folder
+    secret: str
+    """Empty unless the item is this one secret of the folder."""
+
+
+def _item(request: Request) -> _Item:
+    if not (found := _URI.fullmatch(request.uri)):
+        hint = (
+            "write infisical://<environment>/<folder>, with the environment's slug;\n"
+            "?secret=<name> after it selects one secret that holds JSON"
+        )
+        raise Failure(Cause.INVALID, "this is not an Infisical uri", hint)
+    return _Item(Folder(found[1], found[2] or "/"), unquote(found[3] or ""))
+
+
+class Infisical(Provider[InfisicalConfig]):
+    Config = InfisicalConfig
+    starter = Starter(
+        block="{project: my-project}",
+        uri="infisical://dev/app",
+        field="PASSWORD",
+        first_step=(
+            "In tazuna.yaml, name your Infisical project and folder. Set INFISICAL_TOKEN, or\n"
+            "INFISICAL_UNIVERSAL_AUTH_CLIENT_ID and INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET."
+        ),
+    )
+
+    def check(self, request: Request) -> None:
+        _item(request)
+
+    def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        from .client import Client
+
+        secrets = Secrets(Client(self.config, self.run).read, self.config.expand_references)
+
+        def answer(request: Request) -> Answer:
+            try:
+                item = _item(request)
+                if item.secret:
+                    return self._one_secret(secrets, item, request)
+                return _whole_folder(secrets, item.folder, request)
+            except Failure as failure:
+                return failure
+
+        return dict(zip(requests, parallel_map(answer, requests, _WORKERS), strict=True))
+
+    def _one_secret(self, secrets: Secrets, item: _Item, request: Request) -> Fields:
+        origin = f"the secret {quote(item.secret)} in {item.folder.origin}"
+        if item.secret not in secrets.names(item.folder):
+            raise Failure(Cause.NOT_FOUND, f"{origin} does not exist")
+        if isinstance(text := secrets.text(item.folder, item.secret), Failure):
+            raise Failure(text.cause, f"{origin} {text.message}", text.hint)
+        return (text_fields if self.config.dialect else stored_fields)(origin, text, request)
+
+
+def _whole_folder(secrets: Secrets, folder: Folder, request: Request) -> Fields:
+    names = secrets.names(folder)
+    if not names:
+        hint = "Infisical leaves out the secrets that the identity's role may not describe"
+        raise Failure(Cause.NOT_FOUND, f"{folder.origin} has no secret that can be seen", hint)
+    # A reference can cost a read of another folder, so only the wanted secrets are expanded.
+    paths = [key for key in request.keys if "." in key and key not in names]
+    values: dict[str, Field] = dict.fromkeys(names, _UNREAD)
+    texts: dict[str, str] = {}
+    unusable_paths: dict[str, Field] = {}
+    for name in names:
+        into_it = [path for path in paths if path.startswith(f"{name}.")]
+        if into_it or request.wants(name):
+            text = secrets.text(folder, name)
+            if isinstance(text, Failure):
+                values[name] = text
+                unusable_paths |= dict.fromkeys(into_it, text)
+            else:
+                values[name], texts[name] = text_value(text), text
+    whole = json_object(values) if request.whole else None
+    fields = Fields(folder.origin, values | unusable_paths, values, whole=whole)
+    return with_paths(fields, texts, request)
