@@ -153,6 +153,7 @@ class KubernetesLoginSpec(TypedDict, total=False):
 class AppRoleLoginSpec(TypedDict, total=False):
     mount: str
     roleId: str
+    secretIdVariable: str
 
 
 class VaultAuthSpec(TypedDict, total=False):
@@ -205,6 +206,7 @@ class OidcLoginSpec(TypedDict, total=False):
 
 class UniversalLoginSpec(TypedDict, total=False):
     clientId: str
+    clientSecretVariable: str
 
 
 class InfisicalAuthSpec(TypedDict, total=False):

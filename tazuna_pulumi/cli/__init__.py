@@ -6,6 +6,7 @@ A `main` takes the arguments and a report, and returns the exit code or raises P
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -24,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports and files make many objects and little garbage, so frequent searches only cost time.
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
+    # CI systems cancel a job so. Ending as after Ctrl-C lets a login's token be revoked.
+    on_termination = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     report = Report()
     try:
         with report.collecting():
@@ -40,3 +43,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     finally:
         gc.set_threshold(*usual)
+        signal.signal(signal.SIGTERM, on_termination)

@@ -43,11 +43,11 @@ def main(arguments: Namespace, report: Report) -> int:
     api = SecretsApi(connection := connect(arguments))
     check_context(plan.guard, connection.context)
     refuse_other_cluster(plan, connection)
-    resolution = Resolution(plan, run, report)
-    with report.collecting():
-        wanted = [t.id for each in plan.definitions for t in each.targets]
-        live = {} if report.failed else read_secrets(api, wanted)
-    results = resolution.finish(show_progress)
+    with Resolution(plan, run, report) as resolution:
+        with report.collecting():
+            wanted = [t.id for each in plan.definitions for t in each.targets]
+            live = {} if report.failed else read_secrets(api, wanted)
+        results = resolution.finish(show_progress)
     report.raise_errors()
     findings = sorted(_findings(results, live))
     differing = {each.secret for each in findings if each.keys}

@@ -7,10 +7,11 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from ..core.problems import ProblemError
+from ..core.problems import ProblemError, quote
 from ..core.tree import Text
 from ..files.text.models import Model, frozen
 from ..files.text.reading import MAX_BYTES, File, read_bytes, read_text
+from ..net.failure import Cause, Failure
 from ..net.limits import time_limit
 from ._answers import Answer, Request
 
@@ -53,6 +54,17 @@ class Run:
         if isinstance(result, ProblemError):
             raise result
         return result
+
+    def claim_secret(self, variable: str, identity: str, setting: str) -> None:
+        """Raise a Failure if another provider would log in as someone else with this variable.
+
+        One of the two logins would be refused, and after a few runs lock an identity that others
+        use. `setting` is the one that names another variable. Call this from a constructor.
+        """
+        if self.once((Run.claim_secret, variable), lambda: identity) != identity:
+            message = f"two providers would log in as different identities with {variable}"
+            hint = f"give each secret a variable of its own, and name that in {quote(setting)}"
+            raise Failure(Cause.INVALID, message, hint)
 
     def afterwards(self, clean_up: Callable[[], None]) -> None:
         """Have `clean_up` called once all sources have answered. Its Failure is a warning."""

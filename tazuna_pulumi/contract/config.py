@@ -8,6 +8,7 @@ from ..files.text.models import (
     HttpAddress,
     OneOf,
     SecureAddress,
+    VariableName,
     frozen,
     is_secure_address,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "HttpAddress",
     "OneOf",
     "SecureAddress",
+    "VariableName",
     "frozen",
     "is_secure_address",
 ]

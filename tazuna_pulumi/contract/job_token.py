@@ -2,30 +2,41 @@
 
 import os
 import re
+from typing import Annotated
 from urllib.parse import urlencode, urlsplit
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from ..core.problems import quote
 from ..core.tree import EMPTY, Text
-from ..files.text.models import Model, is_secure_address
+from ..files.text.models import Model, VariableName, is_secure_address
 from ..net.failure import Cause, Failure
 from ._provider import Run
 
-__all__ = ["JobToken"]
+__all__ = ["JobToken", "TokenFile"]
 
 _GITHUB_URL = "ACTIONS_ID_TOKEN_REQUEST_URL"
 _GITHUB_BEARER = "ACTIONS_ID_TOKEN_REQUEST_TOKEN"
 _GITHUB_HINT = 'on GitHub Actions, give the job "id-token: write" under "permissions"'
 _JWT = re.compile(r"ey[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
+_LONGEST_LIKELY_NAME = 64
+
+
+def _not_a_token(path: Text) -> Text:
+    if _JWT.fullmatch(path) and len(path) > _LONGEST_LIKELY_NAME:
+        raise ValueError("must be the path of a file, and not the token itself")
+    return path
+
+
+TokenFile = Annotated[Text, AfterValidator(_not_a_token)]
 
 
 class JobToken(Model):
     """The settings that say where a job's token is. A block that takes one inherits from this."""
 
     audience: Text = Field(EMPTY, description="What to ask GitHub Actions to put in the token.")
-    token_variable: Text = Field(EMPTY, description="The variable that holds the job's token.")
-    token_file: Text = Field(EMPTY, description="The file that holds the job's token.")
+    token_variable: VariableName = Field(EMPTY, description="The variable with the job's token.")
+    token_file: TokenFile = Field(EMPTY, description="The file that holds the job's token.")
 
     def named_token(self, run: Run) -> str:
         """Return the token in the variable or else in the file, or "" if neither has one."""

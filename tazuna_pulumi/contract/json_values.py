@@ -1,5 +1,6 @@
 """Turns parts of a source's JSON into values."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,7 +9,7 @@ from ..core.problems import quote, suggest
 from ..core.values import UNKNOWN, Value
 from ..gocompat.json_text import Number, compact_json, go_json, parse_json
 from ..net.failure import Cause, Failure
-from ._answers import Field, Fields, Request, text_value
+from ._answers import Caution, Field, Fields, Request, text_value
 
 __all__ = [
     "NullField",
@@ -92,6 +93,7 @@ def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
     document = parse_json(stored)
     if isinstance(document, dict):
         fields = json_fields(origin, document, request._replace(whole=False))
+        fields = fields._replace(warnings=_set_twice(stored, document))
         hints = {"value": 'it is a JSON object: name its keys, or take it as it is with "whole"'}
     else:
         broken = broken_json(stored)
@@ -101,6 +103,17 @@ def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
             fields = fields._replace(rest=broken_json(stored, surely=True) or {"value": whole})
         hints = dict.fromkeys(request.keys, 'it is no JSON object, so it has the one key "value"')
     return fields._replace(whole=whole, hints={**fields.hints, **hints})
+
+
+def _set_twice(stored: str | bytes, document: Mapping[str, Any]) -> dict[str, list[Caution]]:
+    """Find the keys to which the JSON object gives two different values."""
+    text = stored.removeprefix("\ufeff") if isinstance(stored, str) else stored
+    members = json.loads(text, object_pairs_hook=tuple, parse_int=Number, parse_float=Number)
+    if len(members) == len(document):
+        return {}
+    last = dict(members)
+    twice = Caution("is set twice in its JSON", "remove one; otherwise the last counts")
+    return {key: [twice] for key, node in members if node != last[key]}
 
 
 def with_paths(fields: Fields, document: object, request: Request) -> Fields:

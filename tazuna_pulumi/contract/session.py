@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core.problems import ProblemError
-from ..net.failure import Failure
+from ..net.failure import Cause, Failure
 from ..net.http import Reply
 from ._provider import Run
 
@@ -83,6 +83,9 @@ class Session:
     def _end(self) -> None:
         with self._lock:
             held, self._held = self._held, None
+            if held and held.token.revoke:
+                # After Ctrl-C, threads still have requests to send, and must not log in again.
+                self._failure = Failure(Cause.UNAVAILABLE, "the run has ended")
         if held and held.token.revoke and not held.has_expired:
             try:
                 held.token.revoke()

@@ -32,9 +32,15 @@ _ALLOWED = "TAZUNA_PULUMI_COMMANDS"
 _ITEM = "{item}"
 _SCHEME = "command://"
 _ITEM_IN_OPTION_NAME = re.compile(r"-[^=]*\{item\}")
-# `pass` and gopass print a tree for a folder, and end with status 0.
-_TREE = re.compile(r".*\n(?:├──|└──|[|`]--) ".encode())
-_LOOKS_LIKE_A_TREE = Caution("looks like the listing of a folder", "name one entry in the uri")
+# What programs print with status 0 when they have no value: `pass` for a folder, and vals or jq for
+# a key that is not there.
+_NO_VALUE_SIGNS = (
+    (r".*\n(?:├──|└──|[|`]--) ", Caution("looks like the listing of a folder", "name one entry")),
+    (
+        r"(?:<nil>|<no value>|null|None|undefined)\s*\Z",
+        Caution("is what programs print for a key that is missing", "check the item's name"),
+    ),
+)
 
 
 class CommandConfig(Model):
@@ -90,6 +96,12 @@ class Command(Provider[CommandConfig]):
             message = 'an item cannot start with "-", or hold a control character'
             raise Failure(Cause.INVALID, message, "the command could take it for an option")
 
+    def check_key(self, request: Request, key: str) -> None:
+        if key != "value" and self.config.format not in ("json", "dotenv"):
+            message = f'this command\'s output has the one key "value", and no {quote(key)}'
+            hint = 'write "value: {mapTo: ...}", or set "format" to json or dotenv'
+            raise Failure(Cause.INVALID, message, hint)
+
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         program, parallel = self.config.run[0], self.config.parallel
         if program not in map(str.strip, os.environ.get(_ALLOWED, "").split(",")):
@@ -141,14 +153,8 @@ class Command(Provider[CommandConfig]):
                 raise Failure(Cause.NOT_FOUND, f"{origin} sets no variable")
             return reading.answer(request)._replace(whole=Value(text.encode()))
         value = Value(output if self.config.format == "bytes" else _without_line_end(output))
-        hint = 'it has the one key "value"; "format" can be json or dotenv too'
-        return Fields(
-            origin,
-            {"value": value},
-            hints=dict.fromkeys(request.keys, hint),
-            item_warnings=[_LOOKS_LIKE_A_TREE] if _TREE.match(output) else [],
-            whole=value,
-        )
+        doubts = [caution for sign, caution in _NO_VALUE_SIGNS if re.match(sign.encode(), output)]
+        return Fields(origin, {"value": value}, item_warnings=doubts, whole=value)
 
 
 def _item(request: Request) -> str:

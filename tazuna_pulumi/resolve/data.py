@@ -87,7 +87,7 @@ def check_data(data: ManifestData, definition: Definition, report: Report) -> No
             continue
         if slot.origin:
             message = f"{quote(key)} in {slot.origin} is not a valid Secret key"
-            hint = f'rename it under "items" with "mapTo", or with "all.rename"\n{_KEY_RULE}'
+            hint = f'rename it under "items", or set "all.sanitize" or "all.rename"\n{_KEY_RULE}'
             report.error(slot.at, message, hint)
         else:
             report.error(slot.at, f"{quote(key)} is not a valid Secret key", _KEY_RULE)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from itertools import islice
+from typing import Self
 
 from ..contract import Failure, Fields, Later, Run
 from ..contract._answers import request_of
@@ -16,7 +17,11 @@ from .resolved import Resolved, Waiting
 
 
 class Resolution:
-    """Checks the plan and starts fetching. Problems go to `report`."""
+    """Checks the plan and starts fetching. Problems go to `report`.
+
+    A caller that has work to do before `finish` does it in a `with` block, so that the tokens of
+    logins are revoked also if that work fails.
+    """
 
     def __init__(self, plan: Plan, run: Run, report: Report) -> None:
         self._plan = plan
@@ -33,12 +38,16 @@ class Resolution:
 
         self._fetch = Fetch(question for question in questions if is_read(question.source))
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        clean_up(self._run, self._report)
+
     def finish(self, progress: Callable[[str], None] = lambda _: None) -> list[Resolved]:
         """Wait for the sources, and check every Secret's data."""
-        try:
+        with self:
             answers = self._fetch.wait(progress)
-        finally:
-            clean_up(self._run, self._report)
         return [self._resolve(each, answers) for each in self._plan.definitions]
 
     def _resolve(self, definition: Definition, answers: Answers) -> Resolved:

@@ -67,7 +67,7 @@ def test_a_manifests_variable_is_not_seen(repo, write):
 @pytest.mark.parametrize("path", ["""'{{ "a" | upper }}'""", "'{{ $.Vars.file }}'"])
 def test_a_template_that_nothing_would_render_is_an_error(repo, write, path):
     write(f"{path} # {{{{ .Vars.file }}}}")
-    assert "10:15: error: this template works only in" in repo.errors()
+    assert "10:15: error: a template in a provider's setting must use .Vars" in repo.errors()
 
 
 def test_the_name_and_the_type_take_none(repo, write):

@@ -38,8 +38,8 @@ def block(repo):
         ),
         (
             vault(appRole={"path": "approle", "roleId": "an-id", "secretRef": IN_A_SECRET}),
-            {"auth": {"approle": {"roleId": "an-id"}}},
-            "set VAULT_SECRET_ID",
+            {"auth": {"approle": {"roleId": "an-id", "secretIdVariable": "VAULT_SECRET_ID_STORE"}}},
+            "set VAULT_SECRET_ID_STORE",
         ),
         (
             vault(appRole={"roleRef": IN_A_SECRET, "secretRef": IN_A_SECRET}),

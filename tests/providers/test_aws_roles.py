@@ -10,6 +10,7 @@ import requests
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from devtools.servers import free_port
 from devtools.standins.github import audience_of
 from tests.support import CANARY, items
 
@@ -118,6 +119,11 @@ def test_no_token_is_told_from_a_refused_one(repo, ask, aws_proxy, github, monke
     assert "there are no AWS credentials and no job's token" in repo.errors("build")
 
 
+def test_an_sts_that_cannot_be_reached_is_named(repo, ask, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL_STS", f"http://127.0.0.1:{free_port()}")
+    assert "any AWS_ENDPOINT_URL_STS" in repo.errors("build")
+
+
 def test_a_session_near_its_end_is_renewed(repo, ask, aws, aws_proxy):
     def short_first_session(seen):
         if len(aws_proxy.seen) == 1:
@@ -175,7 +181,7 @@ def test_such_a_profile_without_its_package(repo, login_profile, monkeypatch):
         ({"role": "secrets"}, '"role" must be the ARN of a role'),
         ({"role": ROLE, "sessionName": "a b"}, '"sessionName" must have'),
         ({"role": ROLE, "externalId": "a b"}, '"externalId" must have'),
-        ({"tokenVariable": "ID_TOKEN"}, 'need "role"'),
+        ({"tokenVariable": "ID_TOKEN"}, '"tokenVariable" is for assuming a role'),
     ],
 )
 def test_check_refuses(repo, settings, message):

@@ -115,6 +115,29 @@ def test_check_refuses(repo, ask, item, settings, message):
     assert message in repo.errors()
 
 
+def test_text_has_no_other_key_even_if_that_is_optional(repo, ask):
+    ask("echo 1", entry={"items": {"password": {"mapTo": "k", "optional": True}}})
+    assert 'has the one key "value", and no "password"' in repo.errors()
+
+
+@pytest.mark.parametrize("printed", ["<nil>", "null"])
+def test_a_programs_word_for_nothing_is_in_doubt(repo, ask, printed):
+    ask(f"printf '{printed}'", format="bytes")
+    errors, data = repo.doubted()
+    assert "is what programs print for a key that is missing" in errors
+    assert data == {"k0": printed.encode()}
+
+
+def test_a_json_key_with_two_values_is_in_doubt(repo, ask):
+    script = """echo '{"a": "1", "b": {"c": 1}, "a": "2", "b": {"c": 1}}'"""
+    ask(script, format="json", entry={"items": items("b")})
+    assert repo.data() == {"b": b'{"c":1}'}
+    ask(script, format="json", entry={"all": True})
+    errors, data = repo.doubted()
+    assert '"a" is set twice in its JSON' in errors
+    assert data["a"] == b"2"
+
+
 def test_a_command_without_an_item(repo, ask):
     ask("echo 1", "", run=["./tool"])
     assert repo.data() == {"k0": b"1"}

@@ -160,6 +160,19 @@ def test_a_refused_login_is_one_error_and_one_attempt(repo, infisical, ask, monk
         assert len(infisical.api.seen) == attempt
 
 
+def test_one_client_secret_is_never_tried_on_two_identities(repo, infisical, ask, monkeypatch):
+    infisical.add("prod/app", {"A": "1"})
+    own = {"clientId": "stand-in"}
+    repo.provider("b", "infisical", **infisical.settings, auth={"universal": {"clientId": "b"}})
+    ask({"all": True}, {"provider": "b", "all": True}, auth={"universal": own})
+    assert '"clientSecretVariable"' in one_error(repo)
+    assert infisical.api.seen == []
+    monkeypatch.setenv("OWN", infisical.client_secret)
+    monkeypatch.setenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET", CANARY)
+    ask(auth={"universal": own | {"clientSecretVariable": "OWN"}})
+    assert repo.data() == {"A": b"1"}
+
+
 def test_no_token_is_told_from_a_refused_one(repo, infisical, ask, monkeypatch):
     infisical.add("prod/app", {"A": "1"})
     monkeypatch.delenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET")

@@ -74,7 +74,12 @@ def test_a_slash_is_no_part_of_a_key_in_a_secret(repo, ask):
     ask(all=True)
     errors = repo.errors("build")
     assert '"stripe/key"' in errors
-    assert "all.rename" in errors
+    assert "all.sanitize" in errors
+
+
+def test_a_match_that_leaves_out_the_path(repo, ask):
+    ask(all={"match": "^key$"})
+    assert "a name there is <path>/<field>" in repo.errors("build")
 
 
 def test_a_missing_key(repo, ask):

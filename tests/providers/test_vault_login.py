@@ -2,17 +2,22 @@
 
 import base64
 import json
+import os
+import signal
+import subprocess
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from devtools.standins.github import DEFAULT_AUDIENCE, REPOSITORY, audience_of
-from tests.support import CANARY, items
+from tests.support import CANARY, items, wait_until
 
 PATHS = [f"logins/p{number}" for number in range(20)]
 EXPECTED = {f"k{number}": CANARY.encode() for number in range(len(PATHS))}
+PASTED = f"eyJhbGciOiJSUzI1NiJ9.{CANARY}.{'s' * 43}"
 
 
 class Logins:
@@ -159,9 +164,40 @@ def test_the_role_id_can_stand_in_the_file(repo, approle, monkeypatch):
     assert repo.data() == EXPECTED
 
 
+def test_one_secret_id_is_never_tried_on_two_roles(repo, approle, monkeypatch):
+    approle.vault.write_data(role := f"auth/{approle.mount}/role/b", data={"policies": "logins"})
+    other = {"mount": approle.mount, **approle.vault.read(f"{role}/role-id")["data"]}
+    other["roleId"] = other.pop("role_id")
+    approle.use("approle", roleId=os.environ["VAULT_ROLE_ID"])
+    repo.provider("other", "vault", auth={"approle": other})
+    repo.manifest("b", provider="other", secrets=[{"uri": "vault://secret/logins/p0", "all": True}])
+    assert "as different identities with VAULT_SECRET_ID" in approle.one_error()
+    assert '"secretIdVariable"' in repo.errors("check")
+    assert approle.proxy.seen == []
+
+    repo.provider("other", "vault", auth={"approle": other | {"secretIdVariable": "OTHER"}})
+    assert "OTHER is not set" in approle.one_error()
+    monkeypatch.setenv("OTHER", approle.vault.write_data(f"{role}/secret-id")["data"]["secret_id"])
+    assert len(repo.secrets()) == 2
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_a_cancelled_command_revokes_its_token(approle, ending):
+    approle.proxy.intercept = lambda seen: time.sleep(30) if "/data/" in seen.path else None
+    # A shell's background job inherits an ignored SIGINT.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(["tazuna-pulumi", "build"], preexec_fn=heed_ctrl_c) as process:
+        wait_until(lambda: approle.requests("/p0"))
+        process.send_signal(ending)
+    assert process.returncode == 128 + ending
+    assert len(approle.requests("/login")) == 1
+    assert not any(map(approle.is_alive, approle.tokens_used()))
+
+
 def test_a_role_without_secret_ids(repo, approle, monkeypatch):
-    approle.role(bind_secret_id=False, secret_id_bound_cidrs="127.0.0.1/32")
     monkeypatch.delenv("VAULT_SECRET_ID")
+    assert "the role needs a secret id, and none is set" in approle.one_error()
+    approle.role(bind_secret_id=False, secret_id_bound_cidrs="127.0.0.1/32")
     assert repo.data() == EXPECTED
 
 
@@ -326,7 +362,11 @@ def test_a_service_account_logs_in_through_the_api_server(repo, logins, live, cl
         ({"approle": {}, "jwt": {"role": "ci"}}, '"auth" needs exactly one of'),
         ({"jwt": {}}, '"role" is required'),
         ({"kubernetes": {"role": "ci", "mount": "../sys"}}, '"mount" must be a path'),
-        ({"approle": {"secretId": CANARY}}, 'unknown field "secretId"'),
+        ({"approle": {"secretId": CANARY}}, "remove it, and set VAULT_SECRET_ID"),
+        ({"jwt": {"role": "ci", "path": "gitlab"}}, 'is called "mount"'),
+        ({"jwt": {"role": "ci", "tokenVariable": "$ID_TOKEN"}}, 'without "$"'),
+        ({"jwt": {"role": "ci", "tokenVariable": PASTED}}, "and not its value"),
+        ({"kubernetes": {"role": "ci", "tokenFile": PASTED}}, "and not the token itself"),
     ],
 )
 def test_check_refuses_a_bad_block(repo, auth, message):

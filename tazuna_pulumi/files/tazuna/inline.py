@@ -32,6 +32,9 @@ _ONLY_INSIDE = (
     "outside genesisSecret.spec and a provider's settings, the only variable is .Environment, and "
     "the only functions are tfstate, tfstateJSON and the comparisons"
 )
+_IN_A_SETTING = (
+    'write {{ "{{" }} for braces that are text; a command takes {item}, in single braces'
+)
 _AS_IN_A_FILE = "inside those, a template must be valid YAML as it stands: put it in single quotes"
 
 _Group: TypeAlias = list[RawAction]
@@ -195,6 +198,10 @@ def restore_templates(root: Node, report: Report) -> Node:
         # Text from Terraform state is never taken for a template.
         if inside or (is_setting and has_variable(text) and not text.at.tainted):
             held.add(id(node))
+        elif is_setting:
+            report.error(
+                node.at, "a template in a provider's setting must use .Vars", _IN_A_SETTING
+            )
         else:
             stray.append(node)
         return text

@@ -98,6 +98,12 @@ def _secure_address(text: Text) -> Text:
     return text
 
 
+def _variable_name(text: Text) -> Text:
+    if text and not re.fullmatch(r"[A-Za-z_]\w*", text, re.ASCII):
+        raise ValueError('must be the name of a variable, without "$", and not its value')
+    return text
+
+
 def _without_nulls(node: object, info: ValidationInfo) -> object:
     """Report each null. Its key stays, so that nothing else is reported as missing it."""
     if not isinstance(node, Map):
@@ -121,6 +127,7 @@ Filled = Annotated[Text, AfterValidator(_not_empty)]
 HttpAddress = Annotated[Text, AfterValidator(_http_address)]
 SecureAddress = Annotated[Text, AfterValidator(_secure_address), AfterValidator(_http_address)]
 """An HttpAddress that is https, or on this machine."""
+VariableName = Annotated[Text, AfterValidator(_variable_name)]
 TextMap = Annotated[dict[Text, Text], BeforeValidator(_without_nulls)]
 Ignored = Annotated[Any, Field(repr=False)]
 
@@ -136,6 +143,8 @@ class Model(BaseModel):
 
     _collects_unknown: ClassVar[str] = ""
     """The field that receives unknown keys. Without one, they are errors."""
+    instead_of: ClassVar[Mapping[str, str]] = {}
+    """The hint for each field that people expect here and that does not exist, in lower case."""
 
     def check(self, report: Report) -> None:
         """Report what field types alone cannot say."""
@@ -167,7 +176,10 @@ class Model(BaseModel):
             fields[cls._collects_unknown] = unknown
         else:
             for key in unknown:
-                report_unknown(key, list(names.values()), report, _holders(cls).get(key.lower()))
+                hint = cls.instead_of.get(key.lower(), "")
+                report_unknown(
+                    key, list(names.values()), report, hint, _holders(cls).get(key.lower())
+                )
         return fields
 
     @model_validator(mode="after")
@@ -222,12 +234,14 @@ def _fields_of(model: type[Model]) -> list[tuple[str, Any]]:
     return [(field.alias or name, field.annotation) for name, field in model.model_fields.items()]
 
 
-def report_unknown(key: Text, known: list[str], report: Report, holder: str | None = None) -> None:
+def report_unknown(
+    key: Text, known: list[str], report: Report, own_hint: str = "", holder: str | None = None
+) -> None:
     """`holder` is a field further down that has one of this name."""
     hint = f'remove it, or start its name with "{FREE_PREFIX}"'
     if holder:
         hint = f'move it under "{holder}", which has a field of this name'
-    hint = report.suggest(key, known) or hint
+    hint = own_hint or report.suggest(key, known) or hint
     report.error(key.at, f"unknown field {quote(key)}", hint)
 
 

@@ -51,10 +51,10 @@ def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generat
     run.gates.on_failure.append(lambda _: generation.abandon())
     inputs = {} if arguments.inputs is None else arguments.inputs
     run.sources.supplied = {"pulumi": inputs, "generated": generation.promise}
-    resolution = Resolution(plan, run.sources, run.report)
-    # This import takes most of a second, in which the sources can answer.
-    import_module("pulumi_kubernetes.core.v1")
-    results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
+    with Resolution(plan, run.sources, run.report) as resolution:
+        # This import takes most of a second, in which the sources can answer.
+        import_module("pulumi_kubernetes.core.v1")
+        results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
     run.late_values.expect(results)
     run.report.log()
     run.report.raise_errors()

@@ -41,8 +41,11 @@ class Vault(Store):
         """Return the block `auth`, and say what it still needs outside the cluster."""
         if "auth.appRole.secretRef.name" in settings:
             role_id = settings.get("auth.appRole.roleId", "")
-            method, mount, own = "approle", "auth.appRole.path", {"roleId": role_id}
-            needs = "set VAULT_SECRET_ID" if role_id else "set VAULT_ROLE_ID and VAULT_SECRET_ID"
+            # One variable for all stores would send a secret id with another store's role id.
+            variable = role_id and f"VAULT_SECRET_ID_{re.sub('[^A-Z0-9]', '_', self.name.upper())}"
+            method, mount = "approle", "auth.appRole.path"
+            own = {"roleId": role_id, "secretIdVariable": variable}
+            needs = f"set {variable or 'VAULT_ROLE_ID and VAULT_SECRET_ID'}"
         elif role := settings.get("auth.kubernetes.role"):
             method, mount, own = "kubernetes", "auth.kubernetes.mountPath", {"role": role}
             needs = (

@@ -67,7 +67,7 @@ class Service:
 
     def call(self, action: str, what: str, region: str = "", /, **parameters: Any) -> Any:
         """Return the reply, within one time limit for all attempts. Raises Failure about `what`."""
-        with self._breaker, as_failures(what):
+        with self._breaker, as_failures(what, self._name):
             method = getattr(self._client(region or self._region), action)
             return within(self._timeout, "AWS", partial(method, **parameters))
 
@@ -132,7 +132,7 @@ def _invalid_setting(failure: Exception) -> Failure:
 
 
 @contextmanager
-def as_failures(what: str) -> Iterator[None]:
+def as_failures(what: str, service: str = "") -> Iterator[None]:
     """Turn boto3's errors about `what` into failures. Only their codes are shown."""
     errors = import_sdk("botocore.exceptions", "aws")
     try:
@@ -153,6 +153,8 @@ def as_failures(what: str) -> Iterator[None]:
         if name.startswith(("Invalid", "ConfigParse")):
             raise _invalid_setting(failure) from None
         hint = "check the network, the region and the endpoint"
+        if service == "sts":
+            hint = f"{what} is assumed at STS: check the network, and any AWS_ENDPOINT_URL_STS"
         raise Failure(Cause.UNAVAILABLE, f"AWS cannot be reached ({name})", hint) from None
 
 

@@ -31,9 +31,10 @@ class RoleSettings(JobToken):
             message = '"externalId" must have 2 to 1,224 letters, digits or signs of "_+=,.@:/-"'
             report.error(self.external_id.at, message)
         # An empty role is none, so that a variable can leave it out in one environment.
-        others = RoleSettings.model_fields.keys() - {"at"}
-        if "role" not in self.model_fields_set and others & self.model_fields_set:
-            report.error(self.at, 'the settings of a role and of its token need "role"')
+        given = self.model_fields_set & RoleSettings.model_fields.keys() - {"at"}
+        if given and "role" not in given:
+            name = RoleSettings.model_fields[min(given)].alias
+            report.error(self.at, f'"{name}" is for assuming a role, and there is no "role"')
 
 
 def role_credentials(settings: RoleSettings, region: Text, profile: Text, run: Run) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from urllib.parse import unquote
 
 from pydantic import Field as ModelField
@@ -16,12 +16,13 @@ from ...contract import (
     Model,
     Provider,
     Request,
+    Run,
     Starter,
     Text,
     quote,
     text_value,
 )
-from ...contract.config import EMPTY, Filled, Flag, SecureAddress
+from ...contract.config import EMPTY, Filled, Flag, SecureAddress, VariableName
 from ...contract.job_token import JobToken
 from ...contract.json_values import json_object, stored_fields, with_paths
 from ...contract.problems import Report
@@ -32,6 +33,7 @@ from .references import Folder, Secrets
 # Infisical's cloud allows 120 reads a minute on its free plan.
 _WORKERS = 4
 _URI = re.compile(r"infisical://([\w-]+)((?:/[\w-]+)*)/?(?:\?secret=([^?#&]+))?", re.ASCII)
+CLIENT_SECRET = "INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET"
 _UNREAD = Failure(Cause.UNAVAILABLE, "was not read")
 
 
@@ -40,8 +42,14 @@ class OidcLogin(JobToken):
 
 
 class UniversalLogin(Model):
+    instead_of: ClassVar[Mapping[str, str]] = {
+        "clientsecret": f"a file never holds a credential: remove it, and set {CLIENT_SECRET}"
+    }
     client_id: Text = ModelField(
         EMPTY, description="In place of INFISICAL_UNIVERSAL_AUTH_CLIENT_ID."
+    )
+    client_secret_variable: VariableName = ModelField(
+        EMPTY, description=f"In place of {CLIENT_SECRET}."
     )
 
 
@@ -92,6 +100,12 @@ class Infisical(Provider[InfisicalConfig]):
             "INFISICAL_UNIVERSAL_AUTH_CLIENT_ID and INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET."
         ),
     )
+
+    def __init__(self, name: str, config: InfisicalConfig, run: Run) -> None:
+        super().__init__(name, config, run)
+        if config.auth and (login := config.auth.universal) and login.client_id:
+            variable = login.client_secret_variable or CLIENT_SECRET
+            run.claim_secret(variable, login.client_id, "clientSecretVariable")
 
     def check(self, request: Request) -> None:
         _item(request)

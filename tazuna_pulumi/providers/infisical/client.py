@@ -11,14 +11,13 @@ from ...contract.config import frozen, is_secure_address
 from ...contract.http import Api, Reply
 from ...contract.session import Session, Token
 from ...contract.tools import CircuitBreaker
-from . import InfisicalAuth, InfisicalConfig
+from . import CLIENT_SECRET, InfisicalAuth, InfisicalConfig
 from .references import Folder, FolderFailure, Stored
 
 _CLOUD = "https://app.infisical.com"
 _ADDRESS_VARIABLES = ("INFISICAL_API_URL", "INFISICAL_DOMAIN", "INFISICAL_URL")
 _TOKEN = "INFISICAL_TOKEN"
 _CLIENT_ID = "INFISICAL_UNIVERSAL_AUTH_CLIENT_ID"
-_CLIENT_SECRET = "INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET"
 _HIDDEN = "<hidden-by-infisical>"
 _PROJECT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # The defaults, and the spelling of the last two, differ between releases.
@@ -101,9 +100,10 @@ class Client:
         if oidc and (jwt := oidc.job_token(self._run)):
             return self._log_in("oidc", {"identityId": oidc.identity_id.reveal(), "jwt": jwt})
         client_id = (universal and universal.client_id.reveal()) or _variable(_CLIENT_ID)
-        if client_id and (secret := _variable(_CLIENT_SECRET)):
+        variable = (universal and universal.client_secret_variable) or CLIENT_SECRET
+        if client_id and (secret := _variable(variable)):
             return self._log_in("universal", {"clientId": client_id, "clientSecret": secret})
-        missing = [_CLIENT_SECRET] if client_id else [_CLIENT_ID, _CLIENT_SECRET]
+        missing = [variable] if client_id else [_CLIENT_ID, variable]
         hint = f"set {_TOKEN}, or {' and '.join(missing)}"
         if oidc:
             hint = f"{oidc.where_it_looked()}\non your own machine, {hint}"
@@ -115,7 +115,7 @@ class Client:
         if reply.status == 200 and token and isinstance(token, str):
             lasts = seconds if isinstance(seconds, int) else 0
             return Token(token, lasts, partial(self._revoke, token))
-        if _is_unknown_route(reply) or not (400 <= reply.status < 500 and reply.json("error")):
+        if _is_unknown_route(reply) or not (400 <= reply.status < 500 and reply.json("message")):
             raise self._api.unusable(reply, "the login")
         message = f"Infisical refused the {method} login"
         if b"temporarily locked" in reply.body:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from urllib.parse import unquote
 
 from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text
@@ -19,6 +19,9 @@ _URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")
 
 
 class VaultConfig(Model):
+    instead_of: ClassVar[Mapping[str, str]] = {
+        "token": 'a file never holds a credential: remove it, and set VAULT_TOKEN or "auth"'
+    }
     address: HttpAddress = EMPTY
     namespace: Text = EMPTY
     auth: VaultAuth | None = None
@@ -58,6 +61,12 @@ class Vault(Provider[VaultConfig]):
             "In tazuna.yaml, name a Vault secret of yours. Set VAULT_ADDR, and run `vault login`."
         ),
     )
+
+    def __init__(self, name: str, config: VaultConfig, run: Run) -> None:
+        super().__init__(name, config, run)
+        if config.auth and (role := config.auth.approle) and role.role_id:
+            variable = role.secret_id_variable or "VAULT_SECRET_ID"
+            run.claim_secret(variable, role.role_id, "secretIdVariable")
 
     def check(self, request: Request) -> None:
         parse_path(request)

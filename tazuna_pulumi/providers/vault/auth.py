@@ -1,13 +1,14 @@
 """The block `auth`: the ways to log in to Vault, and where each finds its credential."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
 from ...contract import Cause, Failure, Model, Run, Text, quote
-from ...contract.config import EMPTY, Filled
-from ...contract.job_token import JobToken
+from ...contract.config import EMPTY, Filled, VariableName
+from ...contract.job_token import JobToken, TokenFile
 from ...contract.problems import Report
 
 if TYPE_CHECKING:
@@ -24,6 +25,11 @@ class Method(Model):
 
     name: ClassVar[str]
     refused_hint: ClassVar[str]
+    instead_of: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys(("path", "mountpath"), 'the method\'s path is called "mount"'),
+        "secretid": "a file never holds a credential: remove it, and set VAULT_SECRET_ID",
+        "jwt": 'a file never holds a credential: remove it, and set "tokenFile"',
+    }
     mount: Text = Field(EMPTY, description="Its path below auth/, if that is not its name.")
 
     def check(self, report: Report) -> None:
@@ -63,7 +69,7 @@ class KubernetesLogin(Method):
     name = "kubernetes"
     refused_hint = 'check "role", and that it is bound to this service account and its namespace'
     role: Filled
-    token_file: Text = Field(EMPTY, description="By default, the pod's own token.")
+    token_file: TokenFile = Field(EMPTY, description="By default, the pod's own token.")
 
     @property
     def _file(self) -> Text:
@@ -80,28 +86,33 @@ class KubernetesLogin(Method):
 class AppRoleLogin(Method):
     name = "approle"
     refused_hint = (
-        "check the role id, and that the secret id has not expired or been used up;\n"
+        "check that the secret id is set, is this role's, and has not expired or been used up;\n"
         "five refusals lock the role for 15 minutes"
     )
     role_id: Text = Field(EMPTY, description="In place of VAULT_ROLE_ID.")
+    secret_id_variable: VariableName = Field(EMPTY, description="In place of VAULT_SECRET_ID.")
+
+    def _variable(self, settings: "Settings") -> str:
+        return self.secret_id_variable or settings.variable("SECRET_ID")
 
     def credential(self, settings: "Settings", run: Run) -> Credential | None:
         from_variable = settings.text("ROLE_ID").strip()
         role_id = self.role_id.reveal() or from_variable
-        if secret_id := settings.text("SECRET_ID").strip():
+        variable = self._variable(settings)
+        if secret_id := os.environ.get(variable, "").strip():
             if not role_id:
-                message = f"{settings.variable('SECRET_ID')} is set, but there is no role id"
+                message = f"{variable} is set, but there is no role id"
                 hint = f'set "roleId", or {settings.variable("ROLE_ID")}'
                 raise Failure(Cause.NOT_SIGNED_IN, message, hint)
             return {"role_id": role_id, "secret_id": secret_id}
         # A role that needs no secret id has its role id as the credential, which no file holds.
         # An empty secret id is what a CI job gets for a secret that it may not see.
-        if from_variable and settings.variable("SECRET_ID") not in os.environ:
+        if from_variable and not self.secret_id_variable and variable not in os.environ:
             return {"role_id": role_id}
         return None
 
     def absent_hint(self, settings: "Settings") -> str:
-        return f"{settings.variable('SECRET_ID')} is not set, or is empty"
+        return f"{self._variable(settings)} is not set, or is empty"
 
 
 class VaultAuth(Model):

@@ -55,7 +55,7 @@ class Client:
         if status == 200 and data is not None and mount.is_kv2:
             data = data.get("data")
         if status != 200 or data is None:
-            hint = 'check the path; it has no "data/" after the mount'
+            hint = 'check the path; it has no "data/" after the mount, and a folder\'s ends in "/*"'
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         return origin, data
 
@@ -141,6 +141,8 @@ class Client:
         if reply.status in (401, 403):
             verb = "creates" if is_write else "lists" if query == _LIST else "reads"
             hint = f"the token needs a policy that {verb} it, and the mount must exist"
+            if re.search("/(meta)?data/data/", path):
+                hint += ';\nthe uri has no "data/" after the mount'
             raise Failure(Cause.DENIED, f"access to {what} is denied", hint)
         failure = unavailable(reply.status)
         if reply.status in (412, 429) or reply.status >= 500:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...contract import Cause, Failure, Field, Fields, Request, quote
+from ...contract import Cause, Caution, Failure, Field, Fields, Request, quote
 from ...contract.json_values import json_value
 from ...contract.tools import parallel_map
 
@@ -96,8 +96,12 @@ def folder_fields(
         for key in request.keys
         if key.rpartition("/")[0] not in documents
     }
+    cautions = []
+    if request.match and rest and not any(map(request.wants, rest)):
+        hint = "a name there is <path>/<field>, as in db/password, so match its end: /password$"
+        cautions.append(Caution('has no field that "match" finds', hint))
     whole = json_value(documents, sort=True) if request.whole else None
-    return Fields(origin, values, rest, hints, whole=whole)
+    return Fields(origin, values, rest, hints, item_warnings=cautions, whole=whole)
 
 
 def _add(found: dict[str, Field], path: str, fields: Mapping[str, Field]) -> None:

@@ -21,6 +21,7 @@ _REASONS = {
     b"signature": "the token is not signed by the mount's issuer",
     b"not authorized": "the role is not bound to this service account",
     b"invalid role or secret ID": "the role id or the secret id is not valid",
+    b"missing secret_id": "the role needs a secret id, and none is set",
     b"source address": "the role does not allow this machine's address",
 }
 _BARE_REFUSAL = 'Vault also answers so for a wrong "mount", and for a role that is locked'
@@ -107,6 +108,9 @@ def _refusal(method: Method, reply: Reply) -> Failure:
         return unavailable(reply.status)
     path = method.mount if method.mount.at.tainted else method.login_path
     message = f"Vault refused the {method.name} login at {quote(path)}"
+    if b"is expired" in reply.body:
+        hint = "get a new one; a job's token lasts only as long as the job, or for minutes"
+        return Failure(Cause.NOT_SIGNED_IN, f"{message}: {reason}", hint)
     if reason:
         return Failure(Cause.NOT_SIGNED_IN, f"{message}: {reason}", method.refused_hint)
     return Failure(Cause.NOT_SIGNED_IN, message, f"{method.refused_hint}\n{_BARE_REFUSAL}")
