@@ -104,7 +104,7 @@ class Client:
         if client_id and (secret := _variable(variable)):
             return self._log_in("universal", {"clientId": client_id, "clientSecret": secret})
         missing = [variable] if client_id else [_CLIENT_ID, variable]
-        hint = f"set {_TOKEN}, or {' and '.join(missing)}"
+        hint = f"set {_TOKEN}, or {' and '.join(map(str, missing))}"
         if oidc:
             hint = f"{oidc.where_it_looked()}\non your own machine, {hint}"
         raise Failure(Cause.NOT_SIGNED_IN, "there is no token for Infisical, and no login", hint)
