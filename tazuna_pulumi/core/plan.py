@@ -8,7 +8,7 @@ from .problems import NOWHERE, Location, Report, quote
 from .tree import Text
 
 if TYPE_CHECKING:
-    from ..files.tazuna.genesis_secret import AllFields, DockerRegistry, FieldMapping
+    from ..files.tazuna.genesis_secret import AllFields, DockerRegistry
     from ..files.text.models import Model
     from ..files.text.variables import Variables
 
@@ -25,20 +25,33 @@ class Declaration(NamedTuple):
     """The subclass of Provider for its type."""
 
 
+class FieldMapping(NamedTuple):
+    """How one field becomes a key.
+
+    A plan holds one for each key, and the file's own model would take several times the memory.
+    """
+
+    map_to: Text
+    decode: Text
+    emit: bool
+    verbatim: bool
+    optional: bool = False
+
+
 class Entry(NamedTuple):
     """The fields to take from one item of a source.
 
-    Its parts are as the file has them, but each has its key, and the `verbatim` of those around it.
+    Each of its parts has the `verbatim` of those around it.
     """
 
     provider: Declaration | None
     """None after a problem with the provider."""
     uri: Text
-    items: "Mapping[Text, FieldMapping]"
+    items: Mapping[Text, FieldMapping]
     """What the file lists under `items`, by the field's name in the source."""
     prefer_label: bool
     all: "AllFields | None"
-    whole: "FieldMapping | None"
+    whole: FieldMapping | None
     """Set when the whole item is taken as one value."""
     at: Location
 
@@ -86,7 +99,7 @@ class Definition(NamedTuple):
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
-    def field_mappings(self) -> "list[FieldMapping]":
+    def field_mappings(self) -> list[FieldMapping]:
         """List the mappings of the fields that the entries name."""
         mappings = (each for entry in self.entries for each in (*entry.items.values(), entry.whole))
         return list(filter(None, mappings))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..contract import Cause, Caution, Failure, Field, Fields, text_value
 from ..contract.json_values import NullField
-from ..core.plan import Definition, Entry
+from ..core.plan import Definition, Entry, FieldMapping
 from ..core.problems import NOWHERE, Report, error, quote, unquoted
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
@@ -16,7 +16,7 @@ from .data import ManifestData, Slot
 from .doubts import doubt_about, report_caution
 
 if TYPE_CHECKING:
-    from ..files.tazuna.genesis_secret import AllFields, FieldMapping
+    from ..files.tazuna.genesis_secret import AllFields
 
 # Its values are random and already stored, so one that looks odd is no accident.
 _NEVER_IN_DOUBT = "generated"
@@ -63,7 +63,7 @@ class _Picker:
         if entry.all:
             self._take_all(entry.all)
 
-    def _take_named(self, name: Text, mapping: "FieldMapping") -> None:
+    def _take_named(self, name: Text, mapping: FieldMapping) -> None:
         entry, fields, key = self._entry, self._fields, mapping.map_to
         if name not in fields.values:
             if mapping.optional:
@@ -78,7 +78,7 @@ class _Picker:
         taken = None if mapping.decode else (entry, name)
         self._data.slots[key] = Slot(value, key.at, mapping.emit, mapping.verbatim, taken=taken)
 
-    def _take_whole(self, mapping: "FieldMapping") -> None:
+    def _take_whole(self, mapping: FieldMapping) -> None:
         whole, key, verbatim = self._fields.whole, mapping.map_to, mapping.verbatim
         if whole is None:
             whole = Failure(Cause.UNREADABLE, "cannot be taken whole", 'name its keys in "items"')

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..core.plan import Definition, Entry, Template
+from ..core.plan import Definition, Entry, FieldMapping, Template
 from ..core.problems import ProblemError
 from ..core.tree import Text
 from ..files.text.variables import ENVIRONMENT, VARS
@@ -14,7 +14,7 @@ from .data import DOCKER_CONFIG_KEY
 from .derived_keys import parse
 
 if TYPE_CHECKING:
-    from ..files.tazuna.genesis_secret import AllFields, FieldMapping
+    from ..files.tazuna.genesis_secret import AllFields
 
 ANY = "*"
 """Stands for names that only the source knows."""

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from ...core.annotations import LAST_APPLIED
 from ...core.desired import Target
-from ...core.plan import DOCKER_CONFIG_TYPE, Definition, Entry, Template
+from ...core.plan import DOCKER_CONFIG_TYPE, Definition, Entry, FieldMapping, Template
 from ...core.problems import Report, listing, quote
 from ...core.tree import EMPTY, Map, Text, field, tainted_texts
 from ...core.workloads import RESTARTABLE
 from ...gocompat.patterns import compile_pattern, unknown_references
-from ..text.models import M, validate
+from ..text.models import validate
 from ..text.reading import File, read_text
 from ..text.variables import Variables, not_public, refuse_variables
 from ..text.yaml_reader import parse_yaml
 from .declarations import Declarations
-from .genesis_secret import AllFields, DockerRegistry, GenesisSecret, GenesisSpec, NamedField
+from .genesis_secret import AllFields, DockerRegistry, GenesisSecret, GenesisSpec, NamedField, Whole
 from .manifests import Manifest
 
 _WORKLOAD_NAME = re.compile("[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
@@ -105,25 +105,29 @@ class _Builder:
             provider = None if name is None or uri is None else providers.find(name, report)
             verbatim = entry.verbatim or self._spec.verbatim
             items = self._items(entry.items, verbatim)
-            if not entry.all or _has_valid_patterns(entry.all, self._report):
+            whole = _mapping(entry.whole, entry.whole.map_to, verbatim) if entry.whole else None
+            selection = entry.all
+            if selection and verbatim:
+                selection = selection.model_copy(update={"verbatim": True})
+            if not selection or _has_valid_patterns(selection, self._report):
                 yield Entry(
                     provider=provider,
                     uri=entry.uri if uri is None else uri,
                     items=items,
                     prefer_label=entry.prefer_label,
-                    all=entry.all and _inheriting(entry.all, verbatim),
-                    whole=entry.whole and _inheriting(entry.whole, verbatim),
+                    all=selection,
+                    whole=whole,
                     at=entry.at,
                 )
 
-    def _items(self, items: dict[Text, NamedField], verbatim: bool) -> dict[Text, NamedField]:
-        mappings: dict[Text, NamedField] = {}
+    def _items(self, items: dict[Text, NamedField], verbatim: bool) -> dict[Text, FieldMapping]:
+        mappings: dict[Text, FieldMapping] = {}
         for written, options in items.items():
             if (name := self._fill(written)) is None:
                 continue
             if name in mappings:
                 self._report.error(written.at, f"this names {quote(name)} a second time")
-            mappings[name] = _inheriting(options, verbatim, map_to=options.map_to or name)
+            mappings[name] = _mapping(options, options.map_to or name, verbatim)
         return mappings
 
     def templates(self, root: File) -> Iterator[tuple[Text, Template]]:
@@ -201,9 +205,10 @@ class _Builder:
         return annotations
 
 
-def _inheriting(part: M, verbatim: bool, **fields: object) -> M:
-    """Copy a part of an entry with these fields, and with the entry's `verbatim`."""
-    return part.model_copy(update={**fields, "verbatim": True} if verbatim else fields)
+def _mapping(part: NamedField | Whole, key: Text, verbatim: bool) -> FieldMapping:
+    """Give the mapping of a part of an entry, which inherits the entry's `verbatim`."""
+    optional = isinstance(part, NamedField) and part.optional
+    return FieldMapping(key, part.decode, part.emit, part.verbatim or verbatim, optional)
 
 
 def _has_valid_patterns(selection: AllFields, report: Report) -> bool:

@@ -1,7 +1,7 @@
 """The models of a GenesisSecret file."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -41,10 +41,6 @@ class Whole(Model):
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
     verbatim: _Verbatim = False
-    optional: ClassVar[bool] = False
-
-
-FieldMapping = NamedField | Whole
 
 
 def _from_flag(node: Node) -> Node | None:
