@@ -92,6 +92,12 @@ class Repo(Files):
         assert (result.code, result.out) == (1, "")
         return result.err
 
+    def one_error(self):
+        """What `build` says, which must be a single error."""
+        errors = self.errors("build")
+        assert errors.count("error:") == 1
+        return errors
+
     def doubted(self, name="app"):
         """The errors of `build`, and the data that it gives once every entry says `verbatim`."""
         errors, path = self.errors("build"), self.folder / f"{name}.yaml"

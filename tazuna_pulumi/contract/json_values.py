@@ -1,6 +1,5 @@
 """Turns parts of a source's JSON into values."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -107,8 +106,7 @@ def stored_fields(origin: str, stored: str | bytes, request: Request) -> Fields:
 
 def _set_twice(stored: str | bytes, document: Mapping[str, Any]) -> dict[str, list[Caution]]:
     """Find the keys to which the JSON object gives two different values."""
-    text = stored.removeprefix("\ufeff") if isinstance(stored, str) else stored
-    members = json.loads(text, object_pairs_hook=tuple, parse_int=Number, parse_float=Number)
+    members = parse_json(stored, as_pairs=True)
     if len(members) == len(document):
         return {}
     last = dict(members)

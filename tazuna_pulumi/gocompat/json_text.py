@@ -26,12 +26,16 @@ class Number(str):
         return Number(repr(value).replace("e-0", "e-"))
 
 
-def parse_json(data: str | bytes) -> Any:
-    """Return the parsed document, or None if it is not JSON."""
+def parse_json(data: str | bytes, *, as_pairs: bool = False) -> Any:
+    """Return the parsed document, or None if it is not JSON.
+
+    With `as_pairs`, each object is a tuple of its keys and values, in which a key can repeat.
+    """
+    hook = tuple if as_pairs else None
     try:
         # From bytes, the library takes off a byte order mark by itself.
         data = data.removeprefix("\ufeff") if isinstance(data, str) else data
-        return json.loads(data, parse_int=Number, parse_float=Number)
+        return json.loads(data, object_pairs_hook=hook, parse_int=Number, parse_float=Number)
     except (ValueError, RecursionError):
         return None
 

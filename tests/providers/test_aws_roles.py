@@ -95,8 +95,7 @@ def test_a_refusal_never_falls_back_on_the_callers_account(repo, ask, aws_proxy)
     aws_proxy.intercept = refusing("AssumeRole", "AccessDenied")
     entries = [{"uri": uri, "all": True} for uri in ("secretsmanager://db", "ssm://")]
     repo.manifest("app", provider="source", secrets=entries)
-    errors = repo.errors("build")
-    assert errors.count("error:") == 1
+    errors = repo.one_error()
     assert f'AWS refused to give the role "{ROLE}"' in errors
     assert [call["Action"] for call in sts_calls(aws_proxy)] == ["AssumeRole", "GetCallerIdentity"]
     assert not any(seen.action for seen in aws_proxy.seen)

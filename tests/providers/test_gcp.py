@@ -146,7 +146,7 @@ ACCOUNT = "reader@shop.iam.gserviceaccount.com"
 
 
 @pytest.fixture
-def one_secret(repo, gcp):
+def ask_for_two(repo, gcp):
     def ask(**settings):
         repo.provider("source", "gcp", **gcp.settings | settings)
         entries = [{"uri": f"gcp://{name}", "items": items(value=name)} for name in "ab"]
@@ -160,7 +160,7 @@ def one_secret(repo, gcp):
 
 @pytest.mark.parametrize("variable", ["GOOGLE_CREDENTIALS", "GCLOUD_KEYFILE_JSON"])
 @pytest.mark.filterwarnings("error")
-def test_pulumis_variable_holds_a_path_or_the_json(repo, gcp, one_secret, monkeypatch, variable):
+def test_pulumis_variable_holds_a_path_or_the_json(repo, gcp, ask_for_two, monkeypatch, variable):
     file = Path(gcp.variables["GOOGLE_APPLICATION_CREDENTIALS"])
     monkeypatch.setenv(variable, f'{{"private_key": "{CANARY}"')
     assert repo.data() == {"a": b"1", "b": b"2"}
@@ -173,27 +173,26 @@ def test_pulumis_variable_holds_a_path_or_the_json(repo, gcp, one_secret, monkey
         assert repo.data() == {"a": b"1", "b": b"2"}
 
 
-def test_impersonation(repo, gcp, one_secret, monkeypatch):
+def test_impersonation(repo, gcp, ask_for_two, monkeypatch):
     gcp.reader = ACCOUNT
     assert "is denied" in repo.errors("build")
-    one_secret(impersonate=ACCOUNT)
+    ask_for_two(impersonate=ACCOUNT)
     assert repo.data() == {"a": b"1", "b": b"2"}
     assert sum("generateAccessToken" in seen.path for seen in gcp.sign_in.seen) == 1
-    one_secret()
+    ask_for_two()
     monkeypatch.setenv("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT)
     assert repo.data() == {"a": b"1", "b": b"2"}
 
 
-def test_a_refused_impersonation_is_one_error_and_reads_nothing(repo, gcp, one_secret):
-    one_secret(impersonate=ACCOUNT)
-    errors = repo.errors("build")
-    assert errors.count("error:") == 1
+def test_a_refused_impersonation_is_one_error_and_reads_nothing(repo, gcp, ask_for_two):
+    ask_for_two(impersonate=ACCOUNT)
+    errors = repo.one_error()
     assert "roles/iam.serviceAccountTokenCreator" in errors
     assert gcp.api.seen == []
 
 
-def test_an_account_does_not_impersonate_itself(repo, one_secret):
-    one_secret(impersonate="stand-in@example.com")
+def test_an_account_does_not_impersonate_itself(repo, ask_for_two):
+    ask_for_two(impersonate="stand-in@example.com")
     assert repo.data() == {"a": b"1", "b": b"2"}
-    one_secret(impersonate="reader")
+    ask_for_two(impersonate="reader")
     assert '"impersonate" must be the address of a service account' in repo.errors()

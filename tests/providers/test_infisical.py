@@ -24,12 +24,6 @@ def calls(infisical):
     return [seen.path.partition("?")[0].removeprefix("/api/") for seen in infisical.api.seen]
 
 
-def one_error(repo):
-    errors = repo.errors("build")
-    assert errors.count("error:") == 1
-    return errors
-
-
 @pytest.mark.parametrize(
     ("settings", "read"), [({}, "v4/secrets"), ({"project": PROJECT_SLUG}, "v3/secrets/raw")]
 )
@@ -54,7 +48,7 @@ def test_the_address_from_a_variable(repo, infisical, ask, monkeypatch):
     monkeypatch.setenv("INFISICAL_API_URL", f"{infisical.api.address}/api")
     assert repo.data() == {"A": b"1"}
     monkeypatch.setenv("INFISICAL_API_URL", "http://infisical.example")
-    assert "INFISICAL_API_URL must start with https://" in one_error(repo)
+    assert "INFISICAL_API_URL must start with https://" in repo.one_error()
 
 
 def test_an_own_secret_wins_and_then_the_last_import(repo, infisical, ask):
@@ -111,12 +105,12 @@ def test_what_is_not_the_value_is_never_deployed(repo, infisical, ask, text, mes
         {"uri": "infisical://prod/app?secret=A", "whole": "A"},
     ):
         ask(entry | {"verbatim": True})
-        assert message in one_error(repo)
+        assert message in repo.one_error()
 
 
 def test_references_can_stay_as_text(repo, infisical, ask):
     infisical.add("prod/app", {"SCRIPT": "cd ${HOME}"})
-    assert '"expandReferences: false"' in one_error(repo)
+    assert '"expandReferences: false"' in repo.one_error()
     ask(expandReferences=False)
     assert repo.data() == {"SCRIPT": b"cd ${HOME}"}
 
@@ -128,33 +122,33 @@ def test_a_secret_that_holds_json(repo, infisical, ask):
     )
     assert repo.data() == {"user": b"shop", "port": b"1", "u": b"shop"}
     ask({"uri": "infisical://prod/app?secret=GONE", "all": True})
-    assert 'the secret "GONE" in the Infisical folder "prod/app" does not exist' in one_error(repo)
+    assert 'the secret "GONE" in the Infisical folder "prod/app" does not exist' in repo.one_error()
 
 
 def test_a_folder_that_seems_empty_is_an_error_even_for_optional_keys(repo, infisical, ask):
     infisical.add("prod/app", {})
     ask({"items": {"A": {"mapTo": "A", "optional": True}}})
-    assert "has no secret that can be seen" in one_error(repo)
+    assert "has no secret that can be seen" in repo.one_error()
 
 
 def test_each_refusal_names_its_cause(repo, infisical, ask):
     infisical.denied.add("prod/app")
-    assert 'access to the Infisical folder "prod/app" is denied' in one_error(repo)
+    assert 'access to the Infisical folder "prod/app" is denied' in repo.one_error()
     ask({"all": True}, {"uri": "infisical://dev", "all": True}, project="other")
-    assert 'the Infisical project "other" does not exist' in one_error(repo)
+    assert 'the Infisical project "other" does not exist' in repo.one_error()
     ask(address=f"{infisical.api.address}/elsewhere")
-    assert "Infisical gave no usable answer for the login" in one_error(repo)
+    assert "Infisical gave no usable answer for the login" in repo.one_error()
     ask()
     outsider = json_reply(403, {"error": "ProjectMembershipNotFound", "message": CANARY})
     infisical.api.intercept = lambda seen: outsider if seen.method == "GET" else None
-    assert "the identity is no member of" in one_error(repo)
+    assert "the identity is no member of" in repo.one_error()
 
 
 def test_a_refused_login_is_one_error_and_one_attempt(repo, infisical, ask, monkeypatch):
     monkeypatch.setenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET", CANARY)
     ask(*({"uri": f"infisical://prod/f{number}", "all": True} for number in range(9)))
     for attempt in range(1, 5):
-        errors = one_error(repo)
+        errors = repo.one_error()
         assert "Infisical refused the universal login" in errors
         assert ("is locked for now" in errors) == (attempt == 4)
         assert len(infisical.api.seen) == attempt
@@ -165,7 +159,7 @@ def test_one_client_secret_is_never_tried_on_two_identities(repo, infisical, ask
     own = {"clientId": "stand-in"}
     repo.provider("b", "infisical", **infisical.settings, auth={"universal": {"clientId": "b"}})
     ask({"all": True}, {"provider": "b", "all": True}, auth={"universal": own})
-    assert '"clientSecretVariable"' in one_error(repo)
+    assert '"clientSecretVariable"' in repo.one_error()
     assert infisical.api.seen == []
     monkeypatch.setenv("OWN", infisical.client_secret)
     monkeypatch.setenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET", CANARY)
@@ -176,10 +170,10 @@ def test_one_client_secret_is_never_tried_on_two_identities(repo, infisical, ask
 def test_no_token_is_told_from_a_refused_one(repo, infisical, ask, monkeypatch):
     infisical.add("prod/app", {"A": "1"})
     monkeypatch.delenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET")
-    assert "there is no token for Infisical" in one_error(repo)
+    assert "there is no token for Infisical" in repo.one_error()
     assert infisical.api.seen == []
     monkeypatch.setenv("INFISICAL_TOKEN", CANARY)
-    assert "Infisical refused the token in INFISICAL_TOKEN" in one_error(repo)
+    assert "Infisical refused the token in INFISICAL_TOKEN" in repo.one_error()
     monkeypatch.setenv("INFISICAL_TOKEN", own := infisical.new_token())
     assert repo.data() == {"A": b"1"}
     assert list(infisical.tokens) == [own]
@@ -191,7 +185,7 @@ def test_a_job_logs_in_with_its_token(repo, infisical, ask, github, monkeypatch)
     assert repo.data() == {"A": b"1"}
     assert calls(infisical)[0] == "v1/auth/oidc-auth/login"
     ask(auth={"oidc": {"identityId": IDENTITY}, "universal": {"clientId": "stand-in"}})
-    assert "Infisical refused the oidc login" in one_error(repo)
+    assert "Infisical refused the oidc login" in repo.one_error()
     monkeypatch.delenv("ACTIONS_ID_TOKEN_REQUEST_URL")
     monkeypatch.delenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_ID")
     assert repo.data() == {"A": b"1"}
@@ -214,7 +208,7 @@ def test_a_token_that_expires_on_the_way_is_replaced(repo, infisical, ask):
 @pytest.mark.parametrize("body", [[], {}, {"secrets": [{"secretKey": "A", "secretValue": None}]}])
 def test_a_reply_of_another_shape(repo, infisical, ask, body):
     infisical.api.intercept = lambda seen: json_reply(200, body) if seen.method == "GET" else None
-    assert "Infisical gave no usable answer" in one_error(repo)
+    assert "Infisical gave no usable answer" in repo.one_error()
 
 
 @pytest.mark.parametrize("uri", ["", "infisical://", "infisical://prod/../a", "infisical://a?b=c"])

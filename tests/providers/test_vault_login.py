@@ -50,9 +50,7 @@ class Logins:
         return isinstance(self.vault.adapter.post(path, json=body, raise_exception=False), dict)
 
     def one_error(self):
-        errors = self.repo.errors("build")
-        assert errors.count("error:") == 1
-        return errors
+        return self.repo.one_error()
 
 
 @pytest.fixture

@@ -17,7 +17,11 @@ from ...contract.job_token import JobToken
 
 SIGN_IN_HINT = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
 _AUDIENCE = "api://AzureADTokenExchange"
-_AZURES_OWN = ("AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PATH", "AZURE_FEDERATED_TOKEN_FILE")
+_AZURE_CREDENTIAL_VARIABLES = (
+    "AZURE_CLIENT_SECRET",
+    "AZURE_CLIENT_CERTIFICATE_PATH",
+    "AZURE_FEDERATED_TOKEN_FILE",
+)
 # A challenge names its authority too, but a credential must not go wherever a server says.
 _SOVEREIGN_AUTHORITIES = {
     "vault.azure.cn": identity.AzureAuthorityHosts.AZURE_CHINA,
@@ -44,10 +48,10 @@ def token_for(challenge: Challenge, run: Run) -> str:
         options["authority"] = _SOVEREIGN_AUTHORITIES.get(challenge.resource.lower())
     scope, hint = f"https://{challenge.resource}/.default", SIGN_IN_HINT
     try:
-        if pulumis := _pulumis_credential(run, options):
+        if credential := _credential_from_arm_variables(run, options):
             hint = "check the ARM_ variables, and that their identity is of the vault's tenant"
-            with pulumis:
-                return str(pulumis.get_token(scope).token)
+            with credential:
+                return str(credential.get_token(scope).token)
         # The library would take a tenant's domain and its id for two tenants.
         if challenge.tenant and "." in os.environ.get("AZURE_TENANT_ID", ""):
             options["additionally_allowed_tenants"] = [challenge.tenant]
@@ -76,9 +80,9 @@ def _is_on(name: str) -> bool:
     return _arm(name).lower() in ("1", "true")
 
 
-def _pulumis_credential(run: Run, options: dict[str, Any]) -> Any:
+def _credential_from_arm_variables(run: Run, options: dict[str, Any]) -> Any:
     """Choose as Pulumi's Azure providers do. Returns None if their variables name no credential."""
-    if any(map(os.environ.get, _AZURES_OWN)):
+    if any(map(os.environ.get, _AZURE_CREDENTIAL_VARIABLES)):
         return None
     if path := _arm("CLIENT_CERTIFICATE_PATH"):
         password = os.environ.get("ARM_CLIENT_CERTIFICATE_PASSWORD") or None

@@ -22,7 +22,7 @@ SIGN_IN_HINT = (
 )
 _SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 _DEFAULT_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
-_PULUMIS_VARIABLES = ("GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON")
+_PULUMI_VARIABLES = ("GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON")
 _IAM_ENDPOINT = "GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"
 
 
@@ -48,7 +48,7 @@ def _sign_in() -> _SignedIn:
         return _SignedIn({"Authorization": f"Bearer {token}"})
     # Secret Manager charges the secret's own project.
     warnings.filterwarnings("ignore", ".* without a quota project")
-    variable = next(filter(os.environ.get, (_DEFAULT_FILE, *_PULUMIS_VARIABLES)), "")
+    variable = next(filter(os.environ.get, (_DEFAULT_FILE, *_PULUMI_VARIABLES)), "")
     headers: dict[str, str] = {}
     try:
         credentials = _credentials(variable)
@@ -72,7 +72,7 @@ def _sign_in() -> _SignedIn:
 
 
 def _credentials(variable: str) -> Any:
-    if variable not in _PULUMIS_VARIABLES:
+    if variable not in _PULUMI_VARIABLES:
         return google.auth.default(scopes=[_SCOPE])[0]
     text = os.environ[variable].strip()
     info = json.loads(text if text.startswith("{") else Path(text).expanduser().read_bytes())

@@ -26,7 +26,7 @@ from ...contract.config import EMPTY, Filled, Flag, SecureAddress, VariableName
 from ...contract.job_token import JobToken
 from ...contract.json_values import json_object, stored_fields, with_paths
 from ...contract.problems import Report
-from ...contract.tools import parallel_map
+from ...contract.tools import read_each
 from ..external_secrets import Dialect, text_fields
 from .references import Folder, Secrets
 
@@ -115,16 +115,13 @@ class Infisical(Provider[InfisicalConfig]):
 
         secrets = Secrets(Client(self.config, self.run).read, self.config.expand_references)
 
-        def answer(request: Request) -> Answer:
-            try:
-                item = _item(request)
-                if item.secret:
-                    return self._one_secret(secrets, item, request)
-                return _whole_folder(secrets, item.folder, request)
-            except Failure as failure:
-                return failure
+        def answer(request: Request) -> Fields:
+            item = _item(request)
+            if item.secret:
+                return self._one_secret(secrets, item, request)
+            return _whole_folder(secrets, item.folder, request)
 
-        return dict(zip(requests, parallel_map(answer, requests, _WORKERS), strict=True))
+        return read_each(answer, requests, workers=_WORKERS)
 
     def _one_secret(self, secrets: Secrets, item: _Item, request: Request) -> Fields:
         origin = f"the secret {quote(item.secret)} in {item.folder.origin}"

@@ -11,6 +11,7 @@ from ...contract.config import frozen
 from ...contract.json_values import parse_json
 from ...contract.tools import CircuitBreaker
 from . import VaultConfig
+from .folders import folder_origin
 from .login import Login
 from .transport import Transport, unavailable
 
@@ -62,7 +63,7 @@ class Client:
     def list_names(self, folder: str) -> list[str]:
         """List what is directly in a folder. A folder's name ends with a slash."""
         path = self._mount(folder).api_path("metadata", folder)
-        status, data = self._send(path, f"the Vault folder {quote(folder)}", _LIST)
+        status, data = self._send(path, folder_origin(folder), _LIST)
         return list(data["keys"]) if status == 200 else []
 
     def find(self, path: str) -> dict[str, Any] | None:

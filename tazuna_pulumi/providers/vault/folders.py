@@ -14,7 +14,8 @@ Document = Mapping[str, Any]
 ToFields = Callable[[str, Document, Request], Fields]
 
 
-def _origin_of(folder: str) -> str:
+def folder_origin(folder: str) -> str:
+    """Name the folder for a message."""
     return f"the Vault folder {quote(folder)}"
 
 
@@ -39,11 +40,13 @@ def secrets_below(folder: str, list_names: Callable[[str], list[str]], workers: 
 
 def _empty(folder: str) -> Failure:
     hint = 'check the path; it has no "data/" or "metadata/" after the mount'
-    return Failure(Cause.NOT_FOUND, f"{_origin_of(folder)} does not exist, or has no secret", hint)
+    return Failure(
+        Cause.NOT_FOUND, f"{folder_origin(folder)} does not exist, or has no secret", hint
+    )
 
 
 def _too_large(folder: str, limit: str) -> Failure:
-    message = f"{_origin_of(folder)} has more than the limit of {limit}"
+    message = f"{folder_origin(folder)} has more than the limit of {limit}"
     return Failure(Cause.UNREADABLE, message, "name a folder further down")
 
 
@@ -80,7 +83,7 @@ def folder_fields(
             return found
     if not documents and (request.all or request.whole):
         return _empty(folder)
-    origin, named = _origin_of(folder), _keys_by_path(request)
+    origin, named = folder_origin(folder), _keys_by_path(request)
     values: dict[str, Field] = {}
     rest: dict[str, Field] = {}
     for path, document in documents.items():
