@@ -67,10 +67,30 @@ class DockerRegistrySpec(TypedDict):
     passwordKey: str
 
 
+TlsSpec = TypedDict(
+    "TlsSpec", {"from": Required[str | Sequence[str]], "passwordKey": str}, total=False
+)
+
+
+class MatchExpressionSpec(TypedDict, total=False):
+    key: Required[str]
+    operator: Required[Literal["In", "NotIn", "Exists", "DoesNotExist"]]
+    values: Sequence[str]
+
+
+class NamespaceSelectorSpec(TypedDict, total=False):
+    """The namespaces that meet all of these conditions, as in any selector of Kubernetes."""
+
+    matchLabels: Texts
+    matchExpressions: Sequence[MatchExpressionSpec]
+
+
 class KubernetesSecretSpec(TypedDict, total=False):
     name: Required[str]
     namespace: str
     namespaces: Sequence[str]
+    namespaceSelector: NamespaceSelectorSpec
+    merge: bool
     type: str
     labels: Texts
     annotations: Texts
@@ -96,6 +116,7 @@ class GenesisSecretSpec(TypedDict, total=False):
     templates: Texts
     templateFiles: Mapping[str, Path]
     dockerRegistry: DockerRegistrySpec
+    tls: TlsSpec
     outputs: Required[Sequence[OutputSpec]]
     verbatim: bool
 

@@ -8,11 +8,12 @@ from .problems import NOWHERE, Location, Report, quote
 from .tree import Text
 
 if TYPE_CHECKING:
-    from ..files.tazuna.genesis_secret import AllFields, DockerRegistry
+    from ..files.tazuna.genesis_secret import AllFields, DockerRegistry, Tls
     from ..files.text.models import Model
     from ..files.text.variables import Variables
 
 DOCKER_CONFIG_TYPE = "kubernetes.io/dockerconfigjson"
+TLS_TYPE = "kubernetes.io/tls"
 
 
 class Declaration(NamedTuple):
@@ -83,6 +84,7 @@ class Definition(NamedTuple):
     static: Mapping[Text, Text]
     templates: Mapping[Text, Template]
     docker_login: "DockerRegistry | None"
+    tls: "Tls | None"
     variables: "Variables"
     """The variables for the templates. In the other fields they are filled in already."""
     targets: tuple[Target, ...]

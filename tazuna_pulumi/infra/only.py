@@ -23,7 +23,9 @@ def narrow_plan(plan: Plan, only: Sequence[str], report: Report) -> Plan:
     definitions = (
         each
         if each.name in only
-        else each._replace(entries=(), static={}, templates={}, docker_login=None, complete=False)
+        else each._replace(
+            entries=(), static={}, templates={}, docker_login=None, tls=None, complete=False
+        )
         for each in plan.definitions
     )
     return plan._replace(definitions=tuple(definitions))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..contract import Run
 from ..contract.storing import Destination, ImportedSecret
 from ..core.desired import Object
+from ..core.plan import TLS_TYPE
 from ..core.problems import NOWHERE, Location, Report, count, error, listing, quote
 from ..core.tree import Text
 from ..core.values import Value
@@ -20,7 +21,6 @@ from ..gocompat.patterns import compile_pattern, matches
 from ..kube.client import SecretsApi
 from ..kube.kubeconfig import Connection
 from ..providers.registry import BUILT_IN, destination_forms
-from ..resolve.data import TLS_TYPE
 from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core.annotations import OWN_ANNOTATIONS, UNWRITABLE
 from ..core.desired import Target
-from ..core.plan import DOCKER_CONFIG_TYPE, Definition, Entry
+from ..core.plan import DOCKER_CONFIG_TYPE, TLS_TYPE, Definition, Entry
 from ..core.problems import Location, Report, quote
 from ..core.tree import Text
 from ..core.values import Unknown, Value
@@ -20,7 +20,6 @@ DOCKER_CONFIG_KEY = ".dockerconfigjson"
 _MAX_BYTES = 1024 * 1024
 _KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
 _KEY_RULE = 'a key has at most 253 letters, digits, "-", "_" and ".", and does not start with ".."'
-TLS_TYPE = "kubernetes.io/tls"
 # For each built-in type, groups of keys; the Secret needs one key from every group.
 _REQUIRED = {
     TLS_TYPE: [["tls.crt"], ["tls.key"]],

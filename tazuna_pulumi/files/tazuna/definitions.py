@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.annotations import LAST_APPLIED
 from ...core.desired import Target
-from ...core.plan import DOCKER_CONFIG_TYPE, Definition, Entry, FieldMapping, Template
+from ...core.plan import DOCKER_CONFIG_TYPE, TLS_TYPE, Definition, Entry, FieldMapping, Template
 from ...core.problems import Report, listing, quote
 from ...core.tree import EMPTY, Map, Text, field, tainted_texts
 from ...core.workloads import RESTARTABLE
@@ -47,6 +47,7 @@ def read_definition(
         static=spec.static,
         templates=dict(builder.templates(root)),
         docker_login=builder.login(),
+        tls=spec.tls,
         variables=variables,
         targets=tuple(builder.targets()),
         printed=any(output.stdout for output in spec.outputs),
@@ -155,8 +156,10 @@ class _Builder:
 
     def targets(self) -> Iterator[Target]:
         spec = self._spec
+        default_type = "Opaque"
+        if spec.tls or spec.docker_registry:
+            default_type = TLS_TYPE if spec.tls else DOCKER_CONFIG_TYPE
         for secret in filter(None, (output.kubernetes_secret for output in spec.outputs)):
-            default_type = DOCKER_CONFIG_TYPE if spec.docker_registry else "Opaque"
             secret_type = str(self._fill(secret.type) or default_type)
             name, context = self._fill(secret.name), self._fill(secret.context) or EMPTY
             filled = {key: self._fill(value) for key, value in secret.labels.items()}

@@ -16,7 +16,9 @@ class NamedField(Model):
     map_to: Text = Field(EMPTY, description="The key in the Secret.")
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     optional: Flag = Field(False, description="Leave the key out when the source lacks it.")
-    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+    emit: Flag = Field(
+        True, description="false: only templates, dockerRegistry and tls see the key."
+    )
     verbatim: _Verbatim = False
 
 
@@ -31,7 +33,9 @@ class AllFields(Model):
     sanitize: Flag = Field(False, description='Then write "_" for what a key cannot hold.')
     decode: Annotated[Text, OneOf("base64")] = EMPTY
     keep_empty: Flag = Field(False, description="Take empty fields too.")
-    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the keys.")
+    emit: Flag = Field(
+        True, description="false: only templates, dockerRegistry and tls see the keys."
+    )
     hide: tuple[Text, ...] = Field((), description="Like emit: false, for only these keys.")
     verbatim: _Verbatim = False
 
@@ -39,7 +43,9 @@ class AllFields(Model):
 class Whole(Model):
     map_to: Filled = Field(description="The key in the Secret.")
     decode: Annotated[Text, OneOf("base64")] = EMPTY
-    emit: Flag = Field(True, description="false: only templates and dockerRegistry see the key.")
+    emit: Flag = Field(
+        True, description="false: only templates, dockerRegistry and tls see the key."
+    )
     verbatim: _Verbatim = False
 
 
@@ -68,7 +74,12 @@ def _flag_or_list(node: Node) -> object:
 
 def _with_short_form(kind: str) -> Callable[[dict[str, Any]], None]:
     """Return a function that adds a field's short form, of the type `kind`, to its JSON Schema."""
-    return lambda schema: schema["anyOf"].insert(0, {"type": kind})
+
+    def add(schema: dict[str, Any]) -> None:
+        long_forms = schema.pop("anyOf", None) or [{k: schema.pop(k) for k in ("type", "items")}]
+        schema["anyOf"] = [{"type": kind}, *long_forms]
+
+    return add
 
 
 class Entry(Model):
@@ -113,10 +124,48 @@ class DockerRegistry(Model):
     password_key: Filled
 
 
+def _from_one_key(node: Node) -> object:
+    keys = node if isinstance(node, Seq) else [node]
+    if not (keys and all(isinstance(key, Text) and key for key in keys)):
+        raise ValueError("must be a key of this GenesisSecret, or a list of keys")
+    return keys
+
+
+class Tls(Model):
+    from_: Annotated[tuple[Text, ...], BeforeValidator(_from_one_key)] = Field(
+        alias="from",
+        description="The keys that hold the certificates and the private key, as PEM or PKCS#12.",
+        json_schema_extra=_with_short_form("string"),
+    )
+    password_key: Text = Field(EMPTY, description="The key that holds their password.")
+
+
+class MatchExpression(Model):
+    key: Filled
+    operator: Annotated[Filled, OneOf("In", "NotIn", "Exists", "DoesNotExist")]
+    values: tuple[Text, ...] = ()
+
+    def check(self, report: Report) -> None:
+        if (self.operator in ("In", "NotIn")) != bool(self.values):
+            verb = "takes no" if self.values else "needs"
+            report.error(self.at, f'the operator {quote(self.operator)} {verb} "values"')
+
+
+class NamespaceSelector(Model):
+    """The namespaces that meet all of these conditions, as in any selector of Kubernetes."""
+
+    match_labels: TextMap = Field(default_factory=dict)
+    match_expressions: tuple[MatchExpression, ...] = ()
+
+
 class KubernetesSecret(Model):
     name: Filled
     namespace: Text = EMPTY
     namespaces: tuple[Text, ...] = Field((), description="In place of namespace: one Secret each.")
+    namespace_selector: NamespaceSelector | None = Field(
+        None, description="In place of namespace: one Secret in each namespace with these labels."
+    )
+    merge: Flag = Field(False, description="Own only these keys of a Secret that exists.")
     type: Text = Field(EMPTY, description="Opaque when empty.")
     labels: TextMap = Field(default_factory=dict)
     annotations: TextMap = Field(default_factory=dict, repr=False)
@@ -126,9 +175,15 @@ class KubernetesSecret(Model):
     )
 
     def check(self, report: Report) -> None:
-        if self.namespace and self.namespaces:
-            report.error(self.at, '"namespace" and "namespaces" are both set', "keep one of them")
-        elif not self.namespace and not self.namespaces:
+        places = {
+            "namespace": self.namespace,
+            "namespaces": self.namespaces,
+            "namespaceSelector": self.namespace_selector,
+        }
+        given = [quote(name) for name, place in places.items() if place]
+        if len(given) > 1:
+            report.error(self.at, f"{given[0]} and {given[1]} are both set", "keep one of them")
+        elif not given:
             report.error(self.at, '"namespace" is required', 'or list several in "namespaces"')
 
 
@@ -157,11 +212,12 @@ class GenesisSpec(Model):
         default_factory=dict, description="Like templates, with the path of a file for each key."
     )
     docker_registry: DockerRegistry | None = None
+    tls: Tls | None = None
     outputs: tuple[Output, ...] = Field(description="[] for values that are only exported.")
     verbatim: _Verbatim = False
 
     def check(self, report: Report) -> None:
-        parts = {"secrets", "static", "templates", "template_files", "docker_registry"}
+        parts = {"secrets", "static", "templates", "template_files", "docker_registry", "tls"}
         if not self.model_fields_set & parts:
             hint = 'add "secrets" or "static"; write "static: {}" if it is meant to be empty'
             report.error(self.at, "this GenesisSecret has no keys", hint)
