@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..core.problems import Report
+from ..onboarding.project import Project
 from ..onboarding.reporting import Outcome, Progress
 from .arguments import DEFAULT_SOURCE
 from .selection import checked_plans, connect
@@ -40,7 +41,7 @@ def _init(arguments: Namespace, report: Report) -> Outcome:
 def _import_secrets(arguments: Namespace, report: Report) -> Outcome:
     from ..onboarding.import_secrets import SecretsImport, Selection
 
-    importer = SecretsImport(arguments.to, Path(arguments.out), report, _PROGRESS)
+    importer = SecretsImport(arguments.to, _project(arguments, report), report, _PROGRESS)
     selection = Selection(
         arguments.namespace, arguments.selector, arguments.name_regex, arguments.keep_annotation
     )
@@ -51,8 +52,12 @@ def _import_secrets(arguments: Namespace, report: Report) -> Outcome:
 def _import_external_secrets(arguments: Namespace, report: Report) -> Outcome:
     from ..onboarding.import_external_secrets import import_external_secrets
 
-    namespace, folder = arguments.namespace or "", Path(arguments.out)
-    return import_external_secrets(arguments.paths, namespace, folder, report, _PROGRESS)
+    namespace, project = arguments.namespace or "", _project(arguments, report)
+    return import_external_secrets(arguments.paths, namespace, project, report, _PROGRESS)
+
+
+def _project(arguments: Namespace, report: Report) -> Project:
+    return Project(Path(arguments.out), getattr(arguments, "environments", ()), report)
 
 
 _TASKS = {"init": _init, "secrets": _import_secrets, "external-secrets": _import_external_secrets}

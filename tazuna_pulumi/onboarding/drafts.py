@@ -1,17 +1,14 @@
-"""Checks drafts of GenesisSecrets, and turns them into the files of a repository."""
+"""Drafts of GenesisSecrets, and their check."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..contract import Run
 from ..core.plan import Plan
 from ..core.problems import Report
 from ..files.tazuna.plan import read_plan
-from ..files.tazuna.tazuna_file import API_VERSION, GENESIS_SECRET
-from ..files.text.yaml_writer import OneLine, dump_yaml
+from ..files.tazuna.tazuna_file import GENESIS_SECRET
 
 ROOT_FILE = "tazuna.yaml"
 # A Secret's name can be longer than a file's.
@@ -36,6 +33,20 @@ class Draft(NamedTuple):
     def secrets(self) -> list[str]:
         return [f"{namespace}/{self.name}" for namespace in self.namespaces]
 
+    @property
+    def home(self) -> str:
+        """The folder of its file."""
+        return self.namespaces[0]
+
+    def renamed(self, providers: Mapping[str, str]) -> "Draft":
+        """Return the draft with other names for its providers."""
+
+        def rename(part: YamlMapping) -> YamlMapping:
+            return part | {"provider": providers[part["provider"]]} if "provider" in part else part
+
+        entries = without_defaults({"secrets": list(map(rename, self.keys.get("secrets", ())))})
+        return self._replace(keys=rename(self.keys) | entries)
+
     def spec(self) -> YamlMapping:
         first, *more = self.namespaces
         secret = {
@@ -47,11 +58,12 @@ class Draft(NamedTuple):
         }
         return {**self.keys, "outputs": [{"kubernetesSecret": without_defaults(secret)}]}
 
-    def path(self) -> str:
+    def stem(self) -> str:
+        """Return the path of its file, without the ending."""
         stem = self.name
         if len(stem) > _MAX_STEM:
             stem = f"{stem[:_MAX_STEM]}-{hashlib.sha256(stem.encode()).hexdigest()[:8]}"
-        return f"genesissecrets/{self.namespaces[0]}/{stem}.yaml"
+        return f"genesissecrets/{self.home}/{stem}"
 
 
 def without_defaults(fields: Mapping[str, Any]) -> YamlMapping:
@@ -72,27 +84,3 @@ def as_plan(
         for each in drafts
     ]
     return read_plan(run, None, None, report, spec={"providers": providers, "manifests": manifests})
-
-
-def as_files(
-    folder: Path, providers: Sequence[YamlMapping], drafts: Sequence[Draft]
-) -> dict[Path, str]:
-    """Return each file's text. Manifests whose Secrets share a name get the namespace too."""
-    drafts = sorted(drafts, key=lambda each: each.secrets)
-    uses = Counter(each.name for each in drafts)
-    manifests = [
-        OneLine(
-            name=each.name if uses[each.name] == 1 else each.secrets[0],
-            type=GENESIS_SECRET,
-            path=each.path(),
-        )
-        for each in drafts
-    ]
-    root = _document("Tazuna", without_defaults({"providers": providers, "manifests": manifests}))
-    files = {folder / each.path(): _document("GenesisSecret", each.spec()) for each in drafts}
-    # tazuna.yaml is a template. It comes last, so that it never names a file that is not there.
-    return {**files, folder / ROOT_FILE: root.replace("{{", '{{ "{{" }}')}
-
-
-def _document(kind: str, spec: YamlMapping) -> str:
-    return dump_yaml({"apiVersion": API_VERSION, "kind": kind, "spec": spec})

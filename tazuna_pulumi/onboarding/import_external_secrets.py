@@ -2,13 +2,9 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ..contract import Run
 from ..core.problems import NOWHERE, Report, count, error, quote
-from ..files.text.new_files import write_new
-from .drafts import ROOT_FILE, as_files
 from .external_secrets.catalogue import Catalogue
 from .external_secrets.conversion import (
     CLUSTER_KIND,
@@ -18,6 +14,7 @@ from .external_secrets.conversion import (
     providers_of,
 )
 from .external_secrets.resources import SECRET_KINDS, Resource, files_in, read_resources
+from .project import Project
 from .reporting import Outcome, Progress, Step, adoption_step, comparison_step
 
 _STOP = (
@@ -29,27 +26,31 @@ _KEEP_THE_SECRET = {"target": {"creationPolicy": "Orphan", "deletionPolicy": "Re
 
 
 def import_external_secrets(
-    paths: Sequence[str], default_namespace: str, folder: Path, report: Report, progress: Progress
+    paths: Sequence[str],
+    default_namespace: str,
+    project: Project,
+    report: Report,
+    progress: Progress,
 ) -> Outcome:
     """Write the files for the ExternalSecrets that can be converted, and report the others."""
     files = progress.over("reading file", files_in(paths, report))
     resources = [each for file in files for each in read_resources(file, report)]
-    wanted, run = _to_convert(resources), Run(folder / ROOT_FILE, offline=True)
+    wanted = _to_convert(resources)
     counted = progress.over("converting", wanted)
-    conversions = convert_all(counted, default_namespace, Catalogue(resources), run, report)
+    conversions = convert_all(counted, default_namespace, Catalogue(resources), project, report)
 
     # A resource that stands in the input twice gives the same draft twice.
     drafts = {tuple(draft.secrets): draft for each in conversions for draft in each.drafts}
     if not drafts:
         found = "could be converted" if wanted else "was found"
         raise error(NOWHERE, f"no ExternalSecret {found}, so nothing is written")
-    write_new(as_files(folder, providers_of(conversions), list(drafts.values())))
+    additions = project.additions(providers_of(conversions), list(drafts.values()))
+    additions.write()
     _report_cautions(conversions, report)
     secrets = count(sum(len(draft.secrets) for draft in drafts.values()), "Secret")
-    summary = (
-        f"Converted {len(conversions)} of {len(wanted)}: {folder / ROOT_FILE} describes {secrets}."
-    )
-    return Outcome(summary, _steps(conversions, folder))
+    verb = "gains" if project.exists else "describes"
+    summary = f"Converted {len(conversions)} of {len(wanted)}: {project.root} {verb} {secrets}."
+    return Outcome(summary, _steps(conversions, project, additions.provider_names))
 
 
 def _to_convert(resources: Sequence[Resource]) -> list[Resource]:
@@ -68,9 +69,11 @@ def _report_cautions(conversions: Sequence[Conversion], report: Report) -> None:
         report.warning(NOWHERE, f"each of these {caution}", ", ".join(map(quote, names)))
 
 
-def _steps(conversions: Sequence[Conversion], folder: Path) -> list[Step]:
+def _steps(
+    conversions: Sequence[Conversion], project: Project, names: Mapping[str, str]
+) -> list[Step]:
     advice = {
-        (store.name, position, text)
+        (names[store.name], position, text)
         for conversion in conversions
         for store in conversion.stores
         for position, text in enumerate(store.advice)
@@ -79,10 +82,10 @@ def _steps(conversions: Sequence[Conversion], folder: Path) -> list[Step]:
     hand_over = _hand_over_commands(conversions)
     return [
         Step("\n".join(["Sign in to each provider. No credential was copied.", *signing_in])),
-        comparison_step(folder),
+        comparison_step(project),
         Step(_STOP),
         Step("Take the Secrets from the operator. Stop if a command fails.", hand_over),
-        adoption_step(folder),
+        adoption_step(project),
     ]
 
 

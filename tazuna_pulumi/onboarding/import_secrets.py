@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from pathlib import Path
 from typing import NamedTuple
 
 from ..contract import Run
@@ -15,7 +14,6 @@ from ..core.plan import TLS_TYPE
 from ..core.problems import NOWHERE, Location, Report, count, error, listing, quote
 from ..core.tree import Text
 from ..core.values import Value
-from ..files.text.new_files import in_the_way, write_new
 from ..files.text.yaml_writer import OneLine
 from ..gocompat.patterns import compile_pattern, matches
 from ..kube.client import SecretsApi
@@ -25,16 +23,9 @@ from ..resolve.doubts import doubt_about
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..resolve.tls import tls_cautions
-from .drafts import (
-    ROOT_FILE,
-    Draft,
-    YamlMapping,
-    as_files,
-    as_plan,
-    provider_entry,
-    without_defaults,
-)
+from .drafts import Draft, YamlMapping, as_plan, provider_entry, without_defaults
 from .importable import copied_metadata, reason_to_skip
+from .project import Additions, Project
 from .reporting import Outcome, Progress, Step, adoption_step
 
 _STOP = "Stop whatever applies these Secrets now, without letting it delete them."
@@ -63,18 +54,19 @@ class _Move:
 
 
 class SecretsImport:
-    """An import to the source that `uri` names, with its files in `folder`.
+    """An import to the source that `uri` names, with its files in `project`.
 
     The first stage that has an error ends it, with a Failure or a ProblemError.
     """
 
-    def __init__(self, uri: str, folder: Path, report: Report, progress: Progress) -> None:
-        self._folder = folder
+    def __init__(self, uri: str, project: Project, report: Report, progress: Progress) -> None:
+        self._project = project
         self._report = report
         self._progress = progress
-        self._run = Run(folder / ROOT_FILE)
+        self._run = Run(project.root)
         self._type, self._destination = _open_destination(uri, self._run)
-        self._providers = [provider_entry(self._type, self._type, self._destination.block(folder))]
+        block = self._destination.block(project.folder)
+        self._providers = [provider_entry(self._type, self._type, block)]
 
     def perform(
         self, cluster: Connection, selection: Selection, settings: Sequence[str], *, dry_run: bool
@@ -85,21 +77,24 @@ class SecretsImport:
         if not moves:
             hint = "check the namespaces, --selector and --name-regex"
             raise error(NOWHERE, f"{cluster.describe()} has no such Secret to import", hint)
-        files = self._checked_files(moves)
+        additions = self._checked_additions(moves)
         new = self._not_yet_stored([move.secret for move in moves if move.secret.texts])
         rows = self._rows(moves, new)
         if dry_run:
-            would = f"store {count(len(new), 'item')} and write {count(len(files), 'file')}"
+            files = count(len(additions.files), "file")
+            would = f"store {count(len(new), 'item')} and write {files}"
+            if additions.change:
+                would += f", and add to {self._project.root}"
             return Outcome(f"A dry run: the import would {would}.", rows=rows)
 
         if new:
             self._destination.create(new, self._progress.counter("stored item", len(new)))
         self._read_back(moves)
-        write_new(files)
+        additions.write()
         imported = f"{count(len(moves), 'Secret')} from {cluster.describe()}"
         stop = _STOP + _HELM if any(move.from_helm for move in moves) else _STOP
-        steps = [Step(stop), adoption_step(self._folder, settings)]
-        return Outcome(f"Imported {imported} to {self._folder / ROOT_FILE}.", steps, rows)
+        steps = [Step(stop), adoption_step(self._project, settings)]
+        return Outcome(f"Imported {imported} to {self._project.root}.", steps, rows)
 
     def _live_secrets(self, cluster: Connection, selection: Selection) -> Iterator[Object]:
         compile_pattern(pattern := Text.of(selection.name_regex, Location("--name-regex")))
@@ -114,7 +109,7 @@ class SecretsImport:
                 message = f"no Secret in the namespace {quote(namespace)} is selected"
                 self._report.warning(NOWHERE, message)
             for secret_id in sorted(chosen):
-                if reason := reason_to_skip(found[secret_id]):
+                if reason := self._project.obstacle(secret_id) or reason_to_skip(found[secret_id]):
                     self._report.notice(NOWHERE, f"skipped {quote(secret_id)}: {reason}")
                 else:
                     yield found[secret_id]
@@ -151,14 +146,13 @@ class SecretsImport:
             self._report.notice(NOWHERE, f'{message}; the files keep that, with "verbatim: true"')
         return {**self._destination.entry(secret), "items": items}
 
-    def _checked_files(self, moves: Sequence[_Move]) -> dict[Path, str]:
-        files = as_files(self._folder, self._providers, [move.draft for move in moves])
-        self._report.add(*in_the_way(files))
+    def _checked_additions(self, moves: Sequence[_Move]) -> Additions:
+        additions = self._project.additions(self._providers, [move.draft for move in moves])
         stored_in = {path.resolve() for path in self._destination.files()}
-        if any(path.resolve() in stored_in for path in files):
+        if any(path.resolve() in stored_in for path in (*additions.files, self._project.root)):
             self._report.error(NOWHERE, "--to names one of the files that --out is to get")
-        self._resolve(Run(self._folder / ROOT_FILE, offline=True), moves)
-        return files
+        self._resolve(Run(self._project.root, offline=True), moves)
+        return additions
 
     def _not_yet_stored(self, secrets: Sequence[ImportedSecret]) -> list[ImportedSecret]:
         """Return the Secrets that have no item. An item that exists must equal its Secret."""

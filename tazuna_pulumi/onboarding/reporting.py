@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from .drafts import ROOT_FILE
+from .project import Project
 
 T = TypeVar("T")
 
@@ -56,19 +57,29 @@ class Outcome(NamedTuple):
     """A table to show before the summary, with its heading."""
 
 
-def comparison_step(folder: Path) -> Step:
-    command = f"tazuna-pulumi diff -f {_shell_path(folder / ROOT_FILE)}"
-    return Step("See that the files give the Secrets that the cluster has:", [command])
+def comparison_step(project: Project) -> Step:
+    flags = [f" -e {shlex.quote(name)}" if name else "" for name in project.environments]
+    commands = [f"tazuna-pulumi diff -f {_shell_path(project.root)}{each}" for each in flags]
+    return Step("See that the files give the Secrets that the cluster has:", commands)
 
 
-def adoption_step(folder: Path, settings: Sequence[str] = ()) -> Step:
-    """Tell how a stack adopts the Secrets. `settings` are further commands for its config."""
-    text = (
-        "Let Pulumi adopt them, which changes no data. In a program that you already have,\n"
-        "give TazunaSecrets that path and adopt=True. For a new project:"
-    )
+def adoption_step(project: Project, settings: Sequence[str] = ()) -> Step:
+    """Tell how a stack adopts the Secrets. `settings` are further commands for a new one."""
     adopt = ["pulumi config set adopt true", "pulumi up", "pulumi config rm adopt"]
-    return Step(text, [init_command(folder), *set_up_commands(folder), *settings, *adopt])
+    folder, text = project.folder, "Let Pulumi adopt them, which changes no data."
+    if not project.exists:
+        text += (
+            " In a program that you already have,\n"
+            "give TazunaSecrets that path and adopt=True. For a new project:"
+        )
+        return Step(text, [init_command(folder), *set_up_commands(folder), *settings, *adopt])
+    text += (
+        " The new manifests have no tags: if the\n"
+        "stack selects by tags, add one. In a program of your own, give adopt=True. Otherwise,\n"
+        "in the folder and the stack that deploy this project to that cluster:"
+    )
+    has_program = (folder / "Pulumi.yaml").exists()
+    return Step(text, [*(_enter(folder) if has_program else ()), *adopt])
 
 
 def init_command(folder: Path) -> str:
@@ -76,8 +87,11 @@ def init_command(folder: Path) -> str:
 
 
 def set_up_commands(folder: Path) -> list[str]:
-    enter = [] if folder == Path() else [f"cd {_shell_path(folder)}"]
-    return [*enter, "pulumi install", "pulumi stack init dev"]
+    return [*_enter(folder), "pulumi install", "pulumi stack init dev"]
+
+
+def _enter(folder: Path) -> list[str]:
+    return [] if folder == Path() else [f"cd {_shell_path(folder)}"]
 
 
 def _shell_path(path: Path) -> str:

@@ -99,14 +99,14 @@ def test_with_nothing_to_convert_nothing_is_written(repo):
 
 
 def test_files_in_the_way_are_named_and_nothing_is_written(repo):
-    for name in ("tazuna.yaml", "genesissecrets/shop"):
+    for name in ("genesissecrets/mail/app.yaml", "genesissecrets/shop"):
         repo.write(name, "mine")
     result = convert(repo, store(), GOOD, external_secret(KEY, namespace="mail"))
     assert (result.code, result.out) == (1, "")
-    assert '"tazuna.yaml" is in the way' in result.err
+    assert '"genesissecrets/mail/app.yaml" is in the way' in result.err
     assert '"genesissecrets/shop" is in the way' in result.err
-    assert not (repo.folder / "genesissecrets/mail").exists()
-    assert (repo.folder / "tazuna.yaml").read_text() == "mine"
+    assert not (repo.folder / "tazuna.yaml").exists()
+    assert (repo.folder / "genesissecrets/mail/app.yaml").read_text() == "mine"
 
 
 def test_a_cluster_external_secret_lists_its_namespaces(repo):

@@ -73,7 +73,7 @@ def test_an_equal_item_is_reused_and_another_one_is_an_error(repo, live, move, t
     create_odd_secrets(live)
     uri = to(kind)
     assert move(uri).out.count("(new)") == 2
-    assert '"moved/tazuna.yaml" is in the way' in move(uri).err
+    assert f'writes the Secret "{live.name}/app" already' in move(uri).err
     forget_the_files(repo)
     assert move(uri).out.count("(reused)") == 2
 
@@ -143,6 +143,23 @@ def test_sops_must_encrypt_every_value(repo, live, move, to):
     repo.write(".sops.yaml", {"creation_rules": [rule | {"path_regex": "other"}]})
     assert "a rule for that file in a .sops.yaml" in move(uri).err
     assert not (repo.folder / "moved").exists()
+
+
+@pytest.mark.parametrize("kind", ["vault2", "sops"])
+def test_a_second_import_adds_to_the_project(repo, live, move, to, kind):
+    live.create("a", {"A": CANARY})
+    uri = to(kind)
+    assert move(uri).code == 0
+    before = (repo.folder / "moved/tazuna.yaml").read_text()
+    live.create("b", {"B": CANARY})
+    uri = uri.replace("values.enc", "{{ more }}.enc")
+    assert "and add to moved/tazuna.yaml" in move(uri, "--dry-run").out
+    assert (repo.folder / "moved/tazuna.yaml").read_text() == before
+    result = move(uri)
+    assert (result.code, "init" in result.out) == (0, False)
+    assert f'skipped "{live.name}/a": the manifest "a" writes' in result.err
+    built = [decoded(each) for each in repo.secrets(*MOVED).values()]
+    assert built == [{"A": CANARY.encode()}, {"B": CANARY.encode()}]
 
 
 def test_a_sops_file_is_never_changed(repo, live, move, to, sops):

@@ -42,3 +42,9 @@ _ForPeople.add_representer(OneLine, lambda dumper, each: dumper.represent_mappin
 def dump_yaml(document: object) -> str:
     """Write `document` with its keys in the given order, and with no line folded."""
     return yaml.dump(document, Dumper=_ForPeople, sort_keys=False, allow_unicode=True, width=2**30)
+
+
+def dump_flow(node: object) -> str:
+    """Write a mapping on one line, between braces."""
+    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
+    return str(yaml.dump(node, Dumper=_ForPeople, default_flow_style=True, **options)).strip()

@@ -15,6 +15,7 @@ from ...files.text.models import FREE_PREFIX, Model, validate
 from ...resolve.cluster_sources import own_outputs
 from ...resolve.resolution import Resolution
 from ..drafts import Draft, YamlMapping, as_plan
+from ..project import Project
 from .catalogue import NAME_LABEL, Catalogue
 from .keys import KeyMapping
 from .models import ClusterSpec, Metadata, Selector, Spec
@@ -50,13 +51,18 @@ class Conversion(NamedTuple):
 
 
 def convert_all(
-    resources: Iterable[Resource], namespace: str, catalogue: Catalogue, run: Run, report: Report
+    resources: Iterable[Resource],
+    namespace: str,
+    catalogue: Catalogue,
+    project: Project,
+    report: Report,
 ) -> list[Conversion]:
     """Convert those that give valid files, each by itself and all together. Report the others."""
 
     def identity(resource: Resource) -> tuple[str, str, str]:
         return resource.kind, resource.namespace or namespace, resource.name
 
+    run = Run(project.root, offline=True)
     checked: list[tuple[Conversion, Plan]] = []
     failed: dict[tuple[str, str, str], Resource] = {}
     writers: _Writers = defaultdict(list)
@@ -70,7 +76,7 @@ def convert_all(
             name = text_at(resource.node, "spec", "target", "name") or resource.name
             writers[f"{resource.namespace or namespace}/{name}"].append((resource, None))
 
-    outputs = set()
+    outputs = project.secrets
     for conversion, _ in checked:
         for secret, draft in _by_secret(conversion):
             writers[secret].append((conversion.resource, draft))
@@ -81,6 +87,9 @@ def convert_all(
         try:
             if twin := failed.get(identity(resource)):
                 raise error(at, f"it is also at {twin.node.at}, which may patch it", ONE_CLUSTER)
+            for secret, _ in _by_secret(conversion):
+                if obstacle := project.obstacle(secret):
+                    raise error(at, obstacle)
             _refuse_other_writers(conversion, writers)
             for _, secret in own_outputs(plan, outputs):
                 reason = f"it reads the Secret {quote(secret)}, which these files write"
