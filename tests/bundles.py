@@ -28,7 +28,7 @@ class Issued(NamedTuple):
         return self.key.private_bytes(Encoding.PEM, form, lock or NoEncryption())
 
 
-def issue(name, by=None, key=None, days=(-1, 90), key_ids=True):
+def issue(name, by=None, key=None, days=(-1, 90), key_ids=True, authority=False):
     """A certificate for `name`, signed by the Issued `by` or else by itself."""
     key = key or ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
@@ -36,6 +36,7 @@ def issue(name, by=None, key=None, days=(-1, 90), key_ids=True):
     start, end = (NOW + timedelta(days=each) for each in days)
     serial = x509.random_serial_number()
     builder = x509.CertificateBuilder(issuer, subject, key.public_key(), serial, start, end)
+    builder = builder.add_extension(x509.BasicConstraints(authority, None), True)
     if key_ids:
         own = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
         signers = x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key())
@@ -57,7 +58,7 @@ def pfx(key, *issued, password=b"", rounds=1, cipher=pkcs12.PBES.PBESv2SHA256And
     )
 
 
-ROOT = issue("root")
-MIDDLE = issue("middle", ROOT)
+ROOT = issue("root", authority=True)
+MIDDLE = issue("middle", ROOT, authority=True)
 LEAF = issue("app.example", MIDDLE)
 STRANGER = issue("stranger")

@@ -59,7 +59,7 @@ def _certificate(der: bytes) -> _Certificate:
                 key_id = extension.value.key_identifier
             elif isinstance(extension.value, x509.AuthorityKeyIdentifier):
                 issuer_key_id = extension.value.key_identifier or b""
-    except (*LIBRARY_ERRORS, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
+    except LIBRARY_ERRORS:
         hint = 'if it holds a key too, pass it through filterPEM "CERTIFICATE" first'
         raise Unreadable("has a part that is not a readable certificate", hint) from None
     return _Certificate(Block(CERTIFICATE, der).encode(), key_id, issuer_key_id)

@@ -27,7 +27,15 @@ from .certificate_pem import Unreadable
 
 MAX_BYTES = 1024 * 1024
 MAX_ROUNDS = 5_000_000
-LIBRARY_ERRORS = (ValueError, TypeError, UnsupportedAlgorithm, InternalError, x509.InvalidVersion)
+LIBRARY_ERRORS = (
+    ValueError,
+    TypeError,
+    UnsupportedAlgorithm,
+    InternalError,
+    x509.InvalidVersion,
+    x509.DuplicateExtension,
+    x509.UnsupportedGeneralNameType,
+)
 """What `cryptography` raises for input that it cannot use."""
 
 _DATA = bytes.fromhex("2a864886f70d010701")
@@ -40,13 +48,13 @@ _HASH_BLOCK = 64
 
 
 class WrongPassword(Unreadable):
-    def __init__(self, password: bytes) -> None:
+    def __init__(self, password: bytes, hint: str = "") -> None:
         tried = "with the password" if password else "without a password"
-        super().__init__(f"cannot be opened {tried}, or is damaged")
+        super().__init__(f"cannot be opened {tried}, or is damaged", hint)
 
 
 class NotPkcs12(Unreadable):
-    pass
+    """The data is something else, or is cut off."""
 
 
 class Contents(NamedTuple):
@@ -57,8 +65,7 @@ class Contents(NamedTuple):
 
 def open_pkcs12(data: bytes, password: bytes) -> Contents:
     """Raises Unreadable."""
-    if len(data) > MAX_BYTES:
-        raise Unreadable(f"is larger than the limit of {MAX_BYTES >> 20} MiB")
+    check_size(data)
     safes = _checked_safes(data)
     # The library's own warnings are about forms that it may stop reading.
     warnings.filterwarnings("ignore", module=re.escape(__name__))
@@ -70,6 +77,11 @@ def open_pkcs12(data: bytes, password: bytes) -> Contents:
                 return Contents(key, _in_order(safes, password))
             return Contents(key, [own] if own else others)
     raise WrongPassword(password)
+
+
+def check_size(data: bytes) -> None:
+    if len(data) > MAX_BYTES:
+        raise Unreadable(f"is larger than the limit of {MAX_BYTES >> 20} MiB")
 
 
 def check_rounds(rounds: int) -> None:

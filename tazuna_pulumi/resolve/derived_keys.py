@@ -1,11 +1,11 @@
-"""Builds keys from other keys: templates and a Docker login."""
+"""Builds keys from other keys: templates, a Docker login and a TLS pair."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..core.plan import Definition, Template
-from ..core.problems import Report, error, quote
+from ..core.problems import Report, error, listing, quote
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
 from ..files.text.variables import Variables
@@ -27,8 +27,9 @@ from .data import DOCKER_CONFIG_KEY, ManifestData, Slot
 from .resolved import Values
 
 if TYPE_CHECKING:
-    from ..files.tazuna.genesis_secret import DockerRegistry
+    from ..files.tazuna.genesis_secret import DockerRegistry, Tls
 
+TLS_KEYS = ("tls.crt", "tls.key")
 _MAX_RENDERED = 128 * 1024 * 1024
 
 
@@ -54,7 +55,7 @@ class DerivedKeys:
         return others
 
     def _add_for(self, secret: str, definition: Definition, data: ManifestData) -> bool:
-        """Add the templates, which see the other keys, and then dockerRegistry, which sees all.
+        """Add the templates, which see the other keys, then dockerRegistry and tls, which see all.
 
         Returns whether the keys would differ in a Secret of another name than `secret`.
         """
@@ -75,7 +76,26 @@ class DerivedKeys:
             with self._report.collecting():
                 config = _docker_config(login, _Dot(data, self._report))
             self._set(data, DOCKER_CONFIG_KEY, Slot(config, login.at))
+        if tls := definition.tls:
+            self._add_tls(tls, definition.verbatim, data)
         return salted
+
+    def _add_tls(self, tls: "Tls", verbatim: bool, data: ManifestData) -> None:
+        keys = _Dot(data, self._report)
+        pair: tuple[Value | Unknown, ...] = (UNKNOWN, UNKNOWN)
+        with self._report.collecting():
+            values = {key: _optional_key(key, keys) for key in tls.from_}
+            verbatim |= keys.gave_verbatim
+            password = _optional_key(tls.password_key, keys) if tls.password_key else None
+            if password is not UNKNOWN and UNKNOWN not in values.values():
+                from .tls_pair import tls_pair
+
+                present = {key: to_bytes(v) for key, v in values.items() if isinstance(v, str)}
+                if not present:
+                    raise error(tls.at, f"tls needs {listing(values)}, which the source lacks")
+                pair = tls_pair(present, to_bytes(password or ""), tls.at, verbatim, self._report)
+        for key, value in zip(TLS_KEYS, pair, strict=True):
+            self._set(data, key, Slot(value, tls.at, verbatim=verbatim))
 
     def _set(self, data: ManifestData, key: str, slot: Slot) -> None:
         if (earlier := data.slots.get(key)) and earlier.emit:
@@ -163,14 +183,20 @@ def _render(template: Template, dot: Scope, functions: Mapping[str, Function]) -
     return Value(bytes(output)) if known else UNKNOWN
 
 
+def _optional_key(key: Text, keys: Scope) -> str | Unknown | None:
+    """Look up a key that a field names. Returns None for an optional one that the source lacks."""
+    value = keys.get(key)
+    if isinstance(value, Absent) and not value.optional:
+        failure = value.explain()
+        raise error(key.at, str(failure), failure.hint)
+    return value if isinstance(value, str | Unknown) else None
+
+
 def _docker_config(login: "DockerRegistry", keys: Scope) -> Value | Unknown:
-    found = {key: keys.get(key) for key in (login.username_key, login.password_key)}
+    found = {key: _optional_key(key, keys) for key in (login.username_key, login.password_key)}
     for key, value in found.items():
-        if isinstance(value, Absent) and value.optional:
+        if value is None:
             raise error(key.at, f"dockerRegistry needs {quote(key)}, which its source lacks")
-        if isinstance(value, Absent):
-            failure = value.explain()
-            raise error(key.at, str(failure), failure.hint)
     username, password = found[login.username_key], found[login.password_key]
     if not (isinstance(username, str) and isinstance(password, str)) or login.server.at.unread:
         return UNKNOWN

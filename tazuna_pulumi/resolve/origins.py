@@ -11,7 +11,7 @@ from ..files.text.variables import ENVIRONMENT, VARS
 from ..gocompat.patterns import matches
 from ..gocompat.template_syntax import used_names
 from .data import DOCKER_CONFIG_KEY
-from .derived_keys import parse
+from .derived_keys import TLS_KEYS, parse
 
 if TYPE_CHECKING:
     from ..files.tazuna.genesis_secret import AllFields
@@ -33,10 +33,14 @@ def origins(definition: Definition) -> set[tuple[str, Origin]]:
     """Pair each emitted key with each origin that it has, or may have if the source decides."""
     fetched = _Fetched(definition)
     derived = {key: fetched.used_by(each) for key, each in definition.templates.items()}
+
+    def built_from(*keys: Text) -> set[Origin]:
+        return set().union(*(derived[k] if k in derived else fetched.of(k) for k in keys if k))
+
     if login := definition.docker_login:
-        parts = (login.username_key, login.password_key)
-        used = [derived[key] if key in derived else fetched.of(key) for key in parts]
-        derived[Text(DOCKER_CONFIG_KEY)] = set().union(*used)
+        derived[Text(DOCKER_CONFIG_KEY)] = built_from(login.username_key, login.password_key)
+    if tls := definition.tls:
+        derived |= dict.fromkeys(map(Text, TLS_KEYS), built_from(*tls.from_, tls.password_key))
     found = {(ANY, _origin(e, ANY)) for e in definition.entries if e.all and e.all.emit}
     found |= {(key, each) for key in fetched.names for each in fetched.of(key, emitted=True)}
     for key, used_origins in derived.items():

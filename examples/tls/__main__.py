@@ -1,0 +1,5 @@
+"""Make bundle.pem with the command in docs/tls.md, then run `pulumi up`."""
+
+from tazuna_pulumi import TazunaSecrets
+
+TazunaSecrets("tls")
