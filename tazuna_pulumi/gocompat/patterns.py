@@ -1,9 +1,9 @@
 """Regular expressions and replacements in Go's spelling."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 from unicodedata import category
 
@@ -50,15 +50,22 @@ def matches(pattern: Text, text: str, *, whole: bool = False) -> bool:
 
 
 def replace_all(pattern: Text, replacement: str, text: str) -> str:
-    """Replace every match. As in Go, an empty match right after another does not count."""
-    pieces, end, start = [], 0, 0
+    """Replace every match. Raises ProblemError."""
     with _compiled(pattern) as compiled:
-        while start <= len(text) and (match := compiled.search(text, start, timeout=SECONDS)):
-            pieces.append(text[end : match.start()])
-            if match.end() > end or match.start() == 0:
-                pieces.append(_expand(replacement, match))
-            end, start = match.end(), max(match.end(), start + 1)
-    return "".join(pieces) + text[end:]
+        return "".join(replaced(partial(compiled.search, timeout=SECONDS), replacement, text))
+
+
+def replaced(
+    search: Callable[[str, int], "Match[str] | None"], replacement: str, text: str
+) -> Iterator[str]:
+    """Yield the pieces of the new text. As in Go, an empty match right after another is none."""
+    end = start = 0
+    while start <= len(text) and (match := search(text, start)):
+        yield text[end : match.start()]
+        if match.end() > end or match.start() == 0:
+            yield from _expand(replacement, match)
+        end, start = match.end(), max(match.end(), start + 1)
+    yield text[end:]
 
 
 def sanitized(name: str) -> str:
@@ -74,15 +81,19 @@ def unknown_references(pattern: "Pattern[str]", replacement: str) -> Iterator[st
 
 
 def _group(pattern: "Pattern[str]", reference: re.Match[str]) -> int | None:
-    numbered = {str(number): number for number in range(pattern.groups + 1)}
-    return {**numbered, **pattern.groupindex}.get(reference[1] or reference[2])
+    name = reference[1] or reference[2]
+    if re.fullmatch("0|[1-9][0-9]{0,8}", name) and int(name) <= pattern.groups:
+        return pattern.groupindex.get(name, int(name))
+    return pattern.groupindex.get(name)
 
 
-def _expand(replacement: str, match: "Match[str]") -> str:
-    def fill(reference: re.Match[str]) -> str:
+def _expand(replacement: str, match: "Match[str]") -> Iterator[str]:
+    done = 0
+    for reference in _REFERENCE.finditer(replacement):
+        yield replacement[done : reference.start()]
+        done = reference.end()
         if reference[0] == "$$":
-            return "$"
-        group = _group(match.re, reference)
-        return "" if group is None else match[group] or ""
-
-    return _REFERENCE.sub(fill, replacement)
+            yield "$"
+        elif (group := _group(match.re, reference)) is not None:
+            yield match[group] or ""
+    yield replacement[done:]

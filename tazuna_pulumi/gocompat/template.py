@@ -1,25 +1,24 @@
-"""Evaluates a parsed template."""
+"""Renders a parsed template, also where values are not known yet."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from itertools import chain, repeat
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
-from ..core.problems import Location, error, quote
-from ..core.values import UNKNOWN
+from ..core.problems import Location, error
+from ..core.values import UNKNOWN, Unknown
 from .json_text import Number
-from .template_syntax import Action, Call, Dot, Expression, Field, If, Literal, Part
+from .template_expressions import Expressions
+from .template_limits import TooManySteps
+from .template_tree import ROOT, Action, Assignment, If, Jump, Literal, Part, Range
 from .template_values import (
     Absent,
     Function,
     Operand,
     Scope,
     TemplateError,
-    UndefinedVariable,
     as_text,
-    check_length,
     is_true,
-    size,
+    to_bytes,
     unchanged,
 )
 
@@ -33,160 +32,179 @@ class Piece(NamedTuple):
     role: type[Literal] | type[Action] | type[If]
 
 
+_Pieces: TypeAlias = Generator[Piece, None, Jump | None]
+"""Ends with the `break` or `continue` that cut it short, if there was one."""
+_Turn: TypeAlias = tuple[Operand, Operand]
+"""The position or key of a member, and the member."""
+
+
 class Evaluator:
+    """Renders one template once.
+
+    A block that depends on an unknown value gives a piece without text. Its parts may never be
+    reached, so they are run only to find names that do not exist, and `=` there gives UNKNOWN.
+    """
+
     def __init__(
         self, dot: Scope, functions: Mapping[str, Function], locate: Callable[[int], Location]
     ) -> None:
-        self._dot = dot
-        self._functions = {**_COMPARISONS, **functions}
+        self._expressions = Expressions(dot, functions, lambda: locate(self._offset))
+        self._steps = self._expressions.steps
+        self._variables = self._expressions.variables
         self._locate = locate
         self._offset = 0
+        self._has_guessed = False
+        """Whether it has run parts that may never be reached."""
+        self._may_have_jumped = False
+        """Whether an unknown condition holds a `break` or `continue` of the current loop."""
 
-    def render(self, parts: list[Part], *, sure: bool = True) -> Iterator[Piece]:
-        """Yield the output in order. An unknown condition gives one piece and counts as false.
+    def render(self, parts: list[Part]) -> Iterator[Piece]:
+        """Yield the output in order. An unknown condition gives one piece and counts as false."""
+        try:
+            yield from self._render(parts, self._variables[ROOT], sure=True)
+        except TemplateError as failure:
+            # The run that knows the values may take fewer steps.
+            if not (isinstance(failure, TooManySteps) and self._has_guessed):
+                raise error(self._locate(self._offset), str(failure), failure.hint) from None
 
-        Unless the parts are `sure` to be reached, only undefined variables raise.
-        """
+    def _render(self, parts: list[Part], dot: Operand, sure: bool) -> _Pieces:
         for part in parts:
+            self._steps.take()
+            sure = sure and not self._may_have_jumped
+            jump = None
             if isinstance(part, Literal):
                 yield Piece(part.offset, part.text, Literal)
             elif isinstance(part, Action):
-                text = self._evaluate_action(part, sure, as_text)
+                text = self._evaluate(part, dot, sure, as_text)
                 yield Piece(part.offset, text if isinstance(text, str) else None, Action)
+            elif isinstance(part, Assignment):
+                # It prints nothing, but once known it may fail, or move the salts of later hashes.
+                if self._evaluate(part, dot, sure) is UNKNOWN:
+                    yield Piece(part.offset, None, Action)
+            elif isinstance(part, If):
+                jump = yield from self._render_if(part, dot, sure)
+            elif isinstance(part, Range):
+                jump = yield from self._render_range(part, dot, sure)
             else:
-                yield from self._render_if(part, sure)
+                jump = part
+            if jump:
+                return jump
+        return None
 
-    def _render_if(self, block: If, sure: bool) -> Iterator[Piece]:
-        for condition, body in block.branches:
-            value = self._evaluate_action(condition, sure, is_true)
+    def _render_if(self, block: If, dot: Operand, sure: bool) -> _Pieces:
+        decided = True
+        for condition, body, sets_dot in block.branches:
+            self._steps.take()
+            value = self._evaluate(condition, dot, sure and decided)
+            inner = value if sets_dot else dot
             if value is UNKNOWN:
-                sure = False
-                yield Piece(condition.offset, None, If)
-                for _ in self.render(body, sure=False):
-                    pass
-            elif value:
-                yield from self.render(body, sure=sure)
+                decided = False
+                yield self._guess(condition)
+                self._check(body, inner)
+            elif is_true(value):
+                jump = yield from self._render(body, inner, sure and decided)
+                if decided:
+                    return jump
+                self._may_have_jumped |= bool(jump)
                 break
+        return None
 
-    def _evaluate_action(
-        self, action: Action, sure: bool, convert: Callable[[Operand], Operand]
+    def _render_range(self, block: Range, dot: Operand, sure: bool) -> _Pieces:
+        subject = self._evaluate(block.head, dot, sure)
+        turns: Iterable[_Turn] | Unknown = UNKNOWN
+        try:
+            turns = self._turns(block, subject)
+        except TemplateError as failure:
+            if sure:
+                raise
+            self._expressions.forgive(failure)
+        if turns is UNKNOWN:
+            yield self._guess(block.head)
+            self._check_turn(block)
+            self._check(block.otherwise, dot)
+            return None
+        outer, self._may_have_jumped = self._may_have_jumped, False
+        empty = True
+        for turn in turns:
+            empty = False
+            self._start_turn(block, turn, sure)
+            jump = yield from self._render(block.body, turn[1], sure)
+            if self._may_have_jumped:
+                self._check_turn(block)
+            if self._may_have_jumped or (jump and jump.ends_loop):
+                break
+        self._may_have_jumped = outer
+        if not empty:
+            return None
+        jump = yield from self._render(block.otherwise, dot, sure)
+        # In Go, a `break` here ends only this `else`, while a `continue` reaches the outer loop.
+        return None if jump and jump.ends_loop else jump
+
+    def _turns(self, block: Range, subject: Operand) -> Iterable[_Turn] | Unknown:
+        subject = subject.members() if isinstance(subject, Scope) else subject
+        if subject is UNKNOWN:
+            return UNKNOWN
+        if subject is None or isinstance(subject, Absent):
+            return ()
+        if isinstance(subject, dict):
+            self._steps.take_for_keys(subject)
+            return [(key, subject[key]) for key in sorted(subject, key=to_bytes)]
+        if isinstance(subject, list):
+            return ((Number(position), member) for position, member in enumerate(subject))
+        if not (isinstance(subject, Number) and re.fullmatch("-?[0-9]{1,18}", subject)):
+            hint = 'use "fromJson", "fromYaml" or "splitList" on text first'
+            raise TemplateError('"range" takes a list, a mapping or a whole number', hint)
+        if isinstance(block.head, Assignment) and len(block.head.variables) > 1:
+            raise TemplateError('"range" over a number takes only one variable')
+        return ((None, Number(number)) for number in range(int(subject)))
+
+    def _start_turn(self, block: Range, turn: _Turn, sure: bool) -> None:
+        self._offset = block.head.offset
+        self._steps.take()
+        if isinstance(block.head, Assignment):
+            self._assign(block.head, turn[-len(block.head.variables) :], sure)
+
+    def _guess(self, head: Action | Assignment) -> Piece:
+        self._has_guessed = True
+        return Piece(head.offset, None, If)
+
+    def _check(self, parts: list[Part], dot: Operand) -> None:
+        """Run parts that may not be reached, and drop their output."""
+        pieces = self._render(parts, dot, sure=False)
+        try:
+            while True:
+                next(pieces)
+        except StopIteration as end:
+            self._may_have_jumped |= bool(end.value)
+
+    def _check_turn(self, block: Range) -> None:
+        """Run the body once, for any number of turns with unknown members."""
+        before = self._may_have_jumped
+        self._steps.take(len(block.changes))
+        self._variables.update(dict.fromkeys(block.changes, UNKNOWN))
+        self._start_turn(block, (UNKNOWN, UNKNOWN), sure=False)
+        self._check(block.body, UNKNOWN)
+        self._may_have_jumped = before
+
+    def _evaluate(
+        self,
+        action: Action | Assignment,
+        dot: Operand,
+        sure: bool,
+        convert: Callable[[Operand], Operand] = unchanged,
     ) -> Operand:
         self._offset = action.offset
         try:
-            value = self._evaluate(action.expression, 0)
-            return value if value is UNKNOWN else convert(value)
+            value = self._expressions.evaluate(action.expression, dot)
+            value = value if value is UNKNOWN else convert(value)
         except TemplateError as failure:
-            if sure or isinstance(failure, UndefinedVariable):
-                raise error(self._locate(action.offset), str(failure), failure.hint) from None
-            return UNKNOWN
-
-    def _evaluate(self, expression: Expression, held: int) -> Operand:
-        """Evaluate `expression`. Outer calls hold arguments of the size `held` meanwhile."""
-        if isinstance(expression, Dot):
-            return self._dot
-        if isinstance(expression, Field):
-            of = self._evaluate(expression.of, held)
-            name = expression.name
-            value = of.get(name) if isinstance(of, Scope) else _member(of, name, written=True)
-            if isinstance(value, Absent) and not value.optional:
-                raise value.explain()
-            return value
-        if not isinstance(expression, Call):
-            return expression
-        name, arguments = expression
-        if name in ("and", "or"):
-            _require_arguments(expression, 1, open_ended=True)
-            for argument in arguments:
-                value = self._evaluate(argument, held)
-                if value is UNKNOWN or is_true(value) == (name == "or"):
-                    break
-            return value
-        if name == "index":
-            _require_arguments(expression, 2, open_ended=True)
-            return self._index(arguments, held)
-        return self._call(expression, held)
-
-    def _index(self, arguments: tuple[Expression, ...], held: int) -> Operand:
-        value = self._evaluate(arguments[0], held)
-        for argument in arguments[1:]:
-            if (key := self._evaluate(argument, held + size(value))) is UNKNOWN:
-                return UNKNOWN
-            value = _member(value, as_text(key), written=isinstance(argument, str))
+            if sure:
+                raise
+            value = self._expressions.forgive(failure)
+        if isinstance(action, Assignment):
+            self._assign(action, [value] * len(action.variables), sure)
         return value
 
-    def _call(self, call: Call, held: int) -> Operand:
-        function = self._functions[call.function]
-        _require_arguments(call, len(function.takes), open_ended=function.more is not None)
-        values: list[object] = []
-        converters = chain(function.takes, repeat(function.more or unchanged))
-        for argument, convert in zip(call.arguments, converters, strict=False):
-            value = self._evaluate(argument, held)
-            values.append(value if value is UNKNOWN else convert(value))
-            held += size(values[-1])
-            # Twice the limit leaves room for one full argument beside others.
-            check_length(held // 2)
-        if any(value is UNKNOWN for value in values):
-            if function.check:
-                function.check(*values)
-            return UNKNOWN
-        place = [self._locate(self._offset)] if function.located else []
-        result = function.call(*place, *values)
-        check_length(size(result))
-        return result
-
-
-def _require_arguments(call: Call, least: int, *, open_ended: bool) -> None:
-    given = len(call.arguments)
-    if given < least or (given > least and not open_ended):
-        amount = f"at least {least}" if open_ended else f"{least}"
-        raise TemplateError(f"{quote(call.function)} takes {amount} argument(s), not {given}")
-
-
-def _member(value: Operand, key: str, *, written: bool) -> Operand:
-    """Look up `key`. One that is not `written` in the template may be secret, and is not shown."""
-    if value is UNKNOWN or isinstance(value, Absent):
-        return value
-    if isinstance(value, list):
-        value = {str(index): each for index, each in enumerate(value)}
-    found: Operand
-    if isinstance(value, Scope):
-        found = value.index(key)
-    elif isinstance(value, dict):
-        # Its keys are parts of a value, so none is suggested.
-        message = f"{quote(key)} is not in the mapping or list"
-        found = value.get(key, Absent(lambda: TemplateError(message)))
-    else:
-        hint = 'write {{ index . "tls.crt" }} for a key, and use "fromJson" on text that is JSON'
-        raise TemplateError("only the dot, .Vars, a mapping or a list has members", hint)
-    if isinstance(found, Absent) and not written:
-        return Absent(
-            lambda: TemplateError('the key that the template computes for "index" is absent')
-        )
-    return found
-
-
-def _comparable(value: Operand) -> object:
-    if isinstance(value, Number):
-        from decimal import Decimal
-
-        with suppress(ArithmeticError):
-            return Decimal(value)
-    return None if isinstance(value, Absent) else value
-
-
-def _equal(first: object, *others: object) -> bool:
-    given = [each for each in (first, *others) if each is not None]
-    if any(isinstance(each, dict | list) for each in given):
-        raise TemplateError("a template cannot compare mappings or lists")
-    if len({isinstance(each, bool) for each in given}) > 1:
-        raise TemplateError('"eq" and "ne" cannot compare text with true or false')
-    if len({isinstance(each, str) for each in given}) > 1:
-        raise TemplateError('"eq" and "ne" cannot compare text with a number', "put it in quotes")
-    return first in others
-
-
-_COMPARISONS = {
-    "eq": Function(_equal, (_comparable, _comparable), _comparable),
-    "ne": Function(lambda one, other: not _equal(one, other), (_comparable, _comparable)),
-    "not": Function(lambda value: not value, (is_true,)),
-}
+    def _assign(self, assignment: Assignment, values: Iterable[Operand], sure: bool) -> None:
+        for variable, value in zip(assignment.variables, values, strict=True):
+            self._variables[variable] = value if sure or assignment.declares else UNKNOWN

@@ -5,33 +5,46 @@ Where Go would put an error's text or a replacement character into the output, t
 
 import base64
 import hashlib
-import json
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from itertools import pairwise, takewhile
 from urllib.parse import quote as percent_encode
+from urllib.parse import quote_plus
 
-from .json_text import Number, compact_json, go_json
-from .template_syntax import MAX_DEPTH
+from ..core.problems import quote
+from .json_text import Number, compact_json
+from .template_collections import COLLECTION_FUNCTIONS, as_json
+from .template_comparisons import ORDERINGS
+from .template_limits import Steps
+from .template_patterns import REGEX_REPLACE_ALL
 from .template_values import (
+    Absent,
     Function,
     Operand,
     TemplateError,
-    as_data,
+    Written,
     as_text,
     check_length,
     from_bytes,
+    is_text,
     is_true,
+    plain_text,
+    require_utf8,
     to_bytes,
     unchanged,
 )
+from .template_yaml import YAML_FUNCTIONS
+
+__all__ = ["FUNCTIONS", "FUNCTION_NAMES", "Hashes", "as_json", "b64enc"]
 
 _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
 _MAX_PASSWORD_BYTES = 72
+_HASH_STEPS = 4_000
 # The variant and the cost that Sprig uses.
 _BCRYPT_SETTINGS = b"$2a$10$"
 _BCRYPT_ALPHABET = bytes.maketrans(
@@ -40,23 +53,10 @@ _BCRYPT_ALPHABET = bytes.maketrans(
 )
 
 
-def _require_utf8(text: str, use: str) -> str:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise TemplateError(f"a value that is not UTF-8 cannot be {use}") from None
-    return text
-
-
 def _whole_number(value: Operand) -> int:
     if not (isinstance(value, Number) and re.fullmatch("[0-9]{1,18}", value)):
         raise TemplateError('"indent" and "nindent" take a whole number first, without quotes')
     return int(value)
-
-
-def _plain_text(value: Operand) -> str:
-    """Convert to text that no longer counts as a number."""
-    return str.__str__(as_text(value))
 
 
 def b64enc(text: str) -> str:
@@ -85,6 +85,14 @@ def _without(remove: Callable[[bytes, bytes], bytes], part: str, text: str) -> s
     return from_bytes(remove(to_bytes(text), to_bytes(part)))
 
 
+def _trim_all(characters: str, text: str) -> str:
+    if not characters.isascii():
+        require_utf8(characters + text, "trimmed of characters that are not ASCII")
+    unwanted = set(characters).__contains__
+    start, end = (len("".join(takewhile(unwanted, each))) for each in (text, reversed(text)))
+    return text[start : len(text) - end]
+
+
 def _indent(width: int, text: str) -> str:
     check_length(len(text) + width * (text.count("\n") + 1))
     return " " * width + text.replace("\n", "\n" + " " * width)
@@ -92,7 +100,7 @@ def _indent(width: int, text: str) -> str:
 
 def _recased(text: str, change: Callable[[str], str]) -> str:
     """Change the case as Go does: each letter by itself, and always to one letter."""
-    letters = set(_require_utf8(text, "put into another letter case"))
+    letters = set(require_utf8(text, "put into another letter case"))
     return text.translate({ord(letter): change(letter) for letter in letters})
 
 
@@ -103,8 +111,9 @@ def _upper(letter: str) -> str:
 def _quoted(text: str) -> str:
     # Pieces of one character's bytes may have been joined since they were decoded.
     text = from_bytes(to_bytes(text))
-    escapes = {ord(each): _escape(each) for each in set(text)}
-    check_length(sum(text.count(chr(c)) * len(e) for c, e in escapes.items() if len(e) > 1))
+    counts = Counter(text)
+    escapes = {ord(each): _escape(each) for each in counts}
+    check_length(sum(count * len(escapes[ord(each)]) for each, count in counts.items()))
     return f'"{text.translate(escapes)}"'
 
 
@@ -119,89 +128,87 @@ def _escape(character: str) -> str:
     return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
 
 
+def _printable(value: Operand) -> str | bool:
+    """Check that a value can be printed, and keep its type."""
+    return value if isinstance(value, bool) else as_text(value)
+
+
+def _print(*values: str | bool) -> str:
+    """Join the values as Go does: with a space only between two that are not text."""
+    spaces = (
+        "" if is_text(one) or is_text(other) else " " for one, other in pairwise(("", *values))
+    )
+    return "".join(space + as_text(value) for space, value in zip(spaces, values, strict=True))
+
+
 def _format_parts(form: object, *arguments: object) -> list[str]:
     """Check a call of `printf`, and split its format into literal text and verbs in turn."""
     if not isinstance(form, str):
         return []
     parts = re.split("(%.?)", form, flags=re.DOTALL)
     verbs = [verb for verb in parts[1::2] if verb != "%%"]
-    if not set(verbs) <= {"%s", "%q"}:
-        raise TemplateError('"printf" knows only %s, %q and %%')
+    if not set(verbs) <= {"%s", "%q", "%v", "%d"}:
+        raise TemplateError('"printf" knows only %s, %q, %v, %d and %%')
     if len(verbs) != len(arguments):
-        raise TemplateError('"printf" needs one argument for each %s and %q, and no more')
+        raise TemplateError('"printf" needs one argument for each %s, %q, %v and %d, and no more')
     return parts
 
 
-def _printf(form: str, *arguments: str) -> str:
+def _printf(steps: Steps, form: str, *arguments: str | bool) -> str:
+    steps.take(form.count("%"))
     parts, left = _format_parts(form, *arguments), iter(arguments)
     for index in range(1, len(parts), 2):
-        text = "%" if parts[index] == "%%" else next(left)
-        parts[index] = _quoted(text) if parts[index] == "%q" else text
+        verb = parts[index]
+        value = "%" if verb == "%%" else next(left)
+        if verb == "%d" and not (isinstance(value, Number) and re.fullmatch("-?[0-9]+", value)):
+            raise TemplateError('%d in "printf" takes a whole number', "use %v or %s for text")
+        parts[index] = _quoted(as_text(value)) if verb == "%q" else as_text(value)
     return "".join(parts)
 
 
-def _require_pairs(*arguments: object) -> None:
-    if len(arguments) % 2:
-        raise TemplateError('"dict" takes keys and values in pairs')
+def _required(message: str, value: Operand) -> Operand:
+    if value is None or value == "" or isinstance(value, Absent):
+        if isinstance(message, Written):
+            raise TemplateError(f"a required value is absent or empty: {quote(message)}")
+        hint = "the template computes its message, which may hold a secret and is not shown"
+        raise TemplateError("a required value is absent or empty", hint)
+    return value
 
 
-def _dict(*arguments: Operand) -> dict[str, Operand]:
-    _require_pairs(*arguments)
-    return dict(zip(map(_plain_text, arguments[::2]), arguments[1::2], strict=True))
-
-
-def as_json(write: Callable[[object], str], node: object) -> str:
-    # Writing a lone number gives that `Number` back.
-    return _require_utf8(_plain_text(write(node)), "put into JSON")
-
-
-def _from_json(text: str) -> Any:
-    def refuse(_: str) -> None:
-        raise ValueError
-
-    try:
-        node = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=refuse)
-        if _depth(node) > MAX_DEPTH:
-            raise RecursionError
-    except ValueError:
-        raise TemplateError('"fromJson" was given something that is not JSON') from None
-    except RecursionError:
-        raise TemplateError(
-            f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
-        ) from None
-    _require_utf8(compact_json(node), "read as JSON")
-    return node
-
-
-def _depth(node: object) -> int:
-    members = list(node.values()) if isinstance(node, dict) else node
-    return 1 + max(map(_depth, members), default=0) if isinstance(members, list) else 0
-
-
-_ONE_TEXT, _TWO_TEXTS = (_plain_text,), (_plain_text, _plain_text)
+_ONE_TEXT, _TWO_TEXTS = (plain_text,), (plain_text, plain_text)
 
 FUNCTIONS: Mapping[str, Function] = {
     "urlencode": Function(lambda text: percent_encode(to_bytes(text), safe=""), _ONE_TEXT),
+    "urlquery": Function(lambda *values: quote_plus(to_bytes(_print(*values))), (), _printable),
     "json": Function(partial(as_json, compact_json), _ONE_TEXT),
     "b64enc": Function(b64enc, _ONE_TEXT),
     "b64dec": Function(_b64dec, _ONE_TEXT),
+    "sha256sum": Function(lambda text: hashlib.sha256(to_bytes(text)).hexdigest(), _ONE_TEXT),
     "toString": Function(unchanged, _ONE_TEXT),
     "trim": Function(lambda text: text.strip(_GO_SPACE), _ONE_TEXT),
+    "trimAll": Function(_trim_all, _TWO_TEXTS),
     "trimPrefix": Function(partial(_without, bytes.removeprefix), _TWO_TEXTS),
     "trimSuffix": Function(partial(_without, bytes.removesuffix), _TWO_TEXTS),
-    "replace": Function(_replace, (*_TWO_TEXTS, _plain_text)),
+    "contains": Function(lambda part, text: to_bytes(part) in to_bytes(text), _TWO_TEXTS),
+    "replace": Function(_replace, (*_TWO_TEXTS, plain_text)),
+    "regexReplaceAll": REGEX_REPLACE_ALL,
     "upper": Function(lambda text: _recased(text, _upper), _ONE_TEXT),
     "lower": Function(lambda text: _recased(text, lambda letter: letter.lower()[0]), _ONE_TEXT),
-    "quote": Function(lambda *texts: " ".join(map(_quoted, texts)), _ONE_TEXT, _plain_text),
-    "indent": Function(_indent, (_whole_number, _plain_text)),
+    "quote": Function(lambda *texts: " ".join(map(_quoted, texts)), _ONE_TEXT, plain_text),
+    "squote": Function(
+        lambda *texts: " ".join(f"'{text}'" for text in texts), _ONE_TEXT, plain_text
+    ),
+    "indent": Function(_indent, (_whole_number, plain_text)),
     "nindent": Function(
-        lambda width, text: "\n" + _indent(width, text), (_whole_number, _plain_text)
+        lambda width, text: "\n" + _indent(width, text), (_whole_number, plain_text)
     ),
     "default": Function(lambda other, value: value if is_true(value) else other, (unchanged,) * 2),
-    "printf": Function(_printf, _ONE_TEXT, _plain_text, check=_format_parts),
-    "dict": Function(_dict, (), as_data, check=_require_pairs),
-    "toJson": Function(partial(as_json, go_json), (as_data,)),
-    "fromJson": Function(_from_json, _ONE_TEXT),
+    "required": Function(_required, (as_text, unchanged)),
+    "print": Function(_print, (), _printable),
+    "printf": Function(_printf, _ONE_TEXT, _printable, check=_format_parts, metered=True),
+    **ORDERINGS,
+    **COLLECTION_FUNCTIONS,
+    **YAML_FUNCTIONS,
 }
 FUNCTION_NAMES = (*FUNCTIONS, "bcrypt", "htpasswd", "index")
 """All that a GenesisSecret's template may call. The two hashes are made anew for each key."""
@@ -216,8 +223,8 @@ class Hashes:
 
     def functions(self) -> dict[str, Function]:
         return {
-            "bcrypt": Function(self._bcrypt, (as_text,)),
-            "htpasswd": Function(self._htpasswd, (as_text, as_text)),
+            "bcrypt": Function(self._bcrypt, (as_text,), steps=_HASH_STEPS),
+            "htpasswd": Function(self._htpasswd, (as_text, as_text), steps=_HASH_STEPS),
         }
 
     def _bcrypt(self, password: str) -> str:

@@ -1,67 +1,67 @@
 """Parses the subset of Go's text/template that tazuna.yaml and GenesisSecrets use."""
 
 import ast
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections import ChainMap
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from itertools import count
 
 from ..core.problems import Location, Problem, ProblemError, error, quote, suggest
 from .json_text import Number
 from .template_lexer import MAX_TOKENS, SPACE, RawAction, Token, lex
+from .template_limits import MAX_DEPTH
+from .template_tree import (
+    ROOT,
+    Action,
+    Assignment,
+    Branch,
+    Call,
+    Dot,
+    Expression,
+    Field,
+    If,
+    Jump,
+    Literal,
+    Part,
+    Range,
+    Variable,
+    used_names,
+)
+from .template_values import Written
 
-MAX_DEPTH = 64
+__all__ = ["BUILT_INS", "Action", "Dot", "Field", "Part", "parse_template", "used_names"]
+
 BUILT_INS = ("eq", "ne", "and", "or", "not")
 
 _INVALID = ("invalid", "invalid_string")
-_UNSUPPORTED_KEYWORDS = ("range", "with", "define", "block", "template", "break", "continue")
+_UNSUPPORTED_KEYWORDS = ("define", "block", "template")
+_GENESIS_KEYWORDS = ("range", "with", "break", "continue")
 _LITERAL_BRACES = 'write {{ "{{" }} for literal braces'
 _END = Token("end", "", 0)
 """Follows the last token of an action."""
 _NOT_VALID = "this template action is not closed or not valid"
-
-
-class Dot:
-    pass
-
-
-class Field(NamedTuple):
-    """`.Name` after the dot, or after another expression."""
-
-    of: "Expression"
-    name: str
-
-
-class Call(NamedTuple):
-    function: str
-    arguments: "tuple[Expression, ...]"
-
-
-Expression: TypeAlias = str | bool | Dot | Field | Call
-
-
-class Literal(NamedTuple):
-    offset: int
-    text: str
-
-
-class Action(NamedTuple):
-    offset: int
-    expression: Expression
-
-
-class Branch(NamedTuple):
-    condition: Action
-    body: "list[Part]"
-
-
-class If(NamedTuple):
-    branches: list[Branch]
-
-
-Part: TypeAlias = Literal | Action | If
-
 _DOT = Dot()
 _ELSE = Action(0, True)
 """The condition of a plain `else`."""
+
+
+@dataclass
+class _OpenBlock:
+    keyword: str
+    offset: int
+    node: If | Range
+    body: list[Part]
+    """The part of it that is being read."""
+    in_last_part: bool = False
+    """Whether that follows a plain `else`."""
+
+    @property
+    def repeats(self) -> bool:
+        return self.keyword == "range" and not self.in_last_part
+
+    @property
+    def sets_dot(self) -> bool:
+        return self.keyword != "if" and not self.in_last_part
 
 
 def parse_template(
@@ -69,7 +69,8 @@ def parse_template(
 ) -> list[Part]:
     """Parse `text`, or raise ProblemError. `locate` gives the place of an offset, for errors.
 
-    Numbers are allowed only where `index` is among the `functions`: the others have no use for one.
+    Numbers, variables, `range` and `with` are allowed only where `index` is among the `functions`.
+    tazuna.yaml lacks it, and leaves such actions to the GenesisSecrets inside it.
     """
     parser = _Parser(text, [*functions, *BUILT_INS], locate)
     try:
@@ -81,34 +82,6 @@ def parse_template(
     return parts
 
 
-def used_names(parts: Iterable[Part], below: str = "") -> Iterator[str | None]:
-    """Yield each member of the dot that the parts name, and None where they may use any.
-
-    With `below`, yield the members of that field of the dot instead.
-    """
-    parent = Field(_DOT, below) if below else _DOT
-
-    def used_by(nodes: Iterable[Part | Expression]) -> Iterator[str | None]:
-        for node in nodes:
-            match node:
-                case _ if node == parent:
-                    yield None
-                case Field(of, name) if of == parent:
-                    yield name
-                case Call("index", (of, str(name), *more)) if of == parent:
-                    yield name
-                    yield from used_by(more)
-                case Field(inner, _) | Action(_, inner):
-                    yield from used_by([inner])
-                case Call(_, arguments):
-                    yield from used_by(arguments)
-                case If(branches):
-                    for condition, body in branches:
-                        yield from used_by([condition, *body])
-
-    return used_by(parts)
-
-
 class _Parser:
     def __init__(self, text: str, functions: list[str], locate: Callable[[int], Location]) -> None:
         self._text = text
@@ -116,7 +89,11 @@ class _Parser:
         self._locate = locate
         self._offset = 0
         self._root: list[Part] = []
-        self._open_blocks: list[If] = []
+        self._in_genesis_secret = "index" in functions
+        self._open_blocks: list[_OpenBlock] = []
+        self._variables = ChainMap({"$": ROOT})
+        """Each open block has two maps: one for its heads, and one for its current body."""
+        self._slots = count(ROOT.slot + 1)
         self._tokens: list[Token] = []
         self._words = 0
         self.problems: list[Problem] = []
@@ -129,15 +106,15 @@ class _Parser:
             position, trim_start = action.end, action.trims_after
         self._literal(position, len(self._text), trim_start, trim_end=False)
         if self._open_blocks:
-            self._offset = self._open_blocks[-1].branches[0].condition.offset
-            raise self._error('this "if" has no {{ end }}')
+            self._offset = self._open_blocks[-1].offset
+            raise self._error(f"this {quote(self._open_blocks[-1].keyword)} has no {{{{ end }}}}")
         return self._root
 
     def _error(self, message: str, hint: str = "") -> ProblemError:
         return error(self._locate(self._offset), message, hint)
 
     def _body(self) -> list[Part]:
-        return self._open_blocks[-1].branches[-1].body if self._open_blocks else self._root
+        return self._open_blocks[-1].body if self._open_blocks else self._root
 
     def _literal(self, start: int, end: int, trim_start: bool, trim_end: bool) -> None:
         text = self._text[start:end]
@@ -158,13 +135,13 @@ class _Parser:
         if first.kind == "unfinished_comment":
             raise self._error("this template comment does not end with */}}")
         if first.text in _UNSUPPORTED_KEYWORDS:
-            hint = 'the only blocks are "if", "else if", "else" and "end"'
+            hint = 'the only blocks are "if", and in a GenesisSecret "with" and "range"'
             raise self._error(f"{quote(first.text)} is not supported in templates", hint)
         for token in action.tokens:
             if token.kind in _INVALID:
-                raise self._invalid(token.text[0])
-            if token.kind == "number" and "index" not in self._functions:
-                raise self._error("numbers are not supported in templates", "put it in quotes")
+                raise self._invalid(token.text)
+            if not self._in_genesis_secret:
+                self._require_plain(token)
             self._words += 1
             if self._words > MAX_TOKENS:
                 raise self._error(f"the template has more than the limit of {MAX_TOKENS:,} words")
@@ -172,13 +149,20 @@ class _Parser:
             raise self._error(_NOT_VALID, _LITERAL_BRACES)
         self._statement(first.text)
 
-    def _invalid(self, first: str) -> ProblemError:
-        """Explain an invalid token by its `first` character."""
-        if first == "$":
-            return self._error("variables are not supported in templates")
-        if first.isdigit():
+    def _require_plain(self, token: Token) -> None:
+        """Refuse what only a GenesisSecret's templates have."""
+        if token.text in _GENESIS_KEYWORDS:
+            raise self._error(f"{quote(token.text)} is not supported outside a GenesisSecret")
+        if token.kind == "variable":
+            raise self._error("variables are not supported outside a GenesisSecret")
+        if token.kind == "number":
+            raise self._error("numbers are not supported in templates", "put it in quotes")
+
+    def _invalid(self, text: str) -> ProblemError:
+        """Explain a token that is not valid where it stands."""
+        if text[0].isdigit():
             return self._error("such numbers are not supported in templates", "put it in quotes")
-        if first == ".":
+        if text[0] in "$." and "." in text:
             hint = (
                 'in a GenesisSecret, write {{ index . "a.b" }} for such a key, '
                 'and {{ index .Vars "a-b" }} for such a variable'
@@ -190,26 +174,89 @@ class _Parser:
         return self._tokens.pop() if self._tokens[-1].text == text else None
 
     def _statement(self, keyword: str) -> None:
-        if keyword in ("if", "else", "end"):
+        if keyword in ("if", "else", "end", *_GENESIS_KEYWORDS):
             self._tokens.pop()
-        if keyword == "if":
-            self._check_depth(len(self._open_blocks) + 1)
-            block = If([Branch(Action(self._offset, self._pipeline(0)), [])])
-            self._body().append(block)
-            self._open_blocks.append(block)
+        if keyword in ("if", "with", "range"):
+            self._open_block(keyword)
         elif keyword == "else":
-            if not self._open_blocks or self._open_blocks[-1].branches[-1].condition is _ELSE:
-                raise self._error('this "else" has no "if"')
-            condition = Action(self._offset, self._pipeline(0)) if self._take("if") else _ELSE
-            self._open_blocks[-1].branches.append(Branch(condition, []))
+            self._else()
         elif keyword == "end":
             if not self._open_blocks:
-                raise self._error('this "end" has no "if"')
+                raise self._error('this "end" has no "if", "with" or "range"')
             self._open_blocks.pop()
+            self._variables = self._variables.parents.parents
+        elif keyword in ("break", "continue"):
+            if not any(block.repeats for block in self._open_blocks):
+                raise self._error(f'this {quote(keyword)} is not inside a "range"')
+            self._body().append(Jump(self._offset, ends_loop=keyword == "break"))
         else:
-            self._body().append(Action(self._offset, self._pipeline(0)))
+            self._body().append(self._head(keyword))
         if self._tokens[-1] is not _END:
             raise self._error("this template action has words left over")
+
+    def _open_block(self, keyword: str) -> None:
+        self._check_depth(len(self._open_blocks) + 1)
+        self._variables = self._variables.new_child()
+        head = self._head(keyword)
+        self._variables = self._variables.new_child()
+        body: list[Part] = []
+        node: If | Range
+        if keyword == "range":
+            node = Range(head, body, [], set())
+        else:
+            node = If([Branch(head, body, sets_dot=keyword == "with")])
+        self._body().append(node)
+        self._open_blocks.append(_OpenBlock(keyword, self._offset, node, body))
+
+    def _else(self) -> None:
+        if not self._open_blocks or self._open_blocks[-1].in_last_part:
+            raise self._error('this "else" has no "if", "with" or "range"')
+        block, second = self._open_blocks[-1], self._tokens[-1].text
+        chained = second in ("if", "with")
+        if chained and second != block.keyword:
+            hint = f"write {{{{ else }}}}{{{{ {second} ... }}}}, and one more {{{{ end }}}}"
+            raise self._error(f'"else {second}" cannot follow {quote(block.keyword)}', hint)
+        self._variables = self._variables.parents
+        block.in_last_part = True
+        if isinstance(block.node, Range):
+            block.body = block.node.otherwise
+        else:
+            block.body = []
+            head = self._head(self._tokens.pop().text) if chained else _ELSE
+            block.node.branches.append(Branch(head, block.body, sets_dot=second == "with"))
+            block.in_last_part = not chained
+        self._variables = self._variables.new_child()
+
+    def _head(self, keyword: str) -> Action | Assignment:
+        """Parse a pipeline, with the variables before it that get its value."""
+        names = []
+        if self._tokens[-1].kind == "variable" and self._tokens[-2].text in (",", ":=", "="):
+            names.append(self._tokens.pop().text)
+            if keyword == "range" and self._take(",") and self._tokens[-1].kind == "variable":
+                names.append(self._tokens.pop().text)
+        if not names:
+            return Action(self._offset, self._pipeline(0))
+        declares = bool(self._take(":="))
+        if not (declares or self._take("=")) or any("." in name for name in names):
+            hint = 'write "$name := value", or "range $key, $value := mapping"'
+            raise self._error("this assignment is not valid", hint)
+        expression = self._pipeline(0)
+        variables = tuple(
+            Variable(next(self._slots)) if declares else self._variable(name) for name in names
+        )
+        if declares:
+            self._variables.update(zip(names, variables, strict=True))
+        else:
+            for block in self._open_blocks:
+                if isinstance(block.node, Range):
+                    block.node.changes.update(variables)
+        return Assignment(self._offset, expression, variables, declares)
+
+    def _variable(self, name: str) -> Variable:
+        if name not in self._variables:
+            hint = f'{suggest(name, self._variables)}\n":=" declares one, until its block ends'
+            raise self._error(f"the variable {quote(name)} is not declared here", hint.strip())
+        return self._variables[name]
 
     def _check_depth(self, depth: int) -> None:
         if depth > MAX_DEPTH:
@@ -240,12 +287,14 @@ class _Parser:
     def _operand(self, depth: int) -> Expression:
         kind, text, _ = self._tokens.pop()
         if kind == "string":
-            return text[1:-1] if text[0] == "`" else self._unquote(text)
-        if kind == "field":
-            return self._fields(_DOT, text)
+            return Written(text[1:-1] if text[0] == "`" else self._unquote(text))
+        if kind in ("field", "variable"):
+            return self._path(text)
         if kind == "number":
-            return Number(text)
-        if kind == "mark":
+            return Number(text.rstrip("0").rstrip(".") if "." in text else text)
+        if kind != "word" and text != "(":
+            raise self._error(_NOT_VALID, _LITERAL_BRACES)
+        if text == "(":
             inner = self._pipeline(depth + 1)
             if not self._take(")"):
                 raise self._error('this template action lacks a ")"')
@@ -259,6 +308,16 @@ class _Parser:
             message = f"the template function {quote(text)} is not supported"
             self.problems += self._error(message, hint.strip()).problems
         return Call(text, ())
+
+    def _path(self, text: str) -> Expression:
+        """Parse a token such as `.a.b` or `$x.a`."""
+        name, _, path = text.partition(".")
+        start = self._variable(name) if name else _DOT
+        at_top = start == ROOT if name else not any(each.sets_dot for each in self._open_blocks)
+        # Keys hold text, so at the top `.tls.crt` can only be a mistake for a key of that name.
+        if at_top and "." in path.removeprefix("Vars."):
+            raise self._invalid(text)
+        return self._fields(start, path)
 
     def _fields(self, of: Expression, path: str) -> Expression:
         for name in filter(None, path.split(".")):

@@ -22,7 +22,15 @@ class TemplateError(Exception):
 
 
 class UndefinedVariable(TemplateError):
-    """A variable that is not set, which is wrong whatever the sources hold."""
+    """A variable or key that does not exist, which is wrong whichever branch the values take."""
+
+
+class Written(str):
+    """A string that stands in the template. It is no secret, so a message may show it."""
+
+
+class AmbiguousNumber(Number):
+    """A number from YAML that Go would not print as it was written. It has JSON's digits."""
 
 
 class Absent:
@@ -62,6 +70,10 @@ class Function(NamedTuple):
     """Called in place of `call` when some arguments are UNKNOWN."""
     located: bool = False
     """Whether `call` takes the action's Location first."""
+    metered: bool = False
+    """Whether `call` takes the template's `Steps` first, to count work of its own."""
+    steps: int = 0
+    """What one call counts, if it is slow whatever its arguments are."""
 
 
 def from_bytes(data: bytes) -> str:
@@ -77,12 +89,16 @@ def check_length(length: int) -> None:
         raise TemplateError(f"the template's output passes the limit of {MAX_LENGTH >> 20} MiB")
 
 
-def size(value: object) -> int:
-    if isinstance(value, dict):
-        return sum(len(key) + size(each) for key, each in value.items())
-    if isinstance(value, list):
-        return sum(1 + size(each) for each in value)
-    return len(value) if isinstance(value, str) else 0
+def require_utf8(text: str, use: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise TemplateError(f"a value that is not UTF-8 cannot be {use}") from None
+    return text
+
+
+def is_text(value: object) -> bool:
+    return isinstance(value, str) and not isinstance(value, Number)
 
 
 def is_true(value: Operand) -> bool:
@@ -96,6 +112,9 @@ def unchanged(value: Operand) -> Operand:
 
 
 def as_text(value: Operand) -> str:
+    if isinstance(value, AmbiguousNumber):
+        message = 'Go would not print this number from "fromYaml" as it is written'
+        raise TemplateError(message, 'put it in quotes in the YAML, or pass it through "toJson"')
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -106,6 +125,11 @@ def as_text(value: Operand) -> str:
         raise TemplateError("the template cannot print a JSON null", 'pass it through "default"')
     what = "the bare dot or .Vars" if isinstance(value, Scope) else "a mapping or a list"
     raise TemplateError(f"the template cannot print {what}", 'name one member, or use "toJson"')
+
+
+def plain_text(value: Operand) -> str:
+    """Convert to text that no longer counts as a number."""
+    return str.__str__(as_text(value))
 
 
 def as_data(value: Operand) -> Operand:

@@ -52,7 +52,8 @@ REFUSED = {
     '{{ fromJson "NaN" }}': "something that is not JSON",
     '{{ printf `"%s\\udc80"` .SECRET | fromJson }}': "not UTF-8",
     f'{{{{ fromJson "{"[" * 99}{"]" * 99}" }}}}': "nested deeper than the limit",
-    '{{ printf .SECRET "a" }}': "knows only %s, %q and %%",
+    '{{ printf .SECRET "a" }}': '%d in "printf" takes a whole number',
+    '{{ printf (print .SECRET "%x") 1 2 }}': "knows only %s, %q, %v, %d and %%",
     '{{ printf "%s %s" .SECRET }}': "one argument for each",
     "{{ indent .SECRET .SECRET }}": "take a whole number first",
     "{{ nindent .SECRET .SECRET }}": "take a whole number first",
@@ -115,7 +116,7 @@ def test_the_dot_as_json_has_the_keys_and_no_variable(repo):
 
 @pytest.mark.parametrize(
     ("call", "message"),
-    [('printf "%d"', "knows only %s"), ('indent "2"', "a whole number"), ("dict", "in pairs")],
+    [('printf "%x"', "knows only %s"), ('indent "2"', "a whole number"), ("dict", "in pairs")],
 )
 def test_check_finds_a_wrong_call_without_the_values(repo, render, call, message):
     render(f"{{{{ {call} .SECRET }}}}")
@@ -180,7 +181,7 @@ def test_a_template_file(with_file, saved):
     [
         ("{{ .TOKN }}", '"TOKN" is not a key'),
         ("{{ .Vars.ap }}", 'the variable "ap" is not set'),
-        ("{{ range .TOKEN }}", '"range" is not supported'),
+        ("{{ range .TOKEN }}", 'this "range" has no {{ end }}'),
         ("{{ .TOKEN | uper }}", 'the template function "uper" is not supported\n  did you mean'),
     ],
 )

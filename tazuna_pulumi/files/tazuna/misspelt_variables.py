@@ -6,7 +6,8 @@ from ...contract import Run
 from ...core.problems import NOWHERE, Report, quote
 from ...core.tree import Map, Text, field, texts_in
 from ...gocompat.template_functions import FUNCTION_NAMES
-from ...gocompat.template_syntax import parse_template, used_names
+from ...gocompat.template_syntax import parse_template
+from ...gocompat.template_tree import used_names
 from ..text.reading import File, read_text
 from ..text.variables import VARS, Variables, has_variable
 from ..text.yaml_reader import parse_yaml

@@ -9,7 +9,8 @@ from ...core.problems import Location, ProblemError, Report, error, quote
 from ...core.tree import Node
 from ...core.values import UNKNOWN
 from ...gocompat.template import Evaluator
-from ...gocompat.template_syntax import Action, If, parse_template
+from ...gocompat.template_syntax import parse_template
+from ...gocompat.template_tree import Action, If
 from ...gocompat.template_values import Function, Operand, Scope, UndefinedVariable, as_text
 from ..text.reading import MAX_BYTES
 from ..text.yaml_reader import Position, line_starts, offset_at, parse_yaml

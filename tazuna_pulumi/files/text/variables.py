@@ -120,6 +120,9 @@ class _Vars(Scope):
         self._variables = variables
         self._public = public
 
+    def __bool__(self) -> bool:
+        return bool(self._variables.values) or not self._variables.complete
+
     def get(self, name: str) -> Operand:
         text = self._variables.values.get(Text(name))
         if text is None:
