@@ -14,6 +14,7 @@ from urllib.parse import quote as percent_encode
 from urllib.parse import quote_plus
 
 from ..core.problems import quote
+from .certificate_functions import CERTIFICATE_FUNCTIONS
 from .json_text import Number, compact_json
 from .template_collections import COLLECTION_FUNCTIONS, as_json
 from .template_comparisons import ORDERINGS
@@ -44,6 +45,7 @@ _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
 )
 _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
 _MAX_PASSWORD_BYTES = 72
+# For the functions that hash a password, which is slow by design.
 _HASH_STEPS = 4_000
 # The variant and the cost that Sprig uses.
 _BCRYPT_SETTINGS = b"$2a$10$"
@@ -209,6 +211,10 @@ FUNCTIONS: Mapping[str, Function] = {
     **ORDERINGS,
     **COLLECTION_FUNCTIONS,
     **YAML_FUNCTIONS,
+    **{
+        name: function._replace(steps=_HASH_STEPS) if name.startswith("pkcs12") else function
+        for name, function in CERTIFICATE_FUNCTIONS.items()
+    },
 }
 FUNCTION_NAMES = (*FUNCTIONS, "bcrypt", "htpasswd", "index")
 """All that a GenesisSecret's template may call. The two hashes are made anew for each key."""

@@ -24,6 +24,7 @@ from .template_values import (
     TemplateError,
     as_data,
     check_length,
+    is_text,
     plain_text,
     require_utf8,
 )
@@ -211,6 +212,7 @@ class _Reader:
     def _mapping(self, level: int) -> dict[str, Operand]:
         """As in Go, the later of two equal keys wins, also if `<<` brings it in."""
         mapping: dict[str, Operand] = {}
+        converted: set[str] = set()
         for event in self._inside():
             key, value = self._node(event, level), self._node(next(self._events), level)
             if key == "<<" and isinstance(event, yaml.ScalarEvent) and event.implicit[0]:
@@ -220,7 +222,13 @@ class _Reader:
                     self._steps.take(1 + len(merged))
                     mapping |= merged
             else:
-                mapping[_key(key)] = value
+                name = _key(key)
+                if not is_text(key):
+                    converted.add(name)
+                # Of 1 and "1", Go keeps either by chance.
+                if name in converted and name in mapping:
+                    raise _unsupported("two keys that are the same number or boolean")
+                mapping[name] = value
         return mapping
 
 
