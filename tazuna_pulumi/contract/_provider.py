@@ -59,7 +59,8 @@ class Run:
         """Raise a Failure if another provider would log in as someone else with this variable.
 
         One of the two logins would be refused, and after a few runs lock an identity that others
-        use. `setting` is the one that names another variable. Call this from a constructor.
+        use. `setting` is the one that names another variable. Call this from a constructor where
+        the login is certain: no provider has logged in by then.
         """
         if self.once((Run.claim_secret, variable), lambda: identity) != identity:
             message = f"two providers would log in as different identities with {variable}"

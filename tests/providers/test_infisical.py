@@ -167,6 +167,19 @@ def test_one_client_secret_is_never_tried_on_two_identities(repo, infisical, ask
     assert repo.data() == {"A": b"1"}
 
 
+@pytest.mark.parametrize("auth", [None, {"oidc": {"identityId": "has no token here"}}])
+def test_a_client_id_from_the_variable_counts_as_another(repo, infisical, ask, monkeypatch, auth):
+    infisical.add("prod/app", {"A": "1"})
+    repo.provider("b", "infisical", **infisical.settings, auth={"universal": {"clientId": "b"}})
+    ask({"all": True}, {"provider": "b", "all": True}, auth=auth)
+    assert '"clientSecretVariable"' in repo.errors("build")
+    # OIDC may still give a token, so the other provider has tried its own login by then.
+    assert len(infisical.api.seen) == (1 if auth else 0)
+    assert repo.warnings("check") == ""
+    monkeypatch.setenv("INFISICAL_TOKEN", infisical.new_token())
+    assert repo.data() == {"A": b"1"}
+
+
 def test_no_token_is_told_from_a_refused_one(repo, infisical, ask, monkeypatch):
     infisical.add("prod/app", {"A": "1"})
     monkeypatch.delenv("INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from devtools.servers import free_port, listens, server
 from devtools.standins.github import DEFAULT_AUDIENCE, REPOSITORY, audience_of
 from tests.support import CANARY, items, wait_until
 
@@ -177,6 +178,51 @@ def test_one_secret_id_is_never_tried_on_two_roles(repo, approle, monkeypatch):
     assert "OTHER is not set" in approle.one_error()
     monkeypatch.setenv("OTHER", approle.vault.write_data(f"{role}/secret-id")["data"]["secret_id"])
     assert len(repo.secrets()) == 2
+
+
+def test_a_role_id_from_the_variable_counts_as_another_role(repo, approle, monkeypatch):
+    def other(role_id):
+        repo.provider(
+            "other", "vault", auth={"approle": {"mount": approle.mount, "roleId": role_id}}
+        )
+
+    other("another")
+    repo.manifest("b", provider="other", secrets=[{"uri": "vault://secret/logins/p0", "all": True}])
+    assert "as different identities with VAULT_SECRET_ID" in approle.one_error()
+    assert approle.proxy.seen == []
+    assert repo.warnings("check") == ""
+    with monkeypatch.context() as patched:
+        patched.setenv("VAULT_TOKEN", "root")
+        assert len(repo.secrets()) == 2
+    other(os.environ["VAULT_ROLE_ID"].strip())
+    assert len(repo.secrets()) == 2
+
+
+def test_a_denial_behind_an_agent_is_not_called_a_missing_token(repo, logins, monkeypatch):
+    token = logins.vault.auth.token.create(policies=["logins"])["auth"]["client_token"]
+    method = {"type": "token_file", "config": {"token_file_path": str(repo.write("token", token))}}
+    port = free_port()
+    settings = {
+        "auto_auth": {"method": [method]},
+        "api_proxy": {"use_auto_auth_token": True},
+        "listener": [{"tcp": {"address": f"127.0.0.1:{port}", "tls_disable": True}}],
+    }
+    agent = ["vault", "agent", f"-config={repo.write('agent.json', json.dumps(settings))}"]
+    environment = os.environ | {"VAULT_ADDR": logins.vault.url}
+    monkeypatch.setenv("VAULT_AGENT_ADDR", f"http://127.0.0.1:{port}")
+    repo.provider("source", "vault")
+
+    def reads():
+        return listens(port) and repo.run("build").code == 0
+
+    def error_for(path):
+        repo.manifest("b", provider="source", secrets=[{"uri": f"vault://{path}", "all": True}])
+        return repo.one_error()
+
+    with server(agent, environment, repo.folder / "agent.log", reads):
+        assert 'access to the Vault secret "secret/other" is denied' in error_for("secret/other")
+        repo.remove("app")
+        assert "or else an agent adds a token whose policy denies" in error_for("closed/other")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

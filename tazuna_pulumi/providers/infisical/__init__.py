@@ -1,5 +1,6 @@
 """The `infisical` provider: the secrets in the folders of one Infisical project."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
@@ -33,8 +34,14 @@ from .references import Folder, Secrets
 # Infisical's cloud allows 120 reads a minute on its free plan.
 _WORKERS = 4
 _URI = re.compile(r"infisical://([\w-]+)((?:/[\w-]+)*)/?(?:\?secret=([^?#&]+))?", re.ASCII)
-CLIENT_SECRET = "INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET"
+TOKEN = "INFISICAL_TOKEN"
+CLIENT_ID = "INFISICAL_UNIVERSAL_AUTH_CLIENT_ID"
+_CLIENT_SECRET = "INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET"
 _UNREAD = Failure(Cause.UNAVAILABLE, "was not read")
+
+
+def variable_text(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 class OidcLogin(JobToken):
@@ -43,14 +50,29 @@ class OidcLogin(JobToken):
 
 class UniversalLogin(Model):
     instead_of: ClassVar[Mapping[str, str]] = {
-        "clientsecret": f"a file never holds a credential: remove it, and set {CLIENT_SECRET}"
+        "clientsecret": f"a file never holds a credential: remove it, and set {_CLIENT_SECRET}"
     }
-    client_id: Text = ModelField(
-        EMPTY, description="In place of INFISICAL_UNIVERSAL_AUTH_CLIENT_ID."
-    )
+    client_id: Text = ModelField(EMPTY, description=f"In place of {CLIENT_ID}.")
     client_secret_variable: VariableName = ModelField(
-        EMPTY, description=f"In place of {CLIENT_SECRET}."
+        EMPTY, description=f"In place of {_CLIENT_SECRET}."
     )
+
+    @property
+    def identity(self) -> str:
+        return self.client_id.reveal() or variable_text(CLIENT_ID)
+
+    @property
+    def variable(self) -> str:
+        return self.client_secret_variable or _CLIENT_SECRET
+
+    def credential(self) -> dict[str, str] | None:
+        secret = variable_text(self.variable)
+        if not (self.identity and secret):
+            return None
+        return {"clientId": self.identity, "clientSecret": secret}
+
+    def claim(self, run: Run) -> None:
+        run.claim_secret(self.variable, self.identity, "clientSecretVariable")
 
 
 class InfisicalAuth(Model):
@@ -58,6 +80,11 @@ class InfisicalAuth(Model):
 
     oidc: OidcLogin | None = None
     universal: UniversalLogin | None = None
+
+    @property
+    def last_resort(self) -> UniversalLogin:
+        """The universal login, which the variables alone can give."""
+        return self.universal or UniversalLogin.model_construct()
 
 
 class InfisicalConfig(Model):
@@ -103,9 +130,12 @@ class Infisical(Provider[InfisicalConfig]):
 
     def __init__(self, name: str, config: InfisicalConfig, run: Run) -> None:
         super().__init__(name, config, run)
-        if config.auth and (login := config.auth.universal) and login.client_id:
-            variable = login.client_secret_variable or CLIENT_SECRET
-            run.claim_secret(variable, login.client_id, "clientSecretVariable")
+        auth = config.auth or InfisicalAuth.model_construct()
+        login = auth.last_resort
+        # Whether OIDC has a token shows only at the login, which claims the secret if it has none.
+        may_be_unused = run.offline or auth.oidc or variable_text(TOKEN)
+        if login.client_id or (login.credential() and not may_be_unused):
+            login.claim(run)
 
     def check(self, request: Request) -> None:
         _item(request)

@@ -1,6 +1,5 @@
 """Logs in to Infisical, and lists the secrets of a folder with those that it imports."""
 
-import os
 import re
 from functools import partial
 from typing import Any
@@ -11,13 +10,11 @@ from ...contract.config import frozen, is_secure_address
 from ...contract.http import Api, Reply
 from ...contract.session import Session, Token
 from ...contract.tools import CircuitBreaker
-from . import CLIENT_SECRET, InfisicalAuth, InfisicalConfig
+from . import CLIENT_ID, TOKEN, InfisicalAuth, InfisicalConfig, variable_text
 from .references import Folder, FolderFailure, Stored
 
 _CLOUD = "https://app.infisical.com"
 _ADDRESS_VARIABLES = ("INFISICAL_API_URL", "INFISICAL_DOMAIN", "INFISICAL_URL")
-_TOKEN = "INFISICAL_TOKEN"
-_CLIENT_ID = "INFISICAL_UNIVERSAL_AUTH_CLIENT_ID"
 _HIDDEN = "<hidden-by-infisical>"
 _PROJECT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # The defaults, and the spelling of the last two, differ between releases.
@@ -72,7 +69,7 @@ class Client:
         kind, said = reply.json("error"), str(reply.json("message"))
         project = f"the Infisical project {quote(self._project)}"
         if reply.status == 401 or kind == "TokenError":
-            whose = f"in {_TOKEN}" if _variable(_TOKEN) else "that the login gave"
+            whose = f"in {TOKEN}" if variable_text(TOKEN) else "that the login gave"
             hint = "it may have expired, or be limited in its uses or to other addresses"
             return Failure(Cause.NOT_SIGNED_IN, f"Infisical refused the token {whose}", hint)
         if kind == "ProjectMembershipNotFound":
@@ -94,17 +91,16 @@ class Client:
         return self._api.unusable(reply, "a folder")
 
     def _find_token(self) -> Token:
-        if token := _variable(_TOKEN):
+        if token := variable_text(TOKEN):
             return Token(token)
-        oidc, universal = self._auth.oidc, self._auth.universal
+        oidc, universal = self._auth.oidc, self._auth.last_resort
         if oidc and (jwt := oidc.job_token(self._run)):
             return self._log_in("oidc", {"identityId": oidc.identity_id.reveal(), "jwt": jwt})
-        client_id = (universal and universal.client_id.reveal()) or _variable(_CLIENT_ID)
-        variable = (universal and universal.client_secret_variable) or CLIENT_SECRET
-        if client_id and (secret := _variable(variable)):
-            return self._log_in("universal", {"clientId": client_id, "clientSecret": secret})
-        missing = [variable] if client_id else [_CLIENT_ID, variable]
-        hint = f"set {_TOKEN}, or {' and '.join(map(str, missing))}"
+        if credential := universal.credential():
+            universal.claim(self._run)
+            return self._log_in("universal", credential)
+        missing = [universal.variable] if universal.identity else [CLIENT_ID, universal.variable]
+        hint = f"set {TOKEN}, or {' and '.join(map(str, missing))}"
         if oidc:
             hint = f"{oidc.where_it_looked()}\non your own machine, {hint}"
         raise Failure(Cause.NOT_SIGNED_IN, "there is no token for Infisical, and no login", hint)
@@ -132,14 +128,10 @@ def _is_unknown_route(reply: Reply) -> bool:
     return reply.status == 404 and str(reply.json("message")).startswith("Route ")
 
 
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
 def _address(config: InfisicalConfig) -> str:
     address = config.address.reveal()
-    if not address and (name := next(filter(_variable, _ADDRESS_VARIABLES), "")):
-        address = _variable(name)
+    if not address and (name := next(filter(variable_text, _ADDRESS_VARIABLES), "")):
+        address = variable_text(name)
         if not is_secure_address(address):
             raise Failure(Cause.INVALID, f"{name} must start with https://, as it is sent a token")
     return (address or _CLOUD).rstrip("/").removesuffix("/api")

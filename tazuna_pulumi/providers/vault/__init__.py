@@ -64,9 +64,8 @@ class Vault(Provider[VaultConfig]):
 
     def __init__(self, name: str, config: VaultConfig, run: Run) -> None:
         super().__init__(name, config, run)
-        if config.auth and (role := config.auth.approle) and role.role_id:
-            variable = role.secret_id_variable or "VAULT_SECRET_ID"
-            run.claim_secret(variable, role.role_id, "secretIdVariable")
+        if config.auth and config.auth.approle:
+            config.auth.approle.claim(config.address.reveal(), run)
 
     def check(self, request: Request) -> None:
         parse_path(request)

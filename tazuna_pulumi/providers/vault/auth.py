@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
@@ -94,6 +95,23 @@ class AppRoleLogin(Method):
 
     def _variable(self, settings: "Settings") -> str:
         return self.secret_id_variable or settings.variable("SECRET_ID")
+
+    def claim(self, address: str, run: Run) -> None:
+        """Raise if another provider would send the same secret id with another role id."""
+        from .settings import Settings
+
+        role_id, variable = self.role_id.reveal(), self.secret_id_variable or "VAULT_SECRET_ID"
+        # What is wrong with the settings is reported when the provider reads.
+        with suppress(Failure):
+            if not run.offline:
+                settings = Settings(address)
+                variable = self._variable(settings)
+                _, token = settings.token_in_variable()
+                credential = None if token else self.credential(settings, run)
+                if credential and "secret_id" in credential:
+                    role_id = credential["role_id"]
+        if role_id:
+            run.claim_secret(variable, role_id, "secretIdVariable")
 
     def credential(self, settings: "Settings", run: Run) -> Credential | None:
         from_variable = settings.text("ROLE_ID").strip()

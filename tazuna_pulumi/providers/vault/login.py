@@ -43,6 +43,9 @@ class Login:
     def send(self, request: Callable[[str], Reply]) -> Reply:
         """Call `request` with the token. Raises Failure if that is no good for any path."""
         reply = self._session.send(request)
+        # If a request works without a token of ours, an agent adds its own.
+        if reply.status == 200:
+            self._has_token = True
         if reply.status in (401, 403) and (not self._has_token or b"invalid token" in reply.body):
             raise self._rejection
         return reply
@@ -76,6 +79,7 @@ class Login:
             hint = f"{self._method.absent_hint(self._settings)}\non your own machine, {hint}"
         else:
             hint += '; in CI, set "auth" on the provider'
+        message += ", or else an agent adds a token whose policy denies the path"
         return Failure(Cause.NOT_SIGNED_IN, message, hint)
 
     def _log_in(self, method: Method, credential: Credential) -> Token:
