@@ -87,6 +87,11 @@ def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_manifest_flag(parser: argparse.ArgumentParser) -> None:
+    chosen = "read only this manifest's sources; may be repeated; default: all"
+    parser.add_argument("-m", "--manifest", action="append", metavar="NAME", help=chosen)
+
+
 def _add_cluster_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--context", help="default: the kubeconfig's current context")
     parser.add_argument("--kubeconfig", metavar="FILE", help="default: the one that kubectl uses")
@@ -160,6 +165,7 @@ def _add_inspection(commands: Any) -> None:
     text = "Fetch the values and print the Secrets, masked unless asked."
     build = _command(commands, "build", text, "build -e staging --format json")
     _add_file_flags(build)
+    _add_manifest_flag(build)
     build.add_argument(
         "--format",
         choices=["yaml", "json", "dotenv", "env-file"],
@@ -202,6 +208,5 @@ def _add_run(commands: Any) -> argparse.ArgumentParser:
     run = _command(commands, "run", text, "run --manifest app -- npm start")
     run.usage = f"{_PROGRAM} run [flags] -- COMMAND [ARGUMENT ...]"
     _add_file_flags(run)
-    chosen = "read only this manifest's sources; may be repeated; default: all"
-    run.add_argument("-m", "--manifest", action="append", metavar="NAME", help=chosen)
+    _add_manifest_flag(run)
     return run

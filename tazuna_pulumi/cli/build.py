@@ -12,7 +12,7 @@ from ..files.text.yaml_writer import Dumper
 from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolved import Resolved
 from .dotenv import dotenv_lines, env_file_lines
-from .selection import fetch_values, selected_plan
+from .selection import chosen_manifests, fetch_values, selected_plan
 from .terminal import show_problems
 
 # Not base64, so the API server refuses masked output.
@@ -24,6 +24,7 @@ def main(arguments: Namespace, report: Report) -> int:
     run, mask = Run(arguments.file_path), None if arguments.show_secrets else MASK
     plan = selected_plan(arguments, run, report)
     refuse_own_outputs(plan, report)
+    plan = chosen_manifests(plan, arguments, report)
     results = fetch_values(plan, run, report)
     if lines := _LINE_FORMATS.get(arguments.format):
         output = "".join(lines(results, mask, report))

@@ -68,7 +68,7 @@ def _assignments(
                 other, theirs = earlier[key]
                 if theirs.reveal() != value.reveal():
                     message = f"{quote(key)} has another value in the manifest {quote(other)}"
-                    report.error(at, message, "select one of them with --tags")
+                    report.error(at, message, "select one of them with --manifest")
             elif (text := value.text()) is None or "\0" in text:
                 report.error(
                     at, f"{quote(key)} is binary, which this format cannot hold", _USE_JSON

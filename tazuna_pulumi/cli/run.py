@@ -14,7 +14,7 @@ from ..core.problems import Report, quote
 from ..core.values import Value
 from ..resolve.resolved import Resolved
 from .dotenv import is_shell_name
-from .selection import fetch_values, selected_plan
+from .selection import chosen_manifests, fetch_values, selected_plan
 from .terminal import show_problems
 
 # The exit codes that shells use.
@@ -56,9 +56,7 @@ def main(arguments: Namespace, report: Report) -> int:
         return _NOT_FOUND
 
     run = Run(arguments.file_path)
-    plan = selected_plan(arguments, run, report)
-    if arguments.manifest:
-        plan = plan._replace(definitions=plan.named(arguments.manifest, "--manifest", report))
+    plan = chosen_manifests(selected_plan(arguments, run, report), arguments, report)
     variables = _variables(fetch_values(plan, run, report), report)
     report.raise_errors()
     show_problems(report)

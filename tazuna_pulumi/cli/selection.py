@@ -22,6 +22,13 @@ def selected_plan(arguments: Namespace, run: Run, report: Report) -> Plan:
     return read_plan(run, arguments.environment, arguments.tags, report, variables=variables)
 
 
+def chosen_manifests(plan: Plan, arguments: Namespace, report: Report) -> Plan:
+    """Keep the manifests that --manifest names, or all if it is not given."""
+    if not arguments.manifest:
+        return plan
+    return plan._replace(definitions=plan.named(arguments.manifest, "--manifest", report))
+
+
 def checked_plans(arguments: Namespace, report: Report) -> Iterator[tuple[str, Plan]]:
     """Yield the name and the checked plan of each selected environment. No source is read."""
     path, given = arguments.file_path, arguments.environment
@@ -41,7 +48,7 @@ def fetch_values(plan: Plan, run: Run, report: Report) -> list[Resolved]:
     for result in results:
         if result.waiting:
             message = f"the values of {quote(result.definition.name)} need a Pulumi run"
-            report.error(result.definition.at, message, "use `pulumi preview`, or other tags")
+            report.error(result.definition.at, message, "use `pulumi preview`, or --manifest")
     return results
 
 

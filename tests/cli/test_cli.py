@@ -198,3 +198,16 @@ def test_the_genesis_secret_schema_finds_a_misspelt_field(repo):
     spec = {"static": {"PORT": 5432}, "outputs": [output("a", annotations=None)]}
     assert validator.is_valid({"spec": spec})
     assert not validator.is_valid({"spec": spec | {"secrts": []}})
+
+
+def test_build_reads_only_the_sources_of_the_named_manifests(repo, op):
+    repo.values(A="1")
+    repo.manifest("plain", static={"B": "2"})
+    repo.manifest("db", provider="", secrets=[{"uri": "op://h/v/i", "items": items("A")}])
+    assert list(repo.secrets("-m", "plain", "--manifest", "app")) == [
+        "default/app",
+        "default/plain",
+    ]
+    assert repo.run("build", "-m", "plain", "--format=dotenv", "--show-secrets").out == "B=2\n"
+    assert 'did you mean "plain"?' in repo.errors("build", "-m", "plian")
+    assert op.calls() == []
