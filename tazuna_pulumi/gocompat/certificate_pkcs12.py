@@ -30,6 +30,7 @@ MAX_ROUNDS = 5_000_000
 LIBRARY_ERRORS = (
     ValueError,
     TypeError,
+    KeyError,
     UnsupportedAlgorithm,
     InternalError,
     x509.InvalidVersion,
@@ -69,8 +70,8 @@ def open_pkcs12(data: bytes, password: bytes) -> Contents:
     safes = _checked_safes(data)
     # The library's own warnings are about forms that it may stop reading.
     warnings.filterwarnings("ignore", module=re.escape(__name__))
-    # The library stops at a password with a zero byte, and no such file exists.
     with suppress(*LIBRARY_ERRORS):
+        # The library cannot take a password with a zero byte.
         if b"\0" not in password:
             key, own, others = pkcs12.load_key_and_certificates(data, password)
             if own and others:
@@ -91,9 +92,15 @@ def check_rounds(rounds: int) -> None:
 
 
 def pkcs8(key: PrivateKeyTypes) -> bytes:
-    """Write a key as Go does, so that the bytes do not depend on the form that it came in."""
+    """Write a key as Go does, so that the bytes do not depend on the form that it came in.
+
+    Raises Unreadable.
+    """
     if isinstance(key, ec.EllipticCurvePrivateKey):
-        key = key.private_numbers().private_key()
+        try:
+            key = key.private_numbers().private_key()
+        except ValueError:
+            raise Unreadable("holds a private key that is damaged") from None
     return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
 

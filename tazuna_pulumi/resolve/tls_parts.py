@@ -32,6 +32,7 @@ from ..gocompat.certificate_pkcs12 import (
 _T = TypeVar("_T")
 
 _KEY_TYPES = (b"PRIVATE KEY", b"RSA PRIVATE KEY", b"EC PRIVATE KEY")
+_PEM_CIPHERS = (b"AES-128-CBC,", b"AES-256-CBC,", b"DES-EDE3-CBC,")
 _LOCKED_KEY_TYPE = b"ENCRYPTED PRIVATE KEY"
 # Tools write these beside keys and certificates, and neither tls.crt nor tls.key needs them.
 _UNUSED_TYPE = re.compile(rb".*(?:PARAMETERS|CERTIFICATE REQUEST|PUBLIC KEY|CRL)")
@@ -105,7 +106,10 @@ def _binary_parts(data: bytes, password: bytes) -> list[Part]:
 def _pem_key(block: Block, password: bytes) -> PrivateKey:
     # Nothing is signed with it, and validating an RSA key takes up to half a second.
     load = partial(load_pem_private_key, unsafe_skip_rsa_key_validation=True)
-    if b"DEK-Info" in block.headers:
+    if cipher := block.headers.get(b"DEK-Info"):
+        if not cipher.startswith(_PEM_CIPHERS):
+            hint = "convert it with `openssl pkcs8 -topk8`"
+            raise Unreadable("has a key that is encrypted with an unsupported cipher", hint)
         return _rewritten(_unlocked(partial(load, block.encode()), password))
     pem = Block(block.type, block.data).encode()
     return PrivateKey(load(pem, None).public_key(), Value(pem), rewritten=False)

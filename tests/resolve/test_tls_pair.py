@@ -178,6 +178,7 @@ REFUSED = {
     "an SSH key": (CHAIN + block(b"OPENSSH PRIVATE KEY"), "type that TLS servers do not read"),
     "locked PKCS#12": (LOCKED_PFX, 'give it one with "passwordKey"'),
     "a locked key": (LEAF.key_pem(lock=LOCK) + CHAIN, 'give it one with "passwordKey"'),
+    "a rare cipher": (LEAF.key_pem(OLD_FORM, LOCK).replace(b"-256-", b"-192-"), "unsupported"),
     "many": (MIXED + ROOT.pem * 97, "limit of 100 certificates and keys"),
     "large": (MIXED + b"\n" * 2**20, "limit of 1 MiB"),
 }
