@@ -27,7 +27,7 @@ def _table(manifests: Sequence[Definition], environment: str) -> str:
     rows = [("MANIFEST", "PROVIDERS", "SECRETS")]
     for manifest in manifests[:_MAX_ROWS]:
         providers = ", ".join(map(unquoted, _providers([manifest])))
-        secrets = ", ".join(target.id for target in manifest.targets)
+        secrets = ", ".join(t.id + (" (merge)" if t.merge else "") for t in manifest.targets)
         rows.append((unquoted(manifest.name), providers or "-", secrets or "-"))
     lines = table(rows)
     if len(manifests) > _MAX_ROWS:

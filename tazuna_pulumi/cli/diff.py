@@ -4,6 +4,7 @@ import base64
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import partial
 from typing import NamedTuple
 
 from ..contract import Run
@@ -12,11 +13,19 @@ from ..core.problems import NOWHERE, ProblemError, Report, count, listing, quote
 from ..core.values import UNKNOWN
 from ..core.workloads import User
 from ..kube.client import SecretsApi, read_secrets
+from ..kube.namespaces import list_namespaces
 from ..kube.workloads import WorkloadsApi
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
+from ..resolve.namespaces import expand, matching
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
-from ..safety.compare import data_differences, describe_live, owner_mark
+from ..safety.compare import (
+    data_differences,
+    describe_live,
+    merge_marks,
+    merged_by_others,
+    owner_mark,
+)
 from ..safety.context import check_context
 from .selection import connect, selected_plan
 from .terminal import show_problems, show_progress
@@ -39,10 +48,12 @@ def main(arguments: Namespace, report: Report) -> int:
     # These types answer "later", as in a program, and the answer is never waited for.
     run.supplied = {"pulumi": UNKNOWN, "generated": lambda *_: UNKNOWN}
     plan = selected_plan(arguments, run, report)
-    refuse_own_outputs(plan, report)
     api = SecretsApi(connection := connect(arguments))
     check_context(plan.guard, connection.context)
     refuse_other_cluster(plan, connection)
+    if plan.has_selector:
+        plan = expand(plan, partial(matching, list_namespaces(api.transport)))
+    refuse_own_outputs(plan, report)
     with Resolution(plan, run, report) as resolution:
         with report.collecting():
             wanted = [t.id for each in plan.definitions for t in each.targets]
@@ -74,7 +85,8 @@ def main(arguments: Namespace, report: Report) -> int:
 
 
 def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) -> Iterator[_Finding]:
-    usual = _usual_mark(live)
+    whole = (t.id for each in results for t in each.definition.targets if not t.merge)
+    usual = _usual_mark({secret: live[secret] for secret in whole})
     for result in results:
         entries = result.definition.entries
         optional = {item.map_to for e in entries for item in e.items.values() if item.optional}
@@ -83,7 +95,7 @@ def _findings(results: Sequence[Resolved], live: Mapping[str, Object | None]) ->
                 yield _Finding(desired.id, "missing", keys=list(desired.data))
                 continue
             differences = list(_differences(desired, found, optional))
-            notes = list(_notes(found, usual))
+            notes = [*_ownership_notes(desired, found, usual), *_expiry_notes(desired, found)]
             state = "different" if differences else "equal"
             keys = _differing_keys(desired, found, optional)
             yield _Finding(desired.id, state, differences, _unknown(desired), notes, keys)
@@ -95,7 +107,7 @@ def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> It
     lacking = {k: "" for k, v in desired.data.items() if v is UNKNOWN and k not in live_data}
     expected = {**desired.data, **{k: v for k, v in lacking.items() if k not in optional}}
     yield from data_differences(desired._replace(data=expected), live)
-    if desired.complete and (extra := [key for key in live_data if key not in desired.data]):
+    if extra := _extra_keys(desired, live):
         yield f"keys only in the cluster: {listing(extra)}"
     for kind in METADATA_MAPS:
         ours, theirs = metadata.get(kind, {}), live["metadata"].get(kind, {})
@@ -105,9 +117,17 @@ def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> It
         yield "it is being deleted"
 
 
+def _extra_keys(desired: DesiredSecret, live: Object) -> list[str]:
+    """List the live keys that the files lack, but for those that are plainly someone else's."""
+    keys = set(live.get("data", ())) if desired.complete else set()
+    if desired.target.merge:
+        keys &= {key for mark in merge_marks(live).values() for key in mark["keys"]}
+    return sorted(keys - desired.data.keys() - merged_by_others(desired, live))
+
+
 def _differing_keys(desired: DesiredSecret, live: Object, optional: Set[str]) -> list[str]:
     live_data = live.get("data", {})
-    differing = [key for key in live_data if desired.complete and key not in desired.data]
+    differing = _extra_keys(desired, live)
     for key, value in desired.data.items():
         is_lacking = key not in live_data and key not in optional
         if is_lacking if value is UNKNOWN else live_data.get(key) != value:
@@ -149,7 +169,12 @@ def _usual_mark(live: Mapping[str, Object | None]) -> str | None:
     return leaders[0][0] if leaders and not tied else None
 
 
-def _notes(live: Object, usual_mark: str | None) -> Iterator[str]:
+def _ownership_notes(desired: DesiredSecret, live: Object, usual_mark: str | None) -> Iterator[str]:
+    if desired.target.merge:
+        marked = {key for mark in merge_marks(live).values() for key in mark["keys"]}
+        if unmarked := sorted((desired.data.keys() - marked) & live.get("data", {}).keys()):
+            yield f"no stack has marked {listing(unmarked)} as merged by it"
+        return
     described = describe_live(live)
     if owners := described.get("owners"):
         yield f"it is owned by {listing(owners)}, and would be deleted with its owner"
@@ -157,7 +182,12 @@ def _notes(live: Object, usual_mark: str | None) -> Iterator[str]:
         yield "it has no owner mark, so no stack has adopted it, or it has lost the mark"
     elif mark != usual_mark:
         yield f"its owner mark, {quote(mark)}, is not that of the other Secrets"
+
+
+def _expiry_notes(desired: DesiredSecret, live: Object) -> Iterator[str]:
     for key, text in live.get("data", {}).items():
+        if desired.target.merge and key not in desired.data:
+            continue
         if b"-----BEGIN CERTIFICATE-----" in (data := base64.b64decode(text)):
             from ..resolve.tls import expiry
 

@@ -4,15 +4,20 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, count, listing, quote
+from ..resolve.namespaces import expand, matching
 from ..resolve.origins import ANY, origins
 from ..safety.context import check_context
 from .selection import checked_plans, connect
 from .terminal import show_problems, table
+
+if TYPE_CHECKING:
+    from ..kube.workloads import WorkloadsApi
 
 
 class _Row(NamedTuple):
@@ -44,6 +49,11 @@ def main(arguments: Namespace, report: Report) -> int:
         message = f"--live asks one cluster, and the file declares {listing(dict(plans))}"
         report.error(NOWHERE, message, "choose one of them with -e")
     report.raise_errors()
+    api = None
+    if arguments.live:
+        ((environment, plan),) = plans
+        plan, api = _in_the_cluster(arguments, plan)
+        plans = [(environment, plan)]
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
     rows = [row for row in every if row.uses(arguments.uses)]
     if arguments.uses and not rows:
@@ -54,7 +64,7 @@ def main(arguments: Namespace, report: Report) -> int:
                 "them, so search for the item or its provider too"
             )
         report.notice(NOWHERE, message)
-    used_by = _used_by(arguments, plans[0][1], rows, report) if arguments.live else None
+    used_by = _used_by(api, plans[0][1], rows, report) if api else None
     show_problems(report)
     if arguments.format == "json":
         found = [row._asdict() | ({"usedBy": used_by[row]} if used_by else {}) for row in rows]
@@ -74,17 +84,25 @@ def _rows(environment: str, plan: Plan) -> Iterator[_Row]:
                 yield _Row(*map(str, (environment, definition.name, *secret, key, *origin)))
 
 
-def _used_by(
-    arguments: Namespace, plan: Plan, rows: Sequence[_Row], report: Report
-) -> dict[_Row, list[str]]:
+def _in_the_cluster(arguments: Namespace, plan: Plan) -> tuple[Plan, "WorkloadsApi"]:
+    """Connect, and return the plan with the namespaces that its selectors match."""
+    from ..kube.namespaces import list_namespaces
     from ..kube.transport import Transport
     from ..kube.workloads import WorkloadsApi
 
     connection = connect(arguments)
     check_context(plan.guard, connection.context)
+    transport = Transport(connection)
+    if plan.has_selector:
+        plan = expand(plan, partial(matching, list_namespaces(transport)))
+    return plan, WorkloadsApi(transport)
+
+
+def _used_by(
+    api: "WorkloadsApi", plan: Plan, rows: Sequence[_Row], report: Report
+) -> dict[_Row, list[str]]:
     shown = {row.secret for row in rows}
     targets = (t for each in plan.definitions for t in each.targets if t.id in shown)
-    api = WorkloadsApi(Transport(connection))
     users = api.users_of(targets, report)
     unexamined = {namespace for namespace, _ in api.forbidden}
 

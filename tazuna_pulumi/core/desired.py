@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from .annotations import OWNER_ANNOTATION, SERIALS_ANNOTATION
 from .problems import Location
+from .selectors import Selector
 from .tree import EMPTY, Text
 from .values import UNKNOWN, Unknown
 
@@ -17,6 +18,16 @@ Restart = bool | tuple[str, ...]
 """Whether to restart the workloads that would keep an old value, or else exactly which ones."""
 
 METADATA_MAPS = ("labels", "annotations")
+REQUIRED_KEYS = {
+    "kubernetes.io/tls": [["tls.crt"], ["tls.key"]],
+    "kubernetes.io/basic-auth": [["username", "password"]],
+    "kubernetes.io/ssh-auth": [["ssh-privatekey"]],
+    "kubernetes.io/dockercfg": [[".dockercfg"]],
+    "kubernetes.io/dockerconfigjson": [[".dockerconfigjson"]],
+}
+"""For each built-in type, groups of keys. The Secret needs one key from every group."""
+# No server knows this kind. Applied as a Secret, such a body would drop the owner's keys.
+_PATCH_KIND = "SecretPatch"
 
 
 class Target(NamedTuple):
@@ -32,6 +43,10 @@ class Target(NamedTuple):
     """The kubeconfig context that the files name for it, if any."""
     restart: Restart | None = None
     """None leaves that to the component."""
+    merge: bool = False
+    """Only its keys are ours, and someone else has the Secret. It then has no type or metadata."""
+    selector: Selector | None = None
+    """Set while it stands for one Secret in each namespace that matches."""
 
     @property
     def id(self) -> str:
@@ -43,7 +58,8 @@ class Target(NamedTuple):
         annotations = dict(metadata.get("annotations", {}))
         annotations.pop(OWNER_ANNOTATION, None)
         return self._replace(
-            type=body["type"],
+            merge=is_merge(body),
+            type=body.get("type", ""),
             labels=_as_texts(metadata.get("labels", {})),
             annotations=_as_texts(annotations),
         )
@@ -79,10 +95,12 @@ class DesiredSecret(NamedTuple):
     def body(self, owner: str | Unknown | None = None) -> Object:
         """Build the Kubernetes object, with the owner mark if `owner` is given."""
         target = self.target
+        if target.merge:
+            return merge_body(target.namespace.reveal(), target.name.reveal(), self.data)
         annotations: Object = _as_plain(target.annotations)
         if owner is not None:
             annotations[OWNER_ANNOTATION] = owner
-        if serials := self._serials_annotation():
+        if serials := self.serials_as_json():
             annotations[SERIALS_ANNOTATION] = serials
         metadata = {
             "namespace": target.namespace.reveal(),
@@ -98,12 +116,22 @@ class DesiredSecret(NamedTuple):
             "data": dict(self.data),
         }
 
-    def _serials_annotation(self) -> str | Unknown | None:
+    def serials_as_json(self) -> str | Unknown | None:
         if self.serials is UNKNOWN:
             return UNKNOWN
         # A value that has no serial number yet must not change the Secrets that have it.
         counted = {name: serial for name, serial in sorted(self.serials.items()) if serial}
         return json.dumps(counted) if counted else None
+
+
+def merge_body(namespace: str, name: str, data: Mapping[str, object]) -> Object:
+    """Spell the keys that go into someone else's Secret."""
+    metadata = {"namespace": namespace, "name": name}
+    return {"apiVersion": "v1", "kind": _PATCH_KIND, "metadata": metadata, "data": dict(data)}
+
+
+def is_merge(body: Object) -> bool:
+    return body.get("kind") == _PATCH_KIND
 
 
 def without_empty(fields: Object) -> Object:

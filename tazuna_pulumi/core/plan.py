@@ -101,6 +101,10 @@ class Definition(NamedTuple):
     def __repr__(self) -> str:
         return f"Definition({self.name!r})"
 
+    @property
+    def has_selector(self) -> bool:
+        return any(target.selector for target in self.targets)
+
     def field_mappings(self) -> list[FieldMapping]:
         """List the mappings of the fields that the entries name."""
         mappings = (each for entry in self.entries for each in (*entry.items.values(), entry.whole))
@@ -126,6 +130,10 @@ class Plan(NamedTuple):
     """False when definitions may be missing: a file was broken, or a source was not read."""
     providers: tuple[Declaration, ...] = ()
     """All valid providers, including those that no definition uses."""
+
+    @property
+    def has_selector(self) -> bool:
+        return any(each.has_selector for each in self.definitions)
 
     def named(self, names: Collection[str], by: str, report: Report) -> tuple[Definition, ...]:
         """Return the definitions with these names, which the argument `by` gives."""

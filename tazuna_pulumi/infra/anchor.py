@@ -20,8 +20,17 @@ from ..safety.rules import decide, shape
 from . import sdk
 from .own_resources import OwnProvider, OwnResource, Props
 
-ACCEPTED: set[str] = set()
-"""The owner ids whose update `check` has accepted in this run, for the delete guard to read."""
+Settings = tuple[str | None, str | None, str | None]
+"""The Kubernetes plugin's kubeconfig, context and cluster."""
+
+
+class Accepted(NamedTuple):
+    desired: Desired
+    route: Settings
+
+
+ACCEPTED: dict[str, Accepted] = {}
+"""By owner id, the updates that `check` has accepted in this run, for the deletes that follow."""
 _REFRESHED: set[str] = set()
 """The owner ids whose anchor the engine has refreshed in this run, as under `up --refresh`."""
 
@@ -31,8 +40,8 @@ class Intent(TypedDict):
 
     facts: Facts
     """What the program has observed. The anchor's own inputs take precedence over it."""
-    route: tuple[str | None, str | None, str | None] | None
-    """The plugin's kubeconfig, context and cluster, if its environment has a say in them."""
+    route: Settings | None
+    """None if the run has no cluster."""
     receipt: str
     """The file that `check` writes its Receipt to. Nothing else tells the program that it ran."""
 
@@ -76,7 +85,8 @@ class AnchorProvider(OwnProvider):
         if not refusals:
             Path(intent["receipt"]).write_text(json.dumps(receipt))
         if not (refusals or preview):
-            ACCEPTED.add(remembered.get("owner") or "")
+            route = intent["route"] or (None, None, None)
+            ACCEPTED[remembered.get("owner") or ""] = Accepted(desired, route)
 
         cluster = desired if desired["server"] else remembered
         stored = {
@@ -144,8 +154,9 @@ class Anchor(OwnResource, module="tazuna", name="Anchor"):
         # Retaining it lets `destroy` work without this library installed.
         own = pulumi.ResourceOptions(retain_on_delete=True, additional_secret_outputs=["key"])
         inputs = {
-            # It is JSON, which the SDK passes on far faster than thousands of fields.
-            "intent": intent,
+            # It is JSON, which the SDK passes on far faster than thousands of fields. It may hold
+            # a kubeconfig's credentials.
+            "intent": pulumi.Output.secret(intent),
             # It becomes the owner id unless the state has one.
             "owner": sdk.unknown() if preview else secrets.token_hex(16),
             "notes": sdk.unknown() if preview else "",

@@ -10,6 +10,7 @@ import pulumi
 from ..core.arguments import ARGUMENTS, Arguments, Spelling, require_names
 from .diagnostics import as_run_error, failing_the_update
 from .gates import constructor_returns, start
+from .kubernetes_provider import KubernetesProvider
 from .mode import current_mode
 from .outputs import Outputs
 from .stack_config import read_settings
@@ -22,6 +23,7 @@ from .steps.observe import connect, observe
 from .steps.release import release_values
 from .steps.restart import note_values_in_use, reach_workloads
 from .steps.run import ComponentRun
+from .steps.select import select_namespaces
 from .steps.write import claim_secrets, write_secrets
 
 if TYPE_CHECKING:
@@ -98,7 +100,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         with failing_the_update(mode, run.late_values.raise_errors):
             start(self._run_steps(run))
         self.secrets = {secret: each.resource for secret, each in self._children.secrets.items()}
-        """The Secret resources, by "<namespace>/<name>"."""
+        """By "<namespace>/<name>", each Secret's resource, or with `merge` that of our keys."""
         self._outputs = outputs = Outputs(name, self._children, mode)
         self.values, self.names, self.revisions = outputs.values, outputs.names, outputs.revisions
 
@@ -109,10 +111,12 @@ class TazunaSecrets(pulumi.ComponentResource):
             plan = read_files(run)
             results, generation = fetch_values(run, plan)
             super().__init__(COMPONENT_TYPE, run.names.present, None, run.options)
+            kubernetes = KubernetesProvider(self, run.arguments)
+            results = select_namespaces(run, plan, kubernetes, results)
             manifests = desired_manifests(run, results)
 
             # 2. Declare the resources. Each waits at a gate, so the engine gets none of them yet.
-            self._children = children = Children(run, manifests, generation)
+            self._children = children = Children(run, manifests, generation, kubernetes)
             await constructor_returns()
 
             # 3. Find the cluster, and read the live Secrets and, in an update, the stack's state.
@@ -127,7 +131,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 # 5. Hand the values to Pulumi, and note the old ones that pods may hold. Each
                 # Secret still waits at a second gate.
                 values_differ = await release_values(run, children, verdict)
-                before = await note_values_in_use(run, verdict, values_differ)
+                before = await note_values_in_use(run, children, verdict, values_differ)
 
                 # 6. Adopt or move Secrets, if the rules said so. These are the first writes.
                 await claim_secrets(run, children, verdict)

@@ -7,7 +7,6 @@ path, and holds the fields of `Guarded`.
 """
 
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
@@ -17,13 +16,12 @@ import pulumi
 from pulumi import dynamic
 
 from ..core.arguments import Spelling
-from ..kube.kubeconfig import find_connection, is_path
-from ..safety.facts import Desired, Facts, Live, Remembered
+from ..kube.kubeconfig import find_connection
+from ..safety.facts import Desired, Facts, Live, Remembered, former_cluster
 from ..safety.ownership import stored_secret
-from ..safety.rules import former_cluster
 from .anchor import ACCEPTED, find_refusals
 from .gates import Gate
-from .own_resources import OwnProvider, OwnResource, Props
+from .own_resources import OwnProvider, OwnResource, Props, hide_credentials, refuse
 
 _WAY_OUT = (
     "nothing was deleted. To delete without this check, first take the DeleteGuard out of the "
@@ -48,10 +46,6 @@ class Guarded(TypedDict, total=False):
     spelling: Spelling
 
 
-class DeleteRefused(Exception):
-    __module__ = "builtins"  # Pulumi prints the qualified name.
-
-
 class GuardProvider(OwnProvider):
     def create(self, props: Props) -> dynamic.CreateResult:
         return dynamic.CreateResult("guard", _guarded(props))
@@ -73,8 +67,7 @@ class GuardProvider(OwnProvider):
     def delete(self, _id: str, _props: Props) -> None:
         # If the component is still there, the guard was turned off, and the anchor has checked.
         if _props["owner"] not in ACCEPTED and (refusals := _refusals(cast(Guarded, _props))):
-            sys.tracebacklimit = 0
-            raise DeleteRefused("\n".join([*refusals, _WAY_OUT]))
+            refuse("\n".join([*refusals, _WAY_OUT]))
 
 
 class DeleteGuard(OwnResource, module="tazuna", name="DeleteGuard"):
@@ -95,9 +88,7 @@ class DeleteGuard(OwnResource, module="tazuna", name="DeleteGuard"):
 
 
 def _input(field: str, guarded: Mapping[str, Any]) -> Any:
-    value = guarded.get(field)
-    holds_credentials = field == "kubeconfig" and value and not is_path(value)
-    return pulumi.Output.secret(value) if holds_credentials else value
+    return hide_credentials({field: guarded.get(field)}).get(field)
 
 
 def _guarded(props: Mapping[str, Any]) -> dict[str, Any]:

@@ -227,7 +227,7 @@ def _newer(
     for field, secret, key in places:
         name, found = field.removesuffix(PREVIOUS), live[secret]
         if found and key in found.get("data", {}):
-            serial = live_serials(found).get(name, 0)
+            serial = live_serials(found, key).get(name, 0)
             if serial > stored.get(name, -1):
                 value = _LiveValue(found["data"][key], serial)
                 holders.setdefault(field, {}).setdefault(value, secret)

@@ -41,13 +41,13 @@ class Route(NamedTuple):
             return Connection(self.known_context, None, "the kubeconfig is not known yet")
         return find_connection(kubeconfig, context, cluster)
 
-    def in_environment(self) -> tuple[str | None, str | None, str | None] | None:
-        """Return the settings if where they lead depends on a process's variables or folder."""
-        kubeconfig, context, cluster = self
-        if kubeconfig is UNKNOWN or context is UNKNOWN or cluster is UNKNOWN:
-            return None
-        fixed = kubeconfig and (not is_path(kubeconfig) or os.path.isabs(kubeconfig))
-        return None if fixed else (kubeconfig, context, cluster)
+    @property
+    def depends_on_environment(self) -> bool:
+        """Tell whether a process's variables or folder have a say in where it leads."""
+        kubeconfig = self.kubeconfig
+        if kubeconfig is UNKNOWN:
+            return False
+        return not kubeconfig or (is_path(kubeconfig) and not os.path.isabs(kubeconfig))
 
 
 class Mode:

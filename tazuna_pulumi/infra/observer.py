@@ -1,13 +1,20 @@
 """Reads the live Secrets, and describes them to the rules."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from ..core.desired import DesiredSecret, Object
+from ..core.desired import DesiredSecret, Object, is_merge
 from ..core.problems import ProblemError
 from ..kube.client import WORKERS, Forbidden, SecretsApi, by_namespace
 from ..net.threads import parallel_map
-from ..safety.compare import compare, describe_live, live_keys, owner_mark, will_be_written
+from ..safety.compare import (
+    compare,
+    compare_merged,
+    describe_live,
+    live_keys,
+    owner_mark,
+    will_be_written,
+)
 from ..safety.facts import Desired, Live, LiveSecret, Obstacle
 from ..safety.patches import keep_foreign_fields
 
@@ -34,7 +41,9 @@ class Observer:
 
         def needs_data(secret: str, live: Object) -> bool:
             desired, deployed = self.desired.get(secret), self.deployed.get(secret)
-            if run["moving"] or desired is None:
+            if desired is None:
+                return not is_merge(deployed or {})
+            if run["moving"] or desired.target.merge:
                 return True
             if deployed is not None and deployed.get("type") != desired.target.type:
                 return True
@@ -57,11 +66,18 @@ class Observer:
             secret: self._describe(secret, live, in_full=secret in whole) if live else None
             for secret, live in self.found.items()
         }
-        return Live(secrets=secrets, forbidden=self._forbidden, missingNamespaces=missing)
+        observed = Live(secrets=secrets, forbidden=self._forbidden, missingNamespaces=missing)
+        merges = (s for s, each in self.desired.items() if each.target.merge and s in self.found)
+        if absent := [secret for secret in merges if not _is_there(self.found[secret])]:
+            observed["missingSecrets"] = absent
+        return observed
 
-    def still_lacks(self, namespaces: Collection[str]) -> bool:
+    def still_lacks(self, live: Live) -> bool:
+        """Tell whether any of the missing namespaces, or Secrets to merge into, is missing yet."""
+        namespaces = map(self.api.namespace_takes_secrets, live.get("missingNamespaces", ()))
+        secrets = (self.api.read(each, data=False) for each in live.get("missingSecrets", ()))
         with suppress(Forbidden, ProblemError):
-            return not all(map(self.api.namespace_takes_secrets, namespaces))
+            return not (all(namespaces) and all(map(_is_there, secrets)))
         return False
 
     def _will_be_written(self, secret: str) -> bool | None:
@@ -72,10 +88,19 @@ class Observer:
 
         def is_missing(group: tuple[str, list[str]]) -> bool:
             namespace, secrets = group
-            changed = [s for s in secrets if self.found[s] and self._will_be_written(s)]
+            merges = {secret for secret in secrets if self.desired[secret].target.merge}
+            changed = [
+                secret
+                for secret in secrets
+                if self.found[secret]
+                and (
+                    self._will_be_written(secret)
+                    or (secret in merges and secret not in self.deployed)
+                )
+            ]
             if try_writes and changed and not self.api.may_patch(changed[0]):
                 self._forbidden[changed[0]] = "patch"
-            absent = [secret for secret in secrets if self.found[secret] is None]
+            absent = [s for s in secrets if self.found[s] is None and s not in merges]
             try:
                 return bool(absent) and not self.api.namespace_takes_secrets(namespace)
             except Forbidden:
@@ -90,9 +115,16 @@ class Observer:
         described = describe_live(live)
         if in_full:
             described["keys"] = live_keys(live)
-        if desired := self.desired.get(secret):
+        desired = self.desired.get(secret)
+        if desired and desired.target.merge:
+            described.update(compare_merged(desired, self.deployed.get(secret), live))
+        elif desired:
             if keep_foreign_fields(desired, self.deployed.get(secret), live):
                 described["foreignFieldsAtRisk"] = True
             if in_full:
                 described.update(compare(desired, live))
         return described
+
+
+def _is_there(live: Object | None) -> bool:
+    return live is not None and "deletionTimestamp" not in live["metadata"]

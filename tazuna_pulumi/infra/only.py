@@ -54,7 +54,10 @@ def keep_the_rest(
 
 def _refuse_replacements(definition: Definition, last: LastUpdate, report: Report) -> None:
     for target in definition.targets:
-        if last.deployed.get(target.id, {}).get("type", target.type) != target.type:
+        if (
+            not target.merge
+            and last.deployed.get(target.id, {}).get("type", target.type) != target.type
+        ):
             message = (
                 f'with "only", nothing is deleted, but a new type would replace {quote(target.id)}'
             )

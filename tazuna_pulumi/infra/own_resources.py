@@ -1,14 +1,17 @@
-"""The base of the anchor, the delete guard and generated values, which this library implements.
+"""The base of the resources that this library implements itself, such as the anchor.
 
 They are dynamic resources in a Python program, and resources of the package in any other.
 Part of the stored format, as both kinds of type are in URNs.
 """
 
-from typing import Any
+import sys
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
 import pulumi
 from pulumi import dynamic
 
+from ..kube.kubeconfig import is_path
 from .names import Names
 from .serving import Serving
 
@@ -23,6 +26,24 @@ def dynamic_type(kind: str) -> str:
 
 def served_type(kind: str) -> str:
     return f"{PACKAGE}:index:{kind}"
+
+
+class Refused(Exception):
+    __module__ = "builtins"  # Pulumi prints the qualified name.
+
+
+def refuse(message: str) -> NoReturn:
+    """Fail a provider's call with this message, and without a traceback."""
+    sys.tracebacklimit = 0
+    raise Refused(message) from None
+
+
+def hide_credentials(settings: Mapping[str, Any]) -> Props:
+    """Leave out the settings that are None, and mark a kubeconfig's text as a secret."""
+    shown = {name: value for name, value in settings.items() if value is not None}
+    if (kubeconfig := shown.get("kubeconfig")) and not is_path(kubeconfig):
+        shown["kubeconfig"] = pulumi.Output.secret(kubeconfig)
+    return shown
 
 
 class OwnProvider(dynamic.ResourceProvider):

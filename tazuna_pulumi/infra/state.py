@@ -10,17 +10,21 @@ from typing import Any, NamedTuple
 import pulumi
 
 from ..core.annotations import OWNER_ANNOTATION
-from ..core.desired import Object
+from ..core.desired import Object, is_merge, merge_body
 from ..core.workloads import KINDS
 from ..safety.facts import Remembered, StoredSecret
 from . import sdk
+from .merged_keys import merged_data
 from .names import Names
 from .own_resources import dynamic_type, served_type
 
 COMPONENT_TYPE = "tazuna:index:Secrets"
+FORGOTTEN = "forgotten"
+"""Ends the name of a Secret that the state has as retained, and that the next update drops."""
 _ANCHOR = dynamic_type("Anchor")
 _SECRET = "kubernetes:core/v1:Secret"
 _VALUE = dynamic_type("GeneratedValue")
+_MERGED = dynamic_type("MergedKeys")
 _GUARD = dynamic_type("DeleteGuard")
 _PROVIDER = "pulumi:providers:kubernetes"
 _STACK = "pulumi:pulumi:Stack"
@@ -34,6 +38,7 @@ OUTPUTS = {
     _VALUE: ("madeFor", "kept"),
     _ANCHOR: ("owner", "cluster", "key"),
     _GUARD: ("uids",),
+    _MERGED: ("secret", "owner", "values", "metadata.uid"),
     _PROVIDER: ("clusterIdentifier", "kubeconfig", "context", "cluster"),
     _SECRET: ("metadata.namespace", "metadata.name", "metadata.uid", _MARK, "__inputs"),
     _RELEASE: ("status.namespace", "status.name"),
@@ -41,7 +46,8 @@ OUTPUTS = {
 }
 """The outputs that `read_history` needs, by resource type."""
 _SERVED = {
-    served_type(kind): dynamic_type(kind) for kind in ("Anchor", "DeleteGuard", "GeneratedValue")
+    served_type(kind): dynamic_type(kind)
+    for kind in ("Anchor", "DeleteGuard", "GeneratedValue", "MergedKeys")
 }
 
 
@@ -143,13 +149,19 @@ def read_history(
     anchor, guard = stored.get(child_urn(_ANCHOR)), stored.get(child_urn(_GUARD))
     guarded_uids = json.loads(guard["uids"] or "{}") if guard else {}
     secrets, deployed = [], {}
-    for urn in (urn for urn in stored if f"{_SECRET}::" in urn):
-        secret = _read_secret(urn, stored, guarded_uids, cluster)
+    # A failed update can leave both resources for one Secret. The whole one is read last, and wins.
+    merged = [urn for urn in stored if _below(_MERGED) in urn]
+    whole = [urn for urn in stored if f"{_SECRET}::" in urn and not _is_forgotten(urn, stored[urn])]
+    for urn in (*merged, *whole):
+        if _below(_MERGED) in urn:
+            secret, body = _read_merged(urn, stored, cluster)
+        else:
+            secret, body = _read_secret(urn, stored, guarded_uids, cluster), stored[urn]["__inputs"]
         secret["urn"] = urn_in_state[urn]
         secrets.append(secret)
         # A component that is not in the state may have an alias that only the engine sees.
         if secret["owner"] == anchor["owner"] if anchor else secret["cluster"] == cluster:
-            deployed[secret["secret"]] = stored[urn]["__inputs"]
+            deployed[secret["secret"]] = body
 
     all_values = {urn: outputs for urn, outputs in stored.items() if _below(_VALUE) in urn}
     prefix = child_urn(_VALUE) + "/"
@@ -184,11 +196,57 @@ def read_history(
     )
 
 
+def narrowed(history: History, merged: Mapping[str, Collection[str]]) -> History:
+    """Keep only these keys of each Secret that the state has whole, and that now has `merge`.
+
+    Its other keys stay in the cluster, and are no longer ours.
+    """
+    deployed = dict(history.deployed)
+    whole = {s for s in merged if s in deployed and not is_merge(deployed[s])}
+    for secret in whole:
+        data = deployed[secret].get("data") or {}
+        kept = {key: data[key] for key in merged[secret] if key in data}
+        deployed[secret] = deployed[secret] | {"data": kept}
+    remembered = history.remembered.copy()
+    if stored_secrets := remembered.get("storedSecrets"):
+        remembered["storedSecrets"] = [
+            each | {"keys": list(deployed[each["secret"]]["data"])}
+            if each["secret"] in whole and each["owner"] == remembered.get("owner")
+            else each
+            for each in stored_secrets
+        ]
+    return history._replace(remembered=remembered, deployed=deployed)
+
+
 def _workloads(stored: sdk.Outputs) -> Iterator[str]:
     for urn, outputs in stored.items():
         kind = urn.split("::")[2].rpartition("$")[2]
         if kind in (*_WORKLOADS, _RELEASE):
             yield "/".join(str(outputs[path]) for path in OUTPUTS[kind])
+
+
+def _is_forgotten(urn: str, outputs: Mapping[str, Any]) -> bool:
+    secret = f"{outputs['metadata.namespace']}/{outputs['metadata.name']}"
+    return _below(_SECRET) in urn and urn.endswith(f"/{secret}/{FORGOTTEN}")
+
+
+def _read_merged(urn: str, stored: sdk.Outputs, cluster: str | None) -> tuple[StoredSecret, Object]:
+    outputs = stored[urn]
+    secret, uid, data = outputs["secret"], outputs["metadata.uid"], merged_data(outputs["values"])
+    anchor_urn = urn.replace(_below(_MERGED), _below(_ANCHOR), 1).removesuffix(f"/{secret}")
+    found = StoredSecret(
+        secret=secret,
+        urn=urn,
+        uid=uid,
+        ownUid=uid,
+        keys=list(data),
+        type="",
+        owner=outputs["owner"],
+        cluster=stored.get(anchor_urn, {"cluster": cluster or ""})["cluster"],
+        merge=True,
+    )
+    namespace, _, name = secret.partition("/")
+    return found, merge_body(namespace, name, data)
 
 
 def _read_secret(
@@ -232,7 +290,7 @@ def _renamed(urns: Collection[str], component_urn: str, names: Names) -> dict[st
     found = {}
     for urn in urns:
         kind, _, name = urn.removeprefix(head).partition("::")
-        component, *below = name.rsplit("/", 2 if kind in (_SECRET, _VALUE) else 0)
+        component, *below = name.rsplit("/", 2 if kind in (_SECRET, _VALUE, _MERGED) else 0)
         renamed = "/".join([f"{head}{kind}::{names.present}", *below])
         applies = urn.startswith(head) and component in names.former and renamed not in urns
         found[renamed if applies else urn] = urn

@@ -6,33 +6,33 @@ from typing import Any
 
 from ..core.desired import Object
 
-_KINDS = ("Secret", "PartialObjectMetadata")
+_METADATA_KIND = "PartialObjectMetadata"
 
 
-def is_secret(body: Any, *required: str) -> bool:
+def has_shape(body: Any, *required: str, kind: str = "Secret") -> bool:
     """Check the shape of what the rules read. Its metadata must have the `required` fields."""
     if not (isinstance(body, dict) and isinstance(metadata := body.get("metadata"), dict)):
         return False
     maps = (body.get("data"), metadata.get("labels"), metadata.get("annotations"))
     lists = (metadata.get("managedFields"), metadata.get("ownerReferences"))
     return (
-        body.get("kind", "Secret") in _KINDS
+        body.get("kind", kind) in (kind, _METADATA_KIND)
         and all(isinstance(metadata.get(name), str) for name in required)
         and all(each is None or _is_map_of_text(each) for each in maps)
         and all(each is None or _is_list_of_objects(each) for each in lists)
     )
 
 
-def is_page(body: Any, *required: str) -> bool:
-    """Check a page of a list, and each Secret on it."""
+def is_page(body: Any, *required: str, kind: str = "Secret") -> bool:
+    """Check a page of a list, and each object on it."""
     if not (isinstance(body, dict) and isinstance(metadata := body.get("metadata"), dict)):
         return False
     items = body.get("items", "missing")
     return (
-        body.get("kind", "SecretList") in [f"{kind}List" for kind in _KINDS]
+        body.get("kind", f"{kind}List") in (f"{kind}List", f"{_METADATA_KIND}List")
         and isinstance(metadata.get("continue"), str | None)
         and isinstance(items, list | None)
-        and all(is_secret(each, *required) for each in items or ())
+        and all(has_shape(each, *required, kind=kind) for each in items or ())
     )
 
 

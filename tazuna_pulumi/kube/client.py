@@ -12,7 +12,7 @@ from ..core.desired import Object
 from ..core.problems import NOWHERE, ProblemError, error, listing, quote
 from ..net.http import HttpRequest, Reply
 from ..net.threads import parallel_map
-from .bodies import has_values, is_page, is_secret
+from .bodies import has_shape, has_values, is_page
 from .kubeconfig import Connection
 from .paging import read_list
 from .transport import Transport, forbids, is_status, unexpected
@@ -23,6 +23,7 @@ _MAX_SINGLE_READS = 50
 _JSON = "application/json"
 _JSON_PATCH = "application/json-patch+json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1, application/json"
+METADATA_LIST = _METADATA.format("List")
 _VERSION = "/metadata/resourceVersion"
 # Validation and admission policies give these, and only to a user who has the right to ask.
 _REJECTED = (400, 403, 409, 422)
@@ -48,7 +49,7 @@ class SecretsApi:
 
     def list_metadata(self, namespace: str) -> dict[str, Object] | None:
         """Return the namespace's Secrets without their data, or None if they may not be listed."""
-        return self._list(namespace, "", _METADATA.format("List"), "name", "uid")
+        return self._list(namespace, "", METADATA_LIST, "name", "uid")
 
     def list_whole(self, namespace: str, selector: str = "") -> dict[str, Object] | None:
         """Return the Secrets that match, with their data, or None if they may not be listed."""
@@ -108,7 +109,7 @@ class SecretsApi:
             raise Forbidden
         if is_status(reply, 404, *_REJECTED):
             return reply.status != 404 and "NamespaceTerminating" not in str(reply.json())
-        if reply.status in (200, 201) and is_secret(reply.json(), "name"):
+        if reply.status in (200, 201) and has_shape(reply.json(), "name"):
             return True
         raise unexpected(f"tell whether the namespace {quote(namespace)} takes Secrets", reply)
 
@@ -127,30 +128,30 @@ class SecretsApi:
         request = self._request("POST", namespace, {"fieldManager": FIELD_MANAGER}, body)
         self._write("create", secret, request, values)
 
-    def patch(self, secret: str, operations: list[Object]) -> None:
-        """Apply a JSON patch. Raises Forbidden."""
+    def patch(self, secret: str, operations: list[Object], manager: str = FIELD_MANAGER) -> Object:
+        """Apply a JSON patch, and return the Secret as it then is. Raises Forbidden."""
         # No field equals `object()`, so an operation without a value never counts as applied.
         values = {each["path"]: each.get("value", object()) for each in operations}
-        request = self._request("PATCH", secret, {"fieldManager": FIELD_MANAGER}, operations)
+        request = self._request("PATCH", secret, {"fieldManager": manager}, operations)
         # The version makes the server refuse a patch that it has already applied.
         request.repeatable = bool(values.pop(_VERSION, None))
-        self._write("patch", secret, request, values)
+        return self._write("patch", secret, request, values)
 
     def _write(
         self, verb: str, secret: str, request: HttpRequest, values: Mapping[str, Any]
-    ) -> None:
+    ) -> Object:
         """Send a write. If its answer is lost, it counts as done once the Secret has `values`."""
         try:
             reply = self.transport.send(request)
             if forbids(reply, "cannot patch resource") and not request.maybe_applied:
                 raise Forbidden
-            _secret_in(reply, verb, secret)
+            return _secret_in(reply, verb, secret)
         except ProblemError as raised:
             if not request.maybe_applied:
                 raise
             with suppress(Forbidden, ProblemError):
                 if (live := self.read(secret, data=True)) and has_values(live, values):
-                    return
+                    return live
             cause = raised.problems[0].message
             message = f"the Secret {quote(secret)} may or may not have been written ({cause})"
             raise error(NOWHERE, message, "run again, which examines it anew") from None
@@ -194,7 +195,7 @@ def by_namespace(secrets: Iterable[str]) -> dict[str, list[str]]:
 
 def _secret_in(reply: Reply, verb: str, secret: str) -> Object:
     body: Object = reply.json()
-    is_valid = reply.status in (200, 201) and is_secret(body, "name", "uid")
+    is_valid = reply.status in (200, 201) and has_shape(body, "name", "uid")
     if is_valid and body["metadata"]["name"] == secret.partition("/")[2]:
         return body
     hint = "check that kubectl may do the same with this context"

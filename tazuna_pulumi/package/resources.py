@@ -1,8 +1,10 @@
-"""Answers the engine's calls about the anchor, the delete guard and generated values.
+"""Answers the engine's calls about the resources that this library implements itself.
 
 In a Python program these are dynamic resources. The plugin passes each call to the same providers.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import grpc
@@ -12,9 +14,10 @@ from pulumi.runtime.proto import provider_pb2 as messages
 from pulumi.runtime.proto import provider_pb2_grpc
 
 from ..infra.anchor import AnchorProvider
-from ..infra.delete_guard import DeleteRefused, GuardProvider
+from ..infra.delete_guard import GuardProvider
 from ..infra.generated_value import ValueProvider
-from ..infra.own_resources import served_type
+from ..infra.merged_keys import MergeProvider
+from ..infra.own_resources import Refused, served_type
 from .failure import FAILURE_TYPE, FailureProvider
 from .sdk import Properties, parse_urn
 
@@ -22,6 +25,7 @@ _PROVIDERS = {
     served_type("Anchor"): AnchorProvider(),
     served_type("DeleteGuard"): GuardProvider(),
     served_type("GeneratedValue"): ValueProvider(),
+    served_type("MergedKeys"): MergeProvider(),
     FAILURE_TYPE: FailureProvider(),
 }
 
@@ -29,6 +33,14 @@ _PROVIDERS = {
 def _provider_for(urn: str) -> dynamic.ResourceProvider:
     # Older engines send the type only as a part of the URN.
     return _PROVIDERS[parse_urn(urn).type]
+
+
+@contextmanager
+def _refusing(context: Any) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
 
 
 class ResourceServicer(provider_pb2_grpc.ResourceProviderServicer):
@@ -48,14 +60,15 @@ class ResourceServicer(provider_pb2_grpc.ResourceProviderServicer):
 
     def Create(self, request: messages.CreateRequest, context: Any) -> Any:
         inputs = Properties(request.properties)
-        result = _provider_for(request.urn).create(inputs.plain)
+        with _refusing(context):
+            result = _provider_for(request.urn).create(inputs.plain)
         return messages.CreateResponse(id=result.id, properties=inputs.serialize(result.outs or {}))
 
     def Update(self, request: messages.UpdateRequest, context: Any) -> Any:
         news = Properties(request.news)
-        result = _provider_for(request.urn).update(
-            request.id, Properties(request.olds).plain, news.plain
-        )
+        with _refusing(context):
+            olds = Properties(request.olds)
+            result = _provider_for(request.urn).update(request.id, olds.plain, news.plain)
         return messages.UpdateResponse(properties=news.serialize(result.outs or {}))
 
     def Read(self, request: messages.ReadRequest, context: Any) -> Any:
@@ -67,8 +80,6 @@ class ResourceServicer(provider_pb2_grpc.ResourceProviderServicer):
         )
 
     def Delete(self, request: messages.DeleteRequest, context: Any) -> Any:
-        try:
+        with _refusing(context):
             _provider_for(request.urn).delete(request.id, Properties(request.properties).plain)
-        except DeleteRefused as refusal:
-            context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
         return Empty()

@@ -37,19 +37,28 @@ class Properties:
     """Holds a resource's properties without their secret marks, as a dynamic provider expects."""
 
     def __init__(self, sent: Struct) -> None:
-        found = rpc.deserialize_properties(sent)
-        self._secret_names = {name for name, value in found.items() if rpc.is_rpc_secret(value)}
+        self._sent = sent
         self.plain: dict[str, Any] = _decode(sent)
 
     def serialize(self, reply: Mapping[str, Any]) -> Struct:
-        """Encode a provider's reply. A property that arrived as a secret goes back as one."""
-        marked = {
-            name: rpc.wrap_rpc_secret(value) if name in self._secret_names else value
-            for name, value in reply.items()
-        }
+        """Encode a provider's reply. What arrived as a secret goes back as one."""
         struct = Struct()
-        struct.update(_encode(marked))
+        struct.update(_encode(_with_marks(dict(reply), self._sent)))
         return struct
+
+
+def _with_marks(reply: Any, sent: Any) -> Any:
+    if isinstance(reply, dict) and isinstance(sent, Struct) and rpc._special_sig_key not in sent:
+        return {
+            name: _with_marks(v, sent[name]) if name in sent else v for name, v in reply.items()
+        }
+    return rpc.wrap_rpc_secret(reply) if _has_secrets(sent) else reply
+
+
+def _has_secrets(node: Any) -> bool:
+    if isinstance(node, Struct):
+        return rpc._special_sig_key in node or any(map(_has_secrets, node.values()))
+    return isinstance(node, ListValue) and any(map(_has_secrets, node.items()))
 
 
 def _decode(node: Any) -> Any:

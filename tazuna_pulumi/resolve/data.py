@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..core.annotations import OWN_ANNOTATIONS, UNWRITABLE
-from ..core.desired import Target
-from ..core.plan import DOCKER_CONFIG_TYPE, TLS_TYPE, Definition, Entry
+from ..core.annotations import MERGED_PREFIX, OWN_ANNOTATIONS, UNWRITABLE
+from ..core.desired import REQUIRED_KEYS, Target
+from ..core.plan import TLS_TYPE, Definition, Entry
 from ..core.problems import Location, Report, quote
 from ..core.tree import Text
 from ..core.values import Unknown, Value
@@ -20,14 +20,6 @@ DOCKER_CONFIG_KEY = ".dockerconfigjson"
 _MAX_BYTES = 1024 * 1024
 _KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
 _KEY_RULE = 'a key has at most 253 letters, digits, "-", "_" and ".", and does not start with ".."'
-# For each built-in type, groups of keys; the Secret needs one key from every group.
-_REQUIRED = {
-    TLS_TYPE: [["tls.crt"], ["tls.key"]],
-    "kubernetes.io/basic-auth": [["username", "password"]],
-    "kubernetes.io/ssh-auth": [["ssh-privatekey"]],
-    "kubernetes.io/dockercfg": [[".dockercfg"]],
-    DOCKER_CONFIG_TYPE: [[DOCKER_CONFIG_KEY]],
-}
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ACCOUNT_TYPE = "kubernetes.io/service-account-token"
 _ACCOUNT_ANNOTATION = "kubernetes.io/service-account.name"
@@ -98,7 +90,7 @@ def check_data(data: ManifestData, definition: Definition, report: Report) -> No
             report.error(target.at, message, "split it over several Secrets")
         for need in _unmet_needs(target, slots, known, complete=data.complete):
             report.error(target.at, f"a Secret of type {quote(target.type)} needs {need}")
-    is_tls = any(target.type == TLS_TYPE for target in definition.targets)
+    is_tls = definition.tls or any(target.type == TLS_TYPE for target in definition.targets)
     if is_tls and data.complete and any(known.values()):
         from .tls import tls_cautions
 
@@ -112,7 +104,7 @@ def _unmet_needs(
 ) -> Iterator[str]:
     if target.type == _ACCOUNT_TYPE and not target.annotations.get(Text(_ACCOUNT_ANNOTATION)):
         yield f"the annotation {quote(_ACCOUNT_ANNOTATION)}"
-    for group in _REQUIRED.get(target.type, ()):
+    for group in REQUIRED_KEYS.get(target.type, ()):
         key = group[0]
         if complete and not any(name in slots for name in group):
             yield f"the key {' or '.join(map(quote, group))}"
@@ -134,13 +126,14 @@ def check_targets(targets: Iterable[Target], report: Report) -> None:
         if not _is_subdomain(name):
             hint = 'use at most 253 lower-case letters, digits, "-" and "."'
             report.error(name.at, f"{quote(name)} is not a valid Secret name", hint)
-        if len(namespace) > 63 or not _DNS_LABEL.fullmatch(namespace):
+        if target.selector:
+            for key, values, _ in target.selector.requirements:
+                _check_label(key, values, report)
+        elif len(namespace) > 63 or not _DNS_LABEL.fullmatch(namespace):
             hint = 'use at most 63 lower-case letters, digits and "-"'
             report.error(namespace.at, f"{quote(namespace)} is not a valid namespace", hint)
         for key, value in target.labels.items():
-            _check_key(key, key, "label", report)
-            if value and not _LABEL_VALUE.fullmatch(value):
-                report.error(value.at, f"the label {quote(key)} has an invalid value", _LABEL_HINT)
+            _check_label(key, [value], report)
         _check_annotations(target, report)
         if (first := claimed.setdefault(target.id, target)) is not target:
             message = f"the Secret {quote(target.id)} is already an output at {first.at}"
@@ -154,6 +147,13 @@ def _is_subdomain(name: str) -> bool:
     return len(name) <= 253 and all(map(_DNS_LABEL.fullmatch, name.split(".")))
 
 
+def _check_label(key: Text, values: Iterable[Text], report: Report) -> None:
+    _check_key(key, key, "label", report)
+    for value in values:
+        if value and not _LABEL_VALUE.fullmatch(value):
+            report.error(value.at, f"the label {quote(key)} has an invalid value", _LABEL_HINT)
+
+
 def _check_key(key: Text, spelling: str, noun: str, report: Report) -> None:
     prefix, slash, name = spelling.rpartition("/")
     if not _LABEL_VALUE.fullmatch(name) or (slash and not _is_subdomain(prefix)):
@@ -165,7 +165,7 @@ def _check_annotations(target: Target, report: Report) -> None:
     size = _OWNER_BYTES
     for key, value in target.annotations.items():
         _check_key(key, key.lower(), "annotation", report)
-        if key in OWN_ANNOTATIONS:
+        if key in OWN_ANNOTATIONS or key.startswith(MERGED_PREFIX):
             report.error(key.at, f"the annotation {quote(key)} is reserved", "remove it")
         if UNWRITABLE.search(value):
             message = f"the annotation {quote(key)} has a control character"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..core.annotations import (
     FIELD_MANAGER,
     LAST_APPLIED,
+    MERGED_PREFIX,
     OWN_ANNOTATIONS,
     OWNER_ANNOTATION,
     SERIALS_ANNOTATION,
@@ -13,7 +14,7 @@ from ..core.desired import METADATA_MAPS, DesiredSecret, Object, settings_of, wi
 from ..core.problems import listing, quote
 from ..core.values import UNKNOWN
 from ..gocompat.json_text import parse_json
-from .facts import LiveSecret
+from .facts import LiveSecret, MergeMark
 
 IMMUTABLE = "it is immutable, so it could never be rotated"
 _FILLED_BY_KUBERNETES = {"kubernetes.io/service-account-token": ("ca.crt", "namespace", "token")}
@@ -40,17 +41,52 @@ def version_of(live: Object | None) -> str | None:
 
 def was_edited(keys: Iterable[str], live: Object | None) -> bool:
     """Tell from the metadata alone whether someone else has changed or removed one of our keys."""
-    if live is None:
-        return False
+    return live is not None and not managed_keys(live, FIELD_MANAGER).issuperset(keys)
+
+
+def managed_keys(live: Object, manager: str) -> set[str]:
+    """Name the keys that this field manager has written, and nobody has changed since."""
     entries = live["metadata"].get("managedFields", ())
-    ours = (each for each in entries if each["manager"].startswith(FIELD_MANAGER))
-    owned = {name for each in ours for name in each.get("fieldsV1", {}).get("f:data", ())}
-    return any(f"f:{key}" not in owned for key in keys)
+    fields = (each.get("fieldsV1", {}) for each in entries if each["manager"].startswith(manager))
+    names = {name for each in fields for name in each.get("f:data", ()) if name != "."}
+    return {name.removeprefix("f:") for name in names}
 
 
-def live_serials(live: Object) -> dict[str, int]:
+def merge_marks(live: Object) -> dict[str, MergeMark]:
+    """Read, by owner id, what components have merged into a Secret. Anyone may have edited it."""
+    marks = {}
+    for name, text in live["metadata"].get("annotations", {}).items():
+        found = parse_json(text) if name.startswith(MERGED_PREFIX) else None
+        if isinstance(found, dict) and isinstance(found.get("keys"), list):
+            keys, serials = list(map(str, found["keys"])), _as_serials(found.get("generated"))
+            marks[name.removeprefix(MERGED_PREFIX)] = MergeMark(keys=keys, generated=serials)
+    return marks
+
+
+def holders(live: LiveSecret) -> dict[str, str]:
+    """Give the owner id of each key that the Secret shows to be some component's."""
+    found = dict.fromkeys(live.get("written", ()), mark) if (mark := live.get("mark")) else {}
+    for owner, merged in live.get("merged", {}).items():
+        found |= dict.fromkeys(merged["keys"], owner)
+    return found
+
+
+def merged_by_others(desired: DesiredSecret, live: Object) -> set[str]:
+    """Name the keys in the merge marks that have none of the desired keys."""
+    marks = (each["keys"] for each in merge_marks(live).values())
+    return {key for keys in marks if desired.data.keys().isdisjoint(keys) for key in keys}
+
+
+def live_serials(live: Object, key: str = "") -> dict[str, int]:
+    """Give the serial numbers noted by the owner of the Secret, or by whoever has merged `key`."""
+    for mark in merge_marks(live).values():
+        if key in mark["keys"]:
+            return mark["generated"]
     text = live["metadata"].get("annotations", {}).get(SERIALS_ANNOTATION)
-    found = parse_json(text) if text else None
+    return _as_serials(parse_json(text) if text else None)
+
+
+def _as_serials(found: object) -> dict[str, int]:
     if not isinstance(found, dict):
         return {}
     return {name: int(text) for name, text in found.items() if str(text).isdecimal()}
@@ -66,6 +102,8 @@ def describe_live(live: Object) -> LiveSecret:
         described["deleting"] = True
     if serials := live_serials(live):
         described["serials"] = serials
+    if merged := merge_marks(live):
+        described["merged"] = merged
     return described
 
 
@@ -78,20 +116,38 @@ def live_keys(live: Object) -> list[str]:
 def compare(desired: DesiredSecret, live: Object) -> LiveSecret:
     """Gather how a live Secret, read with its data, differs from the desired one."""
     live_data, metadata = live.get("data", {}), desired.body()["metadata"]
+    merged = merged_by_others(desired, live)
     differences = list(data_differences(desired, live))
     if live.get("immutable"):
         differences.append(IMMUTABLE)
     return LiveSecret(
         sameData=live_data == desired.data,
         differences=differences,
-        extraKeys=[key for key in live_data if desired.complete and key not in desired.data],
+        extraKeys=sorted(live_data.keys() - desired.data.keys() - merged)
+        if desired.complete
+        else [],
         emptied=[key for key in desired.empty_keys if live_data.get(key)],
         extraMetadata=[
             name
             for kind in METADATA_MAPS
             for name in live["metadata"].get(kind, ())
             if name not in (*metadata.get(kind, ()), LAST_APPLIED, *OWN_ANNOTATIONS)
+            and not name.startswith(MERGED_PREFIX)
         ],
+    )
+
+
+def compare_merged(desired: DesiredSecret, deployed: Object | None, live: Object) -> LiveSecret:
+    """Gather what tells whose each key is, in a Secret to merge into, read with its data."""
+    live_data, before = live.get("data", {}), (deployed or {}).get("data") or {}
+    known = {key: text for key, text in desired.data.items() if text is not UNKNOWN}
+    return LiveSecret(
+        keys=list(live_data),
+        immutable=bool(live.get("immutable")),
+        written=sorted(managed_keys(live, FIELD_MANAGER)),
+        differing=[key for key, text in known.items() if live_data.get(key, text) != text],
+        edited=[key for key, text in before.items() if live_data.get(key) != text],
+        emptied=[key for key in desired.empty_keys if live_data.get(key)],
     )
 
 

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from ..core.arguments import Spelling
+from ..core.problems import quote
 
 
 class StoredSecret(TypedDict):
@@ -25,6 +26,8 @@ class StoredSecret(TypedDict):
     owner: str
     """The owner id of its component. This and `cluster` are empty for a hand-written one."""
     cluster: str
+    merge: NotRequired[bool]
+    """The stack has only `keys`, in someone else's Secret."""
 
 
 class Remembered(TypedDict, total=False):
@@ -74,6 +77,10 @@ class DesiredSummary(TypedDict):
     """None when there may be more keys."""
     named: list[str] | None
     """The keys that the files name. None when they take no others, as no entry has `all`."""
+    merge: NotRequired[bool]
+    """Only the keys are to be ours."""
+    selected: NotRequired[bool]
+    """A selector has chosen its namespace."""
 
 
 Use = Literal["used", "unused"]
@@ -109,6 +116,18 @@ class Desired(TypedDict):
     """For each of them, how many values the stack knows to have been made under that name."""
     reads: NotRequired[dict[str, str]]
     """The UIDs of the Secrets that providers have read, and where the files name them."""
+    selectors: NotRequired[list[str]]
+    """The names of the Secrets whose namespaces a selector chooses."""
+    deletedNamespaces: NotRequired[list[str]]
+    """Those in the state that the selectors' list of namespaces lacks, or shows as going."""
+
+
+class MergeMark(TypedDict):
+    """What one component has merged into a Secret."""
+
+    keys: list[str]
+    generated: dict[str, int]
+    """The serial numbers of the generated values in those keys."""
 
 
 class LiveSecret(TypedDict, total=False):
@@ -124,6 +143,8 @@ class LiveSecret(TypedDict, total=False):
     """The plugin's next update would remove fields that someone else added."""
     serials: dict[str, int]
     """The serial numbers of the generated values that it holds."""
+    merged: dict[str, MergeMark]
+    """By owner id."""
     # The rest needs its data, which is read only where something could be lost or taken over.
     keys: list[str]
     """Its keys, without those that Kubernetes itself fills in."""
@@ -133,6 +154,14 @@ class LiveSecret(TypedDict, total=False):
     differences: list[str]
     extraKeys: list[str]
     extraMetadata: list[str]
+    # Only a Secret to merge into has these.
+    immutable: bool
+    written: list[str]
+    """The keys that the Kubernetes plugin has written, for the stack in `mark`."""
+    differing: list[str]
+    """The keys that are known to have another value in the files."""
+    edited: list[str]
+    """The keys in the state that are missing here, or have another value."""
 
 
 class Obstacle(TypedDict):
@@ -161,6 +190,8 @@ class Live(TypedDict, total=False):
     forbidden: dict[str, str]
     """By Secret, the verb that this user may not do."""
     missingNamespaces: list[str]
+    missingSecrets: list[str]
+    """The Secrets to merge into that do not exist, or are being deleted."""
     needs: list[Need]
     """Only those of the Secrets that are dropped or lose keys."""
     restartsForbidden: list[str]
@@ -209,11 +240,29 @@ class Decision(NamedTuple):
     """The generated values that the state is to hold."""
     deleted: Sequence[str] = ()
     """The Secrets that Pulumi will delete from the cluster."""
+    forgotten: Mapping[str, str] = MappingProxyType({})
+    """The URN of each Secret that is to leave the state and stay in its cluster."""
+    reclaimed: Mapping[str, list[str]] = MappingProxyType({})
+    """By Secret, the merged keys that are to be written over whatever is there."""
 
 
 def cluster_name(cluster: Mapping[str, Any]) -> str | None:
     """Return the name by which the user and the anchor know a cluster."""
     return cluster.get("clusterId") or cluster.get("server")
+
+
+def former_cluster(remembered: Remembered, desired: Desired) -> str | None:
+    """Describe the cluster that the Secrets are in, if it is not the desired one."""
+    if not remembered.get("server"):
+        accepted = remembered.get("acceptedCluster")
+        return None if accepted in (desired["clusterId"], desired["server"]) else accepted
+    by = "clusterId" if remembered.get("clusterId") and desired["clusterId"] else "server"
+    return None if remembered.get(by) == desired.get(by) else describe_cluster(remembered)
+
+
+def describe_cluster(cluster: Mapping[str, Any]) -> str:
+    name = cluster.get("clusterId")
+    return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
 
 
 def own_secrets(remembered: Remembered) -> dict[str, StoredSecret]:

@@ -34,10 +34,16 @@ def lost_values(remembered: Remembered, desired: Desired) -> list[str]:
 def find_losses(facts: Facts, ownership: Ownership) -> Iterator[Loss]:
     remembered, desired, live = facts
     found, unselected = live.get("secrets", {}), set(desired.get("unselected", ()))
+    left = set(ownership.left)
     for secret in ownership.deleted:
+        deployed = ownership.ours[secret]
         if secret in unselected:
             yield Loss(secret, 'its manifest is still in the files, but "tags" does not select it')
-        if foreign := _foreign_keys(found.get(secret), ownership.ours[secret]["keys"]):
+        elif secret in left:
+            yield Loss(secret, 'its namespace has left: "namespaceSelector" no longer matches it')
+        if deployed.get("merge"):
+            continue
+        if foreign := _foreign_keys(found.get(secret), deployed["keys"]):
             yield Loss(secret, f"it would be deleted with the keys that others added: {foreign}")
     for secret, summary in desired["secrets"].items():
         if stored := ownership.ours.get(secret):
@@ -59,10 +65,14 @@ def still_named(facts: Facts, ownership: Ownership, *, in_this_stack: bool) -> d
         secret, summary = need["secret"], facts.desired["secrets"].get(need["secret"])
         if need["inThisStack"] != in_this_stack or secret not in ownership.ours:
             continue
-        names = [secret] if secret in deleted else []
+        stored, removed = ownership.ours[secret], set()
         if summary and summary["keys"] is not None:
-            removed = set(ownership.ours[secret]["keys"]).difference(summary["keys"])
-            names = [f"{secret}/{key}" for key in need["keys"] if key in removed]
+            removed = set(stored["keys"]).difference(summary["keys"])
+        elif secret in deleted:
+            removed = set(stored["keys"])
+        names = [f"{secret}/{key}" for key in need["keys"] if key in removed]
+        if secret in deleted and not stored.get("merge"):
+            names = [secret]
         for name in names:
             found.setdefault(name, set()).add(need["workload"])
     return {name: sorted(workloads) for name, workloads in found.items()}
@@ -72,7 +82,7 @@ def _in_a_secret(
     stored: StoredSecret, summary: DesiredSummary, live: LiveSecret, named_before: Sequence[str]
 ) -> Iterator[Loss]:
     secret, keys, named = stored["secret"], summary["keys"], summary["named"]
-    replaced = stored["type"] not in ("", summary["type"])
+    replaced = stored["type"] not in ("", summary["type"]) and not summary.get("merge")
     if replaced and (foreign := _foreign_keys(live, [*stored["keys"], *(keys or ())])):
         yield Loss(secret, f"a new type replaces it, without the keys that others added: {foreign}")
     if keys is not None and named is not None:
@@ -93,10 +103,9 @@ def _newer_than_the_state(facts: Facts) -> Iterator[Loss]:
     remembered, desired, live = facts
     known, holders = desired.get("serials", {}), {}
     for secret, found in live.get("secrets", {}).items():
-        if found and found.get("mark") == remembered.get("owner"):
-            for name, serial in found.get("serials", {}).items():
-                if serial > known.get(name, serial):
-                    holders[name] = secret
+        for name, serial in _own_serials(found or {}, remembered.get("owner")).items():
+            if serial > known.get(name, serial):
+                holders[name] = secret
     for name, secret in sorted(holders.items()):
         yield Loss(
             f"generated:{name}",
@@ -104,6 +113,12 @@ def _newer_than_the_state(facts: Facts) -> Iterator[Loss]:
             '    to keep that value, import a newer state, or run `pulumi up` once with "adopt"\n'
             "    (adopt needs it unchanged in a key, not only in a template)",
         )
+
+
+def _own_serials(live: LiveSecret, owner: str | None) -> dict[str, int]:
+    if mark := live.get("merged", {}).get(owner or ""):
+        return mark["generated"]
+    return live.get("serials", {}) if live.get("mark") == owner else {}
 
 
 def is_allowed(loss: Loss, desired: Desired) -> bool:

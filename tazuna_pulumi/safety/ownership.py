@@ -7,12 +7,20 @@ from typing import NamedTuple
 from ..core.annotations import OWNER_ANNOTATION
 from ..core.arguments import Spelling, in_code
 from ..core.problems import Location, Problem, count, listing, quote
-from .facts import Action, DesiredSummary, Facts, LiveSecret, StoredSecret, cluster_name
+from .facts import (
+    Action,
+    DesiredSummary,
+    Facts,
+    LiveSecret,
+    StoredSecret,
+    cluster_name,
+    former_cluster,
+)
 
 _KEEP_KEYS = (
     "if those keys are yours, add them to the files and keep them there: a key that later leaves "
     "the files is deleted\n"
-    "if a program in the cluster writes them, do not adopt this Secret; put your keys in another"
+    'if someone else writes them, do not adopt this Secret: own only your keys, with "merge: true"'
 )
 _DETACH = {
     "ExternalSecret": "set its creationPolicy to Orphan and its deletionPolicy to Retain, then: ",
@@ -44,11 +52,28 @@ class Ownership:
             else:
                 self._others.setdefault(stored["secret"], []).append(stored)
 
-        self.dropped = [secret for secret in self.ours if secret not in desired["secrets"]]
-        """Those of ours that the run no longer declares."""
+        undeclared = [secret for secret in self.ours if secret not in desired["secrets"]]
+        selectors = set(desired.get("selectors", ()))
+        self.left = [secret for secret in undeclared if secret.partition("/")[2] in selectors]
+        """Those of ours whose namespace a selector no longer matches."""
+        # These went with their namespace, or stay behind in the cluster that the stack leaves.
+        moves = desired["moving"] and former_cluster(remembered, desired)
+        gone = set(desired.get("deletedNamespaces", ()))
+        beyond_reach = {s for s in self.left if moves or s.partition("/")[0] in gone}
+        self.dropped = [secret for secret in undeclared if secret not in beyond_reach]
+        """The others of ours that the run no longer declares."""
+        to_forget = {s for s, each in desired["secrets"].items() if each.get("merge")}
+        # A deleted namespace takes its RoleBindings with it, so Pulumi's delete could be forbidden.
+        to_forget |= {s for s in beyond_reach if moves or s in live.get("forbidden", {})}
+        self.forgotten = {
+            secret: stored["urn"]
+            for secret, stored in self.ours.items()
+            if secret in to_forget and stored["urn"] and not stored.get("merge")
+        }
+        """The URN of each whole Secret that has to leave the state without being deleted."""
         retained = set(remembered.get("secrets", ()) if remembered.get("retained") else ())
         self.deleted = [secret for secret in self.dropped if secret not in retained]
-        """Those of the dropped ones that Pulumi will delete from the cluster."""
+        """Those of the dropped ones that Pulumi will delete, or take the merged keys out of."""
         self._adopted: list[str] = []
         self.actions: dict[str, Action] = {}
         self._unmarked: list[str] = []
@@ -80,6 +105,11 @@ class Ownership:
             if any(secret not in self.ours for secret in self._adopted):
                 notice += '; Pulumi shows that as "create"'
             yield notice
+        if self.forgotten:
+            yield (
+                f"the stack lets go of {listing(self.forgotten)}, and deletes nothing; the next "
+                'update shows that as "delete[retain]"'
+            )
         if missing := [s for s, action in self.actions.items() if action is Action.RESTORE]:
             yield f"missing from the cluster, and so created again: {listing(missing)}"
 
@@ -92,9 +122,15 @@ class Ownership:
     def _judge_declared(self, secret: str, summary: DesiredSummary) -> str | None:
         """Return the reason to refuse the Secret, or else note the action that it needs."""
         desired, live, at = self._desired, self._live.get(secret), summary["at"]
-        tracked, subject = secret in self.ours, f"the Secret {quote(secret)}"
+        tracked = secret in self.ours and not self.ours[secret].get("merge")
+        subject = f"the Secret {quote(secret)}"
         if loop := self._also_read(secret, "writes"):
             return loop
+        if summary.get("merge"):
+            if not summary["rival"]:
+                return None
+            message = f"the component {quote(summary['rival'])} declares the same keys in {subject}"
+            return located(at, message, "leave each key to one of them")
         if not tracked and (twin := self._twin(secret, live)):
             hint = _how_to_hand_over(twin, desired["spelling"])
             return located(at, f"{subject} belongs to another stack or component", hint)
@@ -136,7 +172,8 @@ class Ownership:
     def _adopt(self, secret: str, live: LiveSecret, at: str) -> str | None:
         subject = f"the Secret {quote(secret)}"
         if not self._desired["adopt"]:
-            return located(at, f"{subject} already exists", 'set "adopt" to take it over')
+            hint = 'set "adopt" to take it over, or "merge: true" to own only your keys in it'
+            return located(at, f"{subject} already exists", hint)
         lines = list(live.get("differences", ()))
         if lines:
             lines.append("make the files agree with the cluster, adopt, and change them afterwards")
@@ -156,6 +193,8 @@ class Ownership:
             return None
         if loop := self._also_read(secret, "would delete"):
             return loop
+        if self.ours[secret].get("merge"):
+            return None
         objection = self._not_ours(secret, live, tracked=True)
         if not (objection or live.get("mark") or self._has_own_uid(secret)):
             objection = self._replaced(secret)
@@ -166,7 +205,9 @@ class Ownership:
     def _has_own_uid(self, secret: str) -> bool:
         """Tell whether the live Secret is the very object that this component wrote."""
         stored, live = self.ours.get(secret), self._live.get(secret)
-        return bool(stored and live and stored["ownUid"] == live.get("uid"))
+        if not (stored and live) or stored.get("merge"):
+            return False
+        return stored["ownUid"] == live.get("uid")
 
     def _replaced(self, secret: str) -> _Objection:
         """Object to another's Secret in the place of a deployed one."""
@@ -203,10 +244,10 @@ class Ownership:
     def _twin(self, secret: str, live: LiveSecret | None) -> StoredSecret | None:
         """Find the same Secret under another URN. Pulumi deletes it when that is dropped."""
         cluster, uid = cluster_name(self._desired), live and live.get("uid")
-        same = (
-            r for r in self._others.get(secret, ()) if r["cluster"] == cluster or r["uid"] == uid
+        whole = (each for each in self._others.get(secret, ()) if not each.get("merge"))
+        return next(
+            (each for each in whole if each["cluster"] == cluster or each["uid"] == uid), None
         )
-        return next(same, None)
 
     def _not_ours(self, secret: str, live: LiveSecret, *, tracked: bool) -> _Objection | None:
         """Object to a live Secret that is someone else's."""

@@ -1,11 +1,17 @@
-"""The JSON patches after which the Kubernetes plugin's updates change our fields, and only those.
+"""The JSON patches after which each writer of a Secret changes its own fields, and only those.
 
 They rewrite `managedFields`, where the API server records which manager owns which field.
 """
 
 from collections.abc import Iterable
 
-from ..core.annotations import FIELD_MANAGER, LAST_APPLIED, SERIALS_ANNOTATION
+from ..core.annotations import (
+    FIELD_MANAGER,
+    LAST_APPLIED,
+    MERGE_MANAGER,
+    MERGED_PREFIX,
+    SERIALS_ANNOTATION,
+)
 from ..core.desired import METADATA_MAPS, DesiredSecret, Object, settings_of
 
 # At an update, the plugin absorbs these managers' fields, and removes those that it is not given.
@@ -39,6 +45,7 @@ def take_over(desired: DesiredSecret, owner: str, live: Object) -> list[Object]:
         for kind in METADATA_MAPS
     }
     merged["annotations"].pop(LAST_APPLIED, None)
+    merged["annotations"].pop(MERGED_PREFIX + owner, None)
     # The serial numbers of a former owner's generated values say nothing about ours.
     if SERIALS_ANNOTATION not in body["metadata"]["annotations"]:
         merged["annotations"].pop(SERIALS_ANNOTATION, None)
@@ -75,6 +82,27 @@ def keep_foreign_fields(
         if entry["manager"] != KEEPER and (rest := _without(entry["fieldsV1"], foreign))
     ]
     return _patch(live, {"/metadata/managedFields": managers})
+
+
+def merge_keys(live: Object, ours: Object, data: Object, annotations: Object) -> list[Object]:
+    """Build the patch that sets the whole data and annotations, and makes `ours` only ours.
+
+    An old manager that kept a key of equal value would remove it when it drops the key.
+    """
+    fields, entries = _fields({"data": ours}), live["metadata"].get("managedFields", ())
+    mine = [each for each in entries if each["manager"] == MERGE_MANAGER]
+    managers = [
+        {**entry, "fieldsV1": rest}
+        for entry in entries
+        if entry not in mine and (rest := _without(entry.get("fieldsV1", {}), fields))
+    ]
+    managers += _entries(MERGE_MANAGER, _union([fields, *(each["fieldsV1"] for each in mine)]))
+    changes = {
+        "/metadata/managedFields": managers,
+        "/metadata/annotations": annotations,
+        "/data": data,
+    }
+    return _patch(live, changes)
 
 
 def _is_absorbed(entry: Object) -> bool:

@@ -1,19 +1,28 @@
 """Decides whether a run may write to a cluster and delete from it, and what to do there first.
 
 This does no I/O and loads no models, because the anchor asks it in a process of its own. The rules
-about the run as a whole are here, those about one Secret in `ownership`, and those about what needs
-consent in `losses`.
+about the run as a whole are here, those about one Secret in `ownership`, those about merged keys in
+`merging`, and those about what needs consent in `losses`.
 """
 
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ..core.arguments import spell
 from ..core.problems import listing, quote, shortened
-from .facts import CLAIMS, Action, Decision, Desired, Facts, Remembered, cluster_name
+from .facts import (
+    CLAIMS,
+    Action,
+    Decision,
+    Desired,
+    Facts,
+    cluster_name,
+    describe_cluster,
+    former_cluster,
+)
 from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses, still_named
+from .merging import Merges
 from .ownership import Ownership, located
 
 
@@ -24,9 +33,10 @@ def decide(facts: Facts) -> Decision:
     if wrong_cluster := [*_risky_switch(desired), *_wrong_cluster(facts, ownership)]:
         return Decision(wrong_cluster)
 
-    refusals = [*ownership.refusals, *_removals_under_only(facts, ownership)]
+    merges = Merges(facts, ownership)
+    refusals = [*ownership.refusals, *merges.refusals, *_removals_under_only(facts, ownership)]
     # Nor does it help to ask for consent to what is refused anyway.
-    losses = [] if refusals else list(find_losses(facts, ownership))
+    losses = [] if refusals else [*find_losses(facts, ownership), *merges.losses]
     if without_consent := [loss for loss in losses if not is_allowed(loss, desired)]:
         refusals.append(refuse_losses(without_consent, desired))
     warnings = [*ownership.warnings(), *_named_in_this_stack(facts, ownership)]
@@ -53,9 +63,23 @@ def decide(facts: Facts) -> Decision:
         overwrites = overwrites and not any(action in CLAIMS for action in actions.values())
         actions = _safe_in_a_partial_run(actions, desired)
     else:
-        notices += ownership.notices()
+        notices += [
+            *ownership.notices(),
+            *merges.notices(),
+            *_selected_namespaces(facts, ownership),
+        ]
     generated = kept_values(remembered, desired)
-    return Decision([], warnings, notices, actions, overwrites, generated, ownership.deleted)
+    return Decision(
+        refusals=[],
+        warnings=warnings,
+        notices=notices,
+        actions=actions,
+        overwrites=overwrites,
+        generated=generated,
+        deleted=[secret for secret in ownership.deleted if not ownership.ours[secret].get("merge")],
+        forgotten=ownership.forgotten,
+        reclaimed=merges.reclaimed,
+    )
 
 
 def shape(desired: Desired) -> str:
@@ -74,31 +98,18 @@ def is_routine(facts: Facts) -> bool:
         # Only the state tells whether this stack also writes a Secret that it reads.
         and not desired.get("reads")
         and not (desired.get("generated") or remembered.get("generated"))
-        and all(each["known"] for each in desired["secrets"].values())
+        and all(each["known"] and not each.get("merge") for each in desired["secrets"].values())
         and all(each and each.get("mark") == owner and not each.get("emptied") for each in found)
     )
 
 
-def is_worth_waiting_for_namespaces(facts: Facts) -> bool:
-    """Tell whether the run may go on if the missing namespaces appear."""
+def is_worth_waiting(facts: Facts) -> bool:
+    """Tell whether the run may go on if the missing namespaces and Secrets appear."""
     # Without its own anchor in the state, the program cannot judge the owner marks.
     if "owner" not in facts.remembered:
         return True
-    return not decide(facts._replace(live=facts.live | {"missingNamespaces": []})).refusals
-
-
-def former_cluster(remembered: Remembered, desired: Desired) -> str | None:
-    """Describe the cluster that the Secrets are in, if it is not the desired one."""
-    if not remembered.get("server"):
-        accepted = remembered.get("acceptedCluster")
-        return None if accepted in (desired["clusterId"], desired["server"]) else accepted
-    by = "clusterId" if remembered.get("clusterId") and desired["clusterId"] else "server"
-    return None if remembered.get(by) == desired.get(by) else _describe_cluster(remembered)
-
-
-def _describe_cluster(cluster: Mapping[str, Any]) -> str:
-    name = cluster.get("clusterId")
-    return f"{quote(name)} ({cluster['server']})" if name else str(cluster["server"])
+    live = facts.live | {"missingNamespaces": [], "missingSecrets": []}
+    return not decide(facts._replace(live=live)).refusals
 
 
 def _risky_switch(desired: Desired) -> Iterator[str]:
@@ -126,7 +137,7 @@ def _wrong_cluster(facts: Facts, ownership: Ownership) -> Iterator[str]:
         yield from _empty_behind_a_new_address(facts, ownership)
         return
     points = f"these Secrets were deployed to {before}, but the kubeconfig now points at "
-    points += _describe_cluster(desired)
+    points += describe_cluster(desired)
     if desired["operation"] == "destroy":
         yield f"{points}\n  make the context point there again"
     elif live.get("anchorSkipped"):
@@ -169,7 +180,7 @@ def _empty_behind_a_new_address(facts: Facts, ownership: Ownership) -> Iterator[
     if not moved or desired["moving"] or desired["operation"] == "destroy":
         return
     if ownership.ours and all(secret in found and not found[secret] for secret in ownership.ours):
-        cluster = _describe_cluster(desired)
+        cluster = describe_cluster(desired)
         yield (
             f"{cluster} has a new address, and none of this component's Secrets\n"
             f"  check where the context points; {_consent_to_move(desired)}"
@@ -190,6 +201,18 @@ def _removals_under_only(facts: Facts, ownership: Ownership) -> Iterator[str]:
                 f'with "only", nothing is deleted, but the files no longer have the {kind} '
                 f'{listing(names)}\n  restore them, or run without "only"'
             )
+
+
+def _selected_namespaces(facts: Facts, ownership: Ownership) -> Iterator[str]:
+    """Name the namespaces that have joined or left a selector since the last update."""
+    secrets = facts.desired["secrets"].items()
+    joined = [s for s, each in secrets if each.get("selected") and s not in ownership.ours]
+    for verb, changed in (("joined", joined), ("left", ownership.left)):
+        by_name: dict[str, list[str]] = {}
+        for namespace, _, name in (secret.partition("/") for secret in changed):
+            by_name.setdefault(name, []).append(namespace)
+        for name, namespaces in by_name.items():
+            yield f"namespaces that {verb} the selector of {quote(name)}: {listing(namespaces)}"
 
 
 def _named_in_this_stack(facts: Facts, ownership: Ownership) -> Iterator[str]:
@@ -232,9 +255,13 @@ def _unexamined(facts: Facts, ownership: Ownership) -> Iterator[str]:
 def _certain_failures(facts: Facts, ownership: Ownership) -> Iterator[str]:
     """Name what would make the plugin fail at some Secrets, after it has written others."""
     _, desired, live = facts
-    for namespace in live.get("missingNamespaces", ()):
+    missing = [f"the namespace {quote(each)}" for each in live.get("missingNamespaces", ())]
+    missing += [
+        f"the Secret {quote(each)} to merge into" for each in live.get("missingSecrets", ())
+    ]
+    for subject in missing:
         yield (
-            f"the namespace {quote(namespace)} does not exist\n"
+            f"{subject} does not exist\n"
             "  create it, or have this program create it; if that takes over a minute, put it "
             f"into the component's {spell('depends_on', desired['spelling'])}"
         )

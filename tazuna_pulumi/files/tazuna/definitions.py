@@ -7,6 +7,7 @@ from ...core.annotations import LAST_APPLIED
 from ...core.desired import Target
 from ...core.plan import DOCKER_CONFIG_TYPE, TLS_TYPE, Definition, Entry, FieldMapping, Template
 from ...core.problems import Report, listing, quote
+from ...core.selectors import Requirement, Selector
 from ...core.tree import EMPTY, Map, Text, field, tainted_texts
 from ...core.workloads import RESTARTABLE
 from ...gocompat.patterns import compile_pattern, unknown_references
@@ -15,7 +16,15 @@ from ..text.reading import File, read_text
 from ..text.variables import Variables, not_public, refuse_variables
 from ..text.yaml_reader import parse_yaml
 from .declarations import Declarations
-from .genesis_secret import AllFields, DockerRegistry, GenesisSecret, GenesisSpec, NamedField, Whole
+from .genesis_secret import (
+    AllFields,
+    DockerRegistry,
+    GenesisSecret,
+    GenesisSpec,
+    KubernetesSecret,
+    NamedField,
+    Whole,
+)
 from .manifests import Manifest
 
 _WORKLOAD_NAME = re.compile("[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
@@ -160,15 +169,14 @@ class _Builder:
         if spec.tls or spec.docker_registry:
             default_type = TLS_TYPE if spec.tls else DOCKER_CONFIG_TYPE
         for secret in filter(None, (output.kubernetes_secret for output in spec.outputs)):
-            secret_type = str(self._fill(secret.type) or default_type)
+            secret_type = "" if secret.merge else str(self._fill(secret.type) or default_type)
             name, context = self._fill(secret.name), self._fill(secret.context) or EMPTY
             filled = {key: self._fill(value) for key, value in secret.labels.items()}
             labels = {key: value for key, value in filled.items() if value is not None}
             annotations = self._annotations(secret.annotations)
             setting = secret.restart
             restart = tuple(self._workloads(setting)) if isinstance(setting, tuple) else setting
-            for written in [secret.namespace] if secret.namespace else secret.namespaces:
-                namespace = self._fill(written)
+            for namespace, selector in self._places(secret):
                 if name is not None and namespace is not None:
                     yield Target(
                         namespace=namespace,
@@ -178,8 +186,29 @@ class _Builder:
                         annotations=annotations,
                         context=context,
                         restart=restart,
+                        merge=secret.merge,
+                        selector=selector,
                         at=name.at if secret.namespace else namespace.at,
                     )
+
+    def _places(self, secret: KubernetesSecret) -> Iterator[tuple[Text | None, Selector | None]]:
+        """Yield each namespace of an output, or else its selector with a placeholder."""
+        if (written := secret.namespace_selector) is None:
+            for namespace in [secret.namespace] if secret.namespace else secret.namespaces:
+                yield self._fill(namespace), None
+            return
+        conditions = [Requirement(key, (value,)) for key, value in written.match_labels.items()]
+        for each in written.match_expressions:
+            negated = each.operator in ("NotIn", "DoesNotExist")
+            conditions.append(Requirement(each.key, each.values, negated))
+        requirements = []
+        for condition in conditions:
+            values = [text for text in map(self._fill, condition.values) if text is not None]
+            if len(values) < len(condition.values):
+                return
+            requirements.append(condition._replace(values=tuple(values)))
+        selector = Selector(tuple(requirements))
+        yield Text.of(selector.placeholder, written.at), selector
 
     def _workloads(self, listed: Sequence[Text]) -> Iterator[str]:
         for written in listed:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from ...core.desired import METADATA_MAPS
 from ...core.problems import Report, quote
 from ...core.tree import EMPTY, Map, Node, Seq, Text
 from ..text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean
@@ -158,11 +159,22 @@ class NamespaceSelector(Model):
     match_expressions: tuple[MatchExpression, ...] = ()
 
 
+def _not_cut_off(node: Node) -> Node:
+    """Refuse a selector that would send a Secret everywhere because its conditions are missing."""
+    if (
+        isinstance(node, Map)
+        and node
+        and not any(isinstance(e, Map | Seq) and e for e in node.values())
+    ):
+        raise ValueError('has no condition; for every namespace, write "namespaceSelector: {}"')
+    return node
+
+
 class KubernetesSecret(Model):
     name: Filled
     namespace: Text = EMPTY
     namespaces: tuple[Text, ...] = Field((), description="In place of namespace: one Secret each.")
-    namespace_selector: NamespaceSelector | None = Field(
+    namespace_selector: Annotated[NamespaceSelector | None, BeforeValidator(_not_cut_off)] = Field(
         None, description="In place of namespace: one Secret in each namespace with these labels."
     )
     merge: Flag = Field(False, description="Own only these keys of a Secret that exists.")
@@ -184,7 +196,12 @@ class KubernetesSecret(Model):
         if len(given) > 1:
             report.error(self.at, f"{given[0]} and {given[1]} are both set", "keep one of them")
         elif not given:
-            report.error(self.at, '"namespace" is required', 'or list several in "namespaces"')
+            hint = 'or list several in "namespaces", or choose them with "namespaceSelector"'
+            report.error(self.at, '"namespace" is required', hint)
+        for name in ("type", *METADATA_MAPS) if self.merge else ():
+            if getattr(self, name):
+                message = f'with "merge", only the keys are written, so {quote(name)} cannot be set'
+                report.error(self.at, message, "leave that to the Secret's owner")
 
 
 class Stdout(Model):

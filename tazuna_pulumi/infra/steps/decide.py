@@ -8,7 +8,7 @@ check under --target. There, the program's own answer is the only one.
 import json
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pulumi
 
@@ -16,7 +16,7 @@ from ...core.values import UNKNOWN
 from ...safety import rules
 from ...safety.facts import Decision, Facts, Live, Remembered
 from .. import sdk
-from ..anchor import Intent, Receipt
+from ..anchor import Intent, Receipt, Settings
 from .declare import Children
 from .observe import Observation, observe
 from .run import ComponentRun
@@ -59,7 +59,7 @@ def ask_the_rules(facts: Facts, *, log_to: pulumi.Resource | None = None) -> Dec
 async def _ask_the_anchor(children: Children, observation: Observation) -> Receipt | None:
     """Have the engine run the anchor's check. None means that the engine has skipped it."""
     facts = observation.facts
-    route = observation.cluster.route.in_environment() if facts.desired["server"] else None
+    route = cast(Settings, observation.cluster.route) if facts.desired["server"] else None
     with tempfile.TemporaryDirectory(prefix="tazuna-pulumi-") as folder:
         receipt = Path(folder, "receipt.json")
         children.intent.open(json.dumps(Intent(facts=facts, route=route, receipt=str(receipt))))
@@ -80,5 +80,5 @@ async def _without_the_anchor(
     live = Live(anchorSkipped=True)
     # An inline program does not get the CLI's variables, which the plugins do.
     if run.mode.inline and observation.facts.desired["server"]:
-        live["pluginServerUnverified"] = bool(observation.cluster.route.in_environment())
+        live["pluginServerUnverified"] = observation.cluster.route.depends_on_environment
     return Receipt(remembered, live)

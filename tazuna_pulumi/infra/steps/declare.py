@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pulumi
 
-from ...core.desired import DesiredSecret, Object, Target, settings_of, without_empty
+from ...core.desired import DesiredSecret, Target, settings_of, without_empty
 from ...resolve.resolved import Resolved
 from ...safety.facts import Decision
 from .. import sdk
@@ -16,7 +16,9 @@ from ..gates import Gate
 from ..generation import Generation
 from ..kubernetes_provider import AcceptedSettings, KubernetesProvider
 from ..manifest import Manifest
+from ..merged_keys import MergedKeys, as_values
 from ..own_resources import own_provider
+from ..state import FORGOTTEN
 from .run import ComponentRun
 
 if TYPE_CHECKING:
@@ -24,23 +26,27 @@ if TYPE_CHECKING:
 
 
 class PendingSecret(NamedTuple):
-    resource: "Secret"
+    resource: "Secret | MergedKeys"
     target: Target
     manifest: Manifest
-    may_write: Gate[Object]
-    """Opens with the Secret's annotations. Released values alone do not let the plugin write."""
+    may_write: Gate[Any]
+    """Opens with a Secret's annotations, or a MergeOrder. Released values alone write nothing."""
 
 
 class Children:
     """The component's resources, in the order in which the engine will get them."""
 
     def __init__(
-        self, run: ComponentRun, manifests: Sequence[Manifest], generation: Generation
+        self,
+        run: ComponentRun,
+        manifests: Sequence[Manifest],
+        generation: Generation,
+        kubernetes: KubernetesProvider,
     ) -> None:
         self._run = run
         self.manifests = manifests
         self.generation = generation
-        self.kubernetes = KubernetesProvider(run.component, run.arguments)
+        self.kubernetes = kubernetes
 
         self.intent: Gate[str] = run.gates.new()
         """The anchor waits here for what it is to check."""
@@ -77,6 +83,9 @@ class Children:
         run, early = self._run, manifest.early
         data = None
         for target in manifest.definition.targets:
+            if target.merge:
+                self._declare_merge(manifest, target)
+                continue
             # A manifest's Secrets share one input, unless their values may differ: each has its own
             # salts in a template's hashes, and under `only` its own data in the state.
             if data is None or manifest.definition.templates or early.others:
@@ -90,6 +99,32 @@ class Children:
             resource = Secret(name, metadata=metadata, data=data, opts=options, **settings)
             self.secrets[target.id] = PendingSecret(resource, target, manifest, may_write)
 
+    def _declare_merge(self, manifest: Manifest, target: Target) -> None:
+        order, data = self._run.gates.new(), self._data_input(manifest, target)
+        options = pulumi.ResourceOptions.merge(self._own_options(), self._options(manifest))
+        name, options = self._run.names.child(options, target.id)
+        resource = MergedKeys(name, target.id, self.anchor.owner, data, order, options)
+        self.secrets[target.id] = PendingSecret(resource, target, manifest, order)
+
+    def forget(self, secret: str, urn: str) -> pulumi.Resource:
+        """Keep a deployed Secret for this update, as it is, so that the next only drops it.
+
+        Pulumi deletes what a program leaves out, unless the state has it as retained already. The
+        new name gets into the state together with that option, and so tells the next run of it.
+        """
+        from pulumi_kubernetes.core.v1 import Secret
+
+        options = pulumi.ResourceOptions(
+            parent=self._run.component,
+            provider=self.provider,
+            aliases=[urn],
+            retain_on_delete=True,
+            protect=False,
+            ignore_changes=["data", "metadata", "type"],
+            additional_secret_outputs=["metadata"],
+        )
+        return Secret(f"{self._run.names.present}/{secret}/{FORGOTTEN}", opts=options)
+
     def _data_input(self, manifest: Manifest, target: Target) -> pulumi.Output[Any] | None:
         """Give a Secret's `data`, which its resource marks as secret, or None if it is empty."""
         if manifest.early.complete and not manifest.early.values:
@@ -100,23 +135,29 @@ class Children:
         # The plugin shows unknown data as the removal of every key, so a preview names the keys
         # wherever it can. An update must never write a part.
         if result.known or (result.complete and self._run.mode.preview):
-            return sdk.in_one_piece(result.data_of(target.id)) or None
+            data = result.data_of(target.id)
+            return (as_values(data) if target.merge else sdk.in_one_piece(data)) or None
         return sdk.unknown()
 
     def _secret_options(self, manifest: Manifest) -> pulumi.ResourceOptions:
+        options = self._options(manifest)
+        options.provider = self.provider
+        # A refresh copies kubectl's last-applied annotation, with values, into it.
+        options.additional_secret_outputs = ["metadata"]
+        # Creating first would fail, or with upsert leave no Secret after the delete.
+        options.delete_before_replace = True
+        return options
+
+    def _options(self, manifest: Manifest) -> pulumi.ResourceOptions:
+        """Give the options that a whole Secret and merged keys have in common."""
         callers = self._run.options
         earlier = [self.secrets[secret].resource for secret in manifest.definition.after]
         options = pulumi.ResourceOptions(
             parent=self._run.component,
-            provider=self.provider,
             depends_on=[self.anchor, *earlier],
             retain_on_delete=callers.retain_on_delete,
             deleted_with=callers.deleted_with,
             custom_timeouts=callers.custom_timeouts,
-            # A refresh copies kubectl's last-applied annotation, with values, into it.
-            additional_secret_outputs=["metadata"],
-            # Creating first would fail, or with upsert leave no Secret after the delete.
-            delete_before_replace=True,
         )
         return _also_depending_on(options, callers.depends_on)
 
@@ -130,7 +171,9 @@ class Children:
         )
         # A refused destroy must leave the generated values too.
         name, options = self._run.names.child(_also_depending_on(options, self._generated))
-        DeleteGuard(name, self.anchor.owner, sorted(self.secrets), self.guarded, options)
+        # Merged keys check their own removal.
+        whole = sorted(secret for secret, each in self.secrets.items() if not each.target.merge)
+        DeleteGuard(name, self.anchor.owner, whole, self.guarded, options)
 
 
 def _also_depending_on(options: pulumi.ResourceOptions, more: Any) -> pulumi.ResourceOptions:

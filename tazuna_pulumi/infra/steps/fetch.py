@@ -14,7 +14,7 @@ from ...resolve.resolved import Resolved
 from ..generation import Generation
 from ..manifest import Manifest
 from ..only import keep_the_rest, narrow_plan
-from .run import ComponentRun
+from .run import ComponentRun, Selection
 
 
 def read_files(run: ComponentRun) -> Plan:
@@ -25,13 +25,15 @@ def read_files(run: ComponentRun) -> Plan:
     return plan
 
 
-def secrets_under_any_tags(run: ComponentRun) -> set[str] | None:
-    """Name the Secrets of every manifest, selected or not. None means that some cannot be read."""
+def under_other_tags(run: ComponentRun, dropped: Sequence[str]) -> list[str]:
+    """Pick the dropped Secrets that an unselected manifest has, or may have."""
     report = Report()
     plan = _read_plan(run, None, report)
     if report.failed or not plan.complete:
-        return None
-    return {target.id for each in plan.definitions for target in each.targets}
+        return list(dropped)
+    everything = Selection.of(plan, None)
+    selectors = everything.names - run.selection.names
+    return [s for s in dropped if s in everything.listed or s.partition("/")[2] in selectors]
 
 
 def _read_plan(run: ComponentRun, tags: Sequence[str] | None, report: Report) -> Plan:

@@ -38,15 +38,10 @@ async def _inform_the_guard(run: ComponentRun, children: Children, verdict: Verd
         "keys": await _keys(children.manifests),
         "uids": sdk.unknown() if run.mode.preview else await _written_uids(children),
     }
-    desired, route = verdict.observation.facts.desired, verdict.observation.cluster.route
-    if desired["server"]:
-        guarded |= {
-            **route._asdict(),
-            "server": desired["server"],
-            "clusterId": desired["clusterId"],
-            "allowRemoval": desired["allowRemoval"],
-            "spelling": desired["spelling"],
-        }
+    desired = verdict.observation.facts.desired
+    if destination := verdict.observation.destination():
+        guarded |= destination
+        guarded |= {"allowRemoval": desired["allowRemoval"], "spelling": desired["spelling"]}
     children.guarded.open(guarded)
 
 
@@ -58,7 +53,7 @@ async def _keys(manifests: Sequence[Manifest]) -> Any:
         # A preview cannot always tell whether an optional key will be there.
         optional = (item.map_to for item in manifest.definition.field_mappings() if item.optional)
         names = sorted({*result.values, *map(str, optional)})
-        found |= {target.id: names for target in manifest.definition.targets}
+        found |= {target.id: names for target in manifest.definition.targets if not target.merge}
     return json.dumps(found, sort_keys=True)
 
 
@@ -66,6 +61,6 @@ async def _written_uids(children: Children) -> str:
     uids = {}
     for secret, pending in children.secrets.items():
         metadata = await sdk.settle(pending.resource.metadata)
-        if isinstance(metadata, dict):
+        if isinstance(metadata, dict) and not pending.target.merge:
             uids[secret] = metadata.get("uid")
     return json.dumps(uids)

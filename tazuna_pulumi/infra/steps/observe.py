@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pulumi
 
@@ -18,17 +18,18 @@ from ...resolve.cluster_sources import refuse_other_cluster
 from ...resolve.resolved import Resolved
 from ...safety.compare import will_be_written
 from ...safety.facts import Desired, DesiredSummary, Facts, Live, Obstacle, cluster_name
-from ...safety.rules import is_worth_waiting_for_namespaces
+from ...safety.rules import is_worth_waiting
 from .. import sdk
 from ..changes import deployed_snapshot, find_change, observe_workloads, restart_setting
 from ..generation import forecast_serials
 from ..manifest import Manifest
 from ..mode import Route
 from ..observer import Observer
-from ..state import NO_HISTORY, History
+from ..state import NO_HISTORY, History, narrowed
 from .declare import Children
-from .fetch import secrets_under_any_tags
+from .fetch import under_other_tags
 from .run import ComponentRun
+from .select import namespaces_depended_on
 
 # As long as the Kubernetes plugin retries a create.
 NAMESPACE_SECONDS = 63.0
@@ -48,6 +49,14 @@ class Observation(NamedTuple):
     history: History
     observer: Observer
     """Holds the live Secrets as they were seen, which the facts only describe."""
+
+    def destination(self) -> dict[str, Any]:
+        """Say where the run goes, for a resource that must get there without the program."""
+        desired = self.facts.desired
+        if not desired["server"]:
+            return {}
+        names = {"server": desired["server"], "clusterId": desired["clusterId"]}
+        return self.cluster.route._asdict() | names
 
 
 async def connect(run: ComponentRun, plan: Plan, children: Children) -> Cluster:
@@ -78,15 +87,20 @@ async def observe(
         urn = await sdk.settle(run.component.urn)
         history = await run.state.history(urn, run.names, cluster_name(desired))
         adopting = cluster.api if desired["adopt"] and cluster_is_known and not obstacle else None
-        results = [manifest.early for manifest in children.manifests]
-        await children.generation.forecast(history, results, adopting)
+        early = [manifest.early for manifest in children.manifests]
+        await children.generation.forecast(history, early, adopting)
+    results = [await _for_the_checks(run, each, history) for each in children.manifests]
+    merged = {
+        t.id: r.values for r in results if r.complete for t in r.definition.targets if t.merge
+    }
+    history = narrowed(history, merged)
     remembered = history.remembered.copy()
     if remembered.get("storedSecrets") is not None:
         switch = await children.kubernetes.plan_switch(history, cluster.api.connection)
         remembered["identifier"], desired["replacedBySwitch"] = switch
         desired["serials"] = children.generation.known_serials()
     desired["generated"] = children.generation.uses()
-    secrets = await _add_secrets(run, children.manifests, history, desired)
+    secrets = _add_secrets(run, children.manifests, results, history, desired)
 
     observer = Observer(cluster.api, secrets, history.deployed)
     facts = Facts(remembered, desired, Live())
@@ -103,7 +117,7 @@ def summarise(
     secret: DesiredSecret, result: Resolved, deployed: Object | None, rival: str = ""
 ) -> DesiredSummary:
     """Describe a Secret to the rules. `deployed` is the body that the plugin was last given."""
-    return DesiredSummary(
+    summary = DesiredSummary(
         at=str(secret.target.at),
         known=secret.known,
         changes=will_be_written(secret, deployed),
@@ -112,6 +126,9 @@ def summarise(
         keys=list(secret.data) if secret.complete else None,
         named=result.named_keys(),
     )
+    if secret.target.merge:
+        summary["merge"] = True
+    return summary
 
 
 async def _describe_run(run: ComponentRun, cluster: Cluster) -> Desired:
@@ -138,24 +155,32 @@ async def _describe_run(run: ComponentRun, cluster: Cluster) -> Desired:
     )
 
 
-async def _add_secrets(
-    run: ComponentRun, manifests: Sequence[Manifest], history: History, desired: Desired
+def _add_secrets(
+    run: ComponentRun,
+    manifests: Sequence[Manifest],
+    results: Sequence[Resolved],
+    history: History,
+    desired: Desired,
 ) -> list[DesiredSecret]:
     """Add to `desired` what it says about the Secrets, and return those with their values."""
     secrets = []
-    for manifest in manifests:
-        wait = _must_be_known(run, manifest, history)
-        result = await manifest.forecast() if wait else manifest.early
+    for manifest, result in zip(manifests, results, strict=True):
         for secret in result.desired_secrets(forecast_serials(manifest.early)):
             secrets.append(secret)
             deployed = history.deployed.get(secret.id)
-            rival = _rival(run, secret.id, desired["server"])
+            rival = _rival(run, secret, desired["server"])
             desired["secrets"][secret.id] = summarise(secret, result, deployed, rival)
+            if run.selection.has_chosen(secret.id):
+                desired["secrets"][secret.id]["selected"] = True
     desired["reads"] = {uid: str(at) for each in manifests for uid, at in each.early.read.items()}
     dropped = [secret for secret in history.deployed if secret not in desired["secrets"]]
     if dropped and run.arguments.tags is not None:
-        in_files = secrets_under_any_tags(run)
-        desired["unselected"] = [each for each in dropped if in_files is None or each in in_files]
+        desired["unselected"] = under_other_tags(run, dropped)
+    if dropped and run.selection.names:
+        desired["selectors"], existing = sorted(run.selection.names), run.selection.existing
+        namespaces = {secret.partition("/")[0] for secret in dropped}
+        if existing is not None:
+            desired["deletedNamespaces"] = sorted(namespaces.difference(existing))
     return secrets
 
 
@@ -176,6 +201,10 @@ def _add_workloads(
     live.update(observe_workloads(api, history, summaries, to_restart))
 
 
+async def _for_the_checks(run: ComponentRun, manifest: Manifest, history: History) -> Resolved:
+    return await manifest.forecast() if _must_be_known(run, manifest, history) else manifest.early
+
+
 def _must_be_known(run: ComponentRun, manifest: Manifest, history: History) -> bool:
     """Tell whether the checks wait for a manifest's late values, and so hold up all Secrets."""
     if not manifest.waits_for_resources:
@@ -186,10 +215,13 @@ def _must_be_known(run: ComponentRun, manifest: Manifest, history: History) -> b
     return run.arguments.overwrites or may_remove_keys
 
 
-def _rival(run: ComponentRun, secret: str, server: str | None) -> str:
-    """Name another component of this program that has declared the Secret first."""
-    first = run.mode.first_to_declare().setdefault((server, secret), run) if server else run
-    return "" if first is run else first.names.present
+def _rival(run: ComponentRun, secret: DesiredSecret, server: str | None) -> str:
+    """Name another component of this program that was first to declare it, or a merged key."""
+    if not server:
+        return ""
+    parts = [f"{secret.id}/{key}" for key in secret.data] if secret.target.merge else [secret.id]
+    firsts = [run.mode.first_to_declare().setdefault((server, part), run) for part in parts]
+    return next((first.names.present for first in firsts if first is not run), "")
 
 
 async def _observe_live(
@@ -197,30 +229,26 @@ async def _observe_live(
 ) -> Live:
     look = partial(observer.observe, facts.desired, try_writes=not run.mode.preview)
     live = await asyncio.to_thread(look)
-    if not (missing := live.get("missingNamespaces")):
+    namespaces, secrets = live.get("missingNamespaces", []), live.get("missingSecrets", [])
+    if not (namespaces or secrets):
         return live
     if run.mode.preview:
-        coming = await _namespaces_depended_on(run.options)
-        live["missingNamespaces"] = [name for name in missing if name not in coming]
-    elif is_worth_waiting_for_namespaces(facts._replace(live=live)):
-        message = f"waiting for the namespaces {listing(missing)}"
-        pulumi.log.info(message, run.component, ephemeral=True)
-        await _wait_for_namespaces(missing, manifests, observer)
+        # The update will create these before the Secrets.
+        coming = await namespaces_depended_on(run.options)
+        live["missingNamespaces"] = [name for name in namespaces if name not in coming]
+    elif is_worth_waiting(facts._replace(live=live)):
+        kinds = {"namespaces": namespaces, "Secrets": secrets}
+        missing = " and ".join(
+            f"the {kind} {listing(each)}" for kind, each in kinds.items() if each
+        )
+        pulumi.log.info(f"waiting for {missing}", run.component, ephemeral=True)
+        await _wait_for_the_missing(live, manifests, observer)
         live = await asyncio.to_thread(look)
     return live
 
 
-async def _namespaces_depended_on(options: pulumi.ResourceOptions) -> list[object]:
-    """Name those that the update will create before the Secrets, so that a preview is quiet."""
-    from pulumi_kubernetes.core.v1 import Namespace
-
-    given = options.depends_on
-    resources = given if isinstance(given, Sequence) else [given]
-    return [await sdk.settle(r.metadata.name) for r in resources if isinstance(r, Namespace)]
-
-
-async def _wait_for_namespaces(
-    missing: Sequence[str], manifests: Sequence[Manifest], observer: Observer
+async def _wait_for_the_missing(
+    live: Live, manifests: Sequence[Manifest], observer: Observer
 ) -> None:
     """Wait until they exist or the time is up. This very update may be creating them."""
 
@@ -231,7 +259,7 @@ async def _wait_for_namespaces(
         await asyncio.sleep(NAMESPACE_SECONDS)
 
     timer = asyncio.ensure_future(time_limit())
-    while not timer.done() and await asyncio.to_thread(observer.still_lacks, missing):
+    while not timer.done() and await asyncio.to_thread(observer.still_lacks, live):
         await asyncio.wait([timer], timeout=_POLL_SECONDS)
     if not timer.cancel():
         timer.result()  # It has ended already, perhaps with the error of a late value.

@@ -51,7 +51,9 @@ class Before(NamedTuple):
     write again has its resourceVersion."""
 
 
-async def note_values_in_use(run: ComponentRun, verdict: Verdict, values_differ: bool) -> Before:
+async def note_values_in_use(
+    run: ComponentRun, children: Children, verdict: Verdict, values_differ: bool
+) -> Before:
     """Gather the values that pods may hold, and store those that restarts depend on."""
     (_, desired, live), _, history, observer = verdict.observation
     default = run.arguments.restart
@@ -67,8 +69,13 @@ async def note_values_in_use(run: ComponentRun, verdict: Verdict, values_differ:
         urn = await sdk.settle(run.component.urn)
         history = await run.state.history(urn, run.names, cluster_name(desired))
 
+    if not history.key and isinstance(key := await sdk.settle(children.anchor.key), str):
+        history = history._replace(key=key)
+
     held = {secret: [deployed_snapshot(history, secret)] for secret in history.deployed}
     edits = await asyncio.to_thread(_edits_to_undo, verdict, history)
+    # Pods may be running with a Secret that gets its first merged keys.
+    held |= {secret: [] for secret in edits if secret not in held}
     for secret, snapshots in (*unfinished.items(), *edits.items()):
         if secret in held:
             held[secret] += [each for each in snapshots if each not in held[secret]]
@@ -86,18 +93,24 @@ async def note_values_in_use(run: ComponentRun, verdict: Verdict, values_differ:
 
 
 def _edits_to_undo(verdict: Verdict, history: History) -> Held:
-    """Read the Secrets that someone else has changed, and that this run writes over."""
+    """Read the Secrets that someone else has written, and that this run writes over."""
     (remembered, _, _), cluster, _, observer = verdict.observation
+    merged = {
+        secret: [snapshot(history, secret, _pick(live.get("data"), desired.data))]
+        for secret, desired in observer.desired.items()
+        if desired.target.merge and (live := observer.found.get(secret))
+        if secret in verdict.decision.reclaimed or secret not in history.deployed
+    }
     ours = {secret: body.get("data") or () for secret, body in history.deployed.items()}
     overwritten = [
         secret
         for secret, desired in observer.desired.items()
-        if was_edited(ours.get(secret, ()), observer.found.get(secret))
+        if not desired.target.merge and was_edited(ours.get(secret, ()), observer.found.get(secret))
         # The state that this run has read is from before its refresh.
         if remembered.get("refreshed")
         or will_be_written(desired, history.deployed[secret]) is not False
     ]
-    return {
+    return merged | {
         secret: [snapshot(history, secret, _pick(body.get("data"), ours[secret]))]
         for secret, body in cluster.api.read_many(overwritten, data=True).items()
         if body

@@ -1,11 +1,14 @@
 """What all steps of one component share."""
 
 import os
+from collections.abc import Collection
+from typing import NamedTuple
 
 import pulumi
 
 from ...contract import Run
 from ...core.arguments import Arguments
+from ...core.plan import Plan
 from ..diagnostics import ComponentReport
 from ..gates import Gates
 from ..manifest import LateValues
@@ -13,6 +16,26 @@ from ..mode import Mode
 from ..names import Names
 from ..stack_config import check_retention
 from ..state import StackState
+
+
+class Selection(NamedTuple):
+    """What the rules have to know about the selectors, once those have become Secrets."""
+
+    names: frozenset[str] = frozenset()
+    """The names of the Secrets that have one."""
+    listed: frozenset[str] = frozenset()
+    """The ids of the Secrets whose namespace the files name."""
+    existing: Collection[str] | None = None
+    """All namespaces that are not being deleted, if the cluster was asked."""
+
+    @classmethod
+    def of(cls, plan: Plan, existing: Collection[str] | None) -> "Selection":
+        targets = [target for each in plan.definitions for target in each.targets]
+        names = frozenset(target.name.reveal() for target in targets if target.selector)
+        return cls(names, frozenset(t.id for t in targets if not t.selector), existing)
+
+    def has_chosen(self, secret: str) -> bool:
+        return secret.partition("/")[2] in self.names and secret not in self.listed
 
 
 class ComponentRun:
@@ -37,6 +60,7 @@ class ComponentRun:
         self.options = options
         self.mode = mode
         self.gates = Gates()
+        self.selection = Selection()
         self.late_values = LateValues(self.report)
         # An update always needs the state, so the engine can send it while the sources answer.
         self.state = StackState(eager=not mode.preview)

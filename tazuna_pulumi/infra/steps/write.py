@@ -12,11 +12,12 @@ from ...kube.client import WORKERS, Forbidden
 from ...resolve.resolved import Resolved
 from ...safety import patches
 from ...safety.compare import will_be_written
-from ...safety.facts import CLAIMS, Action, Facts, Remembered, own_secrets
+from ...safety.facts import CLAIMS, Action, Decision, Facts, Remembered, own_secrets
 from .. import sdk
 from ..changes import observe_workloads
 from ..generation import stored_serials
 from ..manifest import Manifest
+from ..merged_keys import MergeOrder
 from ..observer import Observer
 from .decide import Verdict, ask_the_rules
 from .declare import Children
@@ -65,6 +66,9 @@ async def write_secrets(run: ComponentRun, children: Children, verdict: Verdict)
     A deployed Secret that changes is first observed and judged again. The first check can be long
     ago by then, and did not know the values that came late. This returns once all are written.
     """
+    # This comes first: merging takes our owner mark off a Secret that was all ours.
+    for resource in [children.forget(*each) for each in verdict.decision.forgotten.items()]:
+        await sdk.settle(resource.urn)
     writer = _Writer(run, children, verdict, owner=await sdk.settle(children.anchor.owner))
     await asyncio.gather(*map(writer.write_manifest, children.manifests))
     for pending in children.secrets.values():
@@ -76,7 +80,9 @@ class _Writer:
         self._preview = run.mode.preview
         self._children = children
         self._owner = owner
+        self._decision = verdict.decision
         self._actions = verdict.decision.actions
+        self._destination = verdict.observation.destination()
         self._cluster = verdict.observation.cluster
         self._history = verdict.observation.history
         self._deployed = self._history.deployed
@@ -93,21 +99,26 @@ class _Writer:
             if self._needs_another_check(secret):
                 to_check.append(secret)
             else:
-                self._let_the_plugin_write(secret)
+                self._let_pulumi_write(secret, self._decision)
         await asyncio.gather(*(self._check_and_write(secret, result) for secret in to_check))
 
     def _needs_another_check(self, secret: DesiredSecret) -> bool:
         """Tell whether the plugin is about to write over a Secret that was seen a while ago.
 
-        A new Secret needs no check, because the server refuses to create one that exists.
+        A new whole Secret needs no check, because the server refuses to create one that exists.
         """
         action = self._actions.get(secret.id)
         observed = secret.id in self._facts.live.get("secrets", {})
+        known_before = self._facts.desired["secrets"][secret.id]["known"]
+        if observed and secret.target.merge:
+            if self._preview:
+                return secret.complete and not known_before
+            unchanged = will_be_written(secret, self._deployed.get(secret.id)) is False
+            return secret.known and (secret.id in self._decision.reclaimed or not unchanged)
         if secret.id not in self._stored or not observed or action in CLAIMS:
             return False
         if self._preview:
             # A late value may have turned out to be empty or absent, which can need consent.
-            known_before = self._facts.desired["secrets"][secret.id]["known"]
             shrinks = not set(self._stored[secret.id]["keys"]).issubset(secret.data)
             return bool(secret.empty_keys or (secret.complete and shrinks)) and not known_before
         if not secret.known:
@@ -116,26 +127,26 @@ class _Writer:
 
     async def _check_and_write(self, secret: DesiredSecret, result: Resolved) -> None:
         # The plugin will wait for these, so the check is the last thing before the write.
-        earlier = [self._children.secrets[each].resource for each in result.definition.after]
+        pending = self._children.secrets[secret.id]
+        earlier = [self._children.secrets[s].resource for s in pending.manifest.definition.after]
         for resource in (self._children.provider, *earlier):
             await sdk.settle(resource.urn)
         deployed = {secret.id: self._deployed[secret.id]} if secret.id in self._deployed else {}
         observer = Observer(self._cluster.api, [secret], deployed)
         async with self._requests:
             facts = await asyncio.to_thread(self._observe_again, observer, secret, result)
-            actions = ask_the_rules(facts).actions
+            decision = ask_the_rules(facts)
             # Another Secret may have been refused meanwhile, which ends the run.
-            run_has_failed = self._children.secrets[secret.id].may_write.has_failed
-            if actions and not self._preview and not run_has_failed:
-                await asyncio.to_thread(perform, actions, observer, self._owner)
-        self._let_the_plugin_write(secret)
+            if decision.actions and not self._preview and not pending.may_write.has_failed:
+                await asyncio.to_thread(perform, decision.actions, observer, self._owner)
+        self._let_pulumi_write(secret, decision)
 
     def _observe_again(self, observer: Observer, secret: DesiredSecret, result: Resolved) -> Facts:
         """Narrow the facts to one Secret. What concerns the run as a whole has been decided."""
         remembered, desired, first_live = self._facts
         live = observer.observe(desired)
         remembered = remembered | Remembered(
-            storedSecrets=[self._stored[secret.id]],
+            storedSecrets=[self._stored[secret.id]] if secret.id in self._stored else [],
             server=desired["server"],
             storedValues=[],
             generated=[],
@@ -147,10 +158,14 @@ class _Writer:
         live["pluginServerUnverified"] = first_live.get("pluginServerUnverified", False)
         return Facts(remembered, desired, live)
 
-    def _let_the_plugin_write(self, secret: DesiredSecret) -> None:
+    def _let_pulumi_write(self, secret: DesiredSecret, decision: Decision) -> None:
+        gate = self._children.secrets[secret.id].may_write
+        if secret.target.merge:
+            gate.open(MergeOrder(secret, decision.reclaimed.get(secret.id, ()), self._destination))
+            return
         # The plugin cannot preview an update of a Secret that has yet to be created, and does not
         # try when an input is unknown.
         missing = self._actions.get(secret.id) in (Action.CREATE, Action.RESTORE)
         owner = UNKNOWN if self._preview and missing else self._owner
         annotations = secret.body(owner)["metadata"].get("annotations", {})
-        self._children.secrets[secret.id].may_write.open(annotations)
+        gate.open(annotations)

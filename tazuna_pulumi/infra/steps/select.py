@@ -1,0 +1,141 @@
+"""The step that finds the namespaces of each `namespaceSelector`. Raises ProblemError.
+
+The constructor waits for it, because a program needs to know which Secrets there are.
+"""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
+
+import pulumi
+
+from ...core.desired import Object, Target
+from ...core.plan import Plan
+from ...core.problems import NOWHERE, ProblemError, error
+from ...core.selectors import Labels
+from ...kube.namespaces import list_namespaces
+from ...kube.transport import Transport
+from ...resolve.data import check_targets
+from ...resolve.namespaces import expand, matching
+from ...resolve.resolved import Resolved
+from .. import sdk
+from ..kubernetes_provider import KubernetesProvider
+from .run import ComponentRun, Selection
+
+
+def select_namespaces(
+    run: ComponentRun, plan: Plan, kubernetes: KubernetesProvider, results: list[Resolved]
+) -> list[Resolved]:
+    """Return the results with a Secret for each namespace in the place of each selector."""
+    if not plan.has_selector:
+        return results
+    namespaces = sdk.wait_for(_find_namespaces(run, plan, kubernetes))
+    # Without a list, and for the manifests that `only` leaves alone, the state has the answer.
+    only = run.arguments.only
+    unasked = [r for r in results if namespaces is None or (only and r.definition.name not in only)]
+    chosen = {
+        output.id: matching(namespaces or {}, output)
+        for each in plan.definitions
+        for output in each.targets
+        if output.selector
+    }
+    if unasked:
+        chosen |= _as_deployed(plan, chosen, unasked, sdk.wait_for(_deployed(run)), namespaces)
+    expanded = expand(plan, lambda output: chosen[output.id])
+    check_targets((target for each in expanded.definitions for target in each.targets), run.report)
+    run.selection = Selection.of(plan, namespaces)
+
+    selected = []
+    for result, definition in zip(results, expanded.definitions, strict=True):
+        if result.again:
+            selected.append(result.again(definition))
+            run.late_values.expect(selected[-1:])
+        else:
+            selected.append(result._replace(definition=definition))
+    run.report.raise_errors()
+    return selected
+
+
+async def _find_namespaces(
+    run: ComponentRun, plan: Plan, kubernetes: KubernetesProvider
+) -> Mapping[str, Labels] | None:
+    """Ask the cluster. None means that a preview or a unit test cannot."""
+    route = await kubernetes.route()
+    if run.mode.mocked:
+        return None
+    connection = (
+        route.follow() if run.mode.preview else run.mode.connect(route, plan.guard, run.component)
+    )
+    try:
+        if not connection.server:
+            raise error(NOWHERE, connection.obstacle)
+        with closing(Transport(connection)) as transport:
+            found = await asyncio.to_thread(list_namespaces, transport)
+    except ProblemError as raised:
+        if not run.mode.preview:
+            raise
+        cause = raised.problems[0].message
+        pulumi.log.warn(
+            f"this preview keeps the namespaces of the last update: {cause}", run.component
+        )
+        return None
+    # The update will have created or relabelled these by the time that it asks.
+    return found | await namespaces_depended_on(run.options) if run.mode.preview else found
+
+
+async def namespaces_depended_on(options: pulumi.ResourceOptions) -> dict[str, Labels]:
+    """Give the labels of the namespaces that the component depends on, as far as they are known."""
+    from pulumi_kubernetes.core.v1 import Namespace
+
+    given = options.depends_on
+    found: dict[str, Labels] = {}
+    for resource in given if isinstance(given, Sequence) else [given]:
+        if isinstance(resource, Namespace):
+            name, labels = [
+                await sdk.settle(getattr(resource.metadata, f)) for f in ("name", "labels")
+            ]
+            if isinstance(name, str):
+                known = labels if isinstance(labels, dict) else {}
+                found[name] = known | {"kubernetes.io/metadata.name": name}
+    return found
+
+
+async def _deployed(run: ComponentRun) -> Mapping[str, Object]:
+    history = await run.state.history(await sdk.settle(run.component.urn), run.names, None)
+    return history.deployed
+
+
+def _as_deployed(
+    plan: Plan,
+    matched: Mapping[str, list[str]],
+    unasked: Sequence[Resolved],
+    deployed: Mapping[str, Object],
+    namespaces: Mapping[str, Labels] | None,
+) -> dict[str, list[str]]:
+    """Share out the deployed Secrets among the selectors of the `unasked` manifests.
+
+    The state does not say which selector has chosen a Secret. Where several have its name, it goes
+    to the one that matches it, or else that would change it least.
+    """
+    outputs = [(t, each) for each in unasked for t in each.definition.targets if t.selector]
+    chosen: dict[str, list[str]] = {output.id: [] for output, _ in outputs}
+    others = expand(plan, lambda output: () if output.id in chosen else matched[output.id])
+    taken = {target.id for each in others.definitions for target in each.targets}
+
+    def likeness(secret: str, candidate: tuple[Target, Resolved]) -> tuple[bool, ...]:
+        (output, result), before = candidate, deployed[secret].get("data") or {}
+        data = result.data_of()
+        return (
+            secret.partition("/")[0] in matched[output.id],
+            data == before,
+            data.keys() == before.keys(),
+        )
+
+    for secret in deployed.keys() - taken:
+        namespace, _, name = secret.partition("/")
+        candidates = [each for each in outputs if each[0].name == name]
+        if candidates and (namespaces is None or namespace in namespaces):
+            output, _ = max(candidates, key=partial(likeness, secret))
+            chosen[output.id].append(namespace)
+    return chosen
