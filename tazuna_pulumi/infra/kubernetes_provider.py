@@ -10,6 +10,7 @@ import pulumi
 import pulumi_kubernetes as kubernetes
 
 from ..core.arguments import Arguments, Spelling, spell
+from ..core.desired import is_merge
 from ..core.problems import NOWHERE, error
 from ..core.values import UNKNOWN
 from ..kube.kubeconfig import Connection, find_connection, is_path
@@ -74,7 +75,7 @@ class KubernetesProvider:
         """
         if history.own_provider:
             return Switch(history.own_provider.identifier or CLUSTER_IDENTIFIER)
-        if not history.deployed:
+        if all(map(is_merge, history.deployed.values())):
             return Switch(CLUSTER_IDENTIFIER)
         # Without its anchor, the component is new or has an alias that only the engine sees.
         deployed = "owner" in history.remembered

@@ -61,7 +61,7 @@ def test_one_bad_namespace_stops_every_write(project, live, trouble):
     project.manifest("second", static={"A": "1"}, outputs=[output("second", second.name)])
     project.patch("""
         import tazuna_pulumi.infra.steps.observe
-        tazuna_pulumi.infra.steps.observe.NAMESPACE_SECONDS = 1
+        tazuna_pulumi.infra.steps.observe.WAIT_SECONDS = 1
     """)
     project.component()
     message = {

@@ -3,7 +3,7 @@
 import pytest
 
 from tazuna_pulumi.safety.facts import Action, Facts
-from tazuna_pulumi.safety.rules import is_routine, is_worth_waiting_for_namespaces, shape
+from tazuna_pulumi.safety.rules import is_routine, is_worth_waiting, shape
 from tests.safety.facts import (
     ABSENT,
     ADOPT,
@@ -288,7 +288,7 @@ def test_a_preview_needs_the_state_unless_it_is_routine(anchors, desired, live, 
 )
 def test_a_run_that_is_refused_anyway_does_not_wait_for_a_namespace(remembered, live, worth_it):
     facts = Facts(remembered, DESIRED, live | {"missingNamespaces": ["other"]})
-    assert is_worth_waiting_for_namespaces(facts) is worth_it
+    assert is_worth_waiting(facts) is worth_it
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ from .run import ComponentRun
 from .select import namespaces_depended_on
 
 # As long as the Kubernetes plugin retries a create.
-NAMESPACE_SECONDS = 63.0
+WAIT_SECONDS = 63.0
 _POLL_SECONDS = 0.5
 
 
@@ -256,7 +256,7 @@ async def _wait_for_the_missing(
         # The plugin starts to count only once it has the values.
         for manifest in manifests:
             await manifest.forecast()
-        await asyncio.sleep(NAMESPACE_SECONDS)
+        await asyncio.sleep(WAIT_SECONDS)
 
     timer = asyncio.ensure_future(time_limit())
     while not timer.done() and await asyncio.to_thread(observer.still_lacks, live):
