@@ -25,7 +25,7 @@ def main(arguments: Namespace, report: Report) -> int:
     plan = selected_plan(arguments, run, report)
     refuse_own_outputs(plan, report)
     plan = chosen_manifests(plan, arguments, report)
-    results = fetch_values(plan, run, report)
+    results = fetch_values(plan, run, report, masked=bool(mask))
     if lines := _LINE_FORMATS.get(arguments.format):
         output = "".join(lines(results, mask, report))
     else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..core.problems import Location, Report, quote
-from ..core.values import Value
+from ..core.values import UNKNOWN, Unknown, Value
 from ..resolve.resolved import Resolved
 
 # In double quotes, shells leave a "$" alone before these.
@@ -22,7 +22,7 @@ def is_shell_name(name: str) -> bool:
 
 def dotenv_lines(results: Sequence[Resolved], mask: str | None, report: Report) -> Iterator[str]:
     """Yield lines for a POSIX shell to source, quoted so that most dotenv loaders agree."""
-    for key, text, at in _assignments(results, report):
+    for key, text, at in _assignments(results, bool(mask), report):
         if not is_shell_name(key):
             hint = (
                 "a shell would fail at its line, and show it: rename it, or use --format env-file"
@@ -39,7 +39,7 @@ def dotenv_lines(results: Sequence[Resolved], mask: str | None, report: Report) 
 
 def env_file_lines(results: Sequence[Resolved], mask: str | None, report: Report) -> Iterator[str]:
     """Yield lines for kubectl and Docker, which take all that follows the "=" as it is."""
-    for key, text, at in _assignments(results, report):
+    for key, text, at in _assignments(results, bool(mask), report):
         line = f"{key}={text}\n"
         if not _ENV_FILE_NAME.fullmatch(key):
             hint = 'use letters, digits, "-", "_" and ".", with no digit first'
@@ -55,20 +55,25 @@ def env_file_lines(results: Sequence[Resolved], mask: str | None, report: Report
 
 
 def _assignments(
-    results: Sequence[Resolved], report: Report
+    results: Sequence[Resolved], masked: bool, report: Report
 ) -> Iterator[tuple[str, str, Location]]:
-    """Yield each key once, of the manifests with a stdout output, or of all if none has one."""
+    """Yield each key once, of the manifests with a stdout output, or of all if none has one.
+
+    For `masked` output, a key whose value is unknown comes with an empty text.
+    """
     printed = [result for result in results if result.definition.printed]
-    earlier: dict[str, tuple[str, Value]] = {}
+    earlier: dict[str, tuple[str, Value | Unknown]] = {}
     for result in printed or results:
         name, at = result.definition.name, result.definition.at
-        for key, value in result.values.items() if result.known else ():
-            assert isinstance(value, Value)
+        is_usable = result.known or (masked and result.complete)
+        for key, value in result.values.items() if is_usable else ():
             if key in earlier:
                 other, theirs = earlier[key]
-                if theirs.reveal() != value.reveal():
+                if _differ(theirs, value):
                     message = f"{quote(key)} has another value in the manifest {quote(other)}"
                     report.error(at, message, "select one of them with --manifest")
+            elif value is UNKNOWN:
+                yield key, "", at
             elif (text := value.text()) is None or "\0" in text:
                 report.error(
                     at, f"{quote(key)} is binary, which this format cannot hold", _USE_JSON
@@ -76,6 +81,10 @@ def _assignments(
             else:
                 yield key, text, at
             earlier.setdefault(key, (name, value))
+
+
+def _differ(one: Value | Unknown, other: Value | Unknown) -> bool:
+    return one is not UNKNOWN and other is not UNKNOWN and one.reveal() != other.reveal()
 
 
 def dotenv_value(text: str) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..contract import Run
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, error, quote
+from ..core.values import UNKNOWN
 from ..files.tazuna.plan import read_plan
 from ..files.tazuna.repository import declared_environments
 from ..files.text.reading import File
@@ -42,13 +43,23 @@ def checked_plans(arguments: Namespace, report: Report) -> Iterator[tuple[str, P
             yield name or "", plan
 
 
-def fetch_values(plan: Plan, run: Run, report: Report) -> list[Resolved]:
-    """Read the sources, and report each manifest whose values only a Pulumi run can know."""
+def fetch_values(plan: Plan, run: Run, report: Report, *, masked: bool = False) -> list[Resolved]:
+    """Read the sources, and report each manifest whose values only a Pulumi run can know.
+
+    For `masked` output, generated values stay unknown: the files name all of their keys.
+    """
+    if masked:
+        run.supplied["generated"] = lambda *_: UNKNOWN
     results = Resolution(plan, run, report).finish(show_progress)
     for result in results:
-        if result.waiting:
-            message = f"the values of {quote(result.definition.name)} need a Pulumi run"
-            report.error(result.definition.at, message, "use `pulumi preview`, or --manifest")
+        if not result.waiting:
+            continue
+        name, at = quote(result.definition.name), result.definition.at
+        if masked and all(each is UNKNOWN for each in result.waiting.awaited):
+            report.notice(at, f"{name} has generated values, so what uses them is not checked")
+        else:
+            message = f"the values of {name} need a Pulumi run"
+            report.error(at, message, "use `pulumi preview`, or --manifest")
     return results
 
 

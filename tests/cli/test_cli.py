@@ -211,3 +211,33 @@ def test_build_reads_only_the_sources_of_the_named_manifests(repo, op):
     assert repo.run("build", "-m", "plain", "--format=dotenv", "--show-secrets").out == "B=2\n"
     assert 'did you mean "plain"?' in repo.errors("build", "-m", "plian")
     assert op.calls() == []
+
+
+@pytest.fixture
+def with_generated(repo):
+    repo.values(A=CANARY)
+    repo.provider("random", "generated", values={"db": {}})
+    entry = {"provider": "random", "all": True}
+    repo.manifest("db", secrets=[entry], static={"USER": "u"}, templates={"URL": "x:{{ .db }}"})
+
+
+def test_a_masked_build_lists_the_keys_of_generated_values(repo, with_generated):
+    code, out, err = repo.run("build")
+    assert code == 0
+    assert [each["data"] for each in yaml.safe_load_all(out)] == [
+        {"A": "<masked>"},
+        dict.fromkeys(["URL", "USER", "db"], "<masked>"),
+    ]
+    assert '"db" has generated values' in err
+    for form in ("dotenv", "env-file"):
+        lines = repo.run("build", "--format", form).out.splitlines()
+        assert lines == [f"# {key}=<masked>" for key in ("A", "URL", "USER", "db")]
+    repo.write("secrets.env", "B=1")
+    assert '"A" is not in secrets.env' in repo.one_error()
+
+
+@pytest.mark.parametrize("form", ["yaml", "json", "dotenv", "env-file"])
+def test_a_generated_value_stops_a_build_that_shows_secrets(repo, with_generated, form):
+    errors = repo.errors("build", "--show-secrets", "--format", form)
+    assert 'cannot know the generated values of "random"' in errors
+    assert repo.data("--manifest", "app") == {"A": CANARY.encode()}
