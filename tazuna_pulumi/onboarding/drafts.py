@@ -13,6 +13,8 @@ from ..files.tazuna.tazuna_file import GENESIS_SECRET
 ROOT_FILE = "tazuna.yaml"
 # A Secret's name can be longer than a file's.
 _MAX_STEM = 200
+# No namespace can have this name.
+_SELECTED_FOLDER = "by_label"
 
 YamlMapping = dict[str, Any]
 """A part of a file, spelt as it is there."""
@@ -28,15 +30,21 @@ class Draft(NamedTuple):
     type: str
     labels: Mapping[str, str]
     annotations: Mapping[str, str]
+    merge: bool = False
+    """Only its keys are ours, so the type, the labels and the annotations are not written."""
+    selectors: Sequence[YamlMapping] = ()
+    selected: Sequence[str] = ()
+    """The namespaces that `selectors` are known to select today."""
 
     @property
     def secrets(self) -> list[str]:
-        return [f"{namespace}/{self.name}" for namespace in self.namespaces]
+        namespaces = dict.fromkeys((*self.namespaces, *self.selected))
+        return [f"{namespace}/{self.name}" for namespace in namespaces]
 
     @property
     def home(self) -> str:
         """The folder of its file."""
-        return self.namespaces[0]
+        return _SELECTED_FOLDER if self.selectors else self.namespaces[0]
 
     def renamed(self, providers: Mapping[str, str]) -> "Draft":
         """Return the draft with other names for its providers."""
@@ -48,15 +56,20 @@ class Draft(NamedTuple):
         return self._replace(keys=rename(self.keys) | entries)
 
     def spec(self) -> YamlMapping:
-        first, *more = self.namespaces
-        secret = {
-            **({"namespaces": list(self.namespaces)} if more else {"namespace": first}),
-            "name": self.name,
+        places: list[YamlMapping] = [{"namespaceSelector": each} for each in self.selectors]
+        if len(self.namespaces) > 1:
+            places.append({"namespaces": list(self.namespaces)})
+        elif self.namespaces:
+            places.append({"namespace": self.namespaces[0]})
+        metadata = {
             "type": "" if self.type == "Opaque" else self.type,
             "labels": dict(self.labels),
             "annotations": dict(self.annotations),
         }
-        return {**self.keys, "outputs": [{"kubernetesSecret": without_defaults(secret)}]}
+        secret = {"name": self.name} | (
+            {"merge": True} if self.merge else without_defaults(metadata)
+        )
+        return {**self.keys, "outputs": [{"kubernetesSecret": each | secret} for each in places]}
 
     def stem(self) -> str:
         """Return the path of its file, without the ending."""
@@ -80,7 +93,11 @@ def as_plan(
 ) -> Plan:
     """Return the plan that the files would give."""
     manifests = [
-        {"name": each.secrets[0], "type": GENESIS_SECRET, "genesisSecret": {"spec": each.spec()}}
+        {
+            "name": f"{each.home}/{each.name}",
+            "type": GENESIS_SECRET,
+            "genesisSecret": {"spec": each.spec()},
+        }
         for each in drafts
     ]
     return read_plan(run, None, None, report, spec={"providers": providers, "manifests": manifests})

@@ -1,19 +1,13 @@
 """`import external-secrets`: writes files that give the same Secrets as the operator, offline."""
 
-import json
-import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from ..core.problems import NOWHERE, Report, count, error, quote
 from .external_secrets.catalogue import Catalogue
-from .external_secrets.conversion import (
-    CLUSTER_KIND,
-    Conversion,
-    convert_all,
-    owner_of,
-    providers_of,
-)
+from .external_secrets.conversion import CLUSTER_KIND, Conversion, owner_of, providers_of
+from .external_secrets.hand_over import hand_over_commands
 from .external_secrets.resources import SECRET_KINDS, Resource, files_in, read_resources
+from .external_secrets.writers import convert_all
 from .project import Project
 from .reporting import Outcome, Progress, Step, adoption_step, comparison_step
 
@@ -21,8 +15,6 @@ _STOP = (
     "Stop Argo CD, Flux or Helm from applying or pruning these ExternalSecrets and their Secrets.\n"
     "Take them out of Git only after the next step: deleting one normally deletes its Secret."
 )
-_OPERATOR_PREFIX = "reconcile.external-secrets.io/"
-_KEEP_THE_SECRET = {"target": {"creationPolicy": "Orphan", "deletionPolicy": "Retain"}}
 
 
 def import_external_secrets(
@@ -40,14 +32,16 @@ def import_external_secrets(
     conversions = convert_all(counted, default_namespace, Catalogue(resources), project, report)
 
     # A resource that stands in the input twice gives the same draft twice.
-    drafts = {tuple(draft.secrets): draft for each in conversions for draft in each.drafts}
+    drafts = {repr(draft.spec()["outputs"]): draft for each in conversions for draft in each.drafts}
     if not drafts:
         found = "could be converted" if wanted else "was found"
         raise error(NOWHERE, f"no ExternalSecret {found}, so nothing is written")
     additions = project.additions(providers_of(conversions), list(drafts.values()))
     additions.write()
     _report_cautions(conversions, report)
-    secrets = count(sum(len(draft.secrets) for draft in drafts.values()), "Secret")
+    secrets = count(sum(len(draft.namespaces) for draft in drafts.values()), "Secret")
+    if selecting := sum(bool(draft.selectors) for draft in drafts.values()):
+        secrets += f", and {selecting} more in each selected namespace"
     verb = "gains" if project.exists else "describes"
     summary = f"Converted {len(conversions)} of {len(wanted)}: {project.root} {verb} {secrets}."
     return Outcome(summary, _steps(conversions, project, additions.provider_names))
@@ -62,7 +56,7 @@ def _to_convert(resources: Sequence[Resource]) -> list[Resource]:
 def _report_cautions(conversions: Sequence[Conversion], report: Report) -> None:
     by_caution: dict[str, dict[str, None]] = {}
     for each in conversions:
-        for caution in each.cautions:
+        for caution in each.all_cautions():
             name = "/".join(filter(None, (each.resource.namespace, each.resource.name)))
             by_caution.setdefault(caution, {})[name] = None
     for caution, names in by_caution.items():
@@ -79,7 +73,7 @@ def _steps(
         for position, text in enumerate(store.advice)
     }
     signing_in = [f"- {name}: {text}" for name, _, text in sorted(advice)]
-    hand_over = _hand_over_commands(conversions)
+    hand_over = hand_over_commands(conversions)
     return [
         Step("\n".join(["Sign in to each provider. No credential was copied.", *signing_in])),
         comparison_step(project),
@@ -87,47 +81,3 @@ def _steps(
         Step("Take the Secrets from the operator. Stop if a command fails.", hand_over),
         adoption_step(project),
     ]
-
-
-def _hand_over_commands(conversions: Sequence[Conversion]) -> list[str]:
-    """Return the commands that take the Secrets from the operator without deleting them.
-
-    In this order, each covers a way to lose a Secret. Under deletionPolicy Delete, the operator
-    deletes it with its ExternalSecret. Under creationPolicy Owner, Kubernetes does, unless a sync
-    has removed the owner or the delete orphans it. A ClusterExternalSecret undoes changes to its
-    ExternalSecrets, and deletes them without orphaning.
-    """
-    cluster_wide: list[tuple[str, str]] = []
-    owners, secrets = [], []
-    for conversion in conversions:
-        if conversion.resource.kind == CLUSTER_KIND:
-            cluster_wide.append(("", str(conversion.resource.name)))
-        for draft in conversion.drafts:
-            owners += [(namespace, conversion.external_secret) for namespace in draft.namespaces]
-            secrets += [(namespace, draft.name) for namespace in draft.namespaces]
-    keep_everywhere = _patch_flags({"externalSecretSpec": _KEEP_THE_SECRET})
-    labels = f"{_OPERATOR_PREFIX}managed-", f"{_OPERATOR_PREFIX}created-by-"
-    return [
-        *_kubectl("patch", "clusterexternalsecret", cluster_wide, *keep_everywhere),
-        *_kubectl("patch", "externalsecret", owners, *_patch_flags(_KEEP_THE_SECRET)),
-        *_kubectl("delete", "externalsecret", owners, "--cascade=orphan"),
-        *_kubectl("delete", "clusterexternalsecret", cluster_wide),
-        *_kubectl("label", "secret", secrets, *labels),
-        *_kubectl("annotate", "secret", secrets, f"{_OPERATOR_PREFIX}data-hash-"),
-    ]
-
-
-def _patch_flags(spec: object) -> list[str]:
-    return ["--type=merge", "-p", json.dumps({"spec": spec}, separators=(",", ":"))]
-
-
-def _kubectl(
-    verb: str, kind: str, objects: Iterable[tuple[str, str]], *flags: str
-) -> Iterator[str]:
-    """Yield one command for each namespace of the objects, which are (namespace, name) pairs."""
-    by_namespace: dict[str, list[str]] = {}
-    for namespace, name in sorted(set(objects)):
-        by_namespace.setdefault(namespace, []).append(name)
-    for namespace, names in by_namespace.items():
-        scope = ["-n", namespace] if namespace else []
-        yield shlex.join(["kubectl", *scope, verb, kind, *names, *flags])

@@ -26,7 +26,7 @@ from ..contract.config import EMPTY
 from ..contract.json_values import json_object
 from ..contract.problems import Report
 from ..contract.tools import answer_each
-from .external_secrets import Dialect, secret_fields
+from .external_secrets import Dialect, item_uri, require_dialect, secret_fields
 
 if TYPE_CHECKING:
     from ..contract.http import Api
@@ -47,7 +47,7 @@ class KubernetesConfig(Model):
 
 
 def _secret(request: Request) -> str:
-    if not (found := _URI.fullmatch(request.uri)):
+    if not (found := _URI.fullmatch(item_uri(request))):
         hint = "write kubernetes://<namespace>/<name>; the Secret's keys go under items"
         raise Failure(Cause.INVALID, "this is not a Kubernetes uri", hint)
     return found[1]
@@ -63,6 +63,7 @@ class Kubernetes(Provider[KubernetesConfig]):
 
     def check(self, request: Request) -> None:
         _secret(request)
+        require_dialect(request, self.config.dialect)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from ..contract.kubernetes import connect

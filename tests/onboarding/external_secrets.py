@@ -50,6 +50,23 @@ def config_map(name, **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 
 
+def generator(*rewrites, kind="Password", name="password"):
+    """The entry of `dataFrom` that refers to one."""
+    steps = {name: part for name, part in extract("", *rewrites).items() if name == "rewrite"}
+    return {"sourceRef": {"generatorRef": {"kind": kind, "name": name}}} | steps
+
+
+def password(name="password", **spec):
+    version = "generators.external-secrets.io/v1alpha1"
+    return {"apiVersion": version, "kind": "Password", "metadata": {"name": name}, "spec": spec}
+
+
+def writer(name, *entries, policy="Merge", **more):
+    """One of the ExternalSecrets that write the Secret "app"."""
+    target = {"name": "app", "creationPolicy": policy}
+    return external_secret(*entries, name=name, target=target, **more)
+
+
 def as_yaml(*documents):
     return yaml.safe_dump_all(documents, sort_keys=False).encode()
 

@@ -12,6 +12,8 @@ from tests.onboarding.external_secrets import (
     external_secret,
     extract,
     store,
+    writer,
+    written,
 )
 from tests.support import CANARY
 
@@ -39,6 +41,13 @@ EXTRACTED = {"user": "app", "password": CANARY, "api_key": "k", "empty": "", "no
 EXTRACTED |= {"on": "true", "tls.crt": "pem\n"}
 
 
+def point_at(repo, block):
+    root = yaml.safe_load((repo.folder / "tazuna.yaml").read_text())
+    for each in root["spec"]["providers"]:
+        each[each["type"]].update(block)
+    repo.write("tazuna.yaml", root)
+
+
 @pytest.fixture
 def converted(repo):
     """The data that an ExternalSecret comes to. `block` points its provider at a stand-in."""
@@ -46,10 +55,7 @@ def converted(repo):
     def run(provider, *entries, others=(), block=(), **spec):
         result = convert(repo, store(provider), external_secret(*entries, **spec), *others)
         assert result.code == 0, result.err
-        root = yaml.safe_load((repo.folder / "tazuna.yaml").read_text())
-        for each in root["spec"]["providers"]:
-            each[each["type"]].update(block)
-        repo.write("tazuna.yaml", root)
+        point_at(repo, block)
         assert repo.warnings("check", "--strict") == ""
         return {
             key: value.decode("utf-8", "backslashreplace") for key, value in repo.data().items()
@@ -171,6 +177,17 @@ SHAPES = {
         {"data": {"k": 'index . "x" | urlquery {{ "bcrypt | urlquery }}" }} {{ "{{" }}\r\n\t\n'}},
         {"k": 'index . "x" | urlquery bcrypt | urlquery }} {{\r\n\t\n'},
     ),
+    "blocks and variables": (
+        [extract("b")],
+        {
+            "data": {
+                "all": "{{ range $k, $v := . }}{{ $k }}={{ $v }};{{ end }}",
+                "scope": '{{ with .user }}{{ . }}{{ index $ "no" }}{{ else }}x{{ end }}'
+                '{{ with index . "no" }}x{{ else }}|{{ index . "no" }}|{{ end }}',
+            }
+        },
+        {"all": "user=other;x-y=1;", "scope": "other||"},
+    ),
     "a pull secret": (
         [USER],
         {
@@ -244,6 +261,87 @@ def test_cloud_extract(converted, cloud):
     put("app", PLAIN)
     stored = {"price": "1.50", "big": "12345678901234567890", "tiny": "1e-7", "db": DB}
     assert converted(provider, extract("app"), block=block) == EXTRACTED | stored
+
+
+def test_cloud_extract_with_a_property(converted, cloud):
+    put, provider, block = cloud
+    put("app", json.dumps({"a b": {"db": {"n": 1.0, "none": None}}, "text": '{"k": {"x": 1}}'}))
+    entries = [extract("app", property="a b.db"), extract("app", property="text")]
+    assert converted(provider, *entries, block=block) == {"n": "1.0", "none": "", "k": '{"x": 1}'}
+
+
+def test_cloud_json_that_is_not_valid(converted, cloud, repo):
+    put, provider, block = cloud
+    put("app", '{"a": "two\nlines" // why\n "b": {"c": [1.50,],}, "d": "x",}\ntrailing')
+    entries = [datum(name, "app", name) for name in ("a", "b.c.0", "d")]
+    if "gcpsm" in provider:
+        convert(repo, store(provider), external_secret(*entries))
+        point_at(repo, block)
+        assert "its JSON is broken" in repo.errors("build")
+    else:
+        expected = {"a": "two\nlines", "b.c.0": "1.5", "d": "x"}
+        assert converted(provider, *entries, block=block) == expected
+
+
+@pytest.mark.parametrize(
+    ("stored", "operators"),
+    [
+        ('{"k": "pass"word"}', b"pass"),
+        (r'{"k": "C:\users"}', None),
+        (r'{"k": "pass\word"}', b"pass"),
+        ('{"k": True, "other": "x"}', b"other"),
+        ('{\n// "k": "old",\n"k": "new"}', b"old"),
+        ('{"k": 1x}', None),
+    ],
+)
+def test_a_value_that_the_operator_misreads_is_in_doubt(repo, live, monkeypatch, stored, operators):
+    monkeypatch.setenv("KUBECONFIG", str(live.cluster.kubeconfig))
+    live.create("source", {"json": stored})
+    provider = {"kubernetes": {"remoteNamespace": live.name}}
+    convert(repo, store(provider), external_secret(datum("k", "source", "json.k")))
+    if operators is None:
+        assert "is no valid value of JSON" in repo.errors("build")
+    else:
+        errors, data = repo.doubted("genesissecrets/shop/app")
+        assert ("JSON that is broken there" in errors, data) == (True, {"k": operators})
+
+
+def test_a_property_that_cannot_be_extracted(repo, live, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(live.cluster.kubeconfig))
+    live.create("source", {"text": CANARY})
+    entries = [extract("source", property=name) for name in ("text", "absent")]
+    convert(repo, store({"kubernetes": {"remoteNamespace": live.name}}), external_secret(*entries))
+    errors = repo.errors("build")
+    assert 'has no JSON object in the property "text"' in errors
+    assert 'has no property "absent"' in errors
+    point_at(repo, {"dialect": ""})
+    assert 'only under "dialect: external-secrets"' in repo.errors("check")
+
+
+def test_kubernetes_extract_with_a_property(converted, live, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(live.cluster.kubeconfig))
+    live.create("source", {"a.json": '{"text": "<a>", "n": 1.50, "o": {"z": 1, "a": null}}'})
+    provider = {"kubernetes": {"remoteNamespace": live.name}}
+    expected = {"text": '"<a>"', "n": "1.5", "o": '{"a":null,"z":1}'}
+    assert converted(provider, extract("source", property="a.json")) == expected
+
+
+def test_writers_of_one_secret_keep_their_templates_apart(converted, in_vault, repo):
+    others = [
+        writer("b", extract("b"), template={"data": {"B": '{{ .user }}{{ index $ "x-y" }}'}}),
+        writer(
+            "c", datum("user", "a", "kept"), template={"data": {"C": "<{{ .user }}>", "D": "d"}}
+        ),
+    ]
+    template = {
+        "mergePolicy": "Merge",
+        "data": {"A": "{{ with .user }}{{ . }}{{ $.user }}{{ end }}"},
+    }
+    first = {"target": {"creationPolicy": "Orphan"}, "template": template, "others": others}
+    data = converted({"vault": in_vault(**SECRETS)}, extract("a", (" |größe", "_")), **first)
+    fetched = {"user": "app", "pass_word": "p w&", "_": "L", "kept": ""}
+    assert data == fetched | {"A": "appapp", "B": "other1", "C": "<>", "D": "d"}
+    assert "merge" not in written(repo)["outputs"][0]["kubernetesSecret"]
 
 
 def test_a_path_or_a_name_with_dots(converted, cloud):

@@ -9,14 +9,11 @@ from tests.onboarding.external_secrets import (
     CONNECT,
     GOOD,
     KEY,
-    SELECTOR,
     as_yaml,
-    cluster_external_secret,
     convert,
     datum,
     external_secret,
     secrets,
-    spec_of,
     store,
     templated,
     written,
@@ -107,24 +104,6 @@ def test_files_in_the_way_are_named_and_nothing_is_written(repo):
     assert '"genesissecrets/shop" is in the way' in result.err
     assert not (repo.folder / "tazuna.yaml").exists()
     assert (repo.folder / "genesissecrets/mail/app.yaml").read_text() == "mine"
-
-
-def test_a_cluster_external_secret_lists_its_namespaces(repo):
-    named = {
-        "matchExpressions": [
-            {"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["b"]}
-        ]
-    }
-    listed = cluster_external_secret(spec_of(KEY), namespaces=["a"], namespaceSelectors=[named])
-    live = cluster_external_secret(spec_of(KEY), "live", externalSecretName="inner", **SELECTOR)
-    live["status"] = {"provisionedNamespaces": ["c"]}
-    owners = {"ownerReferences": [{"kind": "ClusterExternalSecret", "name": "live"}]}
-    child = external_secret(KEY, name="inner", namespace="c", metadata=owners)
-    result = convert(repo, store(), listed, live, child)
-    assert result.code == 0
-    assert "a new one no longer gets the Secret" in result.err
-    assert secrets(repo) == {"a/wide", "b/wide", "c/inner"}
-    assert written(repo, "a/wide")["outputs"][0]["kubernetesSecret"]["namespaces"] == ["a", "b"]
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,14 @@ from tests.onboarding.external_secrets import (
     datum,
     external_secret,
     extract,
+    generator,
+    password,
     secrets,
     spec_of,
     store,
     templated,
     via,
+    writer,
 )
 from tests.support import CANARY
 
@@ -30,10 +33,19 @@ def from_map(**more):
 
 
 LEFT_OUT = {
-    "find": (external_secret({"find": {"path": "a"}}), '"find" takes whichever'),
-    "a generator": (
-        external_secret({"sourceRef": {"generatorRef": {"name": "p"}}}),
-        "generatorRef",
+    "find": (via(CONNECT, {"find": {"path": "a"}}), '"find" takes whichever'),
+    "another generator": (external_secret(generator(kind="UUID")), 'only "Password" converts'),
+    "a token": (external_secret(generator(kind="GithubAccessToken")), "credential that expires"),
+    "no generator": (external_secret(generator()), 'there is no Password "password"'),
+    "two generators": ([password(), password(length=9), external_secret(generator())], "differs"),
+    "an encoding": ([password(encoding="base32"), external_secret(generator())], '"base32"'),
+    "a password that only a template has": (
+        [password(), external_secret(generator(), template={"data": {"t": "x{{ .password }}"}})],
+        "cannot be adopted",
+    ),
+    "a password for each namespace": (
+        [password(), cluster_external_secret(spec_of(generator()), "app", namespaces=["a"])],
+        "would generate new values",
     ),
     "transform": (
         external_secret(extract("a") | {"rewrite": [{"transform": {"template": "x"}}]}),
@@ -41,7 +53,7 @@ LEFT_OUT = {
     ),
     "a rewrite to nothing": (external_secret(extract("a", ("(.*)", "$1_x"))), '"$1_x" is no group'),
     "a broken pattern": (external_secret(extract("a", ("(a", "b"))), "not a supported"),
-    "extract with a property": (external_secret(extract("a", property="b")), 'has a "property"'),
+    "a query to extract": (external_secret(extract("a", property="b.#")), "a wildcard, a query"),
     "Unicode": (external_secret(extract("a", conversionStrategy="Unicode")), '"Unicode"'),
     "Auto": (external_secret(datum("k", "a", decodingStrategy="Auto")), '"Auto"'),
     "metadata": (external_secret(datum("k", "a", metadataPolicy="Fetch")), '"Fetch"'),
@@ -53,15 +65,15 @@ LEFT_OUT = {
     "an empty key": (external_secret(extract("")), "names no secret"),
     "a placeholder": (external_secret(datum("k", "${APP}")), "`flux build`"),
     "no namespace": (external_secret(KEY, namespace=""), "--namespace"),
-    "a shared Secret": (external_secret(KEY, target={"creationPolicy": "Merge"}), "not its alone"),
+    "no Secret": (external_secret(KEY, target={"creationPolicy": "None"}), '"creationPolicy" is'),
     "immutable": (external_secret(KEY, target={"immutable": True}), "never be rotated"),
     "an old version": (
         GOOD | {"apiVersion": "kubernetes-client.io/v1"} | {"metadata": {"name": "app"}},
         "its apiVersion",
     ),
     "the old engine": (templated("x", engineVersion="v1"), '"engineVersion" is "v1"'),
-    "range": (templated("{{ range . }}{{ end }}"), '"range" is not supported'),
-    "a function": (templated("{{ .k | sha256sum }}"), '"sha256sum" is not supported'),
+    "define": (templated('{{ define "a" }}{{ end }}'), '"define" is not supported'),
+    "a function": (templated("{{ now }}"), '"now" is not supported'),
     "a salt": (templated('{{ htpasswd "a" .k }}'), "random salt"),
     "an absent key": (templated("{{ .kk }}"), '"kk" is not a key'),
     "a type's key": (templated("x", type="kubernetes.io/tls"), 'needs the key "tls.crt"'),
@@ -95,14 +107,35 @@ LEFT_OUT = {
         via({"kubernetes": {"remoteNamespace": "shop"}}, extract("good")),
         "these files write",
     ),
-    "a selector": (cluster_external_secret(spec_of(KEY), "app", **SELECTOR), "only the cluster"),
-    "two overlays": ([external_secret(KEY), external_secret(extract("b"))], "writes the Secret"),
-    "a Secret that another merges into": (
+    "a selector, with a store in each namespace": (
         [
-            external_secret(KEY),
-            external_secret(KEY, name="more", target={"name": "app", "creationPolicy": "Merge"}),
+            store(namespace=""),
+            cluster_external_secret(
+                spec_of(KEY, secretStoreRef={"name": "store"}), "app", **SELECTOR
+            ),
         ],
+        "has its own SecretStore",
+    ),
+    "two overlays with selectors": (
+        [
+            cluster_external_secret(spec_of(KEY), "app", namespaceSelector=each)
+            for each in ({}, {"matchLabels": {"a": "b"}})
+        ],
+        "writes the Secret",
+    ),
+    "two overlays": ([external_secret(KEY), external_secret(extract("b"))], "writes the Secret"),
+    "a merge into an owned Secret": (
+        [external_secret(KEY), writer("more", datum("b", "b"))],
+        "so the operator lets none merge",
+    ),
+    "a merge beside one that is left out": (
+        [writer("app", KEY), writer("more", generator(kind="UUID"))],
         'writes the Secret "shop/app" too',
+    ),
+    "two merges of one key": ([writer("app", KEY), writer("more", KEY)], 'writes the key "k"'),
+    "two merges, and a template of all keys": (
+        [writer("app", KEY, template={"data": {"t": "{{ toJson . }}"}}), writer("more", KEY)],
+        "takes all keys",
     ),
     "a patched base": ([external_secret(KEY), external_secret()], "which may patch it"),
 }

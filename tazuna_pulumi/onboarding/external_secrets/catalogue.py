@@ -1,21 +1,27 @@
-"""Looks up the stores, ConfigMaps and Namespaces that ExternalSecrets refer to."""
+"""Looks up the stores, generators, ConfigMaps and Namespaces that ExternalSecrets refer to."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.problems import NOWHERE, Location, Problem, ProblemError, Report, error, listing, quote
-from ...core.tree import Map, Text, field
+from ...core.tree import Map, Text, field, plain
 from ...files.tazuna.declarations import DEFAULT_PROVIDER
 from ...files.text.models import validate
 from ...gocompat.patterns import matches
-from .models import Condition, Requirement, StoreRef
+from .models import Condition, GeneratorRef, Requirement, Selector, StoreRef
 from .resources import ONE_CLUSTER, RENDER, Resource, list_at, require_rendered
 from .store import Store
 from .stores import KINDS
 
 NAME_LABEL = "kubernetes.io/metadata.name"
-_WITHOUT_NAMESPACE = ("ClusterSecretStore", "Namespace")
+GENERATED = "generated"
+"""The name of the provider that has the generators' values."""
+_WITHOUT_NAMESPACE = ("ClusterSecretStore", "ClusterGenerator", "Namespace")
+_FROM_STATUS = "import it from `kubectl get`, whose status lists the namespaces that it selects"
+
+Scope = str | Selector
+"""Where an ExternalSecret is: in one namespace, or in each that a selector may come to select."""
 
 
 class _KnownStore(NamedTuple):
@@ -35,24 +41,48 @@ class Catalogue:
         for each in resources:
             key = each.kind, "" if each.kind in _WITHOUT_NAMESPACE else each.namespace, each.name
             self._resources.setdefault(key, []).append(each)
+        self._namespaces = {
+            name: found for (kind, _, name), found in self._resources.items() if kind == "Namespace"
+        }
         self._stores: dict[int, _KnownStore | Problem] = {}
         self._provider_names: dict[str, str] = {}
         """The name of each provider, by everything that tells one store from another."""
-        self._taken = {DEFAULT_PROVIDER}
+        self._taken = {DEFAULT_PROVIDER, GENERATED}
         self._numbers: Counter[str] = Counter()
 
-    def _find(self, kind: str, namespace: str, name: str, at: Location) -> Sequence[Resource]:
-        for scope in (namespace, ""):
-            if found := self._resources.get((kind, scope, name)):
+    def _find(self, kind: str, scope: Scope, name: str, at: Location) -> Sequence[Resource]:
+        if kind in _WITHOUT_NAMESPACE:
+            scope = ""
+        elif isinstance(scope, Selector):
+            message = f"each namespace that it selects has its own {kind} {quote(name)}"
+            raise error(at, message, _FROM_STATUS)
+        for namespace in (scope, ""):
+            if found := self._resources.get((kind, namespace, name)):
                 for problem in (problem for each in found for problem in each.errors):
                     message = f"in the {kind} {quote(name)}: {problem.message}"
                     raise error(problem.at, message, RENDER)
                 return found
-        where = "" if kind == "ClusterSecretStore" else f" in the namespace {quote(namespace)}"
+        where = f" in the namespace {quote(scope)}" if scope else ""
         raise error(at, f"there is no {kind} {quote(name)}{where}", "add it to the input")
 
-    def template(self, namespace: str, name: Text, key: Text) -> Text:
-        maps = self._find("ConfigMap", namespace, name, name.at)
+    def generator(self, scope: Scope, reference: GeneratorRef) -> Resource:
+        first, *others = self._find(reference.kind, scope, reference.name, reference.at)
+        for other in others:
+            if plain(field(other.node, "spec")) != plain(field(first.node, "spec")):
+                places = f"{first.node.at} and {other.node.at}"
+                message = f"the {first.kind} {quote(first.name)} differs between {places}"
+                raise error(reference.at, message, ONE_CLUSTER)
+        return first
+
+    def selected_by(self, selector: Selector) -> Iterator[str]:
+        """Yield the Namespaces of the input that the selector selects."""
+        requirements = selector.requirements()
+        for name, definitions in self._namespaces.items():
+            if all(_meets(r, name, _labels(each)) for r in requirements for each in definitions):
+                yield name
+
+    def template(self, scope: Scope, name: Text, key: Text) -> Text:
+        maps = self._find("ConfigMap", scope, name, name.at)
         found = [
             data.get(key) for each in maps if isinstance(data := field(each.node, "data"), Map)
         ]
@@ -62,9 +92,9 @@ class Catalogue:
             raise error(key.at, f"the ConfigMap {quote(name)} {problem} {quote(key)}", RENDER)
         return texts.pop()
 
-    def store(self, namespace: str, reference: StoreRef) -> Store:
+    def store(self, scope: Scope, reference: StoreRef) -> Store:
         require_rendered(reference.name)
-        found = self._find(reference.kind or "SecretStore", namespace, reference.name, reference.at)
+        found = self._find(reference.kind or "SecretStore", scope, reference.name, reference.at)
         if id(found) not in self._stores:
             try:
                 every = list(filter(None, map(_conditions, found)))
@@ -74,7 +104,10 @@ class Catalogue:
         if isinstance(read := self._stores[id(found)], Problem):
             raise ProblemError(read._replace(at=reference.at) if read.at == NOWHERE else read)
         for conditions in read.conditions:
-            self._require_access(conditions, namespace, reference)
+            if isinstance(scope, Selector):
+                _require_access_for_all(conditions, scope, reference)
+            else:
+                self._require_access(conditions, scope, reference)
         return read.store
 
     def _require_access(
@@ -82,7 +115,7 @@ class Catalogue:
     ) -> None:
         """Refuse a namespace that the operator denies the store to: files have no conditions."""
         subject = f'the "conditions" of the ClusterSecretStore {quote(reference.name)}'
-        definitions = self._resources.get(("Namespace", "", namespace), ())
+        definitions = self._namespaces.get(namespace, ())
         for labels in map(_labels, definitions) if definitions else [None]:
             answers = set(_answers(conditions, namespace, labels))
             if True in answers:
@@ -103,6 +136,22 @@ class Catalogue:
                 name = f"{own}-{self._numbers[own] + 1}"
             self._taken.add(name)
         return type(store)(self._provider_names.setdefault(reading, name), store.settings)
+
+
+def _require_access_for_all(
+    conditions: list[Condition], selector: Selector, reference: StoreRef
+) -> None:
+    """Refuse a selector unless it repeats all that one of the store's own selectors asks for."""
+
+    def demands(of: Selector) -> set[object]:
+        return {(each.key, each.operator, frozenset(each.values)) for each in of.requirements()}
+
+    allowed = (each.namespace_selector for each in conditions if each.namespace_selector)
+    if not any(demands(each) <= demands(selector) for each in allowed):
+        subject = f'the "conditions" of the ClusterSecretStore {quote(reference.name)}'
+        raise error(
+            reference.at, f"{subject} may exclude a namespace that it selects", _FROM_STATUS
+        )
 
 
 def _conditions(store: Resource) -> list[Condition]:

@@ -1,27 +1,22 @@
-"""Converts ExternalSecrets and ClusterExternalSecrets to drafts: each whole, or not at all."""
+"""Converts one ExternalSecret or ClusterExternalSecret to drafts: whole, or not at all."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ...contract import Run
 from ...core.annotations import LAST_APPLIED
 from ...core.plan import Plan
 from ...core.problems import ProblemError, Report, error, quote
-from ...core.tree import Map, Node, Null, Text, field
-from ...files.text.models import FREE_PREFIX, Model, validate
-from ...resolve.cluster_sources import own_outputs
+from ...core.tree import Map, Null, Text, field
 from ...resolve.resolution import Resolution
-from ..drafts import Draft, YamlMapping, as_plan
-from ..project import Project
-from .catalogue import NAME_LABEL, Catalogue
-from .keys import KeyMapping
+from ..drafts import Draft, YamlMapping, as_plan, provider_entry
+from .catalogue import GENERATED, NAME_LABEL, Catalogue, Scope
+from .keys import KeyMapping, generator_of
 from .models import ClusterSpec, Metadata, Selector, Spec
 from .resources import (
     NO_COUNTERPART,
-    ONE_CLUSTER,
     RENDER,
     Resource,
     list_at,
@@ -29,14 +24,12 @@ from .resources import (
     require_rendered,
     require_usual,
     text_at,
+    validated,
 )
 from .store import Store
 
-M = TypeVar("M", bound=Model)
-_Writers = dict[str, list[tuple[Resource, Draft | None]]]
-"""The resources that write each Secret. One that could not be converted has no draft."""
-
 _VERSIONS = ("external-secrets.io/v1", "external-secrets.io/v1beta1")
+_MERGING = ("Merge", "CreateOrMerge")
 CLUSTER_KIND = "ClusterExternalSecret"
 
 
@@ -48,87 +41,30 @@ class Conversion(NamedTuple):
     """The name of the ExternalSecret in each of the drafts' namespaces."""
     cautions: list[str]
     """What will differ. Each continues a sentence about the resource."""
+    generated: Mapping[str, YamlMapping]
+    """The recipe of each generated value, by its name."""
+    must_not_sync: bool
+    """Whether a sync during the hand-over could replace a password or drop others' keys."""
+    plan: Plan | None = None
+    """That of its drafts, once they are checked."""
+
+    def all_cautions(self) -> Iterator[str]:
+        yield from self.cautions
+        if any(each.merge and (each.labels or each.annotations) for each in self.drafts):
+            yield "now merges only keys: its labels and annotations stay, but are not written again"
 
 
-def convert_all(
-    resources: Iterable[Resource],
-    namespace: str,
-    catalogue: Catalogue,
-    project: Project,
-    report: Report,
-) -> list[Conversion]:
-    """Convert those that give valid files, each by itself and all together. Report the others."""
-
-    def identity(resource: Resource) -> tuple[str, str, str]:
-        return resource.kind, resource.namespace or namespace, resource.name
-
-    run = Run(project.root, offline=True)
-    checked: list[tuple[Conversion, Plan]] = []
-    failed: dict[tuple[str, str, str], Resource] = {}
-    writers: _Writers = defaultdict(list)
-    for resource in resources:
-        try:
-            conversion = _convert(resource, namespace, catalogue)
-            checked.append((conversion, _checked(conversion, run)))
-        except ProblemError as raised:
-            _leave_out(resource, raised, report)
-            failed[identity(resource)] = resource
-            name = text_at(resource.node, "spec", "target", "name") or resource.name
-            writers[f"{resource.namespace or namespace}/{name}"].append((resource, None))
-
-    outputs = project.secrets
-    for conversion, _ in checked:
-        for secret, draft in _by_secret(conversion):
-            writers[secret].append((conversion.resource, draft))
-            outputs.add(secret)
-    kept = []
-    for conversion, plan in checked:
-        resource, at = conversion.resource, conversion.resource.node.at
-        try:
-            if twin := failed.get(identity(resource)):
-                raise error(at, f"it is also at {twin.node.at}, which may patch it", ONE_CLUSTER)
-            for secret, _ in _by_secret(conversion):
-                if obstacle := project.obstacle(secret):
-                    raise error(at, obstacle)
-            _refuse_other_writers(conversion, writers)
-            for _, secret in own_outputs(plan, outputs):
-                reason = f"it reads the Secret {quote(secret)}, which these files write"
-                raise error(at, reason, "take the values from where that gets them")
-            kept.append(conversion)
-        except ProblemError as raised:
-            _leave_out(resource, raised, report)
-    return kept
-
-
-def _leave_out(resource: Resource, reason: ProblemError, report: Report) -> None:
-    first = reason.problems[0]
-    message = f"the {resource.kind} {quote(resource.name)} is left out: {first.message}"
-    report.error(first.at, message, first.hint)
-
-
-def _by_secret(conversion: Conversion) -> Iterator[tuple[str, Draft]]:
-    return ((secret, draft) for draft in conversion.drafts for secret in draft.secrets)
-
-
-def _refuse_other_writers(conversion: Conversion, writers: _Writers) -> None:
-    for secret, draft in _by_secret(conversion):
-        for other, theirs in writers[secret]:
-            if theirs != draft or other.name != conversion.resource.name:
-                reason = f"the one at {other.node.at} writes the Secret {quote(secret)} too"
-                raise error(conversion.resource.node.at, reason, ONE_CLUSTER)
-
-
-def _checked(conversion: Conversion, run: Run) -> Plan:
+def checked(conversion: Conversion, run: Run) -> Conversion:
     """Check the drafts, and give them `verbatim` if only that lets them pass.
 
     No source is read, so this sees only the doubts about values that a template holds.
     """
     with suppress(ProblemError):
-        return _plan(conversion, run)
+        return conversion._replace(plan=_plan(conversion, run))
     for draft in conversion.drafts:
         draft.keys["verbatim"] = True
     conversion.cautions.append('has a value in doubt in its template, so gets "verbatim: true"')
-    return _plan(conversion, run)
+    return conversion._replace(plan=_plan(conversion, run))
 
 
 def _plan(conversion: Conversion, run: Run) -> Plan:
@@ -143,7 +79,10 @@ def _plan(conversion: Conversion, run: Run) -> Plan:
 
 def providers_of(conversions: Sequence[Conversion]) -> list[YamlMapping]:
     stores = {store.name: store for each in conversions for store in each.stores}
-    return [stores[name].provider for name in sorted(stores)]
+    providers = [stores[name].provider for name in sorted(stores)]
+    if values := {name: recipe for each in conversions for name, recipe in each.generated.items()}:
+        providers.append(provider_entry(GENERATED, "generated", {"values": values}))
+    return providers
 
 
 def owner_of(resource: Resource) -> str:
@@ -152,7 +91,7 @@ def owner_of(resource: Resource) -> str:
     return next((text_at(o, "name") for o in owners if text_at(o, "kind") == CLUSTER_KIND), "")
 
 
-def _convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -> Conversion:
+def convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -> Conversion:
     """Convert the resource, or raise ProblemError with the first reason against it."""
     for problem in resource.errors:
         raise error(problem.at, problem.message, RENDER)
@@ -166,59 +105,72 @@ def _convert(resource: Resource, default_namespace: str, catalogue: Catalogue) -
         message = f"the ClusterExternalSecret {quote(owner)} would make it again"
         raise error(resource.node.at, message, "add that to the input")
 
-    cautions, name = [], resource.name
     node = field(resource.node, "spec") or Null(resource.node.at)
     if resource.kind == CLUSTER_KIND:
-        outer = _validated(ClusterSpec, node)
-        spec, metadata = outer.external_secret_spec, outer.external_secret_metadata
-        name = outer.external_secret_name or name
-        namespaces = _namespaces(outer, resource)
-        if outer.namespace_selector or outer.namespace_selectors:
-            cautions.append("has its namespaces listed, so a new one no longer gets the Secret")
-    else:
-        spec, metadata = _validated(Spec, node), _own_metadata(resource)
-        if not (namespace := resource.namespace or default_namespace):
-            raise error(resource.node.at, "it has no namespace", "give it one with --namespace")
-        namespaces = [namespace]
+        return _convert_cluster_wide(resource, validated(ClusterSpec, node), catalogue)
+    spec, metadata = validated(Spec, node), _own_metadata(resource)
+    if not (namespace := resource.namespace or default_namespace):
+        raise error(resource.node.at, "it has no namespace", "give it one with --namespace")
+    return _conversion(resource, spec, resource.name, metadata, [namespace], catalogue)
+
+
+def _convert_cluster_wide(
+    resource: Resource, outer: ClusterSpec, catalogue: Catalogue
+) -> Conversion:
+    """Keep its selectors where every namespace gets the same Secret, and else list them."""
+    spec, metadata = outer.external_secret_spec, outer.external_secret_metadata
+    name = outer.external_secret_name or resource.name
+    for reference in filter(None, map(generator_of, spec.data_from)):
+        message = "it would generate new values while its ExternalSecrets are handed over"
+        raise error(reference.at, message, "import its Secrets as live ones")
+    every = [*filter(None, (outer.namespace_selector, *outer.namespace_selectors))]
+    listed = {*outer.namespaces, *(name for each in every for name in _by_name(each))}
+    selectors = [each for each in every if not _by_name(each)]
+    if not (listed or selectors):
+        raise error(outer.at, "it has no namespaces")
+    served = {text_at(each) for each in list_at(resource.node, "status", "provisionednamespaces")}
+    try:
+        scopes: list[Scope] = [*sorted(listed), *selectors]
+        conversion = _conversion(resource, spec, name, metadata, scopes, catalogue)
+    except ProblemError:
+        if not (selectors and served):
+            raise
+        conversion = _conversion(resource, spec, name, metadata, sorted(listed | served), catalogue)
+        conversion.cautions.append(
+            "has its namespaces listed, so a new one no longer gets the Secret"
+        )
+        return conversion
+    if not selectors:
+        return conversion
+    selected = sorted({*served, *(n for each in selectors for n in catalogue.selected_by(each))})
+    return conversion._replace(drafts=[conversion.drafts[0]._replace(selected=selected)])
+
+
+def _conversion(
+    resource: Resource,
+    spec: Spec,
+    name: str,
+    metadata: Metadata | None,
+    scopes: Sequence[Scope],
+    catalogue: Catalogue,
+) -> Conversion:
     _check_target(spec)
-
-    mappings = {namespace: KeyMapping(spec, namespace, catalogue) for namespace in namespaces}
-    drafts = _drafts(spec, name, mappings, metadata)
-    stores = [store for keys in mappings.values() for store in keys.stores]
-    cautions += _cautions(spec, mappings[namespaces[0]].original_templates)
-    cautions += dict.fromkeys(caution for keys in mappings.values() for caution in keys.cautions)
+    secret = spec.target.name or name
+    mappings = [KeyMapping(spec, secret, scope, catalogue) for scope in scopes]
+    drafts = _drafts(spec, secret, zip(scopes, mappings, strict=True), metadata)
+    stores = [store for keys in mappings for store in keys.stores]
+    cautions = list(_cautions(spec, mappings[0]))
+    cautions += dict.fromkeys(caution for keys in mappings for caution in keys.cautions)
     cautions += dict.fromkeys(caution for store in stores for caution in store.cautions)
-    return Conversion(resource, drafts, stores, name, cautions)
-
-
-def _validated(model: type[M], node: Node) -> M:
-    report = Report()
-    found = validate(model, node, report)
-    # A field that is unknown here may well change the operator's result.
-    for problem in report.problems():
-        hint = "" if FREE_PREFIX in problem.hint else problem.hint
-        raise error(problem.at, problem.message, hint)
-    assert found
-    return found
+    generated = mappings[0].generated
+    must_not_sync = bool(generated) or drafts[0].merge
+    return Conversion(resource, drafts, stores, name, cautions, generated, must_not_sync)
 
 
 def _own_metadata(resource: Resource) -> Metadata:
     parts = {name: field(resource.node, "metadata", name) for name in ("labels", "annotations")}
     given = {name: part for name, part in parts.items() if part}
-    return _validated(Metadata, Map.of(resource.node.at, **given))
-
-
-def _namespaces(spec: ClusterSpec, resource: Resource) -> list[str]:
-    found: set[str] = {*spec.namespaces}
-    served = {text_at(each) for each in list_at(resource.node, "status", "provisionednamespaces")}
-    for selector in filter(None, (spec.namespace_selector, *spec.namespace_selectors)):
-        if not (selected := _by_name(selector) or served):
-            hint = "import it from `kubectl get`, whose status lists them"
-            raise error(selector.at, "only the cluster knows which namespaces it selects", hint)
-        found |= selected
-    if not found:
-        raise error(spec.at, "it has no namespaces")
-    return sorted(found)
+    return validated(Metadata, Map.of(resource.node.at, **given))
 
 
 def _by_name(selector: Selector) -> set[Text]:
@@ -234,9 +186,7 @@ def _check_target(spec: Spec) -> None:
     if not (spec.data or spec.data_from):
         raise error(spec.at, 'it has neither "data" nor "dataFrom", like a patch', RENDER)
     require_rendered(target.name)
-    if (policy := target.creation_policy) not in ("", "Owner", "Orphan"):
-        message = f'its "creationPolicy" is {quote(policy)}, so the Secret is not its alone'
-        raise error(policy.at, message)
+    require_usual(target.creation_policy, "creationPolicy", "Owner", "Orphan", *_MERGING)
     require_usual(target.deletion_policy, "deletionPolicy", "Retain", "Delete", "Merge")
     refuse_fields(
         target,
@@ -246,7 +196,7 @@ def _check_target(spec: Spec) -> None:
 
 
 def _drafts(
-    spec: Spec, name: str, mappings: Mapping[str, KeyMapping], own: Metadata | None
+    spec: Spec, name: str, mappings: Iterable[tuple[Scope, KeyMapping]], own: Metadata | None
 ) -> list[Draft]:
     """Return one draft, or more if some namespaces have their own store or ConfigMap."""
     template = spec.target.template
@@ -259,22 +209,36 @@ def _drafts(
                 message = "a label or annotation is a template, and could show a value in clear"
                 raise error(text.at, message)
     drafts: dict[str, Draft] = {}
-    for namespace, mapping in mappings.items():
+    for scope, mapping in mappings:
         draft = Draft(
-            spec.target.name or name,
+            name,
             [],
             mapping.fields(),
             template.type if template and template.type else "Opaque",
             {str(key): text for key, text in labels.items()},
             {str(key): text for key, text in annotations.items() if key != LAST_APPLIED},
+            merge=spec.target.creation_policy in _MERGING,
         )
-        drafts.setdefault(repr(draft.keys), draft).namespaces.append(namespace)
+        draft = drafts.setdefault(keys := repr(draft.keys), draft)
+        if isinstance(scope, Selector):
+            drafts[keys] = draft._replace(selectors=[*draft.selectors, scope.as_yaml()])
+        else:
+            draft.namespaces.append(scope)
     return list(drafts.values())
 
 
-def _cautions(spec: Spec, templates: Mapping[Text, Text]) -> Iterator[str]:
+def _cautions(spec: Spec, keys: KeyMapping) -> Iterator[str]:
+    templates = keys.original_templates
+    if keys.generated:
+        yield (
+            'keeps its live password only under "adopt", and then until you change its "rotation"; '
+            "a new one has the same characters, but no set number of digits or symbols"
+        )
+    if spec.target.creation_policy == "CreateOrMerge":
+        yield 'no longer creates its Secret; remove "merge" if it has no other writer'
     never = spec.refresh_interval and not re.search("[1-9]", spec.refresh_interval)
-    if never or spec.refresh_policy in ("CreatedOnce", "OnChange") or spec.sync_windows:
+    held_back = never or spec.refresh_policy in ("CreatedOnce", "OnChange") or spec.sync_windows
+    if held_back and keys.stores:
         yield (
             'did not follow its source at all times ("refreshPolicy", "refreshInterval: 0" or '
             '"syncWindows"), and now takes the newest value at every `pulumi up`'

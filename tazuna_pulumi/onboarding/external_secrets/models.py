@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from ...core.tree import EMPTY, Map, Null, Text
-from ...files.text.models import Filled, Flag, Ignored, Model
+from ...files.text.models import Count, Filled, Flag, Ignored, Model
+from ...files.text.yaml_writer import OneLine
+from ..drafts import without_defaults
 
 
 def _without_nulls(node: object) -> object:
@@ -23,9 +25,26 @@ class StoreRef(Model):
     kind: Text = EMPTY
 
 
+class GeneratorRef(Model):
+    name: Text = EMPTY
+    kind: Text = EMPTY
+    api_version: Ignored = None
+
+
+class PasswordSpec(Model):
+    length: Count = 24
+    digits: Text = EMPTY
+    symbols: Text = EMPTY
+    symbol_characters: Text = EMPTY
+    no_upper: Flag = False
+    allow_repeat: Ignored = None
+    secret_keys: tuple[Filled, ...] = ()
+    encoding: Text = EMPTY
+
+
 class SourceRef(Model):
     store_ref: StoreRef | None = None
-    generator_ref: Any = None
+    generator_ref: GeneratorRef | None = None
 
 
 class RemoteRef(Model):
@@ -143,6 +162,13 @@ class Selector(Model):
             for key, text in self.match_labels.items()
         ]
         return [*equal, *self.match_expressions]
+
+    def as_yaml(self) -> dict[str, Any]:
+        expressions = [
+            OneLine(without_defaults({"key": r.key, "operator": r.operator, "values": [*r.values]}))
+            for r in self.match_expressions
+        ]
+        return without_defaults({"matchLabels": self.match_labels, "matchExpressions": expressions})
 
 
 class Condition(Model):

@@ -4,13 +4,15 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...core.problems import Location, Problem, ProblemError, Report, error, quote
 from ...core.tree import EMPTY, Map, Node, Seq, Text, field
-from ...files.text.models import Model
+from ...files.text.models import FREE_PREFIX, Model, validate
 from ...files.text.reading import MAX_BYTES, File, decode_text, read_text
 from ...files.text.yaml_reader import parse_documents
+
+M = TypeVar("M", bound=Model)
 
 SECRET_KINDS = ("ExternalSecret", "ClusterExternalSecret")
 NO_COUNTERPART = "has no counterpart here"
@@ -21,7 +23,8 @@ RENDER = (
 )
 ONE_CLUSTER = f"give the files of one cluster, or {RENDER}"
 
-_KINDS = (*SECRET_KINDS, "SecretStore", "ClusterSecretStore", "ConfigMap", "Namespace")
+_SIDE_KINDS = ("ConfigMap", "Namespace", "Password", "ClusterGenerator")
+_KINDS = (*SECRET_KINDS, "SecretStore", "ClusterSecretStore", *_SIDE_KINDS)
 _OPERATOR_KIND = re.compile(r"kind\W{1,8}(?:Cluster)?(?:ExternalSecret|SecretStore)\b")
 _STDIN = "(standard input)"
 
@@ -74,7 +77,7 @@ def read_resources(path: str, report: Report) -> Iterator[Resource]:
         text = _standard_input() if path == "-" else read_text(file)
     relevant = _OPERATOR_KIND.search(text)
     try:
-        if relevant or "ConfigMap" in text or "Namespace" in text:
+        if relevant or any(kind in text for kind in _SIDE_KINDS):
             for document, found in parse_documents(text, file.name):
                 yield from _resources(document, found.problems("error"))
     except ProblemError as raised:
@@ -101,6 +104,18 @@ def _resources(node: Node, errors: Sequence[Problem]) -> Iterator[Resource]:
     elif kind in _KINDS and isinstance(node, Map):
         name, namespace = (text_at(node, "metadata", part) for part in ("name", "namespace"))
         yield Resource(kind, name, namespace, node, errors)
+
+
+def validated(model: type[M], node: Node) -> M:
+    """Return the node as that model, or raise ProblemError with its first problem."""
+    report = Report()
+    found = validate(model, node, report)
+    # A field that is unknown here may well change the operator's result.
+    for problem in report.problems():
+        hint = "" if FREE_PREFIX in problem.hint else problem.hint
+        raise error(problem.at, problem.message, hint)
+    assert found
+    return found
 
 
 def refuse_fields(model: Model, **reasons: str) -> None:

@@ -73,26 +73,26 @@ class Store(ABC):
 
     def place_of_data(self, reference: RemoteRef) -> Place:
         """Translate the `remoteRef` of an entry of `data`."""
-        path = reference.property
-        if not re.search(r"(?<!\\)\.", path):
-            path = Text.of(path.replace("\\.", "."), path.at)
-        if _QUERY.search(path):
-            hint = 'only names and positions with dots between them work, as in "db.hosts.0"'
-            raise error(path.at, 'this "property" has a wildcard, a query or an escape', hint)
-        return Place(self._uri(reference), path)
+        return Place(self._uri(reference), _path(reference.property))
 
     def place_of_extract(self, reference: RemoteRef) -> Place:
         """Translate the `extract` of an entry of `dataFrom`."""
-        if reference.property:
-            hint = 'name each key under "data", with a dotted "property"'
-            raise error(reference.property.at, '"extract" has a "property"', hint)
-        return Place(self._uri(reference))
+        uri, path = self._uri(reference), _path(reference.property)
+        return Place(f"{uri}#{escaped(path, keep='/')}" if path else uri)
 
     def place_of_find(self, find: Find) -> tuple[Place, str]:
         """Translate the `find` of an entry of `dataFrom`. Also return a caution, or ""."""
-        raise error(
-            find.at, '"find" takes whichever items the store has, and a file must name each'
-        )
+        hint = 'it converts for Vault and Infisical; for this store, name each key under "data"'
+        raise error(find.at, '"find" takes whichever items the store has', hint)
+
+
+def _path(written: Text) -> str:
+    """Translate a `property`."""
+    path: str = written if re.search(r"(?<!\\)\.", written) else written.replace("\\.", ".")
+    if _QUERY.search(path):
+        hint = 'only names and positions with dots between them work, as in "db.hosts.0"'
+        raise error(written.at, 'this "property" has a wildcard, a query or an escape', hint)
+    return path
 
 
 def _texts_at(node: Node, names: Iterable[str]) -> dict[str, Text]:

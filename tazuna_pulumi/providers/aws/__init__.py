@@ -17,7 +17,7 @@ from ...contract import (
 )
 from ...contract.config import EMPTY, HttpAddress, frozen
 from ...contract.json_values import stored_fields
-from ..external_secrets import Dialect, text_fields
+from ..external_secrets import Dialect, item_uri, require_dialect, text_fields
 from . import parameters, secrets
 from .client import Service
 from .roles import RoleSettings, role_credentials
@@ -45,8 +45,12 @@ class Aws(Provider[AwsConfig]):
     )
 
     def check(self, request: Request) -> None:
-        forms = (parameters.parse_uri, parameters.parse_parameter_uri, secrets.parse_uri)
-        if all(parse(request.uri) is None for parse in forms):
+        is_one_text = parameters.parse_parameter_uri(uri := item_uri(request)) or secrets.parse_uri(
+            uri
+        )
+        if is_one_text:
+            require_dialect(request, self.config.dialect)
+        elif parameters.parse_uri(request.uri) is None:
             raise Failure(Cause.INVALID, "this is not an AWS uri", _FORMS)
 
     def check_key(self, request: Request, key: str) -> None:
@@ -54,10 +58,10 @@ class Aws(Provider[AwsConfig]):
             parameters.check_key(path, key)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        ids = {r: found for r in requests if (found := secrets.parse_uri(r.uri))}
+        ids = {r: found for r in requests if (found := secrets.parse_uri(item_uri(r)))}
         paths = {r: path for r in requests if (path := parameters.parse_uri(r.uri)) is not None}
         read = secrets.read(self._service("secretsmanager"), set(ids.values()))
-        names = {r: name for r in requests if (name := parameters.parse_parameter_uri(r.uri))}
+        names = {r: name for r in requests if (name := parameters.parse_parameter_uri(item_uri(r)))}
         store = parameters.Parameters(self._service("ssm"))
         answers, texts = store.answer(paths), store.texts(names.values())
         answers |= {r: self._answer(each.origin, read[each], r) for r, each in ids.items()}

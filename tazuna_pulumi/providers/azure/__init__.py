@@ -10,7 +10,7 @@ from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starte
 from ...contract.config import EMPTY, SecureAddress
 from ...contract.problems import Report
 from ...contract.tools import answer_each, import_sdk
-from ..external_secrets import Dialect
+from ..external_secrets import Dialect, item_uri, require_dialect
 
 _URI = re.compile(r"azure://([A-Za-z0-9-]{1,127})(?:\?version=([A-Za-z0-9]{1,64}))?")
 
@@ -32,7 +32,7 @@ class Version(NamedTuple):
 
 
 def _version(request: Request) -> Version:
-    if not (found := _URI.fullmatch(request.uri)):
+    if not (found := _URI.fullmatch(item_uri(request))):
         hint = (
             "write azure://<secret>, with ?version=<id> for an older version;\n"
             'a name has only letters, digits and "-", and the vault is set on the provider'
@@ -54,6 +54,7 @@ class Azure(Provider[AzureConfig]):
 
     def check(self, request: Request) -> None:
         _version(request)
+        require_dialect(request, self.config.dialect)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         import_sdk("azure.identity", self.pip_extra)

@@ -41,7 +41,8 @@ class Client:
 
     def answer(self, secret: Secret, request: Request) -> Fields:
         read = partial(text_fields, path_first=True) if self._dialect else stored_fields
-        return read(secret.origin, secret.text, request)._replace(item_warnings=secret.warnings)
+        fields = read(secret.origin, secret.text, request)
+        return fields._replace(item_warnings=[*secret.warnings, *fields.item_warnings])
 
     def read(self, wanted: Version) -> Secret:
         origin = f"the Key Vault secret {quote(wanted.secret)}"

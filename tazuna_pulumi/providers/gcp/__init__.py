@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
@@ -11,7 +12,7 @@ from ...contract.config import EMPTY, Filled, SecureAddress
 from ...contract.json_values import stored_fields
 from ...contract.problems import Report
 from ...contract.tools import answer_each, import_sdk
-from ..external_secrets import Dialect, text_fields
+from ..external_secrets import Dialect, item_uri, require_dialect, text_fields
 
 LATEST = "latest"
 _URI = re.compile(r"gcp://([\w-]{1,255})(?:\?version=([1-9][0-9]{0,17}|[A-Za-z][\w-]*))?", re.ASCII)
@@ -43,7 +44,7 @@ class Version(NamedTuple):
 
 
 def _version(request: Request) -> Version:
-    if not (found := _URI.fullmatch(request.uri)):
+    if not (found := _URI.fullmatch(item_uri(request))):
         hint = (
             "write gcp://<secret>, with ?version=N for an older version;\n"
             "the project and the location are set on the provider"
@@ -64,6 +65,7 @@ class Gcp(Provider[GcpConfig]):
 
     def check(self, request: Request) -> None:
         _version(request)
+        require_dialect(request, self.config.dialect)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         for module in ("google.auth", "google_crc32c"):
@@ -71,7 +73,7 @@ class Gcp(Provider[GcpConfig]):
         from .client import Client
 
         client = Client(self.config, self.run)
-        fields = text_fields if self.config.dialect else stored_fields
+        fields = partial(text_fields, strict=True) if self.config.dialect else stored_fields
         return answer_each(
             requests, _version, client.read, lambda found, request: fields(*found, request)
         )
