@@ -34,8 +34,8 @@ def conforms(repo, text, schema):
 @pytest.mark.parametrize("text", blocks("yaml"))
 def test_a_yaml_block(repo, text):
     document, *_ = yaml.safe_load_all(text)
-    if document.get("kind") == "Role":
-        pytest.skip("tests/e2e/test_access.py deploys with these")
+    if document.get("kind") in ("Role", "ClusterRole"):
+        pytest.skip("tests/e2e/test_access.py and test_selectors.py deploy with these")
     if "jobs" in document:
         pytest.skip("tests/e2e/test_manual.py runs its commands")
     if "deploy" in document:

@@ -173,6 +173,9 @@ def _add_inspection(commands: Any) -> None:
         help="dotenv is for shells, and env-file for kubectl and Docker",
     )
     build.add_argument("--show-secrets", action="store_true", help="print the real values")
+    live = "ask the cluster which namespaces each namespaceSelector matches"
+    build.add_argument("--live", action="store_true", help=live)
+    _add_cluster_flags(build)
 
     text = (
         "Compare the files and their sources with the live Secrets. It shows no value, and needs "

@@ -12,7 +12,13 @@ from ..files.text.yaml_writer import Dumper
 from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolved import Resolved
 from .dotenv import dotenv_lines, env_file_lines
-from .selection import chosen_manifests, fetch_values, selected_plan
+from .selection import (
+    check_live_flags,
+    chosen_manifests,
+    fetch_values,
+    in_the_cluster,
+    selected_plan,
+)
 from .terminal import show_problems
 
 # Not base64, so the API server refuses masked output.
@@ -23,6 +29,9 @@ _LINE_FORMATS = {"dotenv": dotenv_lines, "env-file": env_file_lines}
 def main(arguments: Namespace, report: Report) -> int:
     run, mask = Run(arguments.file_path), None if arguments.show_secrets else MASK
     plan = selected_plan(arguments, run, report)
+    check_live_flags(arguments, report)
+    if arguments.live:
+        plan, _ = in_the_cluster(plan, arguments)
     refuse_own_outputs(plan, report)
     plan = chosen_manifests(plan, arguments, report)
     results = fetch_values(plan, run, report, masked=bool(mask))
@@ -30,6 +39,8 @@ def main(arguments: Namespace, report: Report) -> int:
         output = "".join(lines(results, mask, report))
     else:
         output = "" if report.failed else _documents(results, mask, arguments.format)
+        if plan.has_selector:
+            report.notice(NOWHERE, "<...> stands for a selector's namespaces; --live asks for them")
     report.raise_errors()
     if mask:
         report.notice(NOWHERE, "values are masked; --show-secrets prints them")

@@ -4,7 +4,6 @@ import base64
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
-from functools import partial
 from typing import NamedTuple
 
 from ..contract import Run
@@ -12,11 +11,9 @@ from ..core.desired import METADATA_MAPS, DesiredSecret, Object
 from ..core.problems import NOWHERE, ProblemError, Report, count, listing, quote
 from ..core.values import UNKNOWN
 from ..core.workloads import User
-from ..kube.client import SecretsApi, read_secrets
-from ..kube.namespaces import list_namespaces
+from ..kube.client import read_secrets
 from ..kube.workloads import WorkloadsApi
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
-from ..resolve.namespaces import expand, matching
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..safety.compare import (
@@ -26,8 +23,7 @@ from ..safety.compare import (
     merged_by_others,
     owner_mark,
 )
-from ..safety.context import check_context
-from .selection import connect, selected_plan
+from .selection import in_the_cluster, selected_plan
 from .terminal import show_problems, show_progress
 
 _DIFFERENT = 3
@@ -48,11 +44,8 @@ def main(arguments: Namespace, report: Report) -> int:
     # These types answer "later", as in a program, and the answer is never waited for.
     run.supplied = {"pulumi": UNKNOWN, "generated": lambda *_: UNKNOWN}
     plan = selected_plan(arguments, run, report)
-    api = SecretsApi(connection := connect(arguments))
-    check_context(plan.guard, connection.context)
-    refuse_other_cluster(plan, connection)
-    if plan.has_selector:
-        plan = expand(plan, partial(matching, list_namespaces(api.transport)))
+    plan, api = in_the_cluster(plan, arguments)
+    refuse_other_cluster(plan, connection := api.connection)
     refuse_own_outputs(plan, report)
     with Resolution(plan, run, report) as resolution:
         with report.collecting():

@@ -4,20 +4,17 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, count, listing, quote
-from ..resolve.namespaces import expand, matching
 from ..resolve.origins import ANY, origins
-from ..safety.context import check_context
-from .selection import checked_plans, connect
+from .selection import check_live_flags, checked_plans, in_the_cluster
 from .terminal import show_problems, table
 
 if TYPE_CHECKING:
-    from ..kube.workloads import WorkloadsApi
+    from ..kube.client import SecretsApi
 
 
 class _Row(NamedTuple):
@@ -43,8 +40,7 @@ class _Row(NamedTuple):
 
 def main(arguments: Namespace, report: Report) -> int:
     plans = list(checked_plans(arguments, report))
-    if not arguments.live and (arguments.context or arguments.kubeconfig):
-        report.error(NOWHERE, "--context and --kubeconfig have an effect only with --live")
+    check_live_flags(arguments, report)
     if arguments.live and len(plans) > 1:
         message = f"--live asks one cluster, and the file declares {listing(dict(plans))}"
         report.error(NOWHERE, message, "choose one of them with -e")
@@ -52,7 +48,7 @@ def main(arguments: Namespace, report: Report) -> int:
     api = None
     if arguments.live:
         ((environment, plan),) = plans
-        plan, api = _in_the_cluster(arguments, plan)
+        plan, api = in_the_cluster(plan, arguments)
         plans = [(environment, plan)]
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
     rows = [row for row in every if row.uses(arguments.uses)]
@@ -84,23 +80,12 @@ def _rows(environment: str, plan: Plan) -> Iterator[_Row]:
                 yield _Row(*map(str, (environment, definition.name, *secret, key, *origin)))
 
 
-def _in_the_cluster(arguments: Namespace, plan: Plan) -> tuple[Plan, "WorkloadsApi"]:
-    """Connect, and return the plan with the namespaces that its selectors match."""
-    from ..kube.namespaces import list_namespaces
-    from ..kube.transport import Transport
+def _used_by(
+    secrets: "SecretsApi", plan: Plan, rows: Sequence[_Row], report: Report
+) -> dict[_Row, list[str]]:
     from ..kube.workloads import WorkloadsApi
 
-    connection = connect(arguments)
-    check_context(plan.guard, connection.context)
-    transport = Transport(connection)
-    if plan.has_selector:
-        plan = expand(plan, partial(matching, list_namespaces(transport)))
-    return plan, WorkloadsApi(transport)
-
-
-def _used_by(
-    api: "WorkloadsApi", plan: Plan, rows: Sequence[_Row], report: Report
-) -> dict[_Row, list[str]]:
+    api = WorkloadsApi(secrets.transport)
     shown = {row.secret for row in rows}
     targets = (t for each in plan.definitions for t in each.targets if t.id in shown)
     users = api.users_of(targets, report)

@@ -3,6 +3,8 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 from ..contract import Run
 from ..core.plan import Plan
@@ -13,9 +15,14 @@ from ..files.tazuna.repository import declared_environments
 from ..files.text.reading import File
 from ..kube.kubeconfig import Connection, find_connection
 from ..resolve.cluster_sources import refuse_own_outputs
+from ..resolve.namespaces import expand, matching
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
+from ..safety.context import check_context
 from .terminal import show_progress
+
+if TYPE_CHECKING:
+    from ..kube.client import SecretsApi
 
 
 def selected_plan(arguments: Namespace, run: Run, report: Report) -> Plan:
@@ -61,6 +68,23 @@ def fetch_values(plan: Plan, run: Run, report: Report, *, masked: bool = False) 
             message = f"the values of {name} need a Pulumi run"
             report.error(at, message, "use `pulumi preview`, or --manifest")
     return results
+
+
+def check_live_flags(arguments: Namespace, report: Report) -> None:
+    if not arguments.live and (arguments.context or arguments.kubeconfig):
+        report.error(NOWHERE, "--context and --kubeconfig have an effect only with --live")
+
+
+def in_the_cluster(plan: Plan, arguments: Namespace) -> tuple[Plan, "SecretsApi"]:
+    """Connect where the files allow it, and give each selector its namespaces there."""
+    from ..kube.client import SecretsApi
+    from ..kube.namespaces import list_namespaces
+
+    api = SecretsApi(connect(arguments))
+    check_context(plan.guard, api.connection.context)
+    if plan.has_selector:
+        plan = expand(plan, partial(matching, list_namespaces(api.transport)))
+    return plan, api
 
 
 def connect(arguments: Namespace) -> Connection:

@@ -46,7 +46,7 @@ class PulumiInputs(Provider[Model]):
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         if self._inputs is None:
             message = f"the provider {quote(self.name)} has type pulumi, and needs a Pulumi run"
-            hint = "its values come from the program's inputs: use `pulumi preview`, or other tags"
+            hint = "its values come from the program's inputs: use `pulumi preview`, or --manifest"
             raise Failure(Cause.UNAVAILABLE, message, hint)
         own = self._inputs if _is_pending(self._inputs) else self._own_inputs(self._inputs)
         if _is_pending(own):

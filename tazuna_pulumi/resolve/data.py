@@ -58,7 +58,7 @@ class ManifestData:
     empty: dict[str, str] = field(default_factory=dict)
     """The origin of each key that `all` found empty."""
     read: set[str] = field(default_factory=set)
-    """The keys that a template or dockerRegistry has read."""
+    """The keys that a template, dockerRegistry or tls has read."""
     source_uids: dict[str, Location] = field(default_factory=dict)
 
     def emitted(self) -> dict[str, Slot]:

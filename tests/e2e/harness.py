@@ -12,12 +12,13 @@ import uuid
 from pathlib import Path
 
 import pytest
+import yaml
 
 from devtools import packages
 from devtools.demo import copy_project
 from tazuna_pulumi.core.workloads import KINDS
 from tests.e2e import package_client
-from tests.support import Files, assert_no_canary, decoded
+from tests.support import ROOT, Files, assert_no_canary, decoded
 
 OWNER = "tazuna-pulumi/owner"
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(packages.WHEELS), "PIP_COMPILE": "0"}
@@ -37,6 +38,13 @@ class Later(pulumi.dynamic.Resource):
         super().__init__(Echo(), name, {"seed": text, "text": None})
 
 """
+
+
+def role(name):
+    """The rules of a Role in the manual."""
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.S)
+    roles = [each for block in blocks for each in yaml.safe_load_all(block)]
+    return next(each["rules"] for each in roles if each["metadata"]["name"] == name)
 
 
 class Namespace:

@@ -2,20 +2,11 @@
 
 import base64
 import json
-import re
 
 import pytest
-import yaml
 
-from tests.e2e.harness import OWNER, Namespace
-from tests.support import CANARY, ROOT, output
-
-
-def role(name):
-    """The rules of a Role in the manual."""
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.S)
-    roles = [each for block in blocks for each in yaml.safe_load_all(block)]
-    return next(each["rules"] for each in roles if each["metadata"]["name"] == name)
+from tests.e2e.harness import OWNER, Namespace, role
+from tests.support import CANARY, output
 
 
 def test_the_manuals_roles_suffice(project, live):

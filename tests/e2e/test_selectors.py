@@ -1,8 +1,10 @@
 """Secrets whose namespaces a label selector chooses."""
 
+import json
+
 import pytest
 
-from tests.e2e.harness import Namespace
+from tests.e2e.harness import Namespace, role
 from tests.support import CANARY, output
 from tests.workloads import env, workload
 
@@ -90,7 +92,9 @@ def test_a_deleted_namespace_that_took_the_users_rights_along(project, live, lab
     name = user["users"][0]["user"]["as"]
     b.kubectl("create", "role", name, "--verb=*", "--resource=secrets")
     b.kubectl("create", "rolebinding", name, f"--role={name}", f"--user={name}")
-    a.kubectl("create", "clusterrole", name, "--verb=list", "--resource=namespaces")
+    kind = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole"}
+    body = kind | {"metadata": {"name": name}, "rules": role("namespaces-list")}
+    a.kubectl("create", "-f", "-", stdin=json.dumps(body))
     a.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", f"--user={name}")
     project.kubeconfig(user, current=user["current-context"])
     select(project)

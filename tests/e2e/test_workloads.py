@@ -2,7 +2,7 @@
 
 import json
 
-from tests.e2e.test_access import role
+from tests.e2e.harness import role
 from tests.support import CANARY, items, output
 from tests.workloads import env, env_from, pull, rows, sub_path, volume, workload
 

@@ -74,7 +74,9 @@ def test_an_error_elsewhere_does_not_wait_for_a_value(repo, monkeypatch):
 def test_check_passes_and_build_says_that_it_cannot_know(repo):
     declare(repo, {})
     assert repo.warnings() == ""
-    assert 'this command cannot know the generated values of "random"' in repo.errors("build")
+    assert 'this command cannot know the generated values of "random"' in repo.errors(
+        "build", "--show-secrets"
+    )
 
 
 @pytest.mark.parametrize(

@@ -166,7 +166,9 @@ def _not_cut_off(node: Node) -> Node:
         and node
         and not any(isinstance(e, Map | Seq) and e for e in node.values())
     ):
-        raise ValueError('has no condition; for every namespace, write "namespaceSelector: {}"')
+        raise ValueError(
+            'has no condition in "matchLabels" or "matchExpressions"; only {} means every namespace'
+        )
     return node
 
 

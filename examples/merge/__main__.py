@@ -1,0 +1,5 @@
+"""Needs the Secret argocd/argocd-secret, which Argo CD's installation creates."""
+
+from tazuna_pulumi import TazunaSecrets
+
+TazunaSecrets("argocd")

@@ -1,0 +1,17 @@
+spec:
+  providers:
+    - {name: env, type: envfile, envfile: {path: example.env}}
+  manifests:
+    - name: pull
+      type: genesissecret
+      genesisSecret:
+        spec:
+          provider: env
+          secrets:
+            - all: {emit: false}
+          dockerRegistry: {server: registry.example.com, usernameKey: USER, passwordKey: TOKEN}
+          outputs:
+            - kubernetesSecret:
+                name: pull
+                namespaceSelector:
+                  matchLabels: {pull: "true"}
