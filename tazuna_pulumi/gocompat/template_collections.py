@@ -107,13 +107,18 @@ def _to_json(steps: Steps, value: Operand) -> str:
     return as_json(go_json, value)
 
 
+def _marks(text: str) -> int:
+    """Count the characters that start a member in JSON."""
+    return sum(map(text.count, ",[{"))
+
+
 def _from_json(steps: Steps, text: str) -> Any:
     def refuse(_: str) -> None:
         raise ValueError
 
-    if text.count(",") > steps.left:
-        # Too many members are refused before they fill the memory.
-        steps.require(re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text).count(","))
+    if _marks(text) > steps.left:
+        # Too many members are refused before they fill the memory. Marks in strings are none.
+        steps.require(_marks(re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text)))
     try:
         node = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=refuse)
     except ValueError:

@@ -6,8 +6,9 @@ from itertools import chain, repeat
 
 from ..core.problems import Location, quote
 from ..core.values import UNKNOWN
+from .json_text import Number
 from .template_comparisons import COMPARISONS
-from .template_limits import Steps, TooManySteps, measure, measured
+from .template_limits import CountedScope, Steps, TooManySteps, measure, measured
 from .template_tree import ROOT, Call, Dot, Expression, Field, Variable
 from .template_values import (
     Absent,
@@ -34,14 +35,19 @@ class Expressions:
         self, dot: Scope, functions: Mapping[str, Function], here: Callable[[], Location]
     ) -> None:
         self.steps = Steps()
-        self.variables: dict[Variable, Operand] = {ROOT: dot}
+        self.variables: dict[Variable, Operand] = {ROOT: CountedScope(dot, self.steps)}
         self._functions = {**COMPARISONS, **functions}
         self._here = here
-        self._asked_for: set[str] = set()
-        """The names that `index` or `hasKey` has looked for, and that thus may be absent."""
 
     def evaluate(self, expression: Expression, dot: Operand, held: int = 0) -> Operand:
         """Evaluate `expression`. Outer calls hold arguments of the size `held` meanwhile."""
+        value = self._value(expression, dot, held)
+        if isinstance(value, Number):
+            # Unlike text, a number has to be read to tell whether it is true.
+            self.steps.take_for(value)
+        return value
+
+    def _value(self, expression: Expression, dot: Operand, held: int) -> Operand:
         if isinstance(expression, Dot):
             return dot
         self.steps.take()
@@ -66,10 +72,11 @@ class Expressions:
         return UNKNOWN
 
     def _field(self, of: Operand, name: str) -> Operand:
+        self.steps.take_for(name)
         value = of.get(name) if isinstance(of, Scope) else _member(of, Written(name))
         if isinstance(value, Absent) and not value.optional:
             failure = value.explain()
-            if isinstance(of, Scope) and name not in self._asked_for:
+            if isinstance(of, CountedScope) and name not in of.asked_for:
                 raise UndefinedVariable(str(failure), failure.hint)
             raise failure
         return value
@@ -99,13 +106,8 @@ class Expressions:
             if key is UNKNOWN:
                 return UNKNOWN
             self.steps.take_for(key)
-            self._note_asking(value, key)
             value = _member(value, Written(key) if isinstance(argument, str) else as_text(key))
         return value
-
-    def _note_asking(self, of: object, key: object) -> None:
-        if isinstance(of, Scope) and isinstance(key, str):
-            self._asked_for.add(key)
 
     def _call(self, call: Call, dot: Operand, held: int) -> Operand:
         function = self._functions[call.function]
@@ -119,15 +121,13 @@ class Expressions:
             held += measure(values[-1]).size
             # Twice the limit leaves room for one full argument beside others.
             check_length(held // 2)
-        if call.function == "hasKey":
-            self._note_asking(*values)
+        if function.metered:
+            values.insert(0, self.steps)
         if any(value is UNKNOWN for value in values):
             if function.check:
                 function.check(*values)
             return UNKNOWN
         self.steps.take(function.steps)
-        if function.metered:
-            values.insert(0, self.steps)
         if function.located:
             values.insert(0, self._here())
         result: Operand = measured(function.call(*values), self.steps)

@@ -6,7 +6,6 @@ Where Go would put an error's text or a replacement character into the output, t
 import base64
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import pairwise, takewhile
@@ -44,6 +43,7 @@ _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
+_QUOTED_AT_ONCE = 1 << 20
 _MAX_PASSWORD_BYTES = 72
 # For the functions that hash a password, which is slow by design.
 _HASH_STEPS = 4_000
@@ -113,10 +113,13 @@ def _upper(letter: str) -> str:
 def _quoted(text: str) -> str:
     # Pieces of one character's bytes may have been joined since they were decoded.
     text = from_bytes(to_bytes(text))
-    counts = Counter(text)
-    escapes = {ord(each): _escape(each) for each in counts}
-    check_length(sum(count * len(escapes[ord(each)]) for each, count in counts.items()))
-    return f'"{text.translate(escapes)}"'
+    escapes = {ord(each): _escape(each) for each in set(text)}
+    quoted = ""
+    # An escape has up to ten characters, so the length is checked on the way.
+    for start in range(0, len(text), _QUOTED_AT_ONCE):
+        quoted += text[start : start + _QUOTED_AT_ONCE].translate(escapes)
+        check_length(len(quoted))
+    return f'"{quoted}"'
 
 
 def _escape(character: str) -> str:
@@ -143,10 +146,11 @@ def _print(*values: str | bool) -> str:
     return "".join(space + as_text(value) for space, value in zip(spaces, values, strict=True))
 
 
-def _format_parts(form: object, *arguments: object) -> list[str]:
+def _format_parts(steps: Steps, form: object, *arguments: object) -> list[str]:
     """Check a call of `printf`, and split its format into literal text and verbs in turn."""
     if not isinstance(form, str):
         return []
+    steps.take(form.count("%"))
     parts = re.split("(%.?)", form, flags=re.DOTALL)
     verbs = [verb for verb in parts[1::2] if verb != "%%"]
     if not set(verbs) <= {"%s", "%q", "%v", "%d"}:
@@ -157,8 +161,7 @@ def _format_parts(form: object, *arguments: object) -> list[str]:
 
 
 def _printf(steps: Steps, form: str, *arguments: str | bool) -> str:
-    steps.take(form.count("%"))
-    parts, left = _format_parts(form, *arguments), iter(arguments)
+    parts, left = _format_parts(steps, form, *arguments), iter(arguments)
     for index in range(1, len(parts), 2):
         verb = parts[index]
         value = "%" if verb == "%%" else next(left)

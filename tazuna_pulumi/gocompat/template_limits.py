@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from ..core.values import Unknown
 from .patterns import SECONDS
-from .template_values import TemplateError, check_length
+from .template_values import Operand, Scope, TemplateError, check_length
 
 MAX_DEPTH = 64
 MAX_STEPS = 1_000_000
@@ -50,6 +51,34 @@ class Steps:
 
     def take_for_length(self, length: int) -> None:
         self.take(length // _CHARACTERS_PER_STEP)
+
+
+class CountedScope(Scope):
+    """Counts what a template reads from a scope, which may decode a value anew each time."""
+
+    def __init__(self, scope: Scope, steps: Steps) -> None:
+        self._scope = scope
+        self._steps = steps
+        self.asked_for: set[str] = set()
+        """The names that `index` or `hasKey` has looked for, and that thus may be absent."""
+
+    def get(self, name: str) -> Operand:
+        return self._counted(self._scope.get(name))
+
+    def index(self, name: str) -> Operand:
+        self.asked_for.add(name)
+        return self._counted(self._scope.index(name))
+
+    def members(self) -> dict[str, Operand] | Unknown:
+        members = self._scope.members()
+        for each in members.values() if isinstance(members, dict) else ():
+            self._steps.take()
+            self._counted(each)
+        return members
+
+    def _counted(self, value: Operand) -> Operand:
+        self._steps.take_for(value)
+        return value
 
 
 class Measure(NamedTuple):

@@ -69,9 +69,10 @@ def _replace_all(steps: Steps, pattern: str, text: str, replacement: str) -> str
     return "".join(pieces)
 
 
-def _check(pattern: object, *_: object) -> None:
+def _check(steps: Steps, pattern: object, *_: object) -> None:
     if isinstance(pattern, Written):
-        _compile(pattern)
+        with _timed(steps):
+            _compile(pattern)
 
 
 REGEX_REPLACE_ALL = Function(

@@ -71,7 +71,7 @@ class Function(NamedTuple):
     located: bool = False
     """Whether `call` takes the action's Location first."""
     metered: bool = False
-    """Whether `call` takes the template's `Steps` first, to count work of its own."""
+    """Whether `call` and `check` take the template's `Steps` first, to count their own work."""
     steps: int = 0
     """What one call counts, if it is slow whatever its arguments are."""
 

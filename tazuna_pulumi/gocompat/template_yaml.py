@@ -154,7 +154,7 @@ def _from_yaml(steps: Steps, text: str) -> Operand:
         raise _unsupported("a byte order mark after its start")
     try:
         documents = _Reader(text, steps).documents()
-    except yaml.YAMLError:
+    except (yaml.YAMLError, UnicodeDecodeError):
         raise TemplateError('"fromYaml" was given something that is not YAML') from None
     first, *others = documents or [None]
     if any(each is not None for each in others):

@@ -91,6 +91,13 @@ ACTIONS = [
     *('{{ "{{" }}', '{{ "}}" }}', "{{/* a: b */}}", "{{- /* c */ -}}", "{{- .Environment -}}"),
     *('{{ if eq .Environment "prod" -}}\n in\n{{- end -}}', "{{ if false }}\nno\n{{ end }}"),
     *("{{- /* tfstate */ -}}", '{{/* {{ .A }} " */}}', '{{- "tfstate" -}}'),
+    *(
+        '{{ $a := "x" }}{{ $a }}',
+        "{{- $b := .Environment -}}",
+        "{{ with $.TOKEN }}{{ . }}{{ end }}",
+    ),
+    "{{- range $i, $v := list 1 2 }}\n- {{ if $i }}{{ break }}{{ end }}{{ $v }}\n{{- end }}",
+    '{{ with "" }}\nno\n{{ else with .Environment }}\n{{ . }}\n{{ end }}',
     *("{{ true }}", "\n", " ", "text", "  indented\n", "#", "'", '"'),
 ]
 
@@ -111,6 +118,42 @@ def test_any_template_gives_inline_what_it_gives_in_a_file(repo, pieces, style):
     repo.write("app.yaml", ("spec:\n" + textwrap.indent(genesis, "  ")).encode())
     repo.write("tazuna.yaml", HEAD.partition("genesisSecret")[0] + "path: app.yaml\n")
     assert repo.data("-e", "prod") == inside
+
+
+def test_a_loop_inside_a_condition_of_the_file_belongs_to_its_template(repo):
+    genesis = """
+static: {LIST: '[{"name": "a"}, {"name": "b"}]'}
+{{ if eq .Environment "prod" }}
+templates:
+  receivers: |
+    {{- $last := "" }}
+    {{- range fromJson .LIST }}
+    - {{ .name }} in {{ $.Environment }}{{ if true }}{{ $last = .name }}{{ end }}
+    {{- end }}
+    last: {{ $last }}
+{{ end }}
+outputs: [{kubernetesSecret: {namespace: a, name: a}}]
+"""
+    inline(repo, genesis)
+    assert repo.data("-e", "prod")["receivers"] == b"\n- a in prod\n- b in prod\nlast: b\n"
+
+
+@pytest.mark.parametrize(("sign", "name"), [(":=", "outer"), ("=", "inner")])
+def test_a_variable_ends_with_a_block_that_the_file_could_render(repo, sign, name):
+    field = (
+        '{{ $a := "outer" }}{{ if .Environment }}{{ $a SIGN "inner" }}{{ end }}'
+        "{{ $a }}-{{ .Vars.app }}"
+    ).replace("SIGN", sign)
+    genesis = f"""
+provider: env
+secrets: [{{all: true}}]
+outputs: [{{kubernetesSecret: {{namespace: a, name: '{field}'}}}}]
+"""
+    inline(repo, genesis)
+    repo.write(f"{name}-shop", "A=1\n")
+    text = (repo.folder / "tazuna.yaml").read_text()
+    repo.write("tazuna.yaml", text.replace("secrets.env", f"'{field}'"))
+    assert list(repo.secrets("-e", "prod")) == [f"a/{name}-shop"]
 
 
 def test_a_line_break_in_a_string_stays_one_also_through_an_anchor(repo):
@@ -155,6 +198,9 @@ outputs: [{kubernetesSecret: {namespace: a, name: a}}]
         ("\n{{ if .Vars.app }}\n      tags: [a]\n{{ end }}", "the only variable is .Environment"),
         ("\n# {{ if .Vars.app }}\n      tags: [a]\n# {{ end }}", 'variable ".Vars"'),
         ('\n# {{ if eq .Vars.app "}" }}\n      tags: [a]\n# {{ end }}', 'variable ".Vars"'),
+        ('\n      tags: ["{{ range 2 }}a{{ end }}"]', "this template works only in a Genes"),
+        ("\n{{ range 2 }}\n      tags: [a]\n{{ end }}", "the only variable is .Environment"),
+        ("\n# {{ range 2 }}\n      tags: [a]\n# {{ end }}", '"range" is not supported outside'),
         ("\n      path: app.yaml", '12:13: error: "path" and "genesisSecret.spec" are both set'),
         ("\n          templates: {A: '{{ .B }}'}", '12:26: error: "B" is not a key'),
         ("""\n          templates: {A: '{{ "{{" }} .K }}'}""", "12:27: error: these braces may be"),

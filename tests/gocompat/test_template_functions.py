@@ -1,6 +1,7 @@
 """The functions of templates, and template files.
 
-The results in AS_IN_GO are those of Go 1.26's text/template with Sprig 3.3.
+The results in AS_IN_GO are those of Go 1.26's text/template with Sprig 3.3, External
+Secrets' `toYaml` and `fromYaml`, and Helm's `required`.
 """
 
 import base64
@@ -16,6 +17,7 @@ VALUES = {
     "BINARY": b"\xff\x00\x7f" + "\u200b🔑".encode() + CANARY.encode(),
     "JSON": b'{"db": {"port": 5432, "hosts": ["a", "b"], "tls": false}, "none": null, "zero": 0}',
     "CODED": b"aGVs\r\nbG8=\n",
+    "YAML": b"base: &b {tls: on, port: 0x50}\ndb: {<<: *b, pin: 0123, day: 2020-01-02, 7: ~}",
     "EMPTY": b"",
     "SECRET": f"{CANARY}: %d".encode(),
 }
@@ -40,6 +42,31 @@ AS_IN_GO = {
     "{{ (fromJson .JSON).db | toJson }}": '{"hosts":["a","b"],"port":5432,"tls":false}',
     "{{ (fromJson .JSON).db.port | toString | toJson }}": '"5432"',
     '{{ (fromJson .JSON).none | default "d" }} {{ (fromJson .JSON).zero | default 7 }}': "d 7",
+    '{{ sha256sum "abc" }}': "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad",
+    """{{ squote "it's" 1 true }}""": "'it's' '1' 'true'",
+    '{{ print "a" 1 2.50 "b" true false -3 }}': "a1 2.5btrue false -3",
+    '{{ printf "%v %v %d %d" "a" true 12 (len "é") }}': "a true 12 2",
+    '{{ trimAll "é-" "-éa-bé" }}|{{ trimAll "ab" "abba" }}': "a-b|",
+    '{{ urlquery "a b+~/é" 1 }}': "a+b%2B~%2F%C3%A91",
+    '{{ splitList "," "a,,b" | toJson }} {{ splitList "" "aé" | join "-" }}': '["a","","b"] a-é',
+    '{{ list 1 "a" true (fromJson "null") | join ", " }} {{ join "," "one" }}': "1, a, true one",
+    '{{ (fromJson .JSON).db | keys | sortAlpha | join "," }}': "hosts,port,tls",
+    '{{ hasKey (fromJson .JSON) "none" }} {{ hasKey (dict) "a" }}': "true false",
+    '{{ contains "b" "abc" }} {{ contains "abc" "b" }}': "true false",
+    '{{ lt "10" "9" }} {{ lt 10 9 }} {{ ge (fromJson "1.5") 1.5 }}': "true false true",
+    '{{ regexReplaceAll `(\\w+)@|x*` "a@b" "${1}_$1_" }}': "a_b_",
+    '{{ required "m" 0 }} {{ required "m" false }}': "0 false",
+    "{{ fromYaml .YAML | toJson }}": (
+        '{"base":{"port":80,"tls":true},'
+        '"db":{"7":null,"day":"2020-01-02","pin":83,"port":80,"tls":true}}'
+    ),
+    '{{ dict "a10" (list 1.5 (dict)) "a9" "x\\ny\\n" "_" "no" "B" "a: b" | toYaml }}': (
+        "_: \"no\"\nB: 'a: b'\na9: |\n  x\n  y\na10:\n- 1.5\n- {}"
+    ),
+    '{{ list "1e3" "2020-1-2" "1:20" "" "🔑" (fromJson "1234567.5") | toYaml }}': (
+        '- "1e3"\n- "2020-1-2"\n- "1:20"\n- ""\n- "\\U0001F511"\n- 1.2345675e+06'
+    ),
+    '{{ print (indent 81 "" | replace " " "a") " b" | toYaml }}': "a" * 81 + "\n  b",
 }
 REFUSED = {
     "{{ .SECRET | b64dec }}": "something other than standard base64",
@@ -73,6 +100,32 @@ REFUSED = {
     '{{ htpasswd .SECRET "a" }}': 'no user name with ":"',
     '{{ bcrypt (printf "%s%s%s%s" .SECRET .SECRET .SECRET .SECRET) }}': "bcrypt's 72 bytes",
     '{{ .SECRET | replace "a" }}': '"replace" takes 3 argument(s), not 2',
+    '{{ required "set EMPTY" .EMPTY }}': 'a required value is absent or empty: "set EMPTY"',
+    '{{ required "set it" (index . "absent") }}': 'absent or empty: "set it"',
+    "{{ required .SECRET .EMPTY }}": "the template computes its message",
+    '{{ required (default "m" .SECRET) .EMPTY }}': "the template computes its message",
+    "{{ range $key, $_ := dict .SECRET 1 }}{{ index $ $key }}{{ end }}": "the template computes",
+    '{{ regexReplaceAll (print "(" .SECRET) "" "" }}': "regular expression that is not supported",
+    '{{ regexReplaceAll "a" .BINARY "" }}': "not UTF-8",
+    '{{ trimAll "é" .BINARY }}': "not UTF-8",
+    "{{ keys .SECRET }}": "take a mapping",
+    "{{ len 1 }}": "takes text, a list or a mapping",
+    "{{ lt .SECRET 1 }}": "cannot compare text with a number",
+    "{{ lt true false }}": "compare only text or numbers",
+    '{{ list (list .SECRET) | join "," }}': "cannot print a mapping or a list",
+    "{{ .BINARY | toYaml }}": "not UTF-8",
+    "{{ .TEXT | toYaml }}": "a control character",
+    '{{ fromJson "9007199254740993" | toYaml }}': "cannot hold one of these numbers",
+    "{{ dict (indent 1100 .SECRET) 1 | toYaml }}": "no key of more than",
+    "{{ .SECRET | fromYaml }}": "something that is not YAML",
+    "{{ list .SECRET | toYaml | fromYaml }}": "YAML that is not a mapping",
+    "{{ (fromYaml .YAML).db.pin }}": "would not print this number",
+    '{{ fromYaml "a: 1\\n---\\nb: 2" }}': "a second document",
+    '{{ fromYaml "a: !!binary aGk=" }}': "a tag other than !!str",
+    '{{ fromYaml "a: !%ed%a0%80 b" }}': "something that is not YAML",
+    '{{ fromYaml "a: &a [*a]" }}': "an alias to no anchor, or to one around it",
+    """{{ fromYaml "{1: a, '1': b}" }}""": "two keys that are the same",
+    '{{ filterPEM "CERTIFICATE" .SECRET }}': "has no PEM block of that type",
     **{
         f'{{{{ dict "a" .SECRET | {call} }}}}': "cannot print a mapping"
         for call in ("toString", "trim", 'trimPrefix "a"', 'trimSuffix "a"', "quote", "bcrypt")
@@ -116,7 +169,12 @@ def test_the_dot_as_json_has_the_keys_and_no_variable(repo):
 
 @pytest.mark.parametrize(
     ("call", "message"),
-    [('printf "%x"', "knows only %s"), ('indent "2"', "a whole number"), ("dict", "in pairs")],
+    [
+        ('regexReplaceAll "(" ""', "is not supported"),
+        ('printf "%x"', "knows only %s"),
+        ('indent "2"', "a whole number"),
+        ("dict", "in pairs"),
+    ],
 )
 def test_check_finds_a_wrong_call_without_the_values(repo, render, call, message):
     render(f"{{{{ {call} .SECRET }}}}")

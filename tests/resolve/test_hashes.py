@@ -59,6 +59,14 @@ def test_another_namespace_gets_its_own_salt_and_changes_no_other(repo):
         assert base64.b64decode(data["hash"]) == text
 
 
+def test_hashes_in_a_loop_have_the_salts_of_hashes_in_a_row(repo):
+    declare(repo, hash='{{ htpasswd "a" .P }}{{ htpasswd "b" .P }}')
+    in_a_row = hashes(repo)
+    loop = '{{ range $user, $_ := dict "b" 1 "a" 2 }}{{ htpasswd $user $.P }}{{ end }}'
+    declare(repo, hash=loop)
+    assert hashes(repo) == in_a_row
+
+
 def test_the_limit_counts_bytes(repo):
     declare(repo, "é" * 36)
     assert bcrypt.checkpw(("é" * 36).encode(), repo.data()["hash"])

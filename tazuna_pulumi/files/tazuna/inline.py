@@ -15,6 +15,7 @@ from ...core.tree import Map, Node, Seq, Text
 from ...gocompat.template_lexer import RawAction, closed_actions, lex
 from ...gocompat.template_syntax import BUILT_INS
 from ..text.variables import VARS, has_variable
+from ..text.yaml_reader import line_starts
 from .inline_scalars import Scalar, inline_scalars
 
 # Unicode keeps these for a program's own use. They are as long as braces, so no column moves.
@@ -51,10 +52,13 @@ def hide_templates(text: str, name: str, doubts: Report) -> str:
     if not (has_inline_spec or ("providers" in folded and f".{VARS}" in text)):
         return text
     actions = closed_actions(text, in_yaml=True)
-    spans = list(_spans_in_scalars(text, actions, name, doubts))
+    scalars, read_to = inline_scalars(text, actions, name)
+    spans = list(_spans_in_scalars(text, actions, scalars, read_to, name, doubts))
+    shadowing = set(_shadowing_blocks(text, actions, scalars))
     # What tazuna.yaml cannot render is hidden anywhere, and so is a block with such a condition.
     for group in _groups(actions):
-        if not all(map(_file_can_render, group)) and not _starts_in_comment(group, text):
+        for_the_file = all(map(_file_can_render, group)) and group[0].start not in shadowing
+        if not (for_the_file or _starts_in_comment(group, text)):
             spans.append((group[0].start, group[-1].end))
     pieces, done = [], 0
     for start, end in sorted(spans):
@@ -75,6 +79,31 @@ def _groups(actions: Sequence[RawAction]) -> Iterator[_Group]:
             yield [*open_blocks.pop(), action]
         else:
             yield [action]
+
+
+def _shadowing_blocks(
+    text: str, actions: Sequence[RawAction], scalars: Sequence[Scalar]
+) -> Iterator[int]:
+    """Yield the start of each block that declares a variable of the same field once more.
+
+    If the file rendered such a block, the inner variable would outlive it. A field is a scalar of
+    a GenesisSecret, and elsewhere a line.
+    """
+    starts, lines = [scalar.start for scalar in scalars], line_starts(text)
+    declared: dict[tuple[Scalar | int, str], int] = {}
+    open_blocks: list[int] = []
+    for action in actions:
+        if action.keyword in _BLOCK_STARTS:
+            open_blocks.append(action.start)
+        elif open_blocks and action.keyword == "end":
+            open_blocks.pop()
+        elif len(action.tokens) > 1 and action.tokens[1].text == ":=":
+            index = bisect_right(starts, action.start) - 1
+            inside = index >= 0 and action.start < scalars[index].end
+            field = scalars[index] if inside else bisect_right(lines, action.start)
+            first = declared.setdefault((field, action.keyword), action.start)
+            if open_blocks and first < open_blocks[-1]:
+                yield open_blocks[-1]
 
 
 def _file_can_render(action: RawAction) -> bool:
@@ -101,10 +130,14 @@ def _starts_in_comment(group: _Group, text: str) -> bool:
 
 
 def _spans_in_scalars(
-    text: str, actions: Sequence[RawAction], name: str, doubts: Report
+    text: str,
+    actions: Sequence[RawAction],
+    scalars: Sequence[Scalar],
+    read_to: int,
+    name: str,
+    doubts: Report,
 ) -> Iterator[tuple[int, int]]:
     """Yield the actions that lie within one scalar of a GenesisSecret, and belong to it."""
-    scalars, read_to = inline_scalars(text, actions, name)
     starts = [scalar.start for scalar in scalars]
     for group in _groups(actions):
         first, last = group[0], group[-1]
