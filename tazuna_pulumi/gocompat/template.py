@@ -42,7 +42,7 @@ class Evaluator:
     """Renders one template once.
 
     A block that depends on an unknown value gives a piece without text. Its parts may never be
-    reached, so they are run only to find names that do not exist, and `=` there gives UNKNOWN.
+    reached, so they are run only to find variables that are not set, and `=` there gives UNKNOWN.
     """
 
     def __init__(

@@ -75,10 +75,7 @@ class Expressions:
         self.steps.take_for(name)
         value = of.get(name) if isinstance(of, Scope) else _member(of, Written(name))
         if isinstance(value, Absent) and not value.optional:
-            failure = value.explain()
-            if isinstance(of, CountedScope) and name not in of.asked_for:
-                raise UndefinedVariable(str(failure), failure.hint)
-            raise failure
+            raise value.explain()
         return value
 
     def _logic(self, call: Call, dot: Operand, held: int) -> Operand:

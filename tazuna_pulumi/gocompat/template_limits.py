@@ -59,14 +59,11 @@ class CountedScope(Scope):
     def __init__(self, scope: Scope, steps: Steps) -> None:
         self._scope = scope
         self._steps = steps
-        self.asked_for: set[str] = set()
-        """The names that `index` or `hasKey` has looked for, and that thus may be absent."""
 
     def get(self, name: str) -> Operand:
         return self._counted(self._scope.get(name))
 
     def index(self, name: str) -> Operand:
-        self.asked_for.add(name)
         return self._counted(self._scope.index(name))
 
     def members(self) -> dict[str, Operand] | Unknown:

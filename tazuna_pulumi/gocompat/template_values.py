@@ -22,7 +22,7 @@ class TemplateError(Exception):
 
 
 class UndefinedVariable(TemplateError):
-    """A variable or key that does not exist, which is wrong whichever branch the values take."""
+    """A variable that is not set, which is wrong whatever the sources hold."""
 
 
 class Written(str):

@@ -67,7 +67,7 @@ class MergeProvider(OwnProvider):
         secret, destination = _props["secret"], _props["destination"]
         if accepted := ACCEPTED.get(_props["owner"]):
             if secret in accepted.desired["secrets"]:
-                return  # "merge" was turned off, and the whole Secret is ours now.
+                return  # This resource is being replaced, by itself or by the whole Secret.
             if secret.partition("/")[0] in accepted.desired.get("deletedNamespaces", ()):
                 return
             # The recorded route may have expired, and this run has checked its own.
@@ -112,7 +112,8 @@ def _write(api: SecretsApi, live: Object, props: Props, old: Share, new: Share) 
         if left:
             reason = "someone else has changed them, or the Secret cannot do without them"
             # Pulumi shows a plugin's standard error among the diagnostics.
-            print(f"left {listing(left)} in the Secret {quote(secret)}: {reason}", file=sys.stderr)
+            message = f"left {listing(left)} in the Secret {quote(secret)}: {reason}"
+            print(message, file=sys.stderr, flush=True)
         return written
 
 

@@ -12,7 +12,8 @@ from ..files.text.variables import Variables
 from ..gocompat.json_text import compact_json
 from ..gocompat.template import Evaluator
 from ..gocompat.template_functions import FUNCTION_NAMES, FUNCTIONS, Hashes, as_json, b64enc
-from ..gocompat.template_syntax import Part, parse_template
+from ..gocompat.template_syntax import parse_template
+from ..gocompat.template_tree import Part
 from ..gocompat.template_values import (
     Absent,
     Function,

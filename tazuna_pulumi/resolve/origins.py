@@ -9,7 +9,7 @@ from ..core.problems import ProblemError
 from ..core.tree import Text
 from ..files.text.variables import ENVIRONMENT, VARS
 from ..gocompat.patterns import matches
-from ..gocompat.template_syntax import used_names
+from ..gocompat.template_tree import used_names
 from .data import DOCKER_CONFIG_KEY
 from .derived_keys import TLS_KEYS, parse
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from tests.e2e.harness import Namespace
 from tests.support import CANARY, ROOT, assert_no_warning
@@ -27,3 +28,12 @@ def test_a_pull_secret_by_label(example, live):
     assert list(project.outputs()["secrets"]) == [f"{live.name}/pull"]
     logins = json.loads(live.data("pull")[".dockerconfigjson"])["auths"]
     assert logins["registry.example.com"]["password"] == "made-up-token"
+
+
+def test_receivers_from_a_list(example, cluster):
+    project = example(ROOT / "examples" / "alertmanager").init()
+    assert_no_warning(project.pulumi("up", "--yes"))
+    live = Namespace(cluster, "default", create=False)
+    config = yaml.safe_load(live.data("alertmanager")["alertmanager.yaml"])
+    live.delete("alertmanager")
+    assert [each["name"] for each in config["receivers"]] == ["on-call", "silent"]

@@ -239,3 +239,46 @@ def test_destroy_and_removal_find_the_right_cluster(project, live, elsewhere):
     project.pulumi("up", "--yes", "--diff")
     project.destroy()
     assert live.data() == {"THEIRS": THEIRS}
+
+
+def test_replace_only_a_rename_and_a_late_value(project, live):
+    live.create("app", {"THEIRS": THEIRS})
+    project.provider("stack", "pulumi")
+    outputs = [output("app", live.name, merge=True)]
+    project.manifest("app", provider="stack", secrets=[{"all": True}], outputs=outputs)
+    project.manifest("other", static={"A": "1"})
+    late = f'inputs={{"stack": pulumi.Output.secret({{"TOKEN": {CANARY!r}}})}}'
+    project.component(late)
+    project.pulumi("up", "--yes")
+    data = {"THEIRS": THEIRS, "TOKEN": CANARY}
+    project.up(f"--target-replace={project.urn(':MergedKeys', f'app/{live.name}/app')}")
+    assert live.data() == data
+    project.component('only=["other"]')
+    project.up()
+    assert live.data() == data
+
+    project.component(late.replace('"TOKEN"', '"TOKEN": "new", "THEIRS"'))
+    assert "someone else has this key" in project.up(fails=True)
+    project.component(late, name="new")
+    assert 'another stack or component has "TOKEN"' in project.up("--continue-on-error", fails=True)
+    assert live.data() == data
+    project.needs_aliases()
+    events = live.watch()
+    project.component(f'{late}, opts=ResourceOptions(aliases=[pulumi.Alias("app")])', name="new")
+    project.up()
+    assert (live.data(), events()) == (data, [])
+
+
+@pytest.mark.once("update plans are the engine's")
+def test_an_update_plan_shows_no_value(project, live):
+    project.env["PULUMI_EXPERIMENTAL"] = "true"
+    live.create("app", {"THEIRS": THEIRS})
+    for text in (CANARY, f"{CANARY}-2"):
+        merge(project, TOKEN=text)
+        project.preview("--save-plan=plan.json")
+        project.up("--plan=plan.json")
+    merge(project, TOKEN=f"{CANARY}-3")
+    project.preview("--save-plan=plan.json")
+    merge(project, TOKEN=f"{CANARY}-4")
+    project.up("--plan=plan.json", fails=True)
+    assert live.data()["TOKEN"] == f"{CANARY}-2"

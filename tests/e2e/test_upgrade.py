@@ -14,7 +14,9 @@ pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own p
 
 RECORDED = Path(__file__).with_name("recorded")
 NEWEST, OF_THE_PACKAGE, CALLERS = "0.5.0", "0.4.0", "0.4.0-callers-provider"
+MERGED = "0.5.0-merge"
 WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.iterdir())]
+WAYS.remove((MERGED, False))
 # Two of the ready-made program's stacks also move to the package.
 WAYS += [("0.1.0", True), ("0.3.0", True)]
 PROGRAM = """
@@ -53,6 +55,8 @@ def restore(new_project, cluster, live):
         for side in ("inputs", "outputs"):
             if guard:
                 guard[side]["server"] = cluster.server
+            if "MergedKeys" in resources:
+                resources["MergedKeys"][side]["destination"]["server"] = cluster.server
             resources["kubernetes"][side]["version"] = version("pulumi-kubernetes")
         edit(resources)
         project.write("stack.json", json.dumps(state))
@@ -95,6 +99,17 @@ def test_a_recorded_stack_opens_with_no_secret_changed_and_rotates(
     assert live.uid() == before["metadata"]["uid"]
     project.destroy()
     assert live.all() == {}
+
+
+@pytest.mark.parametrize("package", [False, True])
+def test_recorded_merged_keys_stay_until_they_are_removed(restore, live, package):
+    project = restore(MERGED)
+    before, outputs = live.get(), project.outputs()
+    project.node(PROGRAM.replace('"tazuna"', '"tazuna", {inputs: {stack: {LATE: "made-up too"}}}'))
+    project.in_node("up") if package else project.up()
+    assert (live.get(), project.outputs()) == (before, outputs)
+    project.destroy()
+    assert list(live.data()) == ["THEIRS"]
 
 
 def test_a_restart_that_a_recorded_stack_still_owes_is_made_up_for(restore, live):

@@ -106,7 +106,7 @@ def test_a_key_never_takes_the_place_of_a_variable(repo, entry):
         lambda text: {"templates": {"A": text}},
         lambda text: {"templates": {"A": text}, "secrets": [{"all": True}]},
         lambda text: {
-            "templates": {"A": f"{{{{ if .B }}}}{{{{ .K }}}}{{{{ else }}}}{text}{{{{ end }}}}"},
+            "templates": {"A": f"{{{{ if .B }}}}{{{{ .C }}}}{{{{ else }}}}{text}{{{{ end }}}}"},
             "secrets": [{"items": items("B")}],
         },
     ],

@@ -106,9 +106,12 @@ def test_the_variables_are_a_mapping_that_is_false_when_empty(repo, render):
         "{{ or .SECRET .NAM }}",
     ],
 )
-def test_check_finds_a_misspelt_key_in_a_branch_that_it_cannot_decide(repo, render, template):
+def test_in_a_branch_that_check_cannot_decide_only_a_variable_has_to_exist(repo, render, template):
     render(template)
-    assert '"NAM" is not a key of this GenesisSecret\n  did you mean "NAME"?' in repo.errors()
+    assert repo.warnings() == ""
+    repo.remove("app")
+    render(template.replace(".NAM ", ".Vars.nope "))
+    assert '"nope"' in repo.errors()
 
 
 @pytest.mark.parametrize(

@@ -144,8 +144,6 @@ class Children:
         options.provider = self.provider
         # A refresh copies kubectl's last-applied annotation, with values, into it.
         options.additional_secret_outputs = ["metadata"]
-        # Creating first would fail, or with upsert leave no Secret after the delete.
-        options.delete_before_replace = True
         return options
 
     def _options(self, manifest: Manifest) -> pulumi.ResourceOptions:
@@ -158,6 +156,8 @@ class Children:
             retain_on_delete=callers.retain_on_delete,
             deleted_with=callers.deleted_with,
             custom_timeouts=callers.custom_timeouts,
+            # Creating first would fail, or else leave nothing after the delete.
+            delete_before_replace=True,
         )
         return _also_depending_on(options, callers.depends_on)
 
