@@ -9,7 +9,7 @@ path, and holds the fields of `Merged`.
 
 import json
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, TypedDict
 
@@ -51,7 +51,7 @@ class Merged(TypedDict, total=False):
 
 class MergeProvider(OwnProvider):
     def create(self, props: Props) -> dynamic.CreateResult:
-        return dynamic.CreateResult(props["secret"], _merge({}, props))
+        return dynamic.CreateResult(props["secret"], _merge({}, props, self.warn))
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         compared = (_comparable(_olds), _comparable(_news))
@@ -61,7 +61,7 @@ class MergeProvider(OwnProvider):
         return dynamic.DiffResult(changes=differs or bool(_news.get("reclaim")))
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(_merge(_olds, _news))
+        return dynamic.UpdateResult(_merge(_olds, _news, self.warn))
 
     def delete(self, _id: str, _props: Props) -> None:
         secret, destination = _props["secret"], _props["destination"]
@@ -76,15 +76,19 @@ class MergeProvider(OwnProvider):
         # An id names the cluster, whose address may be new in every run.
         with _connected(secret, destination, same_address="clusterId" not in destination) as api:
             if (live := api.read(secret, data=True)) and owner_mark(live) != _props["owner"]:
-                _write(api, live, _props, _share(_props), Share({}))
+                _write(api, live, _props, _share(_props), Share({}), self.warn)
+
+    def warn(self, message: str) -> None:
+        """Show a warning. Pulumi prints a dynamic provider's standard error, but no other's."""
+        print(f"warning: {message}", file=sys.stderr, flush=True)
 
 
-def _merge(olds: Props, news: Props) -> Props:
+def _merge(olds: Props, news: Props, warn: Callable[[str], None]) -> Props:
     """Write the keys, and return the outputs."""
     secret = news["secret"]
     with _connected(secret, news["destination"], same_address=True) as api:
         live = api.read(secret, data=True)
-        written = live and _write(api, live, news, _share(olds), _share(news))
+        written = live and _write(api, live, news, _share(olds), _share(news), warn)
         if not written:
             message = f"the Secret {quote(secret)} to merge into was deleted meanwhile"
             raise error(NOWHERE, message, "run again when its owner has created it")
@@ -94,7 +98,9 @@ def _merge(olds: Props, news: Props) -> Props:
     return stored | {"metadata": metadata}
 
 
-def _write(api: SecretsApi, live: Object, props: Props, old: Share, new: Share) -> Object | None:
+def _write(
+    api: SecretsApi, live: Object, props: Props, old: Share, new: Share, warn: Callable[[str], None]
+) -> Object | None:
     """Patch the Secret, and return it as it then is. None means that it has been deleted."""
     secret, attempts = props["secret"], _ATTEMPTS
     while True:
@@ -111,9 +117,7 @@ def _write(api: SecretsApi, live: Object, props: Props, old: Share, new: Share) 
             continue
         if left:
             reason = "someone else has changed them, or the Secret cannot do without them"
-            # Pulumi shows a plugin's standard error among the diagnostics.
-            message = f"left {listing(left)} in the Secret {quote(secret)}: {reason}"
-            print(message, file=sys.stderr, flush=True)
+            warn(f"left {listing(left)} in the Secret {quote(secret)}: {reason}")
         return written
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import grpc
 from pulumi import dynamic
-from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc, resource_pb2, resource_pb2_grpc
+from pulumi.runtime.proto import resource_pb2, resource_pb2_grpc
 from pulumi.runtime.proto.provider_pb2 import ConstructRequest
 
 from ..infra.own_resources import PACKAGE, served_type
+from .sdk import log
 
 FAILURE_TYPE = served_type("Failure")
 
@@ -39,9 +40,7 @@ def stop_the_update(request: ConstructRequest, engine_address: str, reason: str)
             monitor.RegisterResource(failure)
             # Under --target the engine skips the check, but it always refuses a repeated URN.
             message = f'{reason}\n  the "duplicate" that follows only stops this update'
-            with grpc.insecure_channel(engine_address) as engine:
-                entry = engine_pb2.LogRequest(severity=engine_pb2.ERROR, message=message)
-                engine_pb2_grpc.EngineStub(engine).Log(entry)
+            log(engine_address, "ERROR", message)
             monitor.RegisterResource(failure)
         except grpc.RpcError as error:
             return error.code() == grpc.StatusCode.UNAVAILABLE

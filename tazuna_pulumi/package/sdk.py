@@ -8,12 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import grpc
 import pulumi
 from google.protobuf.struct_pb2 import ListValue, Struct
 from pulumi.provider import ConstructResult, Provider
 from pulumi.provider.server import ProviderServicer
 from pulumi.resource import DependencyResource
 from pulumi.runtime import rpc
+from pulumi.runtime.proto import engine_pb2, engine_pb2_grpc
 from pulumi.runtime.proto.provider_pb2 import ConstructRequest, ConstructResponse
 from pulumi.runtime.stack import wait_for_rpcs
 
@@ -31,6 +33,13 @@ class Urn(NamedTuple):
 def parse_urn(urn: str) -> Urn:
     _stack, _project, nested_types, name = urn.split("::", 3)
     return Urn(nested_types.split("$")[-1], name)
+
+
+def log(engine_address: str, severity: str, message: str) -> None:
+    """Show a message among the diagnostics. The SDK can do that only within a construct."""
+    with grpc.insecure_channel(engine_address) as engine:
+        entry = engine_pb2.LogRequest(severity=severity, message=message)
+        engine_pb2_grpc.EngineStub(engine).Log(entry)
 
 
 class Properties:

@@ -26,6 +26,7 @@ _MAX_MESSAGE_BYTES = 400 * 1024 * 1024
 
 class _Plugin(ResourceServicer):
     def __init__(self, engine_address: str) -> None:
+        super().__init__(engine_address)
         self._engine_address = engine_address
         self._runner = ConstructRunner(engine_address)
 
