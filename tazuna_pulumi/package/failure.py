@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 from pulumi import dynamic
-from pulumi.runtime.proto import resource_pb2, resource_pb2_grpc
+from pulumi.runtime.proto import engine_pb2, resource_pb2, resource_pb2_grpc
 from pulumi.runtime.proto.provider_pb2 import ConstructRequest
 
 from ..infra.own_resources import PACKAGE, served_type
@@ -40,7 +40,7 @@ def stop_the_update(request: ConstructRequest, engine_address: str, reason: str)
             monitor.RegisterResource(failure)
             # Under --target the engine skips the check, but it always refuses a repeated URN.
             message = f'{reason}\n  the "duplicate" that follows only stops this update'
-            log(engine_address, "ERROR", message)
+            log(engine_address, engine_pb2.ERROR, message)
             monitor.RegisterResource(failure)
         except grpc.RpcError as error:
             return error.code() == grpc.StatusCode.UNAVAILABLE

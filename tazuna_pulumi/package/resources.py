@@ -10,8 +10,8 @@ from typing import Any
 import grpc
 from google.protobuf.empty_pb2 import Empty
 from pulumi import dynamic
+from pulumi.runtime.proto import engine_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as messages
-from pulumi.runtime.proto import provider_pb2_grpc
 
 from ..infra.anchor import AnchorProvider
 from ..infra.delete_guard import GuardProvider
@@ -27,7 +27,7 @@ class _ServedMergeProvider(MergeProvider):
         self._engine_address = engine_address
 
     def warn(self, message: str) -> None:
-        log(self._engine_address, "WARNING", message)
+        log(self._engine_address, engine_pb2.WARNING, message)
 
 
 @contextmanager

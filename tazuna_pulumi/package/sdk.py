@@ -35,7 +35,7 @@ def parse_urn(urn: str) -> Urn:
     return Urn(nested_types.split("$")[-1], name)
 
 
-def log(engine_address: str, severity: str, message: str) -> None:
+def log(engine_address: str, severity: "engine_pb2.LogSeverity.ValueType", message: str) -> None:
     """Show a message among the diagnostics. The SDK can do that only within a construct."""
     with grpc.insecure_channel(engine_address) as engine:
         entry = engine_pb2.LogRequest(severity=severity, message=message)

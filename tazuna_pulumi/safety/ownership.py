@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..core.annotations import OWNER_ANNOTATION
 from ..core.arguments import Spelling, in_code
 from ..core.problems import Location, Problem, count, listing, quote
+from .departures import find_departures
 from .facts import (
     Action,
     DesiredSummary,
@@ -14,7 +15,6 @@ from .facts import (
     LiveSecret,
     StoredSecret,
     cluster_name,
-    former_cluster,
 )
 
 _KEEP_KEYS = (
@@ -52,28 +52,7 @@ class Ownership:
             else:
                 self._others.setdefault(stored["secret"], []).append(stored)
 
-        undeclared = [secret for secret in self.ours if secret not in desired["secrets"]]
-        selectors = set(desired.get("selectors", ()))
-        self.left = [secret for secret in undeclared if secret.partition("/")[2] in selectors]
-        """Those of ours whose namespace a selector no longer matches."""
-        # These went with their namespace, or stay behind in the cluster that the stack leaves.
-        moves = desired["moving"] and former_cluster(remembered, desired)
-        gone = set(desired.get("deletedNamespaces", ()))
-        beyond_reach = {s for s in self.left if moves or s.partition("/")[0] in gone}
-        self.dropped = [secret for secret in undeclared if secret not in beyond_reach]
-        """The others of ours that the run no longer declares."""
-        to_forget = {s for s, each in desired["secrets"].items() if each.get("merge")}
-        # A deleted namespace takes its RoleBindings with it, so Pulumi's delete could be forbidden.
-        to_forget |= {s for s in beyond_reach if moves or s in live.get("forbidden", {})}
-        self.forgotten = {
-            secret: stored["urn"]
-            for secret, stored in self.ours.items()
-            if secret in to_forget and stored["urn"] and not stored.get("merge")
-        }
-        """The URN of each whole Secret that has to leave the state without being deleted."""
-        retained = set(remembered.get("secrets", ()) if remembered.get("retained") else ())
-        self.deleted = [secret for secret in self.dropped if secret not in retained]
-        """Those of the dropped ones that Pulumi will delete, or take the merged keys out of."""
+        self.left, self.dropped, self.deleted, self.forgotten = find_departures(facts, self.ours)
         self._adopted: list[str] = []
         self.actions: dict[str, Action] = {}
         self._unmarked: list[str] = []

@@ -51,8 +51,8 @@ def test_one_bad_namespace_stops_every_write(project, live, trouble):
     project.values(TOKEN=CANARY)
     project.manifest("second", static={"A": "1"}, outputs=[output("second", second.name)])
     project.patch("""
-        import tazuna_pulumi.infra.steps.observe
-        tazuna_pulumi.infra.steps.observe.WAIT_SECONDS = 1
+        import tazuna_pulumi.infra.steps.waiting
+        tazuna_pulumi.infra.steps.waiting.WAIT_SECONDS = 1
     """)
     project.component()
     message = {

@@ -100,7 +100,7 @@ def test_two_stacks_never_share_a_key_with_each_other_or_the_owner(new_project, 
 
 
 def test_a_missing_secret_is_waited_for_and_never_created(project, live):
-    project.patch("from tazuna_pulumi.infra.steps import observe\nobserve.WAIT_SECONDS = 1")
+    project.patch("from tazuna_pulumi.infra.steps import waiting\nwaiting.WAIT_SECONDS = 1")
     project.component()
     merge(project, TOKEN=CANARY)
     missing = f'the Secret "{live.name}/app" to merge into does not exist'

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from ...core.desired import METADATA_MAPS
 from ...core.problems import Report, quote
 from ...core.tree import EMPTY, Map, Node, Seq, Text
-from ..text.models import Filled, Flag, Ignored, Model, OneOf, TextMap, boolean
+from ..text.models import FREE_PREFIX, Filled, Flag, Ignored, Model, OneOf, TextMap, boolean
 
 _Verbatim = Annotated[Flag, Field(description="Take a value that looks like an accident as it is.")]
 
@@ -161,11 +161,9 @@ class NamespaceSelector(Model):
 
 def _not_cut_off(node: Node) -> Node:
     """Refuse a selector that would send a Secret everywhere because its conditions are missing."""
-    if (
-        isinstance(node, Map)
-        and node
-        and not any(isinstance(e, Map | Seq) and e for e in node.values())
-    ):
+    parts = node.items() if isinstance(node, Map) else ()
+    read = [part for name, part in parts if not name.lower().startswith(FREE_PREFIX)]
+    if parts and not any(isinstance(part, Map | Seq) and part for part in read):
         raise ValueError(
             'has no condition in "matchLabels" or "matchExpressions"; only {} means every namespace'
         )

@@ -2,14 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
-
-import pulumi
 
 from ...core.desired import DesiredSecret, Object
 from ...core.plan import Plan
-from ...core.problems import listing
 from ...core.values import UNKNOWN
 from ...kube.client import SecretsApi
 from ...kube.kubeconfig import normal_address
@@ -18,7 +14,6 @@ from ...resolve.cluster_sources import refuse_other_cluster
 from ...resolve.resolved import Resolved
 from ...safety.compare import will_be_written
 from ...safety.facts import Desired, DesiredSummary, Facts, Live, Obstacle, cluster_name
-from ...safety.rules import is_worth_waiting
 from .. import sdk
 from ..changes import deployed_snapshot, find_change, observe_workloads, restart_setting
 from ..generation import forecast_serials
@@ -29,11 +24,7 @@ from ..state import NO_HISTORY, History, narrowed
 from .declare import Children
 from .fetch import under_other_tags
 from .run import ComponentRun
-from .select import namespaces_depended_on
-
-# As long as the Kubernetes plugin retries a create.
-WAIT_SECONDS = 63.0
-_POLL_SECONDS = 0.5
+from .waiting import observe_live
 
 
 class Cluster(NamedTuple):
@@ -107,7 +98,7 @@ async def observe(
     if cluster_is_known and obstacle:
         facts.live["obstacle"] = obstacle
     elif cluster_is_known:
-        facts = facts._replace(live=await _observe_live(run, children.manifests, observer, facts))
+        facts = facts._replace(live=await observe_live(run, children.manifests, observer, facts))
     if with_state and "secrets" in facts.live:
         await asyncio.to_thread(_add_workloads, run, cluster.workloads, history, observer, facts)
     return Observation(facts, cluster, history, observer)
@@ -222,44 +213,3 @@ def _rival(run: ComponentRun, secret: DesiredSecret, server: str | None) -> str:
     parts = [f"{secret.id}/{key}" for key in secret.data] if secret.target.merge else [secret.id]
     firsts = [run.mode.first_to_declare().setdefault((server, part), run) for part in parts]
     return next((first.names.present for first in firsts if first is not run), "")
-
-
-async def _observe_live(
-    run: ComponentRun, manifests: Sequence[Manifest], observer: Observer, facts: Facts
-) -> Live:
-    look = partial(observer.observe, facts.desired, try_writes=not run.mode.preview)
-    live = await asyncio.to_thread(look)
-    namespaces, secrets = live.get("missingNamespaces", []), live.get("missingSecrets", [])
-    if not (namespaces or secrets):
-        return live
-    if run.mode.preview:
-        # The update will create these before the Secrets.
-        coming = await namespaces_depended_on(run.options)
-        live["missingNamespaces"] = [name for name in namespaces if name not in coming]
-    elif is_worth_waiting(facts._replace(live=live)):
-        kinds = {"namespaces": namespaces, "Secrets": secrets}
-        missing = " and ".join(
-            f"the {kind} {listing(each)}" for kind, each in kinds.items() if each
-        )
-        pulumi.log.info(f"waiting for {missing}", run.component, ephemeral=True)
-        await _wait_for_the_missing(live, manifests, observer)
-        live = await asyncio.to_thread(look)
-    return live
-
-
-async def _wait_for_the_missing(
-    live: Live, manifests: Sequence[Manifest], observer: Observer
-) -> None:
-    """Wait until they exist or the time is up. This very update may be creating them."""
-
-    async def time_limit() -> None:
-        # The plugin starts to count only once it has the values.
-        for manifest in manifests:
-            await manifest.forecast()
-        await asyncio.sleep(WAIT_SECONDS)
-
-    timer = asyncio.ensure_future(time_limit())
-    while not timer.done() and await asyncio.to_thread(observer.still_lacks, live):
-        await asyncio.wait([timer], timeout=_POLL_SECONDS)
-    if not timer.cancel():
-        timer.result()  # It has ended already, perhaps with the error of a late value.
