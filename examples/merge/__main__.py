@@ -2,4 +2,4 @@
 
 from tazuna_pulumi import TazunaSecrets
 
-TazunaSecrets("argocd")
+TazunaSecrets.from_config("argocd")

@@ -2,4 +2,4 @@
 
 from tazuna_pulumi import TazunaSecrets
 
-TazunaSecrets("pull").export(values=False)
+TazunaSecrets.from_config("pull").export(values=False)

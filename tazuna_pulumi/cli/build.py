@@ -31,7 +31,7 @@ def main(arguments: Namespace, report: Report) -> int:
     plan = selected_plan(arguments, run, report)
     check_live_flags(arguments, report)
     if arguments.live:
-        plan, _ = in_the_cluster(plan, arguments)
+        plan, _ = in_the_cluster(plan, arguments, report)
     refuse_own_outputs(plan, report)
     plan = chosen_manifests(plan, arguments, report)
     results = fetch_values(plan, run, report, masked=bool(mask))

@@ -44,7 +44,7 @@ def main(arguments: Namespace, report: Report) -> int:
     # These types answer "later", as in a program, and the answer is never waited for.
     run.supplied = {"pulumi": UNKNOWN, "generated": lambda *_: UNKNOWN}
     plan = selected_plan(arguments, run, report)
-    plan, api = in_the_cluster(plan, arguments)
+    plan, api = in_the_cluster(plan, arguments, report)
     refuse_other_cluster(plan, connection := api.connection)
     refuse_own_outputs(plan, report)
     with Resolution(plan, run, report) as resolution:

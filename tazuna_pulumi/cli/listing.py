@@ -48,7 +48,7 @@ def main(arguments: Namespace, report: Report) -> int:
     api = None
     if arguments.live:
         ((environment, plan),) = plans
-        plan, api = in_the_cluster(plan, arguments)
+        plan, api = in_the_cluster(plan, arguments, report)
         plans = [(environment, plan)]
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
     rows = [row for row in every if row.uses(arguments.uses)]

@@ -15,7 +15,7 @@ from ..files.tazuna.repository import declared_environments
 from ..files.text.reading import File
 from ..kube.kubeconfig import Connection, find_connection
 from ..resolve.cluster_sources import refuse_own_outputs
-from ..resolve.namespaces import expand, matching
+from ..resolve.namespaces import expand, matching, warn_of_empty_selectors
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from ..safety.context import check_context
@@ -75,7 +75,7 @@ def check_live_flags(arguments: Namespace, report: Report) -> None:
         report.error(NOWHERE, "--context and --kubeconfig have an effect only with --live")
 
 
-def in_the_cluster(plan: Plan, arguments: Namespace) -> tuple[Plan, "SecretsApi"]:
+def in_the_cluster(plan: Plan, arguments: Namespace, report: Report) -> tuple[Plan, "SecretsApi"]:
     """Connect where the files allow it, and give each selector its namespaces there."""
     from ..kube.client import SecretsApi
     from ..kube.namespaces import list_namespaces
@@ -83,7 +83,9 @@ def in_the_cluster(plan: Plan, arguments: Namespace) -> tuple[Plan, "SecretsApi"
     api = SecretsApi(connect(arguments))
     check_context(plan.guard, api.connection.context)
     if plan.has_selector:
-        plan = expand(plan, partial(matching, list_namespaces(api.transport)))
+        namespaces = list_namespaces(api.transport)
+        warn_of_empty_selectors(plan, namespaces, report)
+        plan = expand(plan, partial(matching, namespaces))
     return plan, api
 
 

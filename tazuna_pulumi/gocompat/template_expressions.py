@@ -26,6 +26,10 @@ from .template_values import (
 
 # A hint may take as long to make as this many steps.
 _STEPS_PER_FAILURE = 100
+_NO_MEMBER_HINT = (
+    'for one that may be absent, write {{ index . "name" | default "" }};\n'
+    'inside "range" and "with", a key of the GenesisSecret is {{ $.KEY }}'
+)
 
 
 class Expressions:
@@ -145,7 +149,9 @@ def _member(value: Operand, key: str) -> Operand:
     if value is UNKNOWN or isinstance(value, Absent):
         return value
     # The keys of a mapping are parts of a value, so none is suggested.
-    found: Operand = Absent(lambda: TemplateError(f"{quote(key)} is not in the mapping or list"))
+    found: Operand = Absent(
+        lambda: TemplateError(f"{quote(key)} is not in the mapping or list", _NO_MEMBER_HINT)
+    )
     if isinstance(value, Scope):
         found = value.index(key)
     elif isinstance(value, dict):

@@ -18,7 +18,7 @@ from pulumi import dynamic
 
 from ..core.annotations import MERGE_MANAGER
 from ..core.desired import DesiredSecret, Object
-from ..core.problems import NOWHERE, ProblemError, error, listing, quote
+from ..core.problems import NOWHERE, ProblemError, error, quote
 from ..core.values import UNKNOWN
 from ..kube.client import Forbidden, SecretsApi
 from ..kube.kubeconfig import find_connection
@@ -115,9 +115,8 @@ def _write(
                 raise
             live = again
             continue
-        if left:
-            reason = "someone else has changed them, or the Secret cannot do without them"
-            warn(f"left {listing(left)} in the Secret {quote(secret)}: {reason}")
+        for key, reason in left.items():
+            warn(f"left {quote(key)} in the Secret {quote(secret)}: {reason}")
         return written
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from ..core.desired import Target
 from ..core.plan import Definition, Plan
+from ..core.problems import Report, quote
 from ..core.selectors import Labels
 from ..core.tree import Text
 
@@ -14,6 +15,13 @@ NamespacesOf = Callable[[Target], Iterable[str]]
 def matching(namespaces: Mapping[str, Labels], target: Target) -> list[str]:
     selector = target.selector
     return [name for name, labels in namespaces.items() if selector and selector.matches(labels)]
+
+
+def warn_of_empty_selectors(plan: Plan, namespaces: Mapping[str, Labels], report: Report) -> None:
+    for target in (target for each in plan.definitions for target in each.targets):
+        if target.selector and not matching(namespaces, target):
+            message = f"no namespace matches the selector of {quote(target.name)} yet"
+            report.warning(target.at, message, "compare `kubectl get namespaces --show-labels`")
 
 
 def expand(plan: Plan, namespaces_of: NamespacesOf) -> Plan:

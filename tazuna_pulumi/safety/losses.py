@@ -39,7 +39,7 @@ def find_losses(facts: Facts, ownership: Ownership) -> Iterator[Loss]:
         deployed = ownership.ours[secret]
         if secret in unselected:
             yield Loss(secret, 'its manifest is still in the files, but "tags" does not select it')
-        elif secret in left:
+        elif secret in left and found.get(secret, {}) is not None:
             yield Loss(secret, 'its namespace has left: "namespaceSelector" no longer matches it')
         if deployed.get("merge"):
             continue

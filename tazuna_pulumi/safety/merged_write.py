@@ -35,8 +35,8 @@ class Share(NamedTuple):
 class MergedWrite(NamedTuple):
     patch: list[Object]
     """Empty if there is nothing to change."""
-    left: list[str]
-    """The keys that were to be removed, and have to stay."""
+    left: dict[str, str]
+    """For each key that was to be removed, why it has to stay."""
 
 
 def plan_write(
@@ -59,7 +59,11 @@ def plan_write(
     # A value that someone else has written over ours is theirs to keep.
     untouched = managed_keys(live, MERGE_MANAGER)
     removed = {key for key in dropped if key in untouched or live_data[key] == old.data.get(key)}
-    removed -= _indispensable(live, (live_data.keys() | new.data.keys()) - removed)
+    needed = removed & _indispensable(live, (live_data.keys() | new.data.keys()) - removed)
+    left = dict.fromkeys(sorted(dropped - removed), "someone else has changed its value")
+    reason = "the Secret is immutable" if live.get("immutable") else "the Secret's type needs it"
+    left |= dict.fromkeys(sorted(needed), reason)
+    removed -= needed
     data = {key: text for key, text in live_data.items() if key not in removed} | dict(new.data)
 
     before = metadata.get("annotations", {})
@@ -71,7 +75,7 @@ def plan_write(
         annotations[MERGED_PREFIX + owner] = json.dumps(mark, sort_keys=True)
     unchanged = (data, annotations) == (live_data, before)
     patch = [] if unchanged else merge_keys(live, dict(new.data), data, annotations)
-    return MergedWrite(patch, sorted(dropped - removed))
+    return MergedWrite(patch, left)
 
 
 def _indispensable(live: Object, staying: set[str]) -> set[str]:

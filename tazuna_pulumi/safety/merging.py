@@ -7,7 +7,7 @@ from ..core.problems import listing, quote
 from .compare import IMMUTABLE, holders
 from .facts import DesiredSummary, Facts, LiveSecret
 from .losses import Loss, is_allowed
-from .ownership import Ownership, located
+from .ownership import Ownership, how_to_rename, located
 
 
 class Merges:
@@ -24,6 +24,7 @@ class Merges:
         """By Secret, the keys to write even if their values in the state are the desired ones."""
         self._adopted: list[str] = []
         self._repaired: list[str] = []
+        self._changed: list[str] = []
         for secret, summary in self._desired["secrets"].items():
             found = live.get("secrets", {}).get(secret)
             objections = [*self._partial_switch(secret, summary)]
@@ -34,6 +35,11 @@ class Merges:
             self.refusals += [located(summary["at"], *each) for each in objections]
 
     def notices(self) -> Iterator[str]:
+        # Pulumi's own diff of such a resource does not show which secret value differs.
+        if self._changed:
+            yield f"merged keys that get a new value: {listing(self._changed)}"
+        if self.losses:
+            yield f"as allowed, this replaces {listing(loss.name for loss in self.losses)}"
         if self._adopted:
             yield f"adopt takes over the existing keys {listing(self._adopted)}"
         if self._repaired:
@@ -65,6 +71,8 @@ class Merges:
                 f"another stack or component has {listing(keys)} in the Secret {quote(secret)}"
             )
             steps = [f"take them out of its files or of these; its state has the id {quote(mark)}"]
+            if not self._stored:
+                steps.append(how_to_rename(self._desired["spelling"]))
             if mark in live.get("merged", {}):
                 steps.append(
                     "only if no stack has that id in its state any more, release its keys: "
@@ -90,9 +98,11 @@ class Merges:
             name, was_edited = f"{secret}/{key}", key in deployed and key in edited
             if was_edited or (key in present and key not in marked):
                 self.reclaimed.setdefault(secret, []).append(key)
-            if key in ours or key not in present or (key in deployed and not was_edited):
+            if key in ours or key not in present:
                 if was_edited:
                     self._repaired.append(name)
+                elif key in live.get("differing", ()):
+                    self._changed.append(name)
                 continue
             loss = Loss(name, "someone else has this key, and our value would replace theirs")
             if key in live.get("differing", ()):

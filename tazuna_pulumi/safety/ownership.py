@@ -239,7 +239,7 @@ class Ownership:
                 f"pulumi stack export --stack <each stack> | grep -c {shlex.quote(mark)}",
                 self._how_to_let_go(secret)
                 if tracked
-                else _how_to_rename(self._desired["spelling"]),
+                else how_to_rename(self._desired["spelling"]),
                 "only if no stack has it in its state any more, release it: "
                 f"{kubectl} annotate secret {name} {OWNER_ANNOTATION}-",
             ]
@@ -274,7 +274,7 @@ def stored_secret(secret: str, owner: str) -> StoredSecret:
     )
 
 
-def _how_to_rename(spelling: Spelling) -> str:
+def how_to_rename(spelling: Spelling) -> str:
     alias = '{name: "<the old one>"}' if spelling == "package" else 'Alias(name="<the old one>")'
     return f"if this component has a new name, rename it with an alias: {alias}"
 
@@ -283,7 +283,7 @@ def _how_to_hand_over(twin: StoredSecret, spelling: Spelling) -> str:
     urn = twin["urn"]
     lines = [f"this stack has it as {urn}, and would delete it after this component took it"]
     if twin["owner"]:
-        lines.append(_how_to_rename(spelling))
+        lines.append(how_to_rename(spelling))
         holder, removed = "its old component", "the Secret from it"
     else:
         holder, removed = "the old resource", "that resource"

@@ -54,8 +54,7 @@ def decide(facts: Facts) -> Decision:
         return Decision(shortened(refusals, "refusal"), warnings)
 
     notices = []
-    if losses:
-        names = dict.fromkeys(loss.name for loss in losses)
+    if names := dict.fromkeys(loss.name for loss in losses if loss not in merges.losses):
         notices.append(f"as allowed, this removes {listing(names)}")
     actions, overwrites = ownership.actions, desired["overwrites"]
     if anchor_skipped:

@@ -93,6 +93,11 @@ def test_a_selector_matches_what_the_api_server_says(repo, live, ambient):
         assert [each["metadata"]["namespace"] for each in built] == expected
 
 
+def test_a_selector_that_matches_nothing_is_named(repo, live, ambient):
+    outputs(repo, by(matchLabels={live.name: "ture"}))
+    assert 'no namespace matches the selector of "app"' in repo.warnings("diff")
+
+
 def test_only_equal_outputs_of_one_manifest_may_overlap(repo, live, ambient):
     own = by(matchLabels={"kubernetes.io/metadata.name": live.name})
     other = Namespace(live.cluster, f"{live.name}-b")

@@ -10,6 +10,7 @@ IN_USE = {"needs": [{"secret": APP, "workload": "job/a", "keys": ["K"], "inThisS
 FORGOTTEN = {APP: "urn:app"}
 CASES = {
     "relabelled, with consent": ({}, LEFT | {"allowRemoval": ["*/app"]}, OURS, [APP], {}),
+    "deleted and made again": ({}, LEFT, {"secrets": {APP: None}}, [APP], {}),
     "being deleted": ({}, GONE, seen(mark="them", keys=["THEIRS"]) | IN_USE, [], {}),
     "deleted under only": ({}, GONE | ONLY, {"secrets": {APP: None}}, [], {}),
     "deleted with the user's rights": ({}, GONE, {"forbidden": {APP: "get"}}, [], FORGOTTEN),

@@ -36,7 +36,7 @@ ACCEPTED = {
     "overwritten": (MERGED, MERGE, marked("us", edited=["K"], differing=["K"]), ["K"]),
     "overwritten with its mark": (MERGED, MERGE, seen(**OTHER_VALUE), ["K"]),
     "dropped": (MERGED, MERGE, seen(keys=[], edited=["K"]), ["K"]),
-    "restored without its mark": (MERGED, MERGE, seen(uid="2", keys=["K"]), ["K"]),
+    "restored from a backup": (MERGED, MERGE, marked("us", uid="2"), []),
     "written but not recorded": (NEW, MERGE, marked("us"), []),
     "adopted": (NEW, MERGE | ADOPT, seen(keys=["K"]), ["K"]),
     "replaced": (NEW, MERGE | ALLOWED, seen(keys=["K"], differing=["K"]), ["K"]),
@@ -52,7 +52,8 @@ ACCEPTED = {
 REFUSED = {
     "an equal key": (NEW, MERGE, seen(keys=["K"]), 'set "adopt"'),
     "another value": (NEW, MERGE | ADOPT, seen(**OTHER_VALUE), "would replace theirs"),
-    "the same in a new Secret": (MERGED, MERGE, seen(uid="2", **OTHER_VALUE), "replace theirs"),
+    "an equal key in a new Secret": (MERGED, MERGE, seen(uid="2", keys=["K"]), 'set "adopt"'),
+    "another in a new Secret": (MERGED, MERGE, seen(uid="2", **OTHER_VALUE), "replace theirs"),
     "merged by another": (MERGED, MERGE | ADOPT | ALLOWED, marked("them"), "merged-by-them-"),
     "of the owning stack": (
         NEW,
@@ -82,6 +83,13 @@ def test_refused(case):
     *facts, message = REFUSED[case]
     (refusal,) = decided(*facts).refusals
     assert message in refusal
+
+
+def test_a_rotation_and_a_replacement_name_their_keys():
+    (notice,) = decided(MERGED, MERGE, marked("us", differing=["K"])).notices
+    assert notice == 'merged keys that get a new value: "ns/app/K"'
+    (notice,) = decided(NEW, MERGE | ALLOWED, seen(keys=["K"], differing=["K"])).notices
+    assert notice == 'as allowed, this replaces "ns/app/K"'
 
 
 def live(data, *, marks=None, ours=(), **more):
@@ -118,7 +126,7 @@ def test_a_removal_takes_out_only_what_is_still_ours(case):
 
 
 def test_an_equal_key_of_another_secret_of_that_name_stays():
-    assert plan_write(live({"K": "1"}), "us", Share({"K": "1"}, uid="0"), Share({})) == ([], [])
+    assert plan_write(live({"K": "1"}), "us", Share({"K": "1"}, uid="0"), Share({})) == ([], {})
 
 
 @pytest.mark.parametrize(("marks", "reclaimed"), [({}, []), ({"them": ["K"]}, ["K"])])

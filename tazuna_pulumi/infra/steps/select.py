@@ -17,7 +17,7 @@ from ...core.selectors import Labels
 from ...kube.namespaces import list_namespaces
 from ...kube.transport import Transport
 from ...resolve.data import check_targets
-from ...resolve.namespaces import expand, matching
+from ...resolve.namespaces import expand, matching, warn_of_empty_selectors
 from ...resolve.resolved import Resolved
 from .. import sdk
 from ..kubernetes_provider import KubernetesProvider
@@ -31,6 +31,8 @@ def select_namespaces(
     if not plan.has_selector:
         return results
     namespaces = sdk.wait_for(_find_namespaces(run, plan, kubernetes))
+    if namespaces is not None:
+        warn_of_empty_selectors(plan, namespaces, run.report)
     # Without a list, and for the manifests that `only` leaves alone, the state has the answer.
     only = run.arguments.only
     unasked = [r for r in results if namespaces is None or (only and r.definition.name not in only)]
@@ -53,6 +55,7 @@ def select_namespaces(
             run.late_values.expect(selected[-1:])
         else:
             selected.append(result._replace(definition=definition))
+    run.report.log()
     run.report.raise_errors()
     return selected
 
@@ -76,9 +79,8 @@ async def _find_namespaces(
         if not run.mode.preview:
             raise
         cause = raised.problems[0].message
-        pulumi.log.warn(
-            f"this preview keeps the namespaces of the last update: {cause}", run.component
-        )
+        effect = "this preview keeps the namespaces of the last update, and shows none that join"
+        pulumi.log.warn(f"{effect}: {cause}", run.component)
         return None
     # The update will have created or relabelled these by the time that it asks.
     return found | await namespaces_depended_on(run.options) if run.mode.preview else found
