@@ -201,8 +201,10 @@ def narrowed(history: History, merged: Mapping[str, Collection[str]]) -> History
 
     Its other keys stay in the cluster, and are no longer ours.
     """
+    whole = {s for s in merged if s in history.deployed and not is_merge(history.deployed[s])}
+    if not whole:
+        return history
     deployed = dict(history.deployed)
-    whole = {s for s in merged if s in deployed and not is_merge(deployed[s])}
     for secret in whole:
         data = deployed[secret].get("data") or {}
         kept = {key: data[key] for key in merged[secret] if key in data}
