@@ -14,8 +14,11 @@ from tests.onboarding.external_secrets import (
     datum,
     external_secret,
     extract,
+    generator,
+    password,
     spec_of,
     store,
+    writer,
 )
 from tests.onboarding.moving_in import METADATA, create_odd_secrets, empty_destination
 from tests.support import CANARY, assert_no_canary, decoded, wait_until
@@ -124,21 +127,32 @@ def test_from_external_secrets(repo, live, follow, vault):
     vault.secrets.kv.v2.create_or_update_secret(live.name, {"pass word": CANARY, "empty": ""})
     template = {"data": {"url": "db://{{ .pw }}"}}
     wide = spec_of(datum("pw", live.name, "pass word"), template=template)
-    wide = cluster_external_secret(wide, live.name, namespaces=[live.name], externalSecretName="db")
+    selector = {"matchLabels": {"wide": live.name}}
+    live.kubectl("label", "namespace", live.name, f"wide={live.name}")
+    wide = cluster_external_secret(
+        wide, live.name, namespaceSelector=selector, externalSecretName="db"
+    ) | {"status": {"provisionedNamespaces": [live.name]}}
     own = external_secret(extract(live.name), namespace="", target={"deletionPolicy": "Delete"})
     provider = {"vault": {"server": vault.url, "path": "secret"}}
-    repo.write("gitops/all.yaml", as_yaml(store(provider), own, wide))
+    template = {"data": {"pass": "{{ .password }}", "url": "db://{{ .password }}"}}
+    random = external_secret(generator(), name="random", namespace="", template=template)
+    keys = writer("keys", datum("ours", live.name, "pass word"), namespace="")
+    keys["spec"]["target"]["name"] = "theirs"
+    repo.write("gitops/all.yaml", as_yaml(store(provider), own, wide, password(), random, keys))
 
     install_stand_in_kinds(live)
     child = external_secret(name="db", namespace="")
     made = {
         "app": (create_owned(live, own), {"pass_word": CANARY, "empty": ""}),
         "db": (create_owned(live, child, create_owned(live, wide)), {"url": f"db://{CANARY}"}),
+        "random": (create_owned(live, random), {"pass": CANARY, "url": f"db://{CANARY}"}),
         "doomed": (create_owned(live, external_secret(name="doomed", namespace="")), {}),
     }
     marks = {"labels": {f"{MARK}managed": "true"}, "annotations": {f"{MARK}data-hash": "0"}}
     for name, (owner, data) in made.items():
         live.create(name, data, ownerReferences=[owner], **marks)
+    create_owned(live, keys)
+    live.create("theirs", {"ours": CANARY, "foreign": "kept"})
     # What the steps are there to prevent.
     live.kubectl("delete", "externalsecret", "doomed")
     wait_until(lambda: "doomed" not in live.all(), seconds=120)
@@ -146,7 +160,8 @@ def test_from_external_secrets(repo, live, follow, vault):
     before = identities(live)
     follow(repo.run("import", "external-secrets", "gitops", "-n", live.name, "--out", "moved").out)
     assert identities(live) == before
-    for secret in live.all().values():
+    for secret in (each for name, each in live.all().items() if name != "theirs"):
+        secret["metadata"]["annotations"].pop("tazuna-pulumi/generated", None)
         assert list(secret["metadata"]["annotations"]) == [OWNER]
         assert not secret["metadata"].keys() & {"ownerReferences", "labels"}
     left = live.api.request("GET", f"/apis/{own['apiVersion']}/externalsecrets")[1]

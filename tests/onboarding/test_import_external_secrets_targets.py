@@ -60,7 +60,10 @@ def test_each_selector_becomes_an_output(repo):
     ]
     assert repo.warnings("check", "--strict") == ""
     assert "namespaces1=$(kubectl get clusterexternalsecret wide " in result.out
-    assert 'echo "$namespaces1" | xargs' in commands(result, "delete")[0]
+    assert commands(result, "delete")[0] == (
+        'echo "$namespaces1" | xargs -I NAMESPACE kubectl -n NAMESPACE '
+        "delete externalsecret inner --cascade=orphan --wait=false"
+    )
     assert "writes the Secret" in convert(repo, store(), wide).err
 
 

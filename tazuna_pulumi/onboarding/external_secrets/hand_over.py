@@ -35,7 +35,8 @@ def hand_over_commands(conversions: Sequence[Conversion]) -> list[str]:
     look_ups: dict[str, str] = {}
     cluster_wide: dict[bool, list[_Object]] = {False: [], True: []}
     owners: dict[bool, list[_Object]] = {False: [], True: []}
-    secrets = []
+    secrets: list[_Object] = []
+    made_again: set[_Object] = set()
     for conversion in conversions:
         name, held = str(conversion.resource.name), conversion.must_not_sync
         if conversion.resource.kind == CLUSTER_KIND:
@@ -44,7 +45,10 @@ def hand_over_commands(conversions: Sequence[Conversion]) -> list[str]:
             namespaces = draft.namespaces
             if draft.selectors:
                 namespaces = ["$" + look_ups.setdefault(name, f"namespaces{len(look_ups) + 1}")]
-            owners[held] += [_Object(each, conversion.external_secret) for each in namespaces]
+            own = [_Object(each, conversion.external_secret) for each in namespaces]
+            owners[held] += own
+            if conversion.resource.kind == CLUSTER_KIND:
+                made_again.update(own)
             secrets += [_Object(each, draft.name) for each in namespaces]
     commands = []
     for name, variable in look_ups.items():
@@ -54,9 +58,12 @@ def hand_over_commands(conversions: Sequence[Conversion]) -> list[str]:
         flags = _patch_flags({"externalSecretSpec": spec})
         commands += _kubectl("patch", "clusterexternalsecret", cluster_wide[held], *flags)
         commands += _kubectl("patch", "externalsecret", owners[held], *_patch_flags(spec))
+    others = {*owners[False], *owners[True]} - made_again
     return [
         *commands,
-        *_kubectl("delete", "externalsecret", owners[False] + owners[True], "--cascade=orphan"),
+        # kubectl can wait for ever for an object whose name is at once taken by a new one.
+        *_kubectl("delete", "externalsecret", made_again, "--cascade=orphan", "--wait=false"),
+        *_kubectl("delete", "externalsecret", others, "--cascade=orphan"),
         *_kubectl("delete", "clusterexternalsecret", cluster_wide[False] + cluster_wide[True]),
         *_kubectl("label", "secret", secrets, f"{_PREFIX}managed-", f"{_PREFIX}created-by-"),
         *_kubectl("annotate", "secret", secrets, f"{_PREFIX}data-hash-"),
