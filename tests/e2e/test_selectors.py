@@ -126,6 +126,14 @@ def test_a_namespace_of_the_same_program_and_depends_on(project, live):
     assert project.urn(":Secret", f"app/{live.name}-new/app") in last["dependencies"]
 
 
+def test_a_kubeconfig_that_the_same_update_makes(project, live, labelled):
+    a = labelled("a")
+    select(project)
+    project.component(f'kubeconfig=Later("cluster", {str(live.cluster.kubeconfig)!r}).text')
+    assert "the kubeconfig is not known yet" in project.pulumi("up", "--yes")
+    assert a.data() == {"TOKEN": CANARY}
+
+
 def test_only_a_move_and_generated_values(project, live, labelled, elsewhere):
     a = labelled("a")
     project.provider("random", "generated", values={"db": {}})

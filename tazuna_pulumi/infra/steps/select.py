@@ -14,6 +14,7 @@ from ...core.desired import Object, Target
 from ...core.plan import Plan
 from ...core.problems import NOWHERE, ProblemError, error
 from ...core.selectors import Labels
+from ...core.values import UNKNOWN, Unknown
 from ...kube.namespaces import list_namespaces
 from ...kube.transport import Transport
 from ...resolve.data import check_targets
@@ -82,24 +83,27 @@ async def _find_namespaces(
         effect = "this preview keeps the namespaces of the last update, and shows none that join"
         pulumi.log.warn(f"{effect}: {cause}", run.component)
         return None
-    # The update will have created or relabelled these by the time that it asks.
-    return found | await namespaces_depended_on(run.options) if run.mode.preview else found
+    if run.mode.preview:
+        # The update will have created or relabelled these by the time that it asks.
+        for name, labels in (await namespaces_depended_on(run.options)).items():
+            coming = found.get(name, {}) if labels is UNKNOWN else labels or {}
+            found[name] = {**coming, "kubernetes.io/metadata.name": name}
+    return found
 
 
-async def namespaces_depended_on(options: pulumi.ResourceOptions) -> dict[str, Labels]:
-    """Give the labels of the namespaces that the component depends on, as far as they are known."""
+async def namespaces_depended_on(
+    options: pulumi.ResourceOptions,
+) -> dict[str, Labels | Unknown | None]:
+    """Give the labels of each namespace that the component depends on, if its name is known."""
     from pulumi_kubernetes.core.v1 import Namespace
 
     given = options.depends_on
-    found: dict[str, Labels] = {}
+    found = {}
     for resource in given if isinstance(given, Sequence) else [given]:
-        if isinstance(resource, Namespace):
-            name, labels = [
-                await sdk.settle(getattr(resource.metadata, f)) for f in ("name", "labels")
-            ]
-            if isinstance(name, str):
-                known = labels if isinstance(labels, dict) else {}
-                found[name] = known | {"kubernetes.io/metadata.name": name}
+        if not isinstance(resource, Namespace):
+            continue
+        if isinstance(name := await sdk.settle(resource.metadata.name), str):
+            found[name] = await sdk.settle(resource.metadata.labels)
     return found
 
 
