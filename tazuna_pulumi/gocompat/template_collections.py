@@ -97,6 +97,18 @@ def _split(steps: Steps, separator: str, text: str) -> list[str]:
     return [from_bytes(each) for each in data.split(to_bytes(separator))]
 
 
+def _integer(value: Operand) -> int:
+    if not (isinstance(value, Number) and re.fullmatch("-?[0-9]{1,18}", value)):
+        raise TemplateError('"untilStep" takes whole numbers')
+    return int(value)
+
+
+def _until_step(steps: Steps, start: int, stop: int, step: int) -> list[Number]:
+    numbers = range(start, stop, step) if step else range(0)
+    steps.take(len(numbers))
+    return list(map(Number, numbers))
+
+
 def as_json(write: Callable[[object], str], node: object) -> str:
     # Writing a lone number gives that `Number` back.
     return require_utf8(str.__str__(write(node)), "put into JSON")
@@ -139,6 +151,7 @@ COLLECTION_FUNCTIONS: Mapping[str, Function] = {
     "join": Function(_join, (plain_text, as_data), metered=True),
     "sortAlpha": Function(_sorted, (as_data,), metered=True),
     "splitList": Function(_split, (plain_text, plain_text), metered=True),
+    "untilStep": Function(_until_step, (_integer,) * 3, metered=True),
     "toJson": Function(_to_json, (as_data,), metered=True),
     "fromJson": Function(_from_json, (plain_text,), metered=True),
 }

@@ -177,13 +177,14 @@ STEPS, SIZE, DEPTH = "limit of 1,000,000 steps", "limit of 16 MiB", "limit of 64
         ('{{ $a := indent 9000000 "" }}' * 99, STEPS),
         ('{{ $a := indent 9000000 "" }}{{ range 99 }}{{ contains "b" $a }}{{ end }}', STEPS),
         ('{{ splitList "" (indent 9000000 "") }}', STEPS),
+        ("{{ untilStep -999999999999999999 999999999999999999 1 }}", STEPS),
         ('{{ print "[" (indent 3000000 "" | replace " " "1,") "1]" | fromJson }}', STEPS),
         ('{{ splitList "" (indent 999 "") | join (indent 9000000 "") }}', SIZE),
         ('{{ regexReplaceAll " +" (indent 9000000 "") "$0$0$0$0" }}', SIZE),
         (f'{{{{ fromYaml "{ALIASES}" }}}}', SIZE),
         (f'{{{{ fromYaml "{"[" * 99}" }}}}', DEPTH),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_the_limits_bound_the_work(repo, render, template, limit):
     render(template)

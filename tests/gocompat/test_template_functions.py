@@ -48,6 +48,8 @@ AS_IN_GO = {
     '{{ printf "%v %v %d %d" "a" true 12 (len "é") }}': "a true 12 2",
     '{{ trimAll "é-" "-éa-bé" }}|{{ trimAll "ab" "abba" }}': "a-b|",
     '{{ urlquery "a b+~/é" 1 }}': "a+b%2B~%2F%C3%A91",
+    "{{ untilStep 3 0 -1 | toJson }}{{ untilStep 0 3 0 | len }}": "[3,2,1]0",
+    '{{ untilStep 0 5 2 | join "," }}': "0,2,4",
     '{{ splitList "," "a,,b" | toJson }} {{ splitList "" "aé" | join "-" }}': '["a","","b"] a-é',
     '{{ list 1 "a" true (fromJson "null") | join ", " }} {{ join "," "one" }}': "1, a, true one",
     '{{ (fromJson .JSON).db | keys | sortAlpha | join "," }}': "hosts,port,tls",
@@ -71,6 +73,7 @@ AS_IN_GO = {
 REFUSED = {
     "{{ .SECRET | b64dec }}": "something other than standard base64",
     '{{ "aGk" | b64dec }}': "something other than standard base64",
+    "{{ untilStep 0 .SECRET 1 }}": "takes whole numbers",
     "{{ .BINARY | upper }}": "not UTF-8",
     "{{ .BINARY | lower }}": "not UTF-8",
     "{{ .BINARY | toJson }}": "not UTF-8",
