@@ -112,7 +112,7 @@ def _add_onboarding(commands: Any) -> None:
 
     from_cluster = "import secrets --namespace shop --to vault://secret/kubernetes --out moved"
     from_files = "import external-secrets apps/ --out moved --namespace shop"
-    text = "Write a tazuna.yaml from live Secrets, or from External Secrets."
+    text = "Write or add to a tazuna.yaml from live Secrets, or from External Secrets."
     importer = _command(commands, "import", text, from_cluster, from_files)
     origins = importer.add_subparsers(required=True, metavar="ORIGIN")
 
@@ -153,7 +153,17 @@ def _add_onboarding(commands: Any) -> None:
     external.add_argument("paths", nargs="+", metavar="PATH", help=where)
     external.add_argument("-n", "--namespace", type=_namespace, help="for those that have none")
     for each in (live, external):
-        each.add_argument("--out", required=True, metavar="DIR", help="the folder for the files")
+        where = "the folder for the files, or a tazuna.yaml; a project that is there is added to"
+        each.add_argument("--out", required=True, metavar="PATH", help=where)
+        each.add_argument(
+            "-e",
+            "--environment",
+            action="append",
+            default=[],
+            dest="environments",
+            metavar="NAME",
+            help="the environment of that project that gets the Secrets; may be repeated",
+        )
 
 
 def _add_inspection(commands: Any) -> None:

@@ -57,7 +57,7 @@ def _import_external_secrets(arguments: Namespace, report: Report) -> Outcome:
 
 
 def _project(arguments: Namespace, report: Report) -> Project:
-    return Project(Path(arguments.out), getattr(arguments, "environments", ()), report)
+    return Project(Path(arguments.out), arguments.environments, report)
 
 
 _TASKS = {"init": _init, "secrets": _import_secrets, "external-secrets": _import_external_secrets}

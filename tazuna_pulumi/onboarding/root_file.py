@@ -70,7 +70,10 @@ class RootFile:
                     for each, old in before.items()
                 ):
                     return proposal
-        hint = f'nothing was written; write "{name}:" once, with its entries on the lines below it'
+        hint = (
+            f'nothing was written; write "{name}:" once, with its entries on the lines below it,\n'
+            "and end the lines with LF or CRLF"
+        )
         raise error(before[only[0]].at, f"cannot add to {quote(name)} as it is written", hint)
 
     def _as_read(self, name: str, entries: Sequence[object]) -> list[object]:

@@ -142,6 +142,18 @@ def test_out_may_name_the_file_and_a_link_and_the_mode_are_kept(repo, project):
     assert "shop/good" in repo.run("list", "-f", "root.yml").out
 
 
+@pytest.mark.parametrize("layout", [USUAL, f"spec:\n  manifests: [{MINE}]\n"])
+def test_only_the_named_environments_get_the_secrets(repo, project, layout):
+    project(layout + "  environments: {a: {}, b: {}, c: {}}\n")
+    assert "diff -f tazuna.yaml -e a\n" in convert(repo, store(), GOOD, flags=["-e", "a"]).out
+    assert 'environment "d" is not declared' in convert(repo, store(), GOOD, flags=["-ed"]).err
+    other = external_secret(extract("other"), name="good")
+    assert convert(repo, store(), other, flags=["-eb", "-ec"]).code == 0
+    for name, uri in {"a": "app", "b": "other", "c": "other"}.items():
+        rows = json.loads(repo.run("list", "--format=json", "-e", name).out)
+        assert {row["uri"] for row in rows if row["name"] == "good"} == {f"vault://secret/{uri}"}
+
+
 REFUSED = {
     "no project": ("mine", "it cannot be read, so nothing is added"),
     "an alias": (f"x-all: &all [{MINE}]\nspec:\n  manifests: *all\n", 'cannot add to "manifests"'),
