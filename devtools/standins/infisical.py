@@ -98,14 +98,21 @@ class Infisical:
         folder = query["environment"] + query["secretPath"].rstrip("/")
         if folder in self.denied:
             return _error(403, "PermissionDenied", "You are not allowed to read the values")
-        if folder not in self._folders:
+        below = [each for each in self._folders if each.startswith(f"{folder}/")]
+        listed = [folder, *(below if query.get("recursive") == "true" else ())]
+        if self._folders.keys().isdisjoint(listed):
             return _error(404, "SecretPathNotFound", "Folder with that path was not found")
         imports = [
             {"environment": environment, "secretPath": f"/{path}", "secrets": self._folders[each]}
             for each in (self.imports[folder] if query.get("include_imports") == "true" else ())
             for environment, _, path in [each.partition("/")]
         ]
-        return json_reply(200, {"secrets": self._folders[folder], "imports": imports})
+        found = [
+            {"secretPath": "/" + each.partition("/")[2], **secret}
+            for each in listed
+            for secret in self._folders.get(each, ())
+        ]
+        return json_reply(200, {"secrets": found, "imports": imports})
 
 
 @contextmanager

@@ -49,11 +49,11 @@ def item_uri(request: Request) -> str:
     return request.uri.partition("#")[0]
 
 
-def require_dialect(request: Request, dialect: str) -> None:
-    """Refuse a `#<property>` outside the dialect, or an empty one."""
-    if "#" in request.uri and not (dialect and _property(request)):
-        message = f'a uri can end in #<property> only under "dialect: {DIALECT}"'
-        raise Failure(Cause.INVALID, message, 'otherwise, name the keys under "items"')
+def require_dialect(request: Request, dialect: str, *, has_own_option: bool = False) -> None:
+    """Refuse the forms of a uri that only the dialect has."""
+    if not dialect and (has_own_option or "#" in request.uri):
+        message = f'a uri of this form needs "dialect: {DIALECT}" on its provider'
+        raise Failure(Cause.INVALID, message, 'the keys to take go under "items"')
 
 
 def text_fields(

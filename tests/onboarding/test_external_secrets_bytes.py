@@ -108,6 +108,43 @@ def test_vault_paths_and_versions(converted, in_vault, vault, with_path):
     assert data == {f"k{number}": "new" for number in range(len(keys))} | {"old": "old"}
 
 
+def test_vault_extract_with_a_property(converted, in_vault):
+    stored = {"a": {"b": {"n": 1.50, "o": {"z": "<", "a": 1}}}, "text": '{"k": "v", "none": null}'}
+    entries = [extract("app", property=name) for name in ("a.b", "text")]
+    data = converted({"vault": in_vault(app=json.dumps(stored))}, *entries)
+    assert data == {"n": "1.5", "o": '{"a":1,"z":"\\u003c"}', "k": "v", "none": ""}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_vault_find(converted, in_vault, vault, version):
+    names = ("team/db", "team/deep/db", "team/gone-db", "team/mail", "other/db")
+    settings = in_vault(version, **{name: json.dumps({"z": "<", "at": name}) for name in names})
+    vault.delete(f"{settings['path']}/{'data/' * (version == 2)}team/gone-db")
+    renamed = {"find": {"name": {"regexp": "^o"}}, "rewrite": extract("", (".*/", ""))["rewrite"]}
+    entries = [{"find": {"path": "team", "name": {"regexp": "^team/.*db$"}}}, renamed]
+    found = {"team_db": "team/db", "team_deep_db": "team/deep/db", "db": "other/db"}
+    expected = {key: f'{{"at":"{name}","z":"\\u003c"}}' for key, name in found.items()}
+    assert converted({"vault": settings}, *entries) == expected
+
+
+def test_a_v1_store_on_a_kv2_mount(converted, in_vault, vault):
+    settings = in_vault(app='{"k": "old"}') | {"version": "v1"}
+    vault.secrets.kv.v2.create_or_update_secret("app", {"k": "new"}, mount_point=settings["path"])
+    entries = [
+        extract("data/app", property="data"),
+        datum("old", "data/app", "data.k", version="1"),
+        datum("version", "data/app", "metadata.version"),
+        datum("current", "metadata/app", "current_version"),
+    ]
+    expected = {"k": "new", "old": "old", "version": "2", "current": "2"}
+    assert converted({"vault": settings}, *entries) == expected
+
+
+def test_a_kv1_folder_that_is_called_data(converted, in_vault):
+    settings = in_vault(1, **{"data/app": '{"k": "v"}'})
+    assert converted({"vault": settings}, extract("data/app")) == {"k": "v"}
+
+
 SECRETS = {
     "a": json.dumps({"user": "app", "pass word": "p w&", "größe": "L", "kept": ""}),
     "b": json.dumps({"user": "other", "x-y": "1"}),
@@ -187,6 +224,16 @@ SHAPES = {
             }
         },
         {"all": "user=other;x-y=1;", "scope": "other||"},
+    ),
+    "numbered keys": (
+        [datum("RULE2", "a", "user")],
+        {
+            "data": {
+                "k": '{{ range $i := untilStep 3 0 -1 }}{{ with index $ (printf "RULE%d" $i) }}'
+                "{{ . }}{{ else }}{{ $i }}{{ end }}{{ end }}"
+            }
+        },
+        {"k": "3app1"},
     ),
     "a pull secret": (
         [USER],
@@ -315,7 +362,7 @@ def test_a_property_that_cannot_be_extracted(repo, live, monkeypatch):
     assert 'has no JSON object in the property "text"' in errors
     assert 'has no property "absent"' in errors
     point_at(repo, {"dialect": ""})
-    assert 'only under "dialect: external-secrets"' in repo.errors("check")
+    assert 'needs "dialect: external-secrets"' in repo.errors("check")
 
 
 def test_kubernetes_extract_with_a_property(converted, live, monkeypatch):

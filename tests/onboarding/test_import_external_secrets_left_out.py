@@ -34,6 +34,8 @@ def from_map(**more):
 
 LEFT_OUT = {
     "find": (via(CONNECT, {"find": {"path": "a"}}), '"find" takes whichever'),
+    "find by tags": (external_secret({"find": {"tags": {"a": "b"}}}), '"tags" has no counterpart'),
+    "find above the store": (external_secret({"find": {"path": "../a"}}), "not a Vault uri"),
     "another generator": (external_secret(generator(kind="UUID")), 'only "Password" converts'),
     "a token": (external_secret(generator(kind="GithubAccessToken")), "credential that expires"),
     "no generator": (external_secret(generator()), 'there is no Password "password"'),

@@ -1,5 +1,6 @@
 """What `import external-secrets` makes of a store's login, and of Infisical's stores."""
 
+import json
 import shutil
 
 import pytest
@@ -111,19 +112,44 @@ def test_each_form_of_an_infisical_reference(repo, infisical):
 
 
 @pytest.mark.parametrize(
-    ("scope", "find", "expected", "differs"),
+    ("scope", "find", "expected"),
     [
-        ({}, {"name": {"regexp": "^APP_"}}, {"APP_A": b"${OTHER}", "APP_E": b""}, False),
-        ({"recursive": True}, {"path": "/app"}, {"B": b"b"}, True),
+        (
+            {},
+            {"name": {"regexp": "^APP_"}},
+            {"APP_A": b"${OTHER}", "APP_E": b"", "APP_I": b"first"},
+        ),
+        ({"recursive": True}, {"path": "/app"}, {"B": b"b", "C": b"c", "D": b"d"}),
+        ({"recursive": True, "secretsPath": "/app"}, {}, {"B": b"b", "C": b"c"}),
     ],
 )
-def test_find_takes_an_infisical_folder(repo, infisical, scope, find, expected, differs):
+def test_find_takes_infisicals_folders(repo, infisical, scope, find, expected):
     infisical.add("prod", {"APP_A": "${OTHER}", "APP_E": "", "OTHER": "o"})
-    infisical.add("prod/app", {"B": "b"})
+    for folder, key in (("app", "B"), ("app/inner", "C"), ("apple", "D")):
+        infisical.add(f"prod/{folder}", {key: key.lower()})
+    for name in ("first", "second"):
+        infisical.add(f"dev/{name}", {"APP_I": name})
+        infisical.imports["prod"].append(f"dev/{name}")
     own = infisical_store(infisical.api.address, expandSecretReferences=False, **scope)
-    result = convert(repo, own, external_secret({"find": find}))
-    assert ("without the folders below it" in result.err) == differs
+    assert convert(repo, own, external_secret({"find": find})).err == ""
     assert repo.data() == expected
+
+
+def test_a_name_that_two_infisical_folders_have_is_in_doubt(repo, infisical):
+    infisical.add("prod/a", {"K": "a"})
+    infisical.add("prod/b", {"K": "b"})
+    convert(
+        repo, infisical_store(infisical.api.address, recursive=True), external_secret({"find": {}})
+    )
+    errors, data = repo.doubted("genesissecrets/shop/app")
+    assert ("is in several of the folders" in errors, data) == (True, {"K": b"b"})
+
+
+def test_extract_with_a_property_in_infisical(repo, infisical):
+    infisical.add("prod", {"JSON": json.dumps({"text": '{"k": "v"}'})})
+    entry = extract("JSON", property="text")
+    convert(repo, infisical_store(infisical.api.address), external_secret(entry))
+    assert repo.data() == {"k": b"v"}
 
 
 @pytest.mark.parametrize(

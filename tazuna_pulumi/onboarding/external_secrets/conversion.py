@@ -160,7 +160,6 @@ def _conversion(
     drafts = _drafts(spec, secret, zip(scopes, mappings, strict=True), metadata)
     stores = [store for keys in mappings for store in keys.stores]
     cautions = list(_cautions(spec, mappings[0]))
-    cautions += dict.fromkeys(caution for keys in mappings for caution in keys.cautions)
     cautions += dict.fromkeys(caution for store in stores for caution in store.cautions)
     generated = mappings[0].generated
     must_not_sync = bool(generated) or drafts[0].merge

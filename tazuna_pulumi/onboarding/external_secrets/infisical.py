@@ -60,20 +60,13 @@ class Infisical(Store):
             return super().place_of_data(reference)
         return Place(*self._split(reference))
 
-    def place_of_find(self, find: Find) -> tuple[Place, str]:
+    def place_of_find(self, find: Find) -> Place:
         refuse_fields(find, tags=NO_COUNTERPART)
         # The operator lists the store's folder, and keeps the secrets whose folder starts so.
         is_recursive = boolean(self.settings.get("secretsScope.recursive")) is True
-        if self._scope.startswith(find.path):
-            path = self._scope
-        elif is_recursive and find.path.startswith(self._scope.rstrip("/") + "/"):
-            path = find.path
-        else:
+        is_below = is_recursive and find.path.startswith(self._scope.rstrip("/") + "/")
+        if not (is_below or self._scope.startswith(find.path)):
             raise error(find.path.at, 'this "path" is not among the folders that the store reads')
-        caution = ""
-        if is_recursive or find.path:
-            caution = (
-                "now finds the secrets of one Infisical folder, with its imports and without the "
-                "folders below it: add an entry for each of those, and compare with `diff`"
-            )
-        return Place(self._folder_uri(path)), caution
+        start = f"={escaped(find.path, keep='/')}" if find.path else ""
+        recursive = "&recursive" if is_recursive else ""
+        return Place(f"{self._folder_uri(self._scope)}?find{start}{recursive}")

@@ -32,8 +32,6 @@ class KeyMapping:
         self.stores: list[Store] = []
         self.generated: dict[str, YamlMapping] = {}
         """The recipe of each generated value, by its name."""
-        self.cautions: list[str] = []
-        """What will differ, each as the rest of a sentence about the ExternalSecret."""
         template = spec.target.template
         self.original_templates = templates_of(template, scope, catalogue) if template else {}
         """The templates as the ExternalSecret has them."""
@@ -102,8 +100,7 @@ class KeyMapping:
             raise error(source.at, 'this has no "extract"')
         decode = _decoding(reference)
         if isinstance(reference, Find):
-            (uri, only, name), caution = store.place_of_find(reference)
-            self.cautions += filter(None, [caution])
+            uri, only, name = store.place_of_find(reference)
             match: str = reference.name.regexp if reference.name else ""
         else:
             uri, only, name = store.place_of_extract(reference)

@@ -80,8 +80,8 @@ class Store(ABC):
         uri, path = self._uri(reference), _path(reference.property)
         return Place(f"{uri}#{escaped(path, keep='/')}" if path else uri)
 
-    def place_of_find(self, find: Find) -> tuple[Place, str]:
-        """Translate the `find` of an entry of `dataFrom`. Also return a caution, or ""."""
+    def place_of_find(self, find: Find) -> Place:
+        """Translate the `find` of an entry of `dataFrom`."""
         hint = 'it converts for Vault and Infisical; for this store, name each key under "data"'
         raise error(find.at, '"find" takes whichever items the store has', hint)
 

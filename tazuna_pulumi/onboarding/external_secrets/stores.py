@@ -8,8 +8,8 @@ from ...core.problems import error, listing, quote
 from ...core.tree import Map, Node, Text, field
 from ..drafts import YamlMapping, without_defaults
 from .infisical import Infisical
-from .models import RemoteRef
-from .resources import RENDER, list_at, text_at
+from .models import Find, RemoteRef
+from .resources import NO_COUNTERPART, RENDER, list_at, refuse_fields, text_at
 from .store import Place, Store, escaped, host_of, inside_a_cluster, with_version
 
 
@@ -76,7 +76,23 @@ class Vault(Store):
         if "/" not in path:
             raise error(key.at, 'this "key" names no secret, as in a base for overlays', RENDER)
         uri = f"vault://{escaped(path, keep='/')}"
-        return with_version(uri, reference.version, newest="0") if versioned else uri
+        if versioned:
+            return with_version(uri, reference.version, newest="0")
+        # Through such a path, a v1 store can read a KV 2 mount. It gets the reply as it is.
+        if {"data", "metadata"}.isdisjoint(path.split("/")[1:-1]):
+            return uri
+        uri = with_version(uri, reference.version, newest="0")
+        return f"{uri}&raw" if "?" in uri else f"{uri}?raw"
+
+    def place_of_find(self, find: Find) -> Place:
+        refuse_fields(find, tags=NO_COUNTERPART)
+        if not (mount := self.settings.get("path", "").strip("/")):
+            raise error(find.at, '"find" needs a store that has a "path"')
+        # The operator would list one folder, and read the secrets of another.
+        if f"{find.path}/".startswith(f"{mount}/"):
+            raise error(find.path.at, 'this "path" starts with that of its store')
+        below = f"={escaped(find.path, keep='/')}" if find.path else ""
+        return Place(f"vault://{escaped(mount, keep='/')}/*?find{below}")
 
 
 class Aws(Store):

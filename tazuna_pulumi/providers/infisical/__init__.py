@@ -11,6 +11,7 @@ from pydantic import Field as ModelField
 from ...contract import (
     Answer,
     Cause,
+    Caution,
     Failure,
     Field,
     Fields,
@@ -28,15 +29,25 @@ from ...contract.job_token import JobToken
 from ...contract.json_values import json_object, stored_fields, with_paths
 from ...contract.problems import Report
 from ...contract.tools import read_each
-from ..external_secrets import Dialect, text_fields
-from .references import Folder, Secrets
+from ..external_secrets import Dialect, item_uri, require_dialect, text_fields
+from .references import Folder, Search, Secrets
 
 # Infisical's cloud allows 120 reads a minute on its free plan.
 _WORKERS = 4
-_URI = re.compile(r"infisical://([\w-]+)((?:/[\w-]+)*)/?(?:\?secret=([^?#&]+))?", re.ASCII)
+_URI = re.compile(
+    r"""infisical://(?P<environment>[\w-]+) (?P<path>(?:/[\w-]+)*) /?
+    (?: \?secret=(?P<secret>[^?#&]+)
+      | \?(?P<find>find) (?:=(?P<start>[^?#&]+))? (?P<recursive>&recursive)?
+    )?""",
+    re.ASCII | re.VERBOSE,
+)
 TOKEN = "INFISICAL_TOKEN"
 CLIENT_ID = "INFISICAL_UNIVERSAL_AUTH_CLIENT_ID"
 _CLIENT_SECRET = "INFISICAL_UNIVERSAL_AUTH_CLIENT_SECRET"
+_RIVAL = Caution(
+    "is in several of the folders, with different values, and Infisical's order decides",
+    'rename one, or name it under "items" with the uri of its folder',
+)
 _UNREAD = Failure(Cause.UNAVAILABLE, "was not read")
 
 
@@ -107,13 +118,18 @@ class _Item(NamedTuple):
 
 
 def _item(request: Request) -> _Item:
-    if not (found := _URI.fullmatch(request.uri)):
+    found = _URI.fullmatch(item_uri(request))
+    if not found or ("#" in request.uri and not found["secret"]):
         hint = (
             "write infisical://<environment>/<folder>, with the environment's slug;\n"
             "?secret=<name> after it selects one secret that holds JSON"
         )
         raise Failure(Cause.INVALID, "this is not an Infisical uri", hint)
-    return _Item(Folder(found[1], found[2] or "/"), unquote(found[3] or ""))
+    search = (
+        Search(unquote(found["start"] or ""), bool(found["recursive"])) if found["find"] else None
+    )
+    folder = Folder(found["environment"], found["path"] or "/", search)
+    return _Item(folder, unquote(found["secret"] or ""))
 
 
 class Infisical(Provider[InfisicalConfig]):
@@ -138,7 +154,8 @@ class Infisical(Provider[InfisicalConfig]):
             login.claim(run)
 
     def check(self, request: Request) -> None:
-        _item(request)
+        is_search = _item(request).folder.search is not None
+        require_dialect(request, self.config.dialect, has_own_option=is_search)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .client import Client
@@ -182,5 +199,6 @@ def _whole_folder(secrets: Secrets, folder: Folder, request: Request) -> Fields:
             else:
                 values[name], texts[name] = text_value(text), text
     whole = json_object(values) if request.whole else None
-    fields = Fields(folder.origin, values | unusable_paths, values, whole=whole)
+    rivals = {name: [_RIVAL] for name in names if secrets.has_rival(folder, name)}
+    fields = Fields(folder.origin, values | unusable_paths, values, warnings=rivals, whole=whole)
     return with_paths(fields, texts, request)

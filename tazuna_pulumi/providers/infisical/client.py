@@ -1,6 +1,7 @@
 """Logs in to Infisical, and lists the secrets of a folder with those that it imports."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -55,13 +56,15 @@ class Client:
         if _PROJECT_ID.fullmatch(project):
             path, name = "/api/v4/secrets", "projectId"
         query = {name: project, "environment": folder.environment, "secretPath": folder.path}
+        if folder.search and folder.search.is_recursive:
+            query["recursive"] = "true"
         url = f"{path}?{urlencode(query | _OPTIONS)}"
         with self._breaker:
             reply = self._session.send(lambda token: self._api.get(url, bearer=token))
             if reply.status != 200:
                 raise self._refusal(reply, folder)
             try:
-                return _merged(reply.json(), folder)
+                return (_searched if folder.search else _merged)(reply.json(), folder)
             except (AttributeError, KeyError, TypeError):
                 raise self._api.unusable(reply, "a folder") from None
 
@@ -143,11 +146,37 @@ def _merged(listing: Any, folder: Folder) -> dict[str, Stored]:
         (Folder(each["environment"], each["secretPath"]), each["secrets"])
         for each in listing.get("imports") or ()
     ]
-    found = {}
+    found: dict[str, Stored] = {}
     for home, secrets in [*groups, (folder, listing["secrets"])]:
-        for secret in (each for each in secrets if each.get("type") != "personal"):
-            if not isinstance(text := secret["secretValue"], str):
-                raise TypeError
-            is_hidden = secret.get("secretValueHidden") or _HIDDEN in text
-            found[secret["secretKey"]] = Stored(None if is_hidden else text, home)
+        found |= {each["secretKey"]: _stored(each, home) for each in _shared(secrets)}
     return found
+
+
+def _searched(listing: Any, folder: Folder) -> dict[str, Stored]:
+    """Choose as the operator does: the last listed of a name, else that of the first import."""
+    assert folder.search
+    found: dict[str, Stored] = {}
+    paths: dict[str, str] = {}
+    for secret in _shared(listing["secrets"]):
+        name, path = secret["secretKey"], secret.get("secretPath") or ""
+        stored = _stored(secret, Folder(folder.environment, path or folder.path))
+        if earlier := found.get(name):
+            stored = replace(stored, has_rival=earlier.has_rival or earlier.text != stored.text)
+        found[name], paths[name] = stored, path
+    for each in listing.get("imports") or ():
+        home = Folder(each["environment"], each["secretPath"])
+        for secret in _shared(each["secrets"]):
+            found.setdefault(secret["secretKey"], _stored(secret, home))
+            paths.setdefault(secret["secretKey"], secret.get("secretPath") or "")
+    return {name: found[name] for name in found if paths[name].startswith(folder.search.start)}
+
+
+def _shared(secrets: Any) -> list[Any]:
+    return [each for each in secrets if each.get("type") != "personal"]
+
+
+def _stored(secret: Any, home: Folder) -> Stored:
+    if not isinstance(text := secret["secretValue"], str):
+        raise TypeError
+    is_hidden = secret.get("secretValueHidden") or _HIDDEN in text
+    return Stored(None if is_hidden else text, home)

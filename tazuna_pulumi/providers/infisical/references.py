@@ -18,10 +18,19 @@ _REFERENCE = re.compile(r"\$\{([a-zA-Z0-9_.@-]++(?: ++[a-zA-Z0-9_@-]++)*+)\}")
 _IF_TEXT = 'if the braces are text, read it with a provider that has "expandReferences: false"'
 
 
+class Search(NamedTuple):
+    """The `find` of External Secrets."""
+
+    start: str
+    """What the path of a secret's folder must start with."""
+    is_recursive: bool
+
+
 class Folder(NamedTuple):
     environment: str
     path: str
     """The path starts with a slash."""
+    search: Search | None = None
 
     @property
     def origin(self) -> str:
@@ -36,6 +45,8 @@ class Stored:
     """None if the value is hidden."""
     home: Folder
     """The folder that holds it. For an imported secret, that is not the one that lists it."""
+    has_rival: bool = False
+    """Whether a search has found another value of this name, in another folder."""
 
 
 class FolderFailure(Failure):
@@ -63,6 +74,9 @@ class Secrets:
 
     def names(self, folder: Folder) -> Collection[str]:
         return self._read(folder).keys()
+
+    def has_rival(self, folder: Folder, name: str) -> bool:
+        return self._read(folder)[name].has_rival
 
     def text(self, folder: Folder, name: str) -> str | Failure:
         """Return the value of one of `names`. Raises Failure if the source fails as a whole."""

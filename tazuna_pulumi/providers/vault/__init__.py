@@ -11,11 +11,18 @@ from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
 from ...contract.storing import Destination as Destination
 from ...contract.tools import read_each
-from ..external_secrets import Dialect, vault_fields
+from ..external_secrets import Dialect, item_uri, require_dialect, vault_fields
 from . import folders
 from .auth import VaultAuth
 
-_URI = re.compile(r"vault://([^?#]+?/[^?#]+)(?:\?version=([1-9][0-9]{0,9}))?")
+_URI = re.compile(
+    r"""vault://(?P<path>[^?#]+?/[^?#]+)
+    (?: \?version=(?P<version>[1-9][0-9]{0,9}) (?P<and_raw>&raw)?
+      | \?(?P<raw>raw)
+      | (?<=/\*) \?(?P<find>find) (?:=(?P<below>[^?#&]+))?
+    )?""",
+    re.VERBOSE,
+)
 
 
 class VaultConfig(Model):
@@ -32,6 +39,10 @@ class _Path(NamedTuple):
     path: str
     """The path starts with its mount. That of a folder ends with a slash."""
     version: str | None
+    is_raw: bool = False
+    """Whether the path is that of Vault's API, and the item all that it answers there."""
+    name_prefix: str | None = None
+    """Under `?find`, what stands before each secret's path in its name."""
 
     @property
     def is_folder(self) -> bool:
@@ -39,18 +50,24 @@ class _Path(NamedTuple):
 
 
 def parse_path(request: Request) -> _Path:
-    found = _URI.fullmatch(request.uri)
-    if not found or {"", ".", ".."} & set(unquote(found[1]).split("/")):
+    found = _URI.fullmatch(item_uri(request))
+    path = found["path"] if found else ""
+    below = f"{found['below']}/" if found and found["below"] else ""
+    if not found or {"", ".", ".."} & set(unquote(below + path).split("/")):
         hint = (
             "write vault://<mount>/<path>, with ?version=N for an older version,\n"
             "or vault://<mount>/<folder>/* for all the secrets below a folder"
         )
         raise Failure(Cause.INVALID, "this is not a Vault uri", hint)
-    if not found[1].endswith("/*"):
-        return _Path(unquote(found[1]), found[2])
-    if found[2]:
+    is_raw = bool(found["raw"] or found["and_raw"])
+    if not path.endswith("/*"):
+        return _Path(unquote(path), found["version"], is_raw)
+    if found["version"]:
         raise Failure(Cause.INVALID, "a Vault folder has no versions", "remove ?version")
-    return _Path(unquote(found[1].removesuffix("*")), None)
+    if is_raw or "#" in request.uri:
+        raise Failure(Cause.INVALID, "a Vault folder takes neither ?raw nor a #property")
+    name_prefix = unquote(below) if found["find"] else None
+    return _Path(unquote(path.removesuffix("*") + below), None, name_prefix=name_prefix)
 
 
 class Vault(Provider[VaultConfig]):
@@ -68,7 +85,9 @@ class Vault(Provider[VaultConfig]):
             config.auth.approle.claim(config.address.reveal(), run)
 
     def check(self, request: Request) -> None:
-        parse_path(request)
+        place = parse_path(request)
+        has_own_option = place.is_raw or place.name_prefix is not None
+        require_dialect(request, self.config.dialect, has_own_option=has_own_option)
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .client import WORKERS, Client
@@ -84,7 +103,7 @@ class Vault(Provider[VaultConfig]):
             request: _secrets_for(request, place, listed) for request, place in places.items()
         }
         read = read_each(
-            lambda secret: client.read(secret.path, secret.version),
+            lambda secret: client.read(secret.path, secret.version, is_raw=secret.is_raw),
             (secret for secrets in wanted.values() for secret in secrets),
             workers=WORKERS,
         )
@@ -97,6 +116,8 @@ class Vault(Provider[VaultConfig]):
             if isinstance(listing := listed[place.path], Failure):
                 return listing
             secrets = {each.path.removeprefix(place.path): read[each] for each in wanted[request]}
+            if place.name_prefix is not None:
+                return folders.found_fields(place.path, secrets, place.name_prefix)
             return folders.folder_fields(place.path, secrets, request, to_fields)
 
         return {request: answer(request, place) for request, place in places.items()}
@@ -110,4 +131,8 @@ def _secrets_for(
         return [place]
     if isinstance(paths := listed[place.path], Failure):
         return []
-    return [_Path(place.path + path, None) for path in folders.needed(paths, request)]
+    if (prefix := place.name_prefix) is None:
+        paths = folders.needed(paths, request)
+    else:
+        paths = [path for path in paths if request.wants(prefix + path)]
+    return [_Path(place.path + path, None) for path in paths]

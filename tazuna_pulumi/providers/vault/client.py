@@ -42,8 +42,13 @@ class Client:
         self._breaker = CircuitBreaker()
         self._config_at = cache(self._read_config)
 
-    def read(self, path: str, version: str | None) -> tuple[str, dict[str, Any]]:
-        """Return what messages call the secret, and its data."""
+    def read(
+        self, path: str, version: str | None, *, is_raw: bool = False
+    ) -> tuple[str, dict[str, Any]]:
+        """Return what messages call the secret, and its data.
+
+        A raw path is read as if its mount were KV 1, whose reply has nothing around the data.
+        """
         mount = self._mount(path)
         origin = f"the Vault secret {quote(path)}"
         if version:
@@ -51,12 +56,15 @@ class Client:
             if not mount.is_kv2:
                 message = f"{quote(mount.path)} is a KV 1 mount, which has no versions"
                 raise Failure(Cause.NOT_FOUND, message, "remove ?version from the uri")
+        if is_raw:
+            mount = mount._replace(is_kv2=False)
         query = f"version={version}" if version else ""
         status, data = self._send(mount.api_path("data", path), origin, query)
         if status == 200 and data is not None and mount.is_kv2:
             data = data.get("data")
         if status != 200 or data is None:
             hint = 'check the path; it has no "data/" after the mount, and a folder\'s ends in "/*"'
+            hint = "check the path" if is_raw else hint
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         return origin, data
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...contract import Cause, Caution, Failure, Field, Fields, Request, quote
-from ...contract.json_values import json_value
+from ...contract import Cause, Caution, Failure, Field, Fields, Request, quote, text_value
+from ...contract.json_values import go_json, json_value
 from ...contract.tools import parallel_map
 
 _MAX_ENTRIES = 10_000
 _MAX_DEPTH = 32
 
 Document = Mapping[str, Any]
+_Secrets = Mapping[str, tuple[str, Document] | Failure]
 ToFields = Callable[[str, Document, Request], Fields]
 
 
@@ -69,18 +70,13 @@ def _keys_by_path(request: Request) -> dict[str, list[str]]:
 
 def folder_fields(
     folder: str,
-    secrets: Mapping[str, tuple[str, Document] | Failure],
+    secrets: _Secrets,
     request: Request,
     to_fields: ToFields,
 ) -> Fields | Failure:
     """Answer from what was read of the `needed` secrets, by their relative paths."""
-    documents = {}
-    for path, found in secrets.items():
-        if not isinstance(found, Failure):
-            documents[path] = found[1]
-        # KV 2 goes on listing a secret that is deleted.
-        elif found.cause is not Cause.NOT_FOUND:
-            return found
+    if isinstance(documents := _documents(secrets), Failure):
+        return documents
     if not documents and (request.all or request.whole):
         return _empty(folder)
     origin, named = folder_origin(folder), _keys_by_path(request)
@@ -105,6 +101,25 @@ def folder_fields(
         cautions.append(Caution('has no field that "match" finds', hint))
     whole = json_value(documents, sort=True) if request.whole else None
     return Fields(origin, values, rest, hints, item_warnings=cautions, whole=whole)
+
+
+def found_fields(folder: str, secrets: _Secrets, prefix: str) -> Fields | Failure:
+    """Answer as the operator's `find` does: each secret is one value, named by its path."""
+    if isinstance(documents := _documents(secrets), Failure):
+        return documents
+    values = {prefix + path: text_value(go_json(each)) for path, each in documents.items()}
+    return Fields(folder_origin(folder), values)
+
+
+def _documents(secrets: _Secrets) -> dict[str, Document] | Failure:
+    documents = {}
+    for path, found in secrets.items():
+        if not isinstance(found, Failure):
+            documents[path] = found[1]
+        # KV 2 goes on listing a secret that is deleted.
+        elif found.cause is not Cause.NOT_FOUND:
+            return found
+    return documents
 
 
 def _add(found: dict[str, Field], path: str, fields: Mapping[str, Field]) -> None:
