@@ -25,11 +25,8 @@ from .template_tree import (
     Part,
     Range,
     Variable,
-    used_names,
 )
 from .template_values import Written
-
-__all__ = ["BUILT_INS", "Action", "Dot", "Field", "Part", "parse_template", "used_names"]
 
 BUILT_INS = ("eq", "ne", "and", "or", "not")
 

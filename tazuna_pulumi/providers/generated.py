@@ -136,7 +136,7 @@ class Generated(Provider[GeneratedConfig]):
             message = (
                 f"this command cannot know {self._origin}: only the Pulumi stack's state has them"
             )
-            hint = "use `pulumi preview`, or other tags"
+            hint = "use `pulumi preview`, or --manifest"
             raise Failure(Cause.UNAVAILABLE, message, hint)
         return {request: self._answer(request) for request in requests}
 

@@ -24,7 +24,7 @@ def refuse_other_cluster(plan: Plan, destination: Connection) -> None:
 def own_outputs(plan: Plan, outputs: Container[str]) -> Iterator[tuple[Entry, str]]:
     """Yield the entries that read one of `outputs`, by name. The component compares real UIDs."""
     for entry in _ambient_entries(plan):
-        if (secret := entry.uri.removeprefix("kubernetes://")) in outputs:
+        if (secret := entry.uri.removeprefix("kubernetes://").partition("#")[0]) in outputs:
             yield entry, secret
 
 

@@ -7,7 +7,8 @@ from ...core.problems import Location, ProblemError, error, quote
 from ...core.tree import Text
 from ...gocompat.template_functions import FUNCTIONS
 from ...gocompat.template_lexer import RawAction, Token, closed_actions
-from ...gocompat.template_syntax import Action, Dot, Field, Part, parse_template, used_names
+from ...gocompat.template_syntax import parse_template
+from ...gocompat.template_tree import Action, Dot, Field, Part, used_names
 from .catalogue import Catalogue, Scope
 from .models import Template
 from .resources import RENDER, refuse_fields, require_usual
