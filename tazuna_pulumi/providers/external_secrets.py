@@ -27,7 +27,7 @@ from ..contract import (
 )
 from ..contract.config import OneOf
 from ..contract.json_values import Number, broken_json, compact_json, go_json, parse_json
-from . import lenient_json
+from .lenient_json import find, unquoted
 
 DIALECT = "external-secrets"
 Dialect = Annotated[
@@ -182,7 +182,7 @@ def _look_up(
     data = holder.reveal()
     if not strict or parse_json(data) is not None:
         for path in paths:
-            if found := lenient_json.find(data, path):
+            if found := find(data, path):
                 return _named_value(found.json), [_IN_DOUBT] if found.in_doubt else []
     return broken_json(data), []
 
@@ -201,7 +201,7 @@ def _extracted_value(raw: str) -> Field:
 
 def _named_value(raw: bytes) -> Field:
     if re.fullmatch(rb'"(?:[^\\]++|\\[^u]|\\u[0-9a-fA-F]{4})*+', raw):
-        return Value(lenient_json.unquoted(raw))
+        return Value(unquoted(raw))
     if re.fullmatch(rb"[{\[].*|-?[0-9]*", raw, re.DOTALL):
         return Value(raw)
     if word := re.fullmatch(rb"(?=[tf]|nu)([a-z])[a-z]*", raw):

@@ -101,9 +101,10 @@ def test_a_429_is_retried_on_writes_and_dry_runs(both):
         in_turn(front, None, refusal(429))  # It reads the Secret first.
         assert both.kubectl("label", "--overwrite", "secret", "db", "a=1", *flags).returncode == 0
     assert [seen.method for seen in front.seen].count("PATCH") == 4
+    create, patch = write(both, "create"), write(both, "take over")
     calls = {
-        write(both, "create"): None,
-        write(both, "take over"): None,
+        create: None,
+        lambda: patch()["metadata"]["name"]: "app",
         lambda: api.may_patch(both.secret): True,
         lambda: api.namespace_takes_secrets("missing"): False,
     }
