@@ -80,7 +80,8 @@ async def note_values_in_use(
         if secret in held:
             held[secret] += [each for each in snapshots if each not in held[secret]]
     if log:
-        deployed = (secret for secret in restarting if secret.id in held)
+        # Without the anchor's key, a stored digest would let anyone test guesses of the value.
+        deployed = (secret for secret in restarting if secret.id in held and history.key)
         changing = (s.id for s in deployed if find_change(history, s, held[s.id], default))
         await log.begin({secret: held[secret] for secret in changing})
 
