@@ -19,8 +19,8 @@ from ..resolve.resolved import Resolved
 from ..safety.compare import (
     data_differences,
     describe_live,
-    merge_marks,
-    merged_by_others,
+    extra_keys,
+    marked_keys,
     owner_mark,
 )
 from .selection import in_the_cluster, selected_plan
@@ -100,7 +100,7 @@ def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> It
     lacking = {k: "" for k, v in desired.data.items() if v is UNKNOWN and k not in live_data}
     expected = {**desired.data, **{k: v for k, v in lacking.items() if k not in optional}}
     yield from data_differences(desired._replace(data=expected), live)
-    if extra := _extra_keys(desired, live):
+    if extra := extra_keys(desired, live):
         yield f"keys only in the cluster: {listing(extra)}"
     for kind in METADATA_MAPS:
         ours, theirs = metadata.get(kind, {}), live["metadata"].get(kind, {})
@@ -110,17 +110,9 @@ def _differences(desired: DesiredSecret, live: Object, optional: Set[str]) -> It
         yield "it is being deleted"
 
 
-def _extra_keys(desired: DesiredSecret, live: Object) -> list[str]:
-    """List the live keys that the files lack, but for those that are plainly someone else's."""
-    keys = set(live.get("data", ())) if desired.complete else set()
-    if desired.target.merge:
-        keys &= {key for mark in merge_marks(live).values() for key in mark["keys"]}
-    return sorted(keys - desired.data.keys() - merged_by_others(desired, live))
-
-
 def _differing_keys(desired: DesiredSecret, live: Object, optional: Set[str]) -> list[str]:
     live_data = live.get("data", {})
-    differing = _extra_keys(desired, live)
+    differing = extra_keys(desired, live)
     for key, value in desired.data.items():
         is_lacking = key not in live_data and key not in optional
         if is_lacking if value is UNKNOWN else live_data.get(key) != value:
@@ -164,8 +156,8 @@ def _usual_mark(live: Mapping[str, Object | None]) -> str | None:
 
 def _ownership_notes(desired: DesiredSecret, live: Object, usual_mark: str | None) -> Iterator[str]:
     if desired.target.merge:
-        marked = {key for mark in merge_marks(live).values() for key in mark["keys"]}
-        if unmarked := sorted((desired.data.keys() - marked) & live.get("data", {}).keys()):
+        present = desired.data.keys() & live.get("data", {}).keys()
+        if unmarked := sorted(present - marked_keys(live)):
             yield f"no stack has marked {listing(unmarked)} as merged by it"
         return
     described = describe_live(live)

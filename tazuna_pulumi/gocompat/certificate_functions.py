@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.problems import quote
 from .certificate_pem import BEGIN, CERTIFICATE, Block, Unreadable, from_base64, split_pem
+from .template_limits import HASH_STEPS
 from .template_values import Function, TemplateError, as_text, from_bytes, to_bytes
 
 if TYPE_CHECKING:
@@ -114,24 +115,24 @@ def _pkcs12_certificates(password: bytes, data: bytes) -> bytes:
     return b"".join(each.pem for each in _chain(certificates) or certificates)
 
 
-def _function(name: str, work: Callable[..., bytes], arguments: int) -> Function:
+def _function(name: str, work: Callable[..., bytes], arguments: int, steps: int) -> Function:
     def call(*texts: str) -> str:
         try:
             return from_bytes(work(*map(to_bytes, texts)))
         except Unreadable as fault:
             raise TemplateError(f"the value given to {quote(name)} {fault}", fault.hint) from None
 
-    return Function(call, (as_text,) * arguments)
+    return Function(call, (as_text,) * arguments, steps=steps)
 
 
 CERTIFICATE_FUNCTIONS: Mapping[str, Function] = {
-    name: _function(name, work, arguments)
-    for name, work, arguments in (
-        ("filterPEM", _filter_pem, 2),
-        ("filterCertChain", _filter_chain, 2),
-        ("pkcs12key", partial(_pkcs12_key, b""), 1),
-        ("pkcs12keyPass", _pkcs12_key, 2),
-        ("pkcs12cert", partial(_pkcs12_certificates, b""), 1),
-        ("pkcs12certPass", _pkcs12_certificates, 2),
+    name: _function(name, work, arguments, steps)
+    for name, work, arguments, steps in (
+        ("filterPEM", _filter_pem, 2, 0),
+        ("filterCertChain", _filter_chain, 2, 0),
+        ("pkcs12key", partial(_pkcs12_key, b""), 1, HASH_STEPS),
+        ("pkcs12keyPass", _pkcs12_key, 2, HASH_STEPS),
+        ("pkcs12cert", partial(_pkcs12_certificates, b""), 1, HASH_STEPS),
+        ("pkcs12certPass", _pkcs12_certificates, 2, HASH_STEPS),
     )
 }

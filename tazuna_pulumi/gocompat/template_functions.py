@@ -17,7 +17,7 @@ from .certificate_functions import CERTIFICATE_FUNCTIONS
 from .json_text import Number, compact_json
 from .template_collections import COLLECTION_FUNCTIONS, as_json
 from .template_comparisons import ORDERINGS
-from .template_limits import Steps
+from .template_limits import HASH_STEPS, Steps
 from .template_patterns import REGEX_REPLACE_ALL
 from .template_values import (
     Absent,
@@ -37,16 +37,12 @@ from .template_values import (
 )
 from .template_yaml import YAML_FUNCTIONS
 
-__all__ = ["FUNCTIONS", "FUNCTION_NAMES", "Hashes", "as_json", "b64enc"]
-
 _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
 )
 _GO_ESCAPES = dict(zip('\a\b\f\n\r\t\v\\"', 'abfnrtv\\"', strict=True))
 _QUOTED_AT_ONCE = 1 << 20
 _MAX_PASSWORD_BYTES = 72
-# For the functions that hash a password, which is slow by design.
-_HASH_STEPS = 4_000
 # The variant and the cost that Sprig uses.
 _BCRYPT_SETTINGS = b"$2a$10$"
 _BCRYPT_ALPHABET = bytes.maketrans(
@@ -214,10 +210,7 @@ FUNCTIONS: Mapping[str, Function] = {
     **ORDERINGS,
     **COLLECTION_FUNCTIONS,
     **YAML_FUNCTIONS,
-    **{
-        name: function._replace(steps=_HASH_STEPS) if name.startswith("pkcs12") else function
-        for name, function in CERTIFICATE_FUNCTIONS.items()
-    },
+    **CERTIFICATE_FUNCTIONS,
 }
 FUNCTION_NAMES = (*FUNCTIONS, "bcrypt", "htpasswd", "index")
 """All that a GenesisSecret's template may call. The two hashes are made anew for each key."""
@@ -232,8 +225,8 @@ class Hashes:
 
     def functions(self) -> dict[str, Function]:
         return {
-            "bcrypt": Function(self._bcrypt, (as_text,), steps=_HASH_STEPS),
-            "htpasswd": Function(self._htpasswd, (as_text, as_text), steps=_HASH_STEPS),
+            "bcrypt": Function(self._bcrypt, (as_text,), steps=HASH_STEPS),
+            "htpasswd": Function(self._htpasswd, (as_text, as_text), steps=HASH_STEPS),
         }
 
     def _bcrypt(self, password: str) -> str:

@@ -8,6 +8,8 @@ from .template_values import Operand, Scope, TemplateError, check_length
 
 MAX_DEPTH = 64
 MAX_STEPS = 1_000_000
+HASH_STEPS = 4_000
+"""What a function counts that hashes a password, which is slow by design."""
 _CHARACTERS_PER_STEP = 128
 
 

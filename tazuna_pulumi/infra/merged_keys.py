@@ -54,11 +54,10 @@ class MergeProvider(OwnProvider):
         return dynamic.CreateResult(props["secret"], _merge({}, props, self.warn))
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
-        compared = (_comparable(_olds), _comparable(_news))
+        old, new = _comparable(_olds), _comparable(_news)
         # A preview without a cluster cannot tell where the keys go.
-        fields = compared[0].keys() - (() if compared[1]["destination"] else {"destination"})
-        differs = any(compared[0][name] != compared[1][name] for name in fields)
-        return dynamic.DiffResult(changes=differs or bool(_news.get("reclaim")))
+        new["destination"] = new["destination"] or old["destination"]
+        return dynamic.DiffResult(changes=old != new or bool(_news.get("reclaim")))
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         return dynamic.UpdateResult(_merge(_olds, _news, self.warn))

@@ -11,7 +11,8 @@ from ..core.values import UNKNOWN, Unknown, Value
 from ..files.text.variables import Variables
 from ..gocompat.json_text import compact_json
 from ..gocompat.template import Evaluator
-from ..gocompat.template_functions import FUNCTION_NAMES, FUNCTIONS, Hashes, as_json, b64enc
+from ..gocompat.template_collections import as_json
+from ..gocompat.template_functions import FUNCTION_NAMES, FUNCTIONS, Hashes, b64enc
 from ..gocompat.template_syntax import parse_template
 from ..gocompat.template_tree import Part
 from ..gocompat.template_values import (

@@ -71,10 +71,23 @@ def holders(live: LiveSecret) -> dict[str, str]:
     return found
 
 
-def merged_by_others(desired: DesiredSecret, live: Object) -> set[str]:
-    """Name the keys in the merge marks that have none of the desired keys."""
-    marks = (each["keys"] for each in merge_marks(live).values())
-    return {key for keys in marks if desired.data.keys().isdisjoint(keys) for key in keys}
+def marked_keys(live: Object) -> set[str]:
+    """Name the keys that any component has merged into a Secret."""
+    return {key for mark in merge_marks(live).values() for key in mark["keys"]}
+
+
+def extra_keys(desired: DesiredSecret, live: Object) -> list[str]:
+    """List the live keys that the files lack, but for those that are plainly someone else's."""
+    if not desired.complete:
+        return []
+    keys = set(live.get("data", ())).difference(desired.data)
+    if desired.target.merge:
+        keys &= marked_keys(live)
+    for mark in merge_marks(live).values():
+        # A mark that has none of the desired keys is another component's.
+        if desired.data.keys().isdisjoint(mark["keys"]):
+            keys.difference_update(mark["keys"])
+    return sorted(keys)
 
 
 def live_serials(live: Object, key: str = "") -> dict[str, int]:
@@ -116,16 +129,13 @@ def live_keys(live: Object) -> list[str]:
 def compare(desired: DesiredSecret, live: Object) -> LiveSecret:
     """Gather how a live Secret, read with its data, differs from the desired one."""
     live_data, metadata = live.get("data", {}), desired.body()["metadata"]
-    merged = merged_by_others(desired, live)
     differences = list(data_differences(desired, live))
     if live.get("immutable"):
         differences.append(IMMUTABLE)
     return LiveSecret(
         sameData=live_data == desired.data,
         differences=differences,
-        extraKeys=sorted(live_data.keys() - desired.data.keys() - merged)
-        if desired.complete
-        else [],
+        extraKeys=extra_keys(desired, live),
         emptied=[key for key in desired.empty_keys if live_data.get(key)],
         extraMetadata=[
             name

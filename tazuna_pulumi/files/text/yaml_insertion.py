@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.problems import Location
-from .yaml_writer import dump_flow, dump_yaml
+from .yaml_writer import dump_yaml
 
 _KEY = re.compile(r"""["']?\w+["']?[ \t]*:[ \t]*(?:&\S+[ \t]*)?""")
 _FLOW_START = re.compile(r"\s*\[")
@@ -27,7 +27,8 @@ class Entries(NamedTuple):
         return "".join(f"{' ' * indent}{line}{newline}" for line in lines if line)
 
     def flow(self) -> str:
-        listed = "".join(f"{as_template(dump_flow(node))}, " for node in self.nodes)
+        lines = (dump_yaml(node, flow=True).strip() for node in self.nodes)
+        listed = "".join(f"{as_template(line)}, " for line in lines)
         return f"{self.before}{listed}{self.after}"
 
 

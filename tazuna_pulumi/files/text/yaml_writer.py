@@ -39,12 +39,16 @@ _ForPeople.add_multi_representer(str, _text)
 _ForPeople.add_representer(OneLine, lambda dumper, each: dumper.represent_mapping(_MAP, each, True))
 
 
-def dump_yaml(document: object) -> str:
-    """Write `document` with its keys in the given order, and with no line folded."""
-    return yaml.dump(document, Dumper=_ForPeople, sort_keys=False, allow_unicode=True, width=2**30)
+def dump_yaml(document: object, *, flow: bool = False) -> str:
+    """Write `document` with its keys in the given order, and with no line folded.
 
-
-def dump_flow(node: object) -> str:
-    """Write a mapping on one line, between braces."""
-    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
-    return str(yaml.dump(node, Dumper=_ForPeople, default_flow_style=True, **options)).strip()
+    With `flow`, all of it stands on one line, between braces.
+    """
+    return yaml.dump(
+        document,
+        Dumper=_ForPeople,
+        default_flow_style=flow,
+        sort_keys=False,
+        allow_unicode=True,
+        width=2**30,
+    )

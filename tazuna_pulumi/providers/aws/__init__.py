@@ -45,10 +45,8 @@ class Aws(Provider[AwsConfig]):
     )
 
     def check(self, request: Request) -> None:
-        is_one_text = parameters.parse_parameter_uri(uri := item_uri(request)) or secrets.parse_uri(
-            uri
-        )
-        if is_one_text:
+        uri = item_uri(request)
+        if parameters.parse_parameter_uri(uri) or secrets.parse_uri(uri):
             require_dialect(request, self.config.dialect)
         elif parameters.parse_uri(request.uri) is None:
             raise Failure(Cause.INVALID, "this is not an AWS uri", _FORMS)
