@@ -20,13 +20,13 @@ from ..safety.rules import decide, shape
 from . import sdk
 from .own_resources import OwnProvider, OwnResource, Props
 
-Settings = tuple[str | None, str | None, str | None]
+RouteSettings = tuple[str | None, str | None, str | None]
 """The Kubernetes plugin's kubeconfig, context and cluster."""
 
 
 class Accepted(NamedTuple):
     desired: Desired
-    route: Settings
+    route: RouteSettings
 
 
 ACCEPTED: dict[str, Accepted] = {}
@@ -40,7 +40,7 @@ class Intent(TypedDict):
 
     facts: Facts
     """What the program has observed. The anchor's own inputs take precedence over it."""
-    route: Settings | None
+    route: RouteSettings | None
     """None if the run has no cluster."""
     receipt: str
     """The file that `check` writes its Receipt to. Nothing else tells the program that it ran."""

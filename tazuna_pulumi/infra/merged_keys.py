@@ -23,7 +23,7 @@ from ..core.values import UNKNOWN
 from ..kube.client import Forbidden, SecretsApi
 from ..kube.kubeconfig import find_connection
 from ..safety.compare import owner_mark, version_of
-from ..safety.merged_write import Share, plan_write
+from ..safety.merged_write import OwnKeys, plan_write
 from . import sdk
 from .anchor import ACCEPTED
 from .gates import Gate
@@ -75,7 +75,7 @@ class MergeProvider(OwnProvider):
         # An id names the cluster, whose address may be new in every run.
         with _connected(secret, destination, same_address="clusterId" not in destination) as api:
             if (live := api.read(secret, data=True)) and owner_mark(live) != _props["owner"]:
-                _write(api, live, _props, _share(_props), Share({}), self.warn)
+                _write(api, live, _props, _own_keys(_props), OwnKeys({}), self.warn)
 
     def warn(self, message: str) -> None:
         """Show a warning. Pulumi prints a dynamic provider's standard error, but no other's."""
@@ -87,7 +87,7 @@ def _merge(olds: Props, news: Props, warn: Callable[[str], None]) -> Props:
     secret = news["secret"]
     with _connected(secret, news["destination"], same_address=True) as api:
         live = api.read(secret, data=True)
-        written = live and _write(api, live, news, _share(olds), _share(news), warn)
+        written = live and _write(api, live, news, _own_keys(olds), _own_keys(news), warn)
         if not written:
             message = f"the Secret {quote(secret)} to merge into was deleted meanwhile"
             raise error(NOWHERE, message, "run again when its owner has created it")
@@ -98,7 +98,12 @@ def _merge(olds: Props, news: Props, warn: Callable[[str], None]) -> Props:
 
 
 def _write(
-    api: SecretsApi, live: Object, props: Props, old: Share, new: Share, warn: Callable[[str], None]
+    api: SecretsApi,
+    live: Object,
+    props: Props,
+    old: OwnKeys,
+    new: OwnKeys,
+    warn: Callable[[str], None],
 ) -> Object | None:
     """Patch the Secret, and return it as it then is. None means that it has been deleted."""
     secret, attempts = props["secret"], _ATTEMPTS
@@ -141,9 +146,9 @@ def _connected(
         refuse("\n".join(str(each).removeprefix("error: ") for each in raised.problems))
 
 
-def _share(props: Props) -> Share:
+def _own_keys(props: Props) -> OwnKeys:
     serials = json.loads(props.get("generated") or "{}")
-    return Share(
+    return OwnKeys(
         merged_data(props.get("values")), serials, props.get("metadata", {}).get("uid", "")
     )
 

@@ -196,7 +196,7 @@ def read_history(
     )
 
 
-def narrowed(history: History, merged: Mapping[str, Collection[str]]) -> History:
+def with_only_merged_keys(history: History, merged: Mapping[str, Collection[str]]) -> History:
     """Keep only these keys of each Secret that the state has whole, and that now has `merge`.
 
     Its other keys stay in the cluster, and are no longer ours.

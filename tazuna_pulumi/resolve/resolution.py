@@ -65,7 +65,7 @@ class Resolution:
             definition, values, data.complete, others=others, read=read, unnamed=unnamed
         )
         if definition.has_selector:
-            early = early._replace(again=partial(self._resolve, answers=answers))
+            early = early._replace(resolve_again=partial(self._resolve, answers=answers))
         if early.known:
             return early
         asked = ((e.provider.name, request_of(e)) for e in definition.entries if e.provider)

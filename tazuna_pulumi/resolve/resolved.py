@@ -36,7 +36,7 @@ class Resolved(NamedTuple):
     """The UIDs of the Kubernetes Secrets that it was read from, and the entries that name them."""
     unnamed: frozenset[str] = frozenset()
     """The keys whose names the source chose, through `all`."""
-    again: Callable[[Definition], "Resolved"] | None = None
+    resolve_again: Callable[[Definition], "Resolved"] | None = None
     """Resolves the same answers for other targets. Only a definition with a selector has it."""
 
     @property

@@ -20,7 +20,7 @@ from .facts import MergeMark
 from .patches import merge_keys
 
 
-class Share(NamedTuple):
+class OwnKeys(NamedTuple):
     """One component's keys in a Secret."""
 
     data: Mapping[str, str]
@@ -29,7 +29,7 @@ class Share(NamedTuple):
     """That of the Secret, once they are written."""
 
     def __repr__(self) -> str:
-        return f"Share({list(self.data)!r})"
+        return f"OwnKeys({list(self.data)!r})"
 
 
 class MergedWrite(NamedTuple):
@@ -40,7 +40,7 @@ class MergedWrite(NamedTuple):
 
 
 def plan_write(
-    live: Object, owner: str, old: Share, new: Share, reclaimed: Collection[str] = ()
+    live: Object, owner: str, old: OwnKeys, new: OwnKeys, reclaimed: Collection[str] = ()
 ) -> MergedWrite:
     """Go from the `old` keys to the `new`. Raises ProblemError if one is someone else's by now."""
     metadata, live_data = live["metadata"], live.get("data", {})

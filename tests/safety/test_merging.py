@@ -6,7 +6,7 @@ import pytest
 
 from tazuna_pulumi.core.annotations import MERGE_MANAGER, MERGED_PREFIX
 from tazuna_pulumi.core.problems import ProblemError
-from tazuna_pulumi.safety.merged_write import Share, plan_write
+from tazuna_pulumi.safety.merged_write import OwnKeys, plan_write
 from tests.safety.facts import (
     ABSENT,
     ADOPT,
@@ -118,7 +118,7 @@ REMOVALS = {
 @pytest.mark.parametrize("case", REMOVALS)
 def test_a_removal_takes_out_only_what_is_still_ours(case):
     secret, expected = REMOVALS[case]
-    patch, _ = plan_write(secret, "us", Share({"K": "1"}, uid="1"), Share({}))
+    patch, _ = plan_write(secret, "us", OwnKeys({"K": "1"}, uid="1"), OwnKeys({}))
     changes = {each["path"]: each["value"] for each in patch}
     assert changes.get("/data", secret["data"]) == expected
     assert MERGED_PREFIX + "us" not in changes.get("/metadata/annotations", ())
@@ -126,10 +126,10 @@ def test_a_removal_takes_out_only_what_is_still_ours(case):
 
 
 def test_an_equal_key_of_another_secret_of_that_name_stays():
-    assert plan_write(live({"K": "1"}), "us", Share({"K": "1"}, uid="0"), Share({})) == ([], {})
+    assert plan_write(live({"K": "1"}), "us", OwnKeys({"K": "1"}, uid="0"), OwnKeys({})) == ([], {})
 
 
 @pytest.mark.parametrize(("marks", "reclaimed"), [({}, []), ({"them": ["K"]}, ["K"])])
 def test_a_key_that_appeared_since_the_check_is_not_overwritten(marks, reclaimed):
     with pytest.raises(ProblemError, match='has written "K"'):
-        plan_write(live({"K": "1"}, marks=marks), "us", Share({}), Share({"K": "2"}), reclaimed)
+        plan_write(live({"K": "1"}, marks=marks), "us", OwnKeys({}), OwnKeys({"K": "2"}), reclaimed)

@@ -16,7 +16,7 @@ from ...core.values import UNKNOWN
 from ...safety import rules
 from ...safety.facts import Decision, Facts, Live, Remembered
 from .. import sdk
-from ..anchor import Intent, Receipt, Settings
+from ..anchor import Intent, Receipt, RouteSettings
 from .declare import Children
 from .observe import Observation, observe
 from .run import ComponentRun
@@ -59,7 +59,7 @@ def ask_the_rules(facts: Facts, *, log_to: pulumi.Resource | None = None) -> Dec
 async def _ask_the_anchor(children: Children, observation: Observation) -> Receipt | None:
     """Have the engine run the anchor's check. None means that the engine has skipped it."""
     facts = observation.facts
-    route = cast(Settings, observation.cluster.route) if facts.desired["server"] else None
+    route = cast(RouteSettings, observation.cluster.route) if facts.desired["server"] else None
     with tempfile.TemporaryDirectory(prefix="tazuna-pulumi-") as folder:
         receipt = Path(folder, "receipt.json")
         children.intent.open(json.dumps(Intent(facts=facts, route=route, receipt=str(receipt))))

@@ -14,7 +14,7 @@ from ...resolve.resolved import Resolved
 from ..generation import Generation
 from ..manifest import Manifest
 from ..only import keep_the_rest, narrow_plan
-from .run import ComponentRun, Selection
+from .run import ComponentRun, SelectorSummary
 
 
 def read_files(run: ComponentRun) -> Plan:
@@ -31,8 +31,8 @@ def under_other_tags(run: ComponentRun, dropped: Sequence[str]) -> list[str]:
     plan = _read_plan(run, None, report)
     if report.failed or not plan.complete:
         return list(dropped)
-    everything = Selection.of(plan, None)
-    selectors = everything.names - run.selection.names
+    everything = SelectorSummary.of(plan, None)
+    selectors = everything.names - run.selectors.names
     return [s for s in dropped if s in everything.listed or s.partition("/")[2] in selectors]
 
 

@@ -20,7 +20,7 @@ from ..generation import forecast_serials
 from ..manifest import Manifest
 from ..mode import Route
 from ..observer import Observer
-from ..state import NO_HISTORY, History, narrowed
+from ..state import NO_HISTORY, History, with_only_merged_keys
 from .declare import Children
 from .fetch import under_other_tags
 from .run import ComponentRun
@@ -84,7 +84,7 @@ async def observe(
     merged = {
         t.id: r.values for r in results if r.complete for t in r.definition.targets if t.merge
     }
-    history = narrowed(history, merged)
+    history = with_only_merged_keys(history, merged)
     remembered = history.remembered.copy()
     if remembered.get("storedSecrets") is not None:
         switch = await children.kubernetes.plan_switch(history, cluster.api.connection)
@@ -161,14 +161,14 @@ def _add_secrets(
             deployed = history.deployed.get(secret.id)
             rival = _rival(run, secret, desired["server"])
             desired["secrets"][secret.id] = summarise(secret, result, deployed, rival)
-            if run.selection.has_chosen(secret.id):
+            if run.selectors.has_chosen(secret.id):
                 desired["secrets"][secret.id]["selected"] = True
     desired["reads"] = {uid: str(at) for each in manifests for uid, at in each.early.read.items()}
     dropped = [secret for secret in history.deployed if secret not in desired["secrets"]]
     if dropped and run.arguments.tags is not None:
         desired["unselected"] = under_other_tags(run, dropped)
-    if dropped and run.selection.names:
-        desired["selectors"], existing = sorted(run.selection.names), run.selection.existing
+    if dropped and run.selectors.names:
+        desired["selectors"], existing = sorted(run.selectors.names), run.selectors.existing
         namespaces = {secret.partition("/")[0] for secret in dropped}
         if existing is not None:
             desired["deletedNamespaces"] = sorted(namespaces.difference(existing))

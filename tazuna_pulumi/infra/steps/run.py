@@ -18,7 +18,7 @@ from ..stack_config import check_retention
 from ..state import StackState
 
 
-class Selection(NamedTuple):
+class SelectorSummary(NamedTuple):
     """What the rules have to know about the selectors, once those have become Secrets."""
 
     names: frozenset[str] = frozenset()
@@ -29,7 +29,7 @@ class Selection(NamedTuple):
     """All namespaces that are not being deleted, if the cluster was asked."""
 
     @classmethod
-    def of(cls, plan: Plan, existing: Collection[str] | None) -> "Selection":
+    def of(cls, plan: Plan, existing: Collection[str] | None) -> "SelectorSummary":
         targets = [target for each in plan.definitions for target in each.targets]
         names = frozenset(target.name.reveal() for target in targets if target.selector)
         return cls(names, frozenset(t.id for t in targets if not t.selector), existing)
@@ -60,7 +60,7 @@ class ComponentRun:
         self.options = options
         self.mode = mode
         self.gates = Gates()
-        self.selection = Selection()
+        self.selectors = SelectorSummary()
         self.late_values = LateValues(self.report)
         # An update always needs the state, so the engine can send it while the sources answer.
         self.state = StackState(eager=not mode.preview)

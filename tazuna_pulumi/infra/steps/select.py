@@ -22,7 +22,7 @@ from ...resolve.namespaces import expand, matching, warn_of_empty_selectors
 from ...resolve.resolved import Resolved
 from .. import sdk
 from ..kubernetes_provider import KubernetesProvider
-from .run import ComponentRun, Selection
+from .run import ComponentRun, SelectorSummary
 
 
 def select_namespaces(
@@ -47,12 +47,12 @@ def select_namespaces(
         chosen |= _as_deployed(plan, chosen, unasked, sdk.wait_for(_deployed(run)), namespaces)
     expanded = expand(plan, lambda output: chosen[output.id])
     check_targets((target for each in expanded.definitions for target in each.targets), run.report)
-    run.selection = Selection.of(plan, namespaces)
+    run.selectors = SelectorSummary.of(plan, namespaces)
 
     selected = []
     for result, definition in zip(results, expanded.definitions, strict=True):
-        if result.again:
-            selected.append(result.again(definition))
+        if result.resolve_again:
+            selected.append(result.resolve_again(definition))
             run.late_values.expect(selected[-1:])
         else:
             selected.append(result._replace(definition=definition))
