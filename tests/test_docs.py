@@ -39,7 +39,7 @@ def test_a_yaml_block(repo, text):
     if "jobs" in document:
         pytest.skip("tests/e2e/test_manual.py runs its commands")
     if "deploy" in document:
-        pytest.skip("it is for GitLab; tests/providers/test_vault_login.py reads such a variable")
+        pytest.skip("it is for GitLab; test_vault_token_login.py reads such a variable")
     if "repos" in document:
         (used,) = document["repos"][0]["hooks"]
         (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())

@@ -101,3 +101,10 @@ def via(provider, *entries):
 
 CONNECT = {"onepassword": {"connectHost": "https://op.example", "vaults": {"v": 1}}}
 SELECTOR = {"namespaceSelectors": [{"matchLabels": {"team": "a"}}]}
+
+
+def point_at(repo, block):
+    root = yaml.safe_load((repo.folder / "tazuna.yaml").read_text())
+    for each in root["spec"]["providers"]:
+        each[each["type"]].update(block)
+    repo.write("tazuna.yaml", root)
