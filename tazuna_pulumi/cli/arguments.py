@@ -4,6 +4,7 @@ import argparse
 import re
 import textwrap
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from .. import __version__
@@ -67,6 +68,12 @@ def _namespace(text: str) -> str:
     return text
 
 
+def _duration(text: str) -> timedelta:
+    if not (found := re.fullmatch("([0-9]{1,5})([dh])", text)):
+        raise argparse.ArgumentTypeError("write a number of days or hours, such as 60d or 12h")
+    return timedelta(days=int(found[1])) if found[2] == "d" else timedelta(hours=int(found[1]))
+
+
 def _add_file_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-f", "--file-path", default="tazuna.yaml", help="default: tazuna.yaml")
     parser.add_argument("-e", "--environment", help='one of spec.environments, or "" for none')
@@ -109,6 +116,8 @@ def _add_onboarding(commands: Any) -> None:
         "--source", metavar="TYPE", help=f"a provider type; default: {DEFAULT_SOURCE}"
     )
     origin.add_argument("-f", "--file-path", help="deploy this tazuna.yaml, and write none")
+    workflow = "also write a workflow that checks, previews, deploys and keeps the cluster in step"
+    init.add_argument("--ci", choices=["github", "gitlab"], help=workflow)
 
     from_cluster = "import secrets --namespace shop --to vault://secret/kubernetes --out moved"
     from_files = "import external-secrets apps/ --out moved --namespace shop"
@@ -196,6 +205,9 @@ def _add_inspection(commands: Any) -> None:
     _add_cluster_flags(diff)
     notes = "exit with 3 also for a note on an owner or a certificate"
     diff.add_argument("--strict", action="store_true", help=notes)
+    ending = "exit with 3 also for a certificate or an item that ends within this time, such as 60d"
+    diff.add_argument("--expires-within", type=_duration, metavar="TIME", help=ending)
+    diff.add_argument("--format", choices=["text", "json"], default="text")
 
     text = (
         "Show which key of which Secret comes from where. It reads no source, and covers every "

@@ -7,9 +7,10 @@ has no leading underscore.
 from ..core.problems import quote
 from ..core.tree import Text
 from ..core.values import UNKNOWN, Unknown, Value
+from ..core.versions import Version
 from ..files.text.models import Model
 from ..net.failure import Cause, Failure
-from ._answers import Answer, Caution, Field, Fields, Later, Request, text_value
+from ._answers import Answer, Caution, Field, Fields, Later, Request, VersionGone, text_value
 from ._provider import Provider, Run, Starter
 
 __all__ = [
@@ -29,6 +30,8 @@ __all__ = [
     "Text",
     "Unknown",
     "Value",
+    "Version",
+    "VersionGone",
     "quote",
     "text_value",
 ]

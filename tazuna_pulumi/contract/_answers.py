@@ -1,12 +1,14 @@
 """What a provider is asked, and what it can answer."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..core.plan import Entry
-from ..core.problems import ProblemError
+from ..core.problems import ProblemError, quote, unquoted
 from ..core.values import UNKNOWN, Unknown, Value
+from ..core.versions import Version
 from ..gocompat.patterns import SECONDS, compile_pattern
 from ..net.failure import Cause, Failure
 
@@ -83,11 +85,27 @@ class Fields(NamedTuple):
     """The item as one value, if that is requested: its stored text, or else its compact JSON."""
     uid: str = ""
     """If the item is a Kubernetes Secret, its UID. The component will not write that Secret."""
+    versions: Mapping[str, Version] = _NOTHING
+    """The version that was served of each item that was read, by its name in the lock.
+
+    An item whose version the uri itself fixes is left out.
+    """
+    expiries: Mapping[str, datetime] = _NOTHING
+    """When the source says that something read here ends, by its name in the user's words."""
 
     @classmethod
     def unknown(cls, request: Request) -> "Fields":
         """Make the fields for a `Later` that knows nothing yet."""
         return cls("", dict.fromkeys(request.keys, UNKNOWN), UNKNOWN, whole=UNKNOWN)
+
+
+class VersionGone(Failure):
+    """The answer when the version that the lock lists is deleted, disabled or no longer kept."""
+
+    def __init__(self, item: str, version: Version) -> None:
+        message = f"version {unquoted(version.id)} of {quote(item)} can no longer be read"
+        super().__init__(Cause.UNREADABLE, message)
+        self.item = item
 
 
 class Later(NamedTuple):

@@ -3,12 +3,13 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ..core.problems import ProblemError, quote
 from ..core.tree import Text
+from ..core.versions import Version
 from ..files.text.models import Model, frozen
 from ..files.text.reading import MAX_BYTES, File, read_bytes, read_text
 from ..net.failure import Cause, Failure
@@ -33,6 +34,10 @@ class Run:
         """If true, no source is read."""
         self.supplied: dict[str, Any] = {}
         """By provider type, what a Pulumi program holds for the types that read no source."""
+        self.wants_versions = False
+        """Whether the versions of items that are not locked are worth a request of their own."""
+        self.wants_expiries = False
+        """Whether the items' expiry dates are worth a request of their own."""
         self.timeout = time_limit()
         """The seconds that one call to a source may take."""
         self._lock = threading.Lock()
@@ -121,6 +126,8 @@ class Provider(ABC, Generic[C]):
     """The extra of tazuna-pulumi that installs the SDK of a built-in type."""
     starter: ClassVar[Starter] = Starter()
     """What `init --source` writes for a built-in type."""
+    locked: Mapping[str, Version] = MappingProxyType({})
+    """The versions to read, by the items' names. It is set after the constructor has run."""
 
     def __init__(self, name: str, config: C, run: Run) -> None:
         self.name = name
@@ -144,3 +151,20 @@ class Provider(ABC, Generic[C]):
         Every call to the source has a timeout. A Failure or ProblemError that is raised
         answers every request.
         """
+
+    def item_names(self, request: Request) -> Collection[str]:
+        """Name the items with versions that a checked request may read, without reading any.
+
+        A name is written like a uri, and is stored in the lock, so it must never change. One that
+        ends in "/" stands for all that start with it. A source without versions gives none.
+        """
+        return ()
+
+    def history(self, item: str) -> Iterable[Version]:
+        """Give the versions of an item that can be read, the newest first. Raises Failure.
+
+        The caller stops when it has the one that it wants, so a generator saves requests.
+        """
+        message = f"the source of {quote(item)} cannot serve an older version"
+        hint = "restore the value in the source, and then run `tazuna-pulumi lock`"
+        raise Failure(Cause.INVALID, message, hint)

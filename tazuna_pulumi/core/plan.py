@@ -1,11 +1,13 @@
 """The plan: what a run is to do, whichever files or mappings it was read from."""
 
 from collections.abc import Collection, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .desired import Target
 from .problems import NOWHERE, Location, Report, quote
 from .tree import Text
+from .versions import Lock, Locked
 
 if TYPE_CHECKING:
     from ..files.tazuna.genesis_secret import AllFields, DockerRegistry, Tls
@@ -130,10 +132,20 @@ class Plan(NamedTuple):
     """False when definitions may be missing: a file was broken, or a source was not read."""
     providers: tuple[Declaration, ...] = ()
     """All valid providers, including those that no definition uses."""
+    locked: Mapping[str, Mapping[str, Locked]] = MappingProxyType({})
+    """What the lock lists for the environment, by provider and item."""
 
     @property
     def has_selector(self) -> bool:
         return any(each.has_selector for each in self.definitions)
+
+    def locked_by(self, lock: Lock, environment: str) -> "Plan":
+        """Return this plan with the lock's versions for the environment in the place of its own."""
+        locked: dict[str, dict[str, Locked]] = {}
+        for key, listed in lock.items():
+            if key.environment == environment:
+                locked.setdefault(key.provider, {})[key.item] = listed
+        return self._replace(locked=locked)
 
     def named(self, names: Collection[str], by: str, report: Report) -> tuple[Definition, ...]:
         """Return the definitions with these names, which the argument `by` gives."""

@@ -9,9 +9,11 @@ from ..contract import Answer, Cause, Failure, Later, Provider, Request, Run
 from ..contract._answers import request_of
 from ..core.plan import Declaration, Entry, Plan
 from ..core.problems import Location, ProblemError, Report, quote
+from ..core.versions import Locked
 from ..net.threads import Parallel
 from ..providers.guard import guarded
 from ..providers.registry import BUILT_IN
+from .locking import as_locked
 from .vetting import vetted
 
 Answers = Mapping[tuple[str, Request], Answer]
@@ -29,6 +31,7 @@ class Source(NamedTuple):
     type: str
     provider: Provider[Any]
     identity: Hashable
+    locked: Mapping[str, Locked]
 
     def call(self, code: Callable[..., T], *arguments: Any) -> T | ProblemError:
         try:
@@ -54,17 +57,21 @@ def valid_questions(plan: Plan, run: Run, report: Report) -> Iterator[Question]:
         if not (declared := entry.provider):
             continue
         if declared.name not in sources:
-            sources[declared.name] = _make_source(declared, run, entry.at, report)
+            sources[declared.name] = _make_source(declared, plan, run, entry.at, report)
         source = sources[declared.name]
         if source and (request := _checked_request(source, entry, report)):
             yield Question(source, request)
 
 
-def _make_source(declared: Declaration, run: Run, at: Location, report: Report) -> Source | None:
+def _make_source(
+    declared: Declaration, plan: Plan, run: Run, at: Location, report: Report
+) -> Source | None:
     with report.collecting(at), guarded(declared.name, declared.implementation.__module__):
         provider = declared.implementation(declared.name, declared.config, run)
-        hash(identity := provider.identity())
-        return Source(declared.name, declared.type, provider, identity)
+        locked = plan.locked.get(declared.name, {})
+        provider.locked = {item: listed.version for item, listed in locked.items()}
+        hash(identity := (provider.identity(), frozenset(provider.locked.items())))
+        return Source(declared.name, declared.type, provider, identity, locked)
     return None
 
 
@@ -108,7 +115,7 @@ class Fetch:
             answer = found[request] if isinstance(found, Mapping) else found
             if isinstance(answer, Later):
                 answer = answer._replace(then=partial(source.call, answer.then))
-            answers[asker.name, request] = answer
+            answers[asker.name, request] = as_locked(answer, asker.locked)
         return answers
 
     def wait(self, progress: Callable[[str], None]) -> Answers:

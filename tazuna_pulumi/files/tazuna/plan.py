@@ -11,6 +11,7 @@ from ...safety.context import check_context
 from ..text.python_reader import from_python
 from .declarations import Declarations
 from .definitions import read_definition
+from .lock_file import lock_beside, read_lock
 from .manifests import Manifest
 from .misspelt_variables import refuse_misspelt_variables
 from .repository import Repository, load_repository
@@ -37,6 +38,8 @@ def read_plan(
         if not found.failed:
             repository = load_repository(run, environment, found, given)
             plan = _build_plan(repository, tags, caller_variables, found)
+            if spec is None:
+                plan = plan.locked_by(read_lock(lock_beside(run.root)), repository.environment)
             if not found.failed:
                 refuse_misspelt_variables(repository, caller_variables, found)
     for problem in found.problems():

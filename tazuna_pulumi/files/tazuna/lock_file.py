@@ -1,0 +1,122 @@
+"""Reads and spells tazuna.lock, which has one line for each environment, provider and item."""
+
+import os
+import re
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+from ...core.problems import Location, Report, error, quote
+from ...core.tree import Text
+from ...core.versions import ItemKey, Lock, Locked, Version
+from ..text.reading import File, read_text
+
+FORMAT = 1
+_HEADING = "tazuna-lock"
+_COMMENT = (
+    "# Written by `tazuna-pulumi lock`. It holds no value, and belongs in Git.\n"
+    "# Columns: environment, provider, item, version, and when that was made."
+)
+_END = "end"
+_EMPTY = "-"
+_HELD = "held-from="
+_CONFLICT_MARK = re.compile(r"^(<{7}|={7}|>{7}|\|{7})(?!\S)", re.MULTILINE)
+_RESTORE = "restore it from Git"
+
+
+def lock_beside(root: File) -> File:
+    """Name the lock after the root file, so that two of those in one folder do not share it."""
+    stem = os.path.splitext(os.path.basename(root.path))[0]
+    return root.beside(Text.of(f"{stem}.lock"))
+
+
+def read_lock(file: File) -> Lock:
+    """Read the lock, which is empty if there is no such file. Raises ProblemError."""
+    return parse_lock(read_text(file), file.name) if os.path.lexists(file.path) else {}
+
+
+def parse_lock(text: str, name: str) -> Lock:
+    """Raise a ProblemError unless the text is a whole lock. Half of one would unlock the rest."""
+    if mark := _CONFLICT_MARK.search(text):
+        hint = "keep one line for each item, and remove the marks"
+        at = Location(name, text.count("\n", 0, mark.start()) + 1)
+        raise error(at, "the lock has a merge conflict", hint)
+    lines = [
+        (Location(name, number), words)
+        for number, line in enumerate(text.split("\n"), 1)
+        if (words := line.split()) and not words[0].startswith("#")
+    ]
+    if lines:
+        _check_heading(*lines[0])
+    ends = [at for at, words in lines if words == [_END]]
+    if not ends:
+        at = lines[-1][0] if lines else Location(name)
+        raise error(at, f'the lock is cut short: its last line must be "{_END}"', _RESTORE)
+    if ends[0] != lines[-1][0]:
+        raise error(ends[0], f'the lock goes on after "{_END}"', "that must be its last line")
+    lock: dict[ItemKey, Locked] = {}
+    report = Report()
+    for at, words in lines[1:-1]:
+        with report.collecting():
+            key, locked = _entry(words, at)
+            if (first := lock.setdefault(key, locked)) is not locked:
+                message = f"{quote(key.item)} is already listed in line {first.at.line}"
+                report.error(at, message, "keep the line with the version that you mean")
+    report.raise_errors()
+    return lock
+
+
+def _check_heading(at: Location, words: list[str]) -> None:
+    if not (found := re.fullmatch(f"{_HEADING} ([1-9][0-9]{{0,8}})", " ".join(words))):
+        raise error(at, f'this is no lock: it must start with "{_HEADING} {FORMAT}"', _RESTORE)
+    if int(found[1]) > FORMAT:
+        message = f"the lock has the format {found[1]}, and this version reads only up to {FORMAT}"
+        raise error(at, message, "upgrade tazuna-pulumi")
+
+
+def _entry(words: list[str], at: Location) -> tuple[ItemKey, Locked]:
+    held_from = words.pop().removeprefix(_HELD) if words[-1].startswith(_HELD) else _EMPTY
+    try:
+        environment, provider, item, version, created = map(_decoded, words)
+        made = datetime.fromisoformat(created)
+        if made.tzinfo and provider and item and version:
+            locked = Locked(Version(version, made.astimezone(UTC)), _decoded(held_from), at)
+            return ItemKey(environment, provider, item), locked
+    except (ValueError, OverflowError):
+        pass
+    message = "this line must have an environment, a provider, an item, a version and a time"
+    raise error(at, message, f"{_RESTORE}; `tazuna-pulumi rollback --to` chooses a version")
+
+
+def lock_text(lock: Lock) -> str:
+    lines = [f"{_HEADING} {FORMAT}", _COMMENT]
+    for key, (version, held_from, _) in sorted(lock.items()):
+        words = [*map(_encoded, key), _encoded(version.id), timestamp(version.created)]
+        if held_from:
+            words.append(_HELD + _encoded(held_from))
+        lines.append(" ".join(words))
+    return "\n".join([*lines, _END, ""])
+
+
+def timestamp(time: datetime) -> str:
+    """Spell a time as RFC 3339 does, in UTC."""
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def _encoded(text: str) -> str:
+    """Make one word of the text, which starts neither a comment nor a conflict mark."""
+
+    def needs_escape(position: int, character: str) -> bool:
+        special = " %" if position else " %-#<=>|"
+        return character in special or not character.isprintable()
+
+    escaped = (
+        "".join(f"%{byte:02X}" for byte in character.encode())
+        if needs_escape(n, character)
+        else character
+        for n, character in enumerate(text)
+    )
+    return "".join(escaped) or _EMPTY
+
+
+def _decoded(word: str) -> str:
+    return "" if word == _EMPTY else unquote(word, errors="strict")
