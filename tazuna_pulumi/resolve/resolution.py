@@ -27,8 +27,6 @@ class Resolution:
         self._plan = plan
         self._run = run
         self._report = report
-        self._reported_failures: set[Hashable] = set()
-        self._derived_keys = DerivedKeys(report)
         check_targets((t for each in plan.definitions for t in each.targets), report)
         questions = list(valid_questions(plan, run, report))
 
@@ -48,9 +46,19 @@ class Resolution:
         """Wait for the sources, and check every Secret's data."""
         with self:
             answers = self._fetch.wait(progress)
-        return [self._resolve(each, answers) for each in self._plan.definitions]
+        resolver = Resolver(self._report)
+        return [resolver.resolve(each, answers) for each in self._plan.definitions]
 
-    def _resolve(self, definition: Definition, answers: Answers) -> Resolved:
+
+class Resolver:
+    """Makes checked values of the answers. Problems go to `report`."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._reported_failures: set[Hashable] = set()
+        self._derived_keys = DerivedKeys(report)
+
+    def resolve(self, definition: Definition, answers: Answers) -> Resolved:
         """Gather and check the keys as far as they are known, and say how to get the rest."""
         data = assemble(definition, partial(self._fields, answers), self._report)
         fetched = dict(data.slots)
@@ -65,7 +73,7 @@ class Resolution:
             definition, values, data.complete, others=others, read=read, unnamed=unnamed
         )
         if definition.has_selector:
-            early = early._replace(resolve_again=partial(self._resolve, answers=answers))
+            early = early._replace(resolve_again=partial(self.resolve, answers=answers))
         if early.known:
             return early
         asked = ((e.provider.name, request_of(e)) for e in definition.entries if e.provider)
@@ -80,7 +88,7 @@ class Resolution:
                 key: later.then(list(islice(results, len(later.awaited))))
                 for key, later in late.items()
             }
-            return self._resolve(definition, {**own, **final})
+            return self.resolve(definition, {**own, **final})
 
         awaited = [each for later in late.values() for each in later.awaited]
         taken = {key: slot.taken for key, slot in data.emitted().items() if slot.taken}

@@ -1,11 +1,24 @@
 """The `vault` provider: the KV engines, version 1 and 2, of Vault and OpenBao."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from urllib.parse import unquote
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text
+from ...contract import (
+    Answer,
+    Cause,
+    Failure,
+    Fields,
+    Model,
+    Provider,
+    Request,
+    Starter,
+    Text,
+    Version,
+    VersionGone,
+)
 from ...contract import Run as Run
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
@@ -14,7 +27,12 @@ from ...contract.tools import read_each
 from ..external_secrets import Dialect, item_uri, require_dialect, vault_fields
 from . import folders
 from .auth import VaultAuth
+from .secret import Secret
 
+if TYPE_CHECKING:
+    from .client import Client
+
+_SCHEME = "vault://"
 _URI = re.compile(
     r"""vault://(?P<path>[^?#]+?/[^?#]+)
     (?: \?version=(?P<version>[1-9][0-9]{0,9}) (?P<and_raw>&raw)?
@@ -89,13 +107,27 @@ class Vault(Provider[VaultConfig]):
         has_own_option = place.is_raw or place.name_prefix is not None
         require_dialect(request, self.config.dialect, has_own_option=has_own_option)
 
+    def item_names(self, request: Request) -> Collection[str]:
+        place = parse_path(request)
+        if place.version or place.is_raw:
+            return ()
+        names_its_secrets = not (request.all or request.whole) and place.name_prefix is None
+        if place.is_folder and names_its_secrets:
+            return [_SCHEME + place.path + path for path in folders.keys_by_path(request)]
+        return [_SCHEME + place.path]
+
+    def history(self, item: str) -> Iterable[Version]:
+        from .client import Client
+
+        return Client(self.config, self.run).history(item.removeprefix(_SCHEME))
+
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .client import WORKERS, Client
 
         client = Client(self.config, self.run)
         places = {request: parse_path(request) for request in requests}
         listed = read_each(
-            lambda folder: folders.secrets_below(folder, client.list_names, WORKERS),
+            partial(self._secrets_below, client, WORKERS),
             (place.path for place in places.values() if place.is_folder),
             workers=WORKERS,
         )
@@ -103,16 +135,17 @@ class Vault(Provider[VaultConfig]):
             request: _secrets_for(request, place, listed) for request, place in places.items()
         }
         read = read_each(
-            lambda secret: client.read(secret.path, secret.version, is_raw=secret.is_raw),
+            partial(self._read, client),
             (secret for secrets in wanted.values() for secret in secrets),
             workers=WORKERS,
         )
         to_fields = vault_fields if self.config.dialect else json_fields
 
-        def answer(request: Request, place: _Path) -> Answer:
+        def fields(request: Request, place: _Path) -> Fields | Failure:
             if not place.is_folder:
-                found = read[place]
-                return found if isinstance(found, Failure) else to_fields(*found, request)
+                if isinstance(found := read[place], Failure):
+                    return found
+                return to_fields(found.origin, found.data, request)
             if isinstance(listing := listed[place.path], Failure):
                 return listing
             secrets = {each.path.removeprefix(place.path): read[each] for each in wanted[request]}
@@ -120,7 +153,45 @@ class Vault(Provider[VaultConfig]):
                 return folders.found_fields(place.path, secrets, place.name_prefix)
             return folders.folder_fields(place.path, secrets, request, to_fields)
 
-        return {request: answer(request, place) for request, place in places.items()}
+        return {
+            request: _with_metadata(fields(request, place), {p: read[p] for p in wanted[request]})
+            for request, place in places.items()
+        }
+
+    def _secrets_below(self, client: "Client", workers: int, folder: str) -> list[str]:
+        """List a folder, with the locked secrets that have left it, so that they are missed."""
+        start = _SCHEME + folder
+        locked = (item.removeprefix(start) for item in self.locked if item.startswith(start))
+        return sorted({*folders.secrets_below(folder, client.list_names, workers), *locked})
+
+    def _read(self, client: "Client", place: _Path) -> Secret:
+        item = _SCHEME + place.path
+        if place.version or place.is_raw or item not in self.locked:
+            return client.read(place.path, place.version, is_raw=place.is_raw)
+        locked = self.locked[item]
+        try:
+            secret = client.read(place.path, locked.id)
+        except Failure as failure:
+            if failure.cause is not Cause.NOT_FOUND:
+                raise
+            raise VersionGone(item, locked) from None
+        if not secret.version:
+            raise VersionGone(item, locked)
+        return secret
+
+
+def _with_metadata(answer: Fields | Failure, read: Mapping[_Path, Secret | Failure]) -> Answer:
+    if isinstance(answer, Failure):
+        return answer
+    secrets = {place: each for place, each in read.items() if isinstance(each, Secret)}
+    return answer._replace(
+        versions={
+            _SCHEME + place.path: secret.version
+            for place, secret in secrets.items()
+            if secret.version and not place.version
+        },
+        expiries={secret.origin: secret.expiry for secret in secrets.values() if secret.expiry},
+    )
 
 
 def _secrets_for(

@@ -2,17 +2,20 @@
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-from ...contract import Cause, Failure, Run, quote
+from ...contract import Cause, Failure, Run, Version, quote
 from ...contract.config import frozen
-from ...contract.json_values import parse_json
+from ...contract.json_values import compact_json, parse_json
 from ...contract.tools import CircuitBreaker
 from . import VaultConfig
 from .folders import folder_origin
 from .login import Login
+from .secret import Secret
 from .transport import Transport, unavailable
 
 WORKERS = 16
@@ -42,10 +45,8 @@ class Client:
         self._breaker = CircuitBreaker()
         self._config_at = cache(self._read_config)
 
-    def read(
-        self, path: str, version: str | None, *, is_raw: bool = False
-    ) -> tuple[str, dict[str, Any]]:
-        """Return what messages call the secret, and its data.
+    def read(self, path: str, version: str | None, *, is_raw: bool = False) -> Secret:
+        """Read a secret. Raises Failure.
 
         A raw path is read as if its mount were KV 1, whose reply has nothing around the data.
         """
@@ -54,19 +55,39 @@ class Client:
         if version:
             origin += f" (version {version})"
             if not mount.is_kv2:
-                message = f"{quote(mount.path)} is a KV 1 mount, which has no versions"
-                raise Failure(Cause.NOT_FOUND, message, "remove ?version from the uri")
+                raise _no_versions(mount, "remove ?version from the uri")
         if is_raw:
             mount = mount._replace(is_kv2=False)
-        query = f"version={version}" if version else ""
+        query = urlencode({"version": version}) if version else ""
         status, data = self._send(mount.api_path("data", path), origin, query)
+        metadata: dict[str, Any] = {}
         if status == 200 and data is not None and mount.is_kv2:
-            data = data.get("data")
+            data, metadata = data.get("data"), data.get("metadata") or {}
         if status != 200 or data is None:
             hint = 'check the path; it has no "data/" after the mount, and a folder\'s ends in "/*"'
             hint = "check the path" if is_raw else hint
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
-        return origin, data
+        ends = metadata.get("deletion_time")
+        expiry = datetime.fromisoformat(ends) if ends else None
+        served = _version(metadata) if "created_time" in metadata else None
+        return Secret(origin, data, served, expiry)
+
+    def history(self, path: str) -> Iterator[Version]:
+        """Yield the readable versions, newest first. Reading each needs no right to "metadata"."""
+        if not (mount := self._mount(path)).is_kv2:
+            raise _no_versions(mount, "write the older value to Vault again")
+        origin, query = f"the Vault secret {quote(path)}", ""
+        while True:
+            status, data = self._send(mount.api_path("data", path), origin, query)
+            # A deleted version still has its metadata. One that is no longer kept has none.
+            if not (metadata := (data or {}).get("metadata")):
+                return
+            version = _version(metadata)
+            if status == 200:
+                yield version
+            if version.id == "1":
+                return
+            query = f"version={int(version.id) - 1}"
 
     def list_names(self, folder: str) -> list[str]:
         """List what is directly in a folder. A folder's name ends with a slash."""
@@ -158,6 +179,17 @@ class Client:
             # Every other path would sit through the same retries.
             self._breaker.trip(failure)
         raise failure
+
+
+def _version(metadata: Mapping[str, Any]) -> Version:
+    return Version(
+        compact_json(metadata["version"]), datetime.fromisoformat(metadata["created_time"])
+    )
+
+
+def _no_versions(mount: _Mount, hint: str) -> Failure:
+    message = f"{quote(mount.path)} is a KV 1 mount, which has no versions"
+    return Failure(Cause.NOT_FOUND, message, hint)
 
 
 def _refuse_expiry(origin: str, version: Mapping[str, Any] | None) -> None:

@@ -1,17 +1,16 @@
 """Makes one item of all the secrets below a Vault folder, with the keys <path>/<field>."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from ...contract import Cause, Caution, Failure, Field, Fields, Request, quote, text_value
 from ...contract.json_values import go_json, json_value
 from ...contract.tools import parallel_map
+from .secret import Document, Secret
 
 _MAX_ENTRIES = 10_000
 _MAX_DEPTH = 32
 
-Document = Mapping[str, Any]
-_Secrets = Mapping[str, tuple[str, Document] | Failure]
+_Secrets = Mapping[str, Secret | Failure]
 ToFields = Callable[[str, Document, Request], Fields]
 
 
@@ -55,11 +54,11 @@ def needed(paths: list[str], request: Request) -> list[str]:
     """Return the secrets that the request may take a field from."""
     if request.all or request.whole:
         return paths
-    named = _keys_by_path(request)
+    named = keys_by_path(request)
     return [path for path in paths if path in named]
 
 
-def _keys_by_path(request: Request) -> dict[str, list[str]]:
+def keys_by_path(request: Request) -> dict[str, list[str]]:
     """Split each key in every possible way, as a field's name can hold a slash too."""
     found: dict[str, list[str]] = {}
     for key in request.keys:
@@ -79,7 +78,7 @@ def folder_fields(
         return documents
     if not documents and (request.all or request.whole):
         return _empty(folder)
-    origin, named = folder_origin(folder), _keys_by_path(request)
+    origin, named = folder_origin(folder), keys_by_path(request)
     values: dict[str, Field] = {}
     rest: dict[str, Field] = {}
     for path, document in documents.items():
@@ -115,7 +114,7 @@ def _documents(secrets: _Secrets) -> dict[str, Document] | Failure:
     documents = {}
     for path, found in secrets.items():
         if not isinstance(found, Failure):
-            documents[path] = found[1]
+            documents[path] = found.data
         # KV 2 goes on listing a secret that is deleted.
         elif found.cause is not Cause.NOT_FOUND:
             return found
