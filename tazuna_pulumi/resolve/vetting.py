@@ -1,8 +1,10 @@
 """Checks the answers of an outside provider against the contract, before anything uses them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 
-from ..contract import Answer, Cause, Caution, Failure, Field, Fields, Later, Request
+from ..contract import Answer, Cause, Caution, Failure, Field, Fields, Later, Request, Version
 from ..core.problems import ProblemError, quote
 from ..core.values import UNKNOWN, Value
 
@@ -18,6 +20,23 @@ def vetted(answers: object, requests: Sequence[Request]) -> dict[Request, Answer
     distinct = {id(answer): answer for answer in given}
     copies = {key: _answer(answer) for key, answer in distinct.items()}
     return {request: copies[id(answer)] for request, answer in zip(requests, given, strict=True)}
+
+
+def vetted_names(names: object) -> list[str]:
+    """Return a plain copy of what `item_names` gave. Raises Failure."""
+    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+        raise _breach(f"what item_names gave is {_kind(names)}, not a collection of names")
+    return [_text(name, "the name of an item") for name in names]
+
+
+def vetted_history(versions: object) -> Iterator[Version]:
+    """Yield a plain copy of each version that `history` gave. Raises Failure.
+
+    The provider's own code may run at each step.
+    """
+    if isinstance(versions, Version) or not isinstance(versions, Iterable):
+        raise _breach(f"what history gave is {_kind(versions)}, not a series of versions")
+    yield from map(_version, versions)
 
 
 def _answer(answer: object) -> Answer:
@@ -64,7 +83,41 @@ def _fields(fields: object, *, may_wait: bool) -> Fields:
         _cautions(fields.item_warnings),
         None if whole is None else field("whole", whole),
         fields.uid,
+        {item: _version(each) for item, each in _by_name(fields.versions, "versions")},
+        {item: _time(each, "an expiry") for item, each in _by_name(fields.expiries, "expiries")},
     )
+
+
+def _by_name(found: object, what: str) -> list[tuple[str, object]]:
+    if not isinstance(found, Mapping):
+        raise _breach(f"the {what} of an answer are {_kind(found)}, not a mapping from names")
+    return [(_text(name, f"a name among the {what}"), each) for name, each in found.items()]
+
+
+def _version(found: object) -> Version:
+    if not isinstance(found, Version):
+        raise _breach(f"a version is {_kind(found)}, not a Version")
+    return Version(_text(found.id, "a version's id"), _time(found.created, "a version's date"))
+
+
+def _text(found: object, what: str) -> str:
+    """Return text that the lock can hold, and read back."""
+    if not isinstance(found, str):
+        raise _breach(f"{what} is {_kind(found)}, not text")
+    with suppress(UnicodeEncodeError):
+        if encoded := str.encode(found):
+            return encoded.decode()
+    raise _breach(f"{what} is empty, or is not valid Unicode text")
+
+
+def _time(found: object, what: str) -> datetime:
+    if not isinstance(found, datetime):
+        raise _breach(f"{what} is {_kind(found)}, not a datetime")
+    if found.utcoffset() is None:
+        raise _breach(f"{what} has no time zone")
+    # A subclass may compare by nanoseconds, which the lock does not keep.
+    utc = found.astimezone(UTC)
+    return datetime(*utc.timetuple()[:6], utc.microsecond, UTC)
 
 
 def _cautions(found: Sequence[object]) -> list[Caution]:
