@@ -4,16 +4,16 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from ..contract import Caution
+from .certificate_ends import NOTICE, ends_in_chain, most_urgent
 
 _CERTIFICATE, _KEY = "tls.crt", "tls.key"
-_NOTICE = timedelta(days=30)
 # As in Go, a block starts a line and has lines of its own.
 _HAS_CERTIFICATE = re.compile(rb"^-----BEGIN CERTIFICATE-----[ \t\r]*\n", re.MULTILINE)
 _HAS_KEY = re.compile(rb"^-----BEGIN (?!OPENSSH)[A-Z ]*PRIVATE KEY-----[ \t\r]*\n", re.MULTILINE)
@@ -41,25 +41,12 @@ def tls_cautions(data: Mapping[str, bytes]) -> Iterator[Doubt]:
             message = "holds a private key, and tools show and copy certificates freely"
             yield (name,), Caution(message, f'keep the key in "{_KEY}" alone')
     certificates = _certificates(chain)
-    if caution := expiry(chain):
-        yield (_CERTIFICATE,), caution
+    for end in most_urgent(ends_in_chain(chain, datetime.now(UTC) + NOTICE)):
+        yield (_CERTIFICATE,), Caution(end.describe(), "renew it in its source", advisory=True)
     if chain and not certificates:
         yield (_CERTIFICATE,), Caution("is not a certificate in PEM form", _why_not_pem(chain))
     if key:
         yield from _key_doubts(key, certificates)
-
-
-def expiry(chain: bytes) -> Caution | None:
-    """Return a caution if the first certificate has expired, or soon will."""
-    if not (certificates := _certificates(chain)):
-        return None
-    end = certificates[0].not_valid_after_utc
-    left = end - datetime.now(UTC)
-    if left >= _NOTICE:
-        return None
-    verb = "expires" if left > timedelta() else "expired"
-    message = f"is a certificate that {verb} on {end:%Y-%m-%d}"
-    return Caution(message, "renew it in its source", advisory=True)
 
 
 def _certificates(chain: bytes) -> list[x509.Certificate]:

@@ -7,6 +7,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from devtools.certificates import self_signed
+from tests.bundles import ROOT, issue, pem
 from tests.support import items, output
 
 CERTIFICATE, KEY = self_signed()
@@ -83,6 +84,15 @@ def test_a_located_error_that_shows_neither_part(repo, name):
 def test_the_clock_gives_only_a_warning(repo, days, verb, verbatim):
     assert prepare(repo, *self_signed(days=days), verbatim=verbatim) == repo.data()
     assert f'warning: "tls.crt" is a certificate that {verb} on 20' in repo.warnings("build")
+
+
+def test_an_issuer_near_its_end_gives_a_warning_too(repo):
+    middle = issue("middle", ROOT, days=(-1, 5), authority=True)
+    leaf = issue("app.example", middle)
+    prepare(repo, pem(leaf, middle, ROOT).decode(), leaf.key_pem().decode())
+    warnings = repo.warnings("build")
+    assert warnings.count("warning:") == 1
+    assert '"tls.crt" has a certificate, number 2, that expires on 20' in warnings
 
 
 def test_static_values_and_templates_are_examined_too(repo):
