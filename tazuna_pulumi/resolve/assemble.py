@@ -14,6 +14,7 @@ from ..core.values import UNKNOWN, Unknown, Value
 from ..gocompat.patterns import matches, replace_all, sanitized
 from .data import ManifestData, Slot
 from .doubts import doubt_about, report_caution
+from .resolved import ItemExpiry
 
 if TYPE_CHECKING:
     from ..files.tazuna.genesis_secret import AllFields
@@ -54,6 +55,9 @@ class _Picker:
         entry, fields = self._entry, self._fields
         if fields.uid:
             self._data.source_uids[fields.uid] = entry.uri_at
+        if provider := entry.provider:
+            for item, end in fields.expiries.items():
+                self._data.expiries.add(ItemExpiry(end, str(provider.name), str(item)))
         for caution in fields.item_warnings:
             report_caution(caution, fields.origin, entry.uri_at, entry.verbatim, self._report)
         for name, mapping in entry.items.items():

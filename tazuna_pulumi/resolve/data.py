@@ -14,6 +14,7 @@ from ..core.tree import Text
 from ..core.values import Unknown, Value
 from ..gocompat.json_text import parse_json
 from .doubts import report_caution
+from .resolved import ItemExpiry
 
 DOCKER_CONFIG_KEY = ".dockerconfigjson"
 
@@ -60,6 +61,7 @@ class ManifestData:
     read: set[str] = field(default_factory=set)
     """The keys that a template, dockerRegistry or tls has read."""
     source_uids: dict[str, Location] = field(default_factory=dict)
+    expiries: set[ItemExpiry] = field(default_factory=set)
 
     def emitted(self) -> dict[str, Slot]:
         return {key: slot for key, slot in self.slots.items() if slot.emit}

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -11,6 +12,14 @@ from ..core.problems import Location
 from ..core.values import UNKNOWN, Unknown, Value
 
 Values = Mapping[str, Value | Unknown]
+
+
+class ItemExpiry(NamedTuple):
+    """The end that a source states for something that was read from it."""
+
+    ends_at: datetime
+    provider: str
+    item: str
 
 
 class Waiting(NamedTuple):
@@ -38,6 +47,8 @@ class Resolved(NamedTuple):
     """The keys whose names the source chose, through `all`."""
     resolve_again: Callable[[Definition], "Resolved"] | None = None
     """Resolves the same answers for other targets. Only a definition with a selector has it."""
+    expiries: frozenset[ItemExpiry] = frozenset()
+    """Some sources state theirs only under `Run.wants_expiries`."""
 
     @property
     def known(self) -> bool:

@@ -63,6 +63,8 @@ def test_diff_names_the_users_of_the_keys_that_differ(repo, live):
         '  keys with another value: "OTHER", "SPARE"',
         '  "OTHER": used by cronjob/report (env)',
     ]
+    (secret,) = json.loads(repo.run("diff", "--format=json").out)["secrets"]
+    assert secret["usedBy"] == [{"key": "OTHER", "workload": "cronjob/report", "how": ["env"]}]
 
 
 def test_diff_lists_no_workload_when_nothing_differs(repo, live, kube_proxy):
@@ -83,6 +85,7 @@ def test_kinds_that_may_not_be_listed_are_named_in_one_line(repo, live, monkeypa
         assert f'the pods, serviceaccounts, ingresses in "{live.name}" were not examined' in line
         assert "deployment/web" in result.out
     assert used_by(repo)["SPARE"] == ["?"]
+    assert not json.loads(repo.run("diff", "--format=json").out)["allUsersKnown"]
 
 
 def test_a_long_list_is_read_in_pages(repo, live, kube_proxy, monkeypatch):
@@ -103,3 +106,4 @@ def test_a_list_that_fails_is_never_taken_for_an_empty_one(repo, kube_proxy, rep
     assert message in repo.errors("list", "--live")
     result = repo.run("diff")
     assert (result.code, "the workloads were not examined" in result.err) == (3, True)
+    assert not json.loads(repo.run("diff", "--format=json").out)["allUsersKnown"]
