@@ -3,5 +3,5 @@
   description: Validates tazuna.yaml and its GenesisSecrets, without reading a source
   entry: tazuna-pulumi check
   language: python
-  types: [yaml]
+  files: \.(ya?ml|lock)$
   pass_filenames: false

@@ -25,6 +25,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="module", required=True, metavar="COMMAND")
     _add_onboarding(commands)
     _add_inspection(commands)
+    _add_locking(commands)
     run = _add_run(commands)
     if list(argv[:1]) != ["run"]:
         return parser.parse_args(argv)
@@ -66,6 +67,13 @@ def _namespace(text: str) -> str:
     if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
         raise argparse.ArgumentTypeError('give one namespace: lower-case letters, digits and "-"')
     return text
+
+
+def _filled(text: str) -> str:
+    # A script's unset variable must not select everything.
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it must not be empty")
+    return text.strip()
 
 
 def _duration(text: str) -> timedelta:
@@ -226,6 +234,35 @@ def _add_inspection(commands: Any) -> None:
     text = "Print a JSON Schema for editors."
     schema = _command(commands, "schema", text, "schema tazuna > tazuna.schema.json")
     schema.add_argument("file", choices=["tazuna", "genesissecret"])
+
+
+def _add_locking(commands: Any) -> None:
+    text = (
+        "Write the versions that the sources serve now into tazuna.lock. Every run then reads "
+        "those. It covers every environment unless -e is given."
+    )
+    examples = "lock", "lock -e staging --uses shop/database", "lock --check --format json"
+    lock = _command(commands, "lock", text, *examples)
+    _add_file_flags(lock)
+    _add_manifest_flag(lock)
+    uses = "the items with this text in their provider, name, uri or field, in any letter case"
+    lock.add_argument("--uses", type=_filled, metavar="TEXT", help=f"only {uses}")
+    task = lock.add_mutually_exclusive_group()
+    check = "write nothing, and exit with 3 if an item is behind or not listed"
+    task.add_argument("--check", action="store_true", help=check)
+    release = "take the items out, so that runs read their newest versions again"
+    task.add_argument("--release", action="store_true", help=release)
+    lock.add_argument("--format", choices=["text", "json"], default="text")
+
+    text = (
+        "Move items one version back in tazuna.lock, for one environment. It writes to no source "
+        "and no cluster: `pulumi up` then deploys them."
+    )
+    example = "rollback --uses shop/database -e staging"
+    rollback = _command(commands, "rollback", text, example, f"{example} --to 3")
+    _add_file_flags(rollback)
+    rollback.add_argument("--uses", type=_filled, required=True, metavar="TEXT", help=uses)
+    rollback.add_argument("--to", type=_filled, metavar="VERSION", help="default: the one before")
 
 
 def _add_run(commands: Any) -> argparse.ArgumentParser:

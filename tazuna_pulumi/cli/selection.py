@@ -2,7 +2,7 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -37,13 +37,18 @@ def chosen_manifests(plan: Plan, arguments: Namespace, report: Report) -> Plan:
     return plan._replace(definitions=plan.named(arguments.manifest, "--manifest", report))
 
 
+def selected_environments(arguments: Namespace) -> Sequence[str | None]:
+    """List the environment of -e, or else all that the file declares."""
+    given = arguments.environment
+    declared = declared_environments(File.root(arguments.file_path)) if given is None else []
+    return declared or [given]
+
+
 def checked_plans(arguments: Namespace, report: Report) -> Iterator[tuple[str, Plan]]:
     """Yield the name and the checked plan of each selected environment. No source is read."""
-    path, given = arguments.file_path, arguments.environment
-    declared = declared_environments(File.root(path)) if given is None else []
-    for name in declared or [given]:
+    for name in selected_environments(arguments):
         with report.collecting():
-            run = Run(path, offline=True)
+            run = Run(arguments.file_path, offline=True)
             plan = read_plan(run, name, arguments.tags, report, variables=dict(arguments.var))
             refuse_own_outputs(plan, report)
             Resolution(plan, run, report).finish()

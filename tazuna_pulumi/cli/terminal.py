@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from ..core.problems import Report
+from ..core.problems import Report, unquoted
+from ..core.versions import ItemKey
 
 
 def show_problems(report: Report) -> None:
@@ -24,6 +25,11 @@ def log_progress(message: str) -> None:
         show_progress(message)
     else:
         print(message, file=sys.stderr, flush=True)
+
+
+def item_heading(key: ItemKey) -> str:
+    environment = f"{unquoted(key.environment)}: " if key.environment else ""
+    return f"{environment}{unquoted(key.item)} (provider {unquoted(key.provider)})"
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -134,6 +134,8 @@ class Plan(NamedTuple):
     """All valid providers, including those that no definition uses."""
     locked: Mapping[str, Mapping[str, Locked]] = MappingProxyType({})
     """What the lock lists for the environment, by provider and item."""
+    stray_lines: Lock = MappingProxyType({})
+    """The lock's lines for an environment or a provider that is not declared."""
 
     @property
     def has_selector(self) -> bool:

@@ -2,19 +2,20 @@
 
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ..contract import Answer, Cause, Failure, Later, Provider, Request, Run
 from ..contract._answers import request_of
-from ..core.plan import Declaration, Entry, Plan
+from ..core.plan import Declaration, Definition, Entry, Plan
 from ..core.problems import Location, ProblemError, Report, quote
-from ..core.versions import Locked
+from ..core.versions import Locked, Version
 from ..net.threads import Parallel
 from ..providers.guard import guarded
 from ..providers.registry import BUILT_IN
 from .locking import as_locked
-from .vetting import vetted
+from .vetting import vetted, vetted_history, vetted_names
 
 Answers = Mapping[tuple[str, Request], Answer]
 """The answers of a run, by provider name and request."""
@@ -35,7 +36,7 @@ class Source(NamedTuple):
 
     def call(self, code: Callable[..., T], *arguments: Any) -> T | ProblemError:
         try:
-            with guarded(self.name, type(self.provider).__module__):
+            with self._guard():
                 return code(*arguments)
         except ProblemError as failure:
             return failure
@@ -44,23 +45,47 @@ class Source(NamedTuple):
         answers = self.provider.fetch(tuple(requests))
         return answers if self.type in BUILT_IN else vetted(answers, requests)
 
+    @property
+    def has_versions(self) -> bool:
+        return type(self.provider).item_names is not Provider.item_names
+
+    def item_names(self, request: Request) -> list[str]:
+        """Name the versioned items that the request may read. Raises ProblemError."""
+        with self._guard():
+            return vetted_names(self.provider.item_names(request))
+
+    def history(self, item: str) -> Iterator[Version]:
+        """Yield the item's readable versions, the newest first. Raises ProblemError."""
+        with self._guard():
+            yield from vetted_history(self.provider.history(item))
+
+    def _guard(self) -> AbstractContextManager[None]:
+        return guarded(self.name, type(self.provider).__module__)
+
 
 class Question(NamedTuple):
     source: Source
     request: Request
+    definition: Definition
+    entry: Entry
+
+    @property
+    def key(self) -> tuple[str, Request]:
+        """Where `Answers` has its answer."""
+        return self.source.name, self.request
 
 
 def valid_questions(plan: Plan, run: Run, report: Report) -> Iterator[Question]:
     """Yield the request of each entry, unless its provider rejects it."""
     sources: dict[str, Source | None] = {}
-    for entry in (entry for each in plan.definitions for entry in each.entries):
+    for definition, entry in ((each, e) for each in plan.definitions for e in each.entries):
         if not (declared := entry.provider):
             continue
         if declared.name not in sources:
             sources[declared.name] = _make_source(declared, plan, run, entry.at, report)
         source = sources[declared.name]
         if source and (request := _checked_request(source, entry, report)):
-            yield Question(source, request)
+            yield Question(source, request, definition, entry)
 
 
 def _make_source(
@@ -111,11 +136,11 @@ class Fetch:
         found = source.call(source.fetch, requests)
         del self._waiting[id(group)]
         answers = {}
-        for asker, request in group:
-            answer = found[request] if isinstance(found, Mapping) else found
+        for question in group:
+            answer = found[question.request] if isinstance(found, Mapping) else found
             if isinstance(answer, Later):
                 answer = answer._replace(then=partial(source.call, answer.then))
-            answers[asker.name, request] = as_locked(answer, asker.locked)
+            answers[question.key] = as_locked(answer, question.source.locked)
         return answers
 
     def wait(self, progress: Callable[[str], None]) -> Answers:
@@ -127,6 +152,14 @@ class Fetch:
                 progress(f"fetching from {', '.join(map(quote, names))} ({elapsed:.0f} s)")
                 due = elapsed + _QUIET_SECONDS
         return {key: answer for found in self._calls.results() for key, answer in found.items()}
+
+
+@contextmanager
+def cleaning_up(run: Run, report: Report) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        clean_up(run, report)
 
 
 def clean_up(run: Run, report: Report) -> None:

@@ -1,14 +1,62 @@
-"""Holds the providers' answers against the lock."""
+"""Holds a run's requests and answers against the lock."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from ..contract import Answer, Cause, Failure, Fields, VersionGone
-from ..core.problems import quote, unquoted
+from ..core.plan import Plan
+from ..core.problems import Report, quote, shortened, unquoted
 from ..core.versions import Locked
 
+if TYPE_CHECKING:
+    from .fetch import Question
+
+_AFTER_A_RENAME = (
+    "to keep this version, correct the first two columns; for the newest, run `tazuna-pulumi lock`"
+)
 _WAYS_ON = (
     "`tazuna-pulumi lock` lists the newest version, and `tazuna-pulumi rollback` an older one"
 )
+
+
+def among(names: Iterable[str], items: Collection[str]) -> list[str]:
+    """Pick the items that have these names. A name that ends in "/" is the start of many."""
+    found = []
+    for name in names:
+        if name.endswith("/"):
+            found += [item for item in items if item.startswith(name)]
+        elif name in items:
+            found.append(name)
+    return found
+
+
+def review_lock(plan: Plan, questions: Iterable["Question"], report: Report) -> None:
+    """Say what a rollback holds. Refuse what is listed only under a former name, and so is free."""
+    strays = {key.item: key for key in plan.stray_lines}
+    holding = {p for p, lines in plan.locked.items() if any(e.held_from for e in lines.values())}
+    held: dict[str, Locked] = {}
+    for source, request, *_ in questions:
+        names = source.item_names(request) if strays or source.name in holding else ()
+        lines = source.locked
+        held |= {item: lines[item] for item in among(names, lines) if lines[item].held_from}
+        for item in among(names, strays):
+            if item not in lines:
+                message = (
+                    f"{quote(item)} is locked only for an environment or a provider that is not "
+                    "declared"
+                )
+                report.error(plan.stray_lines[strays[item]].at, message, _AFTER_A_RENAME)
+    if held:
+        items = shortened([_held(item, line) for item, line in sorted(held.items())], "item")
+        first = min(line.at for line in held.values())
+        report.notice(first, f"a rollback holds {'; '.join(items)}")
+
+
+def _held(item: str, line: Locked) -> str:
+    text = f"{quote(item)} at version {unquoted(line.version.id)}"
+    if line.held_from == line.version.id:
+        return text
+    return f"{text}, behind version {unquoted(line.held_from)} of its source"
 
 
 def as_locked(answer: Answer, locked: Mapping[str, Locked]) -> Answer:

@@ -13,6 +13,7 @@ from .assemble import assemble, provider_label
 from .data import check_data, check_targets
 from .derived_keys import DerivedKeys
 from .fetch import Answers, Fetch, Source, clean_up, valid_questions
+from .locking import review_lock
 from .resolved import Resolved, Waiting
 
 
@@ -29,6 +30,8 @@ class Resolution:
         self._report = report
         check_targets((t for each in plan.definitions for t in each.targets), report)
         questions = list(valid_questions(plan, run, report))
+        with report.collecting():
+            review_lock(plan, questions, report)
 
         def is_read(source: Source) -> bool:
             affordable = source.provider.local or not report.failed

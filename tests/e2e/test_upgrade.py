@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own p
 RECORDED = Path(__file__).with_name("recorded")
 NEWEST, OF_THE_PACKAGE, CALLERS = "0.5.0", "0.4.0", "0.4.0-callers-provider"
 MERGED = "0.5.0-merge"
-WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.iterdir())]
+WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.glob("*/"))]
 WAYS.remove((MERGED, False))
 # Two of the ready-made program's stacks also move to the package.
 WAYS += [("0.1.0", True), ("0.3.0", True)]

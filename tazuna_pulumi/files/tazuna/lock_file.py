@@ -3,12 +3,14 @@
 import os
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 from urllib.parse import unquote
 
 from ...core.problems import Location, Report, error, quote
 from ...core.tree import Text
 from ...core.versions import ItemKey, Lock, Locked, Version
-from ..text.reading import File, read_text
+from ..text.new_files import Change, write_new
+from ..text.reading import File, decode_text, read_bytes
 
 FORMAT = 1
 _HEADING = "tazuna-lock"
@@ -23,15 +25,25 @@ _CONFLICT_MARK = re.compile(r"^(<{7}|={7}|>{7}|\|{7})(?!\S)", re.MULTILINE)
 _RESTORE = "restore it from Git"
 
 
-def lock_beside(root: File) -> File:
-    """Name the lock after the root file, so that two of those in one folder do not share it."""
-    stem = os.path.splitext(os.path.basename(root.path))[0]
-    return root.beside(Text.of(f"{stem}.lock"))
+class LockFile:
+    """The lock beside a root file, as it was when this was made. Raises ProblemError."""
 
+    def __init__(self, root: File) -> None:
+        # Two root files in one folder must not share a lock.
+        file = root.beside(Text.of(f"{Path(root.path).stem}.lock"))
+        self.name = file.name
+        self._path = Path(file.path)
+        self._bytes = read_bytes(file) if os.path.lexists(file.path) else None
+        self.lock: Lock = {}
+        """Empty if there is no file."""
+        if self._bytes is not None:
+            self.lock = parse_lock(decode_text(self._bytes, file.name), file.name)
 
-def read_lock(file: File) -> Lock:
-    """Read the lock, which is empty if there is no such file. Raises ProblemError."""
-    return parse_lock(read_text(file), file.name) if os.path.lexists(file.path) else {}
+    def save(self, lock: Lock) -> None:
+        """Replace the file in one step, unless it says this already. An empty lock is no file."""
+        text = lock_text(lock)
+        if text != lock_text(self.lock):
+            write_new({}, change=Change(self._path, self._bytes, text.encode() if lock else None))
 
 
 def parse_lock(text: str, name: str) -> Lock:

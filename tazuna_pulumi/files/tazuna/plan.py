@@ -6,12 +6,13 @@ from ...contract import Run
 from ...core.plan import ContextGuard, Plan
 from ...core.problems import NOWHERE, Location, Report, count, listing, not_checked, quote
 from ...core.tree import Map, Text
+from ...core.versions import ItemKey, Lock
 from ...gocompat.patterns import compile_pattern
 from ...safety.context import check_context
 from ..text.python_reader import from_python
 from .declarations import Declarations
 from .definitions import read_definition
-from .lock_file import lock_beside, read_lock
+from .lock_file import LockFile
 from .manifests import Manifest
 from .misspelt_variables import refuse_misspelt_variables
 from .repository import Repository, load_repository
@@ -26,10 +27,12 @@ def read_plan(
     *,
     variables: object = None,
     spec: object = None,
+    lock: Lock | None = None,
 ) -> Plan:
     """Read as much of the plan as the files give, and add their problems to `report`.
 
-    `variables` and `spec` are the caller's mappings. `spec` takes the place of tazuna.yaml.
+    `variables` and `spec` are the caller's mappings. `spec` takes the place of tazuna.yaml,
+    and then no tazuna.lock is read. `lock` takes the place of that.
     """
     found, plan = Report(), Plan((), ContextGuard(), complete=False)
     with found.collecting():
@@ -38,14 +41,28 @@ def read_plan(
         if not found.failed:
             repository = load_repository(run, environment, found, given)
             plan = _build_plan(repository, tags, caller_variables, found)
-            if spec is None:
-                plan = plan.locked_by(read_lock(lock_beside(run.root)), repository.environment)
+            if lock is None and spec is None:
+                lock = LockFile(run.root).lock
+            plan = _with_lock(plan, lock or {}, repository)
             if not found.failed:
                 refuse_misspelt_variables(repository, caller_variables, found)
     for problem in found.problems():
         # What is wrong with a placeholder may be right with the text that it stands for.
         report.add(not_checked(problem.at) if run.offline and problem.at.unread else problem)
     return plan
+
+
+def _with_lock(plan: Plan, lock: Lock, repository: Repository) -> Plan:
+    own, providers = repository.environment, {each.name for each in plan.providers}
+    environments = set(map(str, repository.spec.environments)) or {""}
+
+    def is_stray(key: ItemKey) -> bool:
+        if key.environment == own:
+            return key.provider not in providers
+        return key.environment not in environments
+
+    strays = {key: line for key, line in lock.items() if is_stray(key)}
+    return plan.locked_by(lock, own)._replace(stray_lines=strays)
 
 
 def _caller_variables(variables: object, report: Report) -> dict[Text, Text]:

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 from ...core.problems import NOWHERE, Problem, ProblemError, error, quote
 
@@ -15,11 +15,11 @@ _MOVE = "nothing was written; move it away, or choose another folder"
 
 
 class Change(NamedTuple):
-    """New content for a file, which holds only while the file has the old."""
+    """New content for a file, which holds only while the file has the old. None is no file."""
 
     path: Path
-    old: bytes
-    new: bytes
+    old: bytes | None
+    new: bytes | None
 
 
 def in_the_way(paths: Iterable[Path], change: Change | None = None) -> list[Problem]:
@@ -31,7 +31,7 @@ def in_the_way(paths: Iterable[Path], change: Change | None = None) -> list[Prob
     problems = [Problem(NOWHERE, f"{quote(str(path))} is in the way") for path in found]
     if problems:
         problems[-1] = problems[-1]._replace(hint=_MOVE)
-    if change and not os.access(change.path, os.W_OK):
+    if change and change.old is not None and not os.access(change.path, os.W_OK):
         message = f"{quote(str(change.path))} is read-only"
         problems.append(Problem(NOWHERE, message, "nothing was written"))
     return problems
@@ -60,16 +60,22 @@ def write_new(
 def _apply(change: Change, undo: ExitStack) -> None:
     """Replace the file in one step, so that an interruption leaves it whole. A link stays one."""
     target = change.path.resolve()
-    with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".import-", delete=False) as stream:
-        undo.callback(_remove, Path(stream.name))
-        stream.write(change.new)
-        stream.flush()
-        os.fsync(stream.fileno())
-    shutil.copymode(target, stream.name)
-    if target.read_bytes() != change.old:
+    draft = target.with_name(f".{target.name}.{uuid4().hex}")
+    if change.new is not None:
+        with open(draft, "xb") as stream:
+            undo.callback(_remove, draft)
+            if change.old is not None:
+                shutil.copymode(target, draft)
+            stream.write(change.new)
+            stream.flush()
+            os.fsync(stream.fileno())
+    if (target.read_bytes() if target.exists() else None) != change.old:
         message = f"{quote(str(change.path))} has been changed meanwhile"
         raise error(NOWHERE, message, "no file was written; run this again")
-    os.replace(stream.name, target)
+    if change.new is None:
+        change.path.unlink()
+    else:
+        os.replace(draft, target)
 
 
 @contextmanager

@@ -64,7 +64,7 @@ def decode_text(data: bytes, name: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def read_bytes(file: File, limit: int, timeout: float) -> bytes:
+def read_bytes(file: File, limit: int = MAX_BYTES, timeout: float = _PIPE_SECONDS) -> bytes:
     """Read a file, or a named pipe that is written within `timeout` seconds."""
     try:
         with open(file.path, "rb", buffering=0, opener=_open_without_waiting) as stream:

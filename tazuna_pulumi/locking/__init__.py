@@ -1,0 +1,1 @@
+"""Works out what `lock` and `rollback` write into tazuna.lock."""

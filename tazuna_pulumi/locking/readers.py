@@ -1,0 +1,137 @@
+"""Finds the entries that read items with versions, chooses among them, and asks their sources."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ..contract import Cause, Failure, Fields, Run, Version
+from ..core.plan import Plan
+from ..core.problems import Report
+from ..resolve.fetch import Answers, Fetch, Question, valid_questions
+from ..resolve.locking import among
+from ..resolve.resolution import Resolver
+
+Item = tuple[str, str]
+"""The name of a provider, and that of one of its items."""
+Progress = Callable[[str], None]
+
+
+class _Match(IntEnum):
+    NONE = 0
+    PART = 1
+    WHOLE = 2
+    """The text is the end of the item's name, after a slash, or all of it."""
+
+
+class Reader(NamedTuple):
+    """One entry of a manifest, with the names of the versioned items that it may read."""
+
+    question: Question
+    names: Collection[str]
+
+    @property
+    def provider(self) -> str:
+        return self.question.source.name
+
+    def covered(self, items: Mapping[str, Collection[str]]) -> list[str]:
+        """Pick those that it may read from the items of each provider."""
+        return among(self.names, items.get(self.provider, ()))
+
+    def served(self, answers: Answers) -> Mapping[str, Version]:
+        answer = answers.get(self.question.key)
+        return answer.versions if isinstance(answer, Fields) else {}
+
+    def lacks_its_item(self, answers: Answers) -> bool:
+        """Tell whether the source has answered, but has no such version to give."""
+        answer = answers.get(self.question.key)
+        return isinstance(answer, Failure) and answer.cause in (Cause.NOT_FOUND, Cause.UNREADABLE)
+
+    def match(self, text: str, item: str = "") -> _Match:
+        """Tell how well `--uses` names one of its items. It searches what `list` does too."""
+        source, request = self.question.source, self.question.request
+        if named := name_match(text, self.provider, item):
+            return named
+        if any(_has(each, text) for each in (request.uri, unquote(request.uri))):
+            return _Match.PART
+        for key in (key for key in request.keys if _has(key, text)):
+            alone = request._replace(keys=(key,), all=False, whole=False)
+            if not item or among(source.item_names(alone), [item]):
+                return _Match.PART
+        return _Match.NONE
+
+
+def _has(name: str, text: str) -> bool:
+    return text.casefold() in name.casefold()
+
+
+def name_match(text: str, provider: str, item: str) -> _Match:
+    if text and f"/{item}".casefold().endswith("/" + text.removeprefix("/").casefold()):
+        return _Match.WHOLE
+    return _Match.PART if _has(item, text) or _has(provider, text) else _Match.NONE
+
+
+def readers_of(plan: Plan, run: Run, report: Report) -> list[Reader]:
+    """List every entry of the plan. No source is read. Raises ProblemError."""
+    questions = valid_questions(plan, run, report)
+    readers = [Reader(each, each.source.item_names(each.request)) for each in questions]
+    report.raise_errors()
+    return readers
+
+
+def worth_reading(
+    readers: Sequence[Reader], text: str, listed: Mapping[str, Collection[str]]
+) -> list[Reader]:
+    """Pick the readers whose items `--uses` may mean, so that no other source has to be up."""
+
+    def best_match(reader: Reader) -> _Match:
+        if any(text.startswith(name) for name in _folders(reader)):
+            return _Match.WHOLE
+        return max(reader.match(text, item) for item in (*reader.names, *reader.covered(listed)))
+
+    matches = [(reader, best_match(reader)) for reader in readers if reader.names]
+    if best := max((match for _, match in matches), default=_Match.NONE):
+        return [reader for reader, match in matches if match == best]
+    # Only its source knows which items a folder has.
+    return [reader for reader in readers if _folders(reader)]
+
+
+def _folders(reader: Reader) -> list[str]:
+    return [name for name in reader.names if name.endswith("/")]
+
+
+def meant_items(
+    text: str, read: Iterable[tuple[Reader, str]], unread: Iterable[Item] = ()
+) -> set[Item]:
+    """Pick the items that `--uses` means. "shop/db" must not also move "shop/db-replica"."""
+    matches = [((reader.provider, item), reader.match(text, item)) for reader, item in read]
+    matches += [(item, name_match(text, *item)) for item in unread]
+    best = max((match for _, match in matches), default=_Match.NONE)
+    return {item for item, match in matches if best and match == best}
+
+
+def by_item(
+    readers: Iterable[Reader], items: Mapping[str, Collection[str]]
+) -> dict[Item, list[Reader]]:
+    """Give the readers of each of these items that has one."""
+    found: dict[Item, list[Reader]] = {}
+    for reader in readers:
+        for item in reader.covered(items):
+            found.setdefault((reader.provider, item), []).append(reader)
+    return found
+
+
+def secrets_of(readers: Iterable[Reader]) -> list[str]:
+    return sorted({target.id for each in readers for target in each.question.definition.targets})
+
+
+def ask(readers: Iterable[Reader], progress: Progress) -> Answers:
+    return Fetch(reader.question for reader in readers).wait(progress)
+
+
+def check_answers(readers: Iterable[Reader], answers: Answers, report: Report) -> None:
+    """Report what a deploy would say to these answers. Other sources' values count as unknown."""
+    resolver = Resolver(report)
+    answered: Iterator[Question] = (r.question for r in readers if r.question.key in answers)
+    for definition in {each.definition.name: each.definition for each in answered}.values():
+        resolver.resolve(definition, answers)
