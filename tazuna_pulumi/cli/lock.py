@@ -69,9 +69,8 @@ def _examine(
             if arguments.release:
                 findings += to_release(plan, run, name, lock, selection, own)
                 continue
-            checks = not arguments.check
             found = compare(
-                plan, run, name, lock, selection, own, show_progress, checks_values=checks
+                plan, run, name, lock, selection, own, show_progress, will_write=not arguments.check
             )
             findings += found.findings
             unversioned += found.unversioned

@@ -1,21 +1,24 @@
 """Compares one environment's part of the lock with what its sources serve now."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from ..contract import Fields, Run, Version
+from ..contract import Run, Version
 from ..core.plan import Plan
 from ..core.problems import Report
 from ..core.versions import ItemKey, Lock, Locked
 from ..resolve.fetch import Answers, cleaning_up
 from .readers import (
     Item,
+    Match,
     Progress,
     Reader,
     ask,
     by_item,
+    by_provider,
     check_answers,
     meant_items,
+    name_match,
     readers_of,
     secrets_of,
     worth_reading,
@@ -36,6 +39,15 @@ class Selection(NamedTuple):
         """Keep the readers of the selected manifests."""
         names = self.manifests
         return [each for each in readers if not names or each.question.definition.name in names]
+
+    def items(
+        self, readers: Iterable[Reader], known: Collection[Item], in_use: Collection[Item]
+    ) -> list[Item]:
+        """Pick from the known items those that the readers read, and those that nothing reads."""
+        names = by_provider(known)
+        read = ((reader, item) for reader in readers for item in reader.covered(names))
+        unread = set(known).difference(in_use) if self.sees_all_uses and not self.manifests else ()
+        return sorted(meant_items(self.uses, read, unread))
 
 
 class Finding(NamedTuple):
@@ -77,45 +89,62 @@ def compare(
     report: Report,
     progress: Progress,
     *,
-    checks_values: bool,
+    will_write: bool,
 ) -> Comparison:
     """Read the newest versions for a plan that has no lock of its own. Raises ProblemError.
 
-    With `checks_values`, a version that could not be deployed is an error.
+    If the findings are to be written, a version that could not be deployed is an error.
     """
-    listed = plan.locked_by(lock, environment).locked
+    lines = _lines_of(lock, environment)
     readers = readers_of(plan, run, report)
     selected = selection.among(readers)
-    chosen = worth_reading(selected, selection.uses, listed)
+    chosen = worth_reading(selected, selection.uses, by_provider(lines))
     run.wants_versions = True
     with cleaning_up(run, report):
         answers = ask(chosen, progress)
 
     served = {(r.provider, item): v for r in chosen for item, v in r.served(answers).items()}
-    known = {provider: set(items) for provider, items in listed.items()}
-    for provider, item in served:
-        known.setdefault(provider, set()).add(item)
-    users = by_item(readers, known)
-    lines = {(p, item): line for p, items in listed.items() for item, line in items.items()}
-    orphans = () if selection.manifests else lines.keys() - users.keys()
-    read = ((reader, item) for reader in chosen for item in reader.covered(known))
-
+    known = [*lines, *served]
+    readers_by_item = by_item(readers, by_provider(known))
     findings = []
-    for each in sorted(meant_items(selection.uses, read, orphans)):
-        locked, version, its_users = lines.get(each), served.get(each), users.get(each, [])
+    for item in selection.items(chosen, known, readers_by_item):
+        locked, version, its_readers = (
+            lines.get(item),
+            served.get(item),
+            readers_by_item.get(item, []),
+        )
         # Naming an item ends its hold. Otherwise only a further version in the source does.
-        keeps_hold = bool(its_users) and not selection.uses
-        state = _state(locked, version, keeps_hold=keeps_hold)
-        may_be_used = not selection.sees_all_uses or _has_unread(its_users, answers)
-        if state != "unused" or not may_be_used:
-            key = ItemKey(environment, *each)
-            findings.append(Finding(key, state, locked, version, secrets_of(its_users)))
+        is_named = will_write and name_match(selection.uses, *item) is Match.WHOLE
+        state = _state(locked, version, keeps_hold=bool(its_readers) and not is_named)
+        is_certain = selection.sees_all_uses and all(r.has_fields(answers) for r in its_readers)
+        if state != "unused" or is_certain:
+            key = ItemKey(environment, *item)
+            findings.append(Finding(key, state, locked, version, secrets_of(its_readers)))
 
-    to_check = _answers_to_check(chosen, answers, findings, checks_values=checks_values)
-    check_answers(chosen, to_check, report)
+    check_answers(
+        chosen, _answers_to_check(chosen, answers, findings, will_write=will_write), report
+    )
     report.raise_errors()
     matching = (each for each in selected if each.match(selection.uses))
     return Comparison(findings, _unversioned(matching, answers, environment))
+
+
+def to_release(
+    plan: Plan, run: Run, environment: str, lock: Lock, selection: Selection, report: Report
+) -> list[Finding]:
+    """List the selected lines of the lock, without reading a source. Raises ProblemError."""
+    lines = _lines_of(lock, environment)
+    readers = readers_of(plan, run, report)
+    readers_by_item = by_item(readers, by_provider(lines))
+    findings = []
+    for item in selection.items(selection.among(readers), lines, readers_by_item):
+        secrets = secrets_of(readers_by_item.get(item, ()))
+        findings.append(Finding(ItemKey(environment, *item), "unused", lines[item], None, secrets))
+    return findings
+
+
+def _lines_of(lock: Lock, environment: str) -> dict[Item, Locked]:
+    return {key[1:]: line for key, line in lock.items() if key.environment == environment}
 
 
 def _state(locked: Locked | None, served: Version | None, *, keeps_hold: bool) -> State:
@@ -128,25 +157,18 @@ def _state(locked: Locked | None, served: Version | None, *, keeps_hold: bool) -
     return "behind" if served else "unused"
 
 
-def _has_unread(readers: Iterable[Reader], answers: Answers) -> bool:
-    return any(reader.question.key not in answers for reader in readers)
-
-
 def _answers_to_check(
-    readers: Iterable[Reader], answers: Answers, findings: Sequence[Finding], *, checks_values: bool
+    readers: Iterable[Reader], answers: Answers, findings: Sequence[Finding], *, will_write: bool
 ) -> Answers:
     """Leave out what a run will not read. The version that a rollback left may well be broken."""
-    states: Mapping[Item, State] = {each.key[1:]: each.state for each in findings}
-    held: dict[str, set[str]] = {}
-    for (provider, item), state in states.items():
-        if state == "held":
-            held.setdefault(provider, set()).add(item)
+    found = {each.key[1:] for each in findings}
+    held = by_provider(each.key[1:] for each in findings if each.state == "held")
 
     def matters(reader: Reader) -> bool:
-        if not isinstance(answers[reader.question.key], Fields):
+        if not reader.has_fields(answers):
             return not (reader.lacks_its_item(answers) and reader.covered(held))
-        is_taken = all((reader.provider, item) in states for item in reader.served(answers))
-        return checks_values and is_taken and not reader.covered(held)
+        is_taken = all((reader.provider, item) in found for item in reader.served(answers))
+        return will_write and is_taken and not reader.covered(held)
 
     return {each.question.key: answers[each.question.key] for each in readers if matters(each)}
 
@@ -156,37 +178,8 @@ def _unversioned(
 ) -> list[Unversioned]:
     found = set()
     for reader in readers:
-        source, was_read = reader.question.source, reader.question.key in answers
-        if not reader.names or (
-            was_read
-            and isinstance(answers[reader.question.key], Fields)
-            and not reader.served(answers)
-        ):
-            uri = reader.question.request.uri if source.has_versions else ""
-            found.add(Unversioned(environment, source.name, source.type, str(uri)))
+        source, request, *_ = reader.question
+        if not reader.names or (reader.has_fields(answers) and not reader.served(answers)):
+            uri = str(request.uri) if source.has_versions else ""
+            found.add(Unversioned(environment, source.name, source.type, uri))
     return sorted(found)
-
-
-def to_release(
-    plan: Plan, run: Run, environment: str, lock: Lock, selection: Selection, report: Report
-) -> list[Finding]:
-    """List the selected lines of the lock, without reading a source. Raises ProblemError."""
-    listed = plan.locked_by(lock, environment).locked
-    readers = readers_of(plan, run, report)
-    users = by_item(readers, listed)
-    read = (
-        (reader, item) for reader in selection.among(readers) for item in reader.covered(listed)
-    )
-    lines = {(p, item): line for p, items in listed.items() for item, line in items.items()}
-    takes_orphans = selection.sees_all_uses and not selection.manifests
-    orphans = lines.keys() - users.keys() if takes_orphans else ()
-    return [
-        Finding(
-            ItemKey(environment, *each),
-            "unused",
-            lines[each],
-            None,
-            secrets_of(users.get(each, ())),
-        )
-        for each in sorted(meant_items(selection.uses, read, orphans))
-    ]

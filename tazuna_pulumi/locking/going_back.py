@@ -15,6 +15,7 @@ from .readers import (
     Progress,
     Reader,
     ask,
+    by_provider,
     check_answers,
     meant_items,
     readers_of,
@@ -57,15 +58,13 @@ def roll_back(
             message = f"--to is for one item, and --uses matches {listing(i for _, i in found)}"
             raise error(NOWHERE, message, "give --uses the whole name of one")
         moves = _moves(found, environment, lock, to, report)
+        moved = by_provider(move.key[1:] for move in moves)
 
         def read_under(some_lock: Lock) -> tuple[list[Reader], Answers]:
             readers = readers_of(plan.locked_by(some_lock, environment), run, report)
             affected = [each for each in readers if each.covered(moved)]
             return affected, ask(affected, progress)
 
-        moved: dict[str, set[str]] = {}
-        for move in moves:
-            moved.setdefault(move.key.provider, set()).add(move.key.item)
         _, before = read_under(lock)
         readers, after = read_under({**lock, **{move.key: move.new for move in moves}})
     check_answers(readers, after, report)

@@ -1,6 +1,6 @@
 """Finds the entries that read items with versions, chooses among them, and asks their sources."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -17,7 +17,9 @@ Item = tuple[str, str]
 Progress = Callable[[str], None]
 
 
-class _Match(IntEnum):
+class Match(IntEnum):
+    """How well the text of `--uses` names an item."""
+
     NONE = 0
     PART = 1
     WHOLE = 2
@@ -38,6 +40,9 @@ class Reader(NamedTuple):
         """Pick those that it may read from the items of each provider."""
         return among(self.names, items.get(self.provider, ()))
 
+    def has_fields(self, answers: Answers) -> bool:
+        return isinstance(answers.get(self.question.key), Fields)
+
     def served(self, answers: Answers) -> Mapping[str, Version]:
         answer = answers.get(self.question.key)
         return answer.versions if isinstance(answer, Fields) else {}
@@ -47,28 +52,28 @@ class Reader(NamedTuple):
         answer = answers.get(self.question.key)
         return isinstance(answer, Failure) and answer.cause in (Cause.NOT_FOUND, Cause.UNREADABLE)
 
-    def match(self, text: str, item: str = "") -> _Match:
+    def match(self, text: str, item: str = "") -> Match:
         """Tell how well `--uses` names one of its items. It searches what `list` does too."""
         source, request = self.question.source, self.question.request
         if named := name_match(text, self.provider, item):
             return named
         if any(_has(each, text) for each in (request.uri, unquote(request.uri))):
-            return _Match.PART
+            return Match.PART
         for key in (key for key in request.keys if _has(key, text)):
             alone = request._replace(keys=(key,), all=False, whole=False)
             if not item or among(source.item_names(alone), [item]):
-                return _Match.PART
-        return _Match.NONE
+                return Match.PART
+        return Match.NONE
 
 
 def _has(name: str, text: str) -> bool:
     return text.casefold() in name.casefold()
 
 
-def name_match(text: str, provider: str, item: str) -> _Match:
+def name_match(text: str, provider: str, item: str) -> Match:
     if text and f"/{item}".casefold().endswith("/" + text.removeprefix("/").casefold()):
-        return _Match.WHOLE
-    return _Match.PART if _has(item, text) or _has(provider, text) else _Match.NONE
+        return Match.WHOLE
+    return Match.PART if _has(item, text) or _has(provider, text) else Match.NONE
 
 
 def readers_of(plan: Plan, run: Run, report: Report) -> list[Reader]:
@@ -84,13 +89,13 @@ def worth_reading(
 ) -> list[Reader]:
     """Pick the readers whose items `--uses` may mean, so that no other source has to be up."""
 
-    def best_match(reader: Reader) -> _Match:
+    def best_match(reader: Reader) -> Match:
         if any(text.startswith(name) for name in _folders(reader)):
-            return _Match.WHOLE
+            return Match.WHOLE
         return max(reader.match(text, item) for item in (*reader.names, *reader.covered(listed)))
 
     matches = [(reader, best_match(reader)) for reader in readers if reader.names]
-    if best := max((match for _, match in matches), default=_Match.NONE):
+    if best := max((match for _, match in matches), default=Match.NONE):
         return [reader for reader, match in matches if match == best]
     # Only its source knows which items a folder has.
     return [reader for reader in readers if _folders(reader)]
@@ -106,8 +111,15 @@ def meant_items(
     """Pick the items that `--uses` means. "shop/db" must not also move "shop/db-replica"."""
     matches = [((reader.provider, item), reader.match(text, item)) for reader, item in read]
     matches += [(item, name_match(text, *item)) for item in unread]
-    best = max((match for _, match in matches), default=_Match.NONE)
+    best = max((match for _, match in matches), default=Match.NONE)
     return {item for item, match in matches if best and match == best}
+
+
+def by_provider(items: Iterable[Item]) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for provider, name in items:
+        names.setdefault(provider, set()).add(name)
+    return names
 
 
 def by_item(
@@ -132,6 +144,6 @@ def ask(readers: Iterable[Reader], progress: Progress) -> Answers:
 def check_answers(readers: Iterable[Reader], answers: Answers, report: Report) -> None:
     """Report what a deploy would say to these answers. Other sources' values count as unknown."""
     resolver = Resolver(report)
-    answered: Iterator[Question] = (r.question for r in readers if r.question.key in answers)
+    answered = (r.question for r in readers if r.question.key in answers)
     for definition in {each.definition.name: each.definition for each in answered}.values():
         resolver.resolve(definition, answers)

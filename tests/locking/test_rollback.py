@@ -189,6 +189,8 @@ class TestTheHold:
     def test_naming_the_item_ends_it(self, shop):
         shop.put("db", password="bad")
         shop.run("rollback", "--uses=db", "--to=1")
+        assert shop.states("--uses=db") == {"db": "held"}
+        assert "held at version 1" in shop.run("lock", "--uses=vault")
         shop.run("lock", "--uses=db")
         assert shop.lines() == ["- vault db 3"]
 
