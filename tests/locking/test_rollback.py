@@ -192,7 +192,7 @@ class TestTheHold:
         assert shop.states("--uses=db") == {"db": "held"}
         assert "held at version 1" in shop.run("lock", "--uses=vault")
         shop.run("lock", "--uses=db")
-        assert shop.lines() == ["- vault db 3"]
+        assert shop.lines() == ["- vault db 3", "- vault web 1"]
 
     def test_it_goes_with_the_last_manifest_that_reads_the_item(self, shop):
         shop.repo.remove("db")
