@@ -71,9 +71,14 @@ class Resolver:
                 slot.report_doubts()
         check_data(data, definition, self._report)
         unnamed = frozenset(key for key, slot in data.slots.items() if slot.origin)
-        values, read = data.values(), data.source_uids
         early = Resolved(
-            definition, values, data.complete, others=others, read=read, unnamed=unnamed
+            definition,
+            data.values(),
+            data.complete,
+            others=others,
+            read=data.source_uids,
+            unnamed=unnamed,
+            expiries=frozenset(data.expiries),
         )
         if definition.has_selector:
             early = early._replace(resolve_again=partial(self.resolve, answers=answers))

@@ -8,7 +8,7 @@ import pytest
 from tazuna_pulumi.core.annotations import MERGED_PREFIX
 from tests.bundles import ROOT, issue, pem
 from tests.diffs import MARKED, as_json, diff, findings
-from tests.support import items, output
+from tests.support import CANARY, items, output
 
 WITHIN = "--expires-within=60d"
 MIDDLE = issue("middle", ROOT, days=(-1, 45), authority=True)
@@ -120,3 +120,21 @@ def test_a_certificate_that_cannot_be_read_does_not_pass_for_a_lasting_one(repo,
     assert lines[1] == '  expiry: the live "chain" has a certificate, number 2, that cannot be read'
     unreadable = {"kind": "certificateUnreadable", "endsAt": None}
     assert expiries(repo) == [ENDS | unreadable | {"inCluster": True, "inSource": True}]
+
+
+def test_the_end_that_vault_states_for_a_version(repo, live, vault, kv):
+    mount, engine = kv(2), vault.secrets.kv.v2
+    engine.update_metadata("db", delete_version_after="240h", mount_point=mount)
+    written = engine.create_or_update_secret("db", {"A": CANARY, "B": "1"}, mount_point=mount)
+    end = written["data"]["deletion_time"][:19] + "Z"
+    repo.provider("vault", "vault")
+    entries = [{"uri": f"vault://{mount}/db", "items": items(key)} for key in "AB"]
+    repo.manifest("app", provider="vault", secrets=entries)
+    item = f'the Vault secret "{mount}/db"'
+    stated = {"kind": "itemEnds", "level": "expiry", "provider": "vault", "item": item}
+    assert expiries(repo) == [stated | {"endsAt": end}]
+
+    live.create("app", {"A": CANARY, "B": "1"}, **MARKED)
+    assert diff(repo, "--strict")[0] == diff(repo, "--expires-within=9d")[0] == 0
+    code, lines = diff(repo, "--expires-within=241h")
+    assert (code, lines[1]) == (3, f"  expiry: {item} (provider vault) expires on {end[:10]}")
