@@ -1,8 +1,10 @@
 """A stand-in for an Azure Key Vault and its sign-in, built from their documentation."""
 
+import itertools
 import re
 import secrets
 import ssl
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +23,9 @@ from .github import audience_of
 _TENANT = "adfs"
 _RESOURCE = "https://vault.azure.net"
 _GET = re.compile(r"/secrets/([0-9A-Za-z-]+)/?(\w*)\?api-version=[\w.-]+")
+_LIST = re.compile(r"/secrets/([0-9A-Za-z-]+)/versions\?api-version=[\w.-]+(?:&\$skiptoken=(\d+))?")
+# A server may send fewer than the 25 that are its default.
+_PAGE_SIZE = 2
 
 
 class KeyVault:
@@ -38,6 +43,9 @@ class KeyVault:
         """That of the service principal, in PEM, if it has one."""
         self.tenant = _TENANT
         self.denied: set[str] = set()
+        self.may_list = True
+        # Dates count whole seconds, so each version here is a second younger than the last.
+        self._clock = itertools.count(int(time.time()))
         self._versions: dict[str, dict[str, Any]] = defaultdict(dict)
 
     def add(self, secret: str, text: str, **attributes: object) -> str:
@@ -46,9 +54,15 @@ class KeyVault:
         versions[""] = versions[version] = {
             "id": f"{self.api.address}/secrets/{secret}/{version}",
             "value": text,
-            "attributes": {"enabled": True, **attributes},
+            "attributes": {"enabled": True, "created": next(self._clock), **attributes},
         }
         return version
+
+    def disable(self, secret: str, version: str) -> None:
+        self._versions[secret.lower()][version]["attributes"]["enabled"] = False
+
+    def delete(self, secret: str) -> None:
+        del self._versions[secret.lower()]
 
     def answer(self, seen: Seen) -> Reply:
         if seen.headers.get("authorization") != f"Bearer {self.token}":
@@ -56,6 +70,8 @@ class KeyVault:
             challenge = f'Bearer authorization="{authority}", resource="{_RESOURCE}"'
             body = {"error": {"code": "Unauthorized", "message": "The request has no valid token."}}
             return json_reply(401, body, **{"WWW-Authenticate": challenge})
+        if found := _LIST.fullmatch(seen.path):
+            return self._page(found[1], int(found[2] or 0))
         if not (found := _GET.fullmatch(seen.path)):
             return _error(400, "BadParameter")
         if found[1].lower() in self.denied:
@@ -65,6 +81,17 @@ class KeyVault:
         if not secret["attributes"]["enabled"]:
             return _error(403, "Forbidden", "SecretDisabled")
         return json_reply(200, secret)
+
+    def _page(self, secret: str, start: int) -> Reply:
+        if not self.may_list or secret.lower() in self.denied:
+            return _error(403, "Forbidden", "AccessDenied")
+        # The real one's order is not that of time either.
+        versions = sorted(self._versions.get(secret.lower(), {}).items())
+        listed = [{"id": v["id"], "attributes": v["attributes"]} for name, v in versions if name]
+        end = start + _PAGE_SIZE
+        link = f"{self.api.address}/secrets/{secret}/versions?api-version=7.4&$skiptoken={end}"
+        page = {"value": listed[start:end], "nextLink": link if end < len(listed) else None}
+        return json_reply(200, page)
 
     def grant(self, seen: Seen) -> Reply:
         if seen.path.endswith("/.well-known/openid-configuration"):

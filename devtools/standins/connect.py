@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 from ..proxy import Proxy, Reply, Seen, json_reply, proxy_for
@@ -42,6 +43,7 @@ class Connect:
             for key, text in values.items()
         ]
         item: Object = {"id": own, "title": title, "vault": {"id": op_id(vault)}}
+        item |= {"version": 1, "updatedAt": datetime.now(UTC).isoformat()}
         item["fields"] = [{"type": "CONCEALED", **field} for field in (*simple, *fields)]
         for name, data in (files or {}).items():
             self._files[own, op_id(name)] = data

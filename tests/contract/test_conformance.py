@@ -1,18 +1,21 @@
 """Every built-in source runs the whole conformance suite. Here is only the set-up of each."""
 
 import base64
+import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Awaitable, Mapping
 from unittest import mock
 
 import pytest
 
-from tazuna_pulumi.contract.testing import CANARY, Conformance, FileConformance
-from tazuna_pulumi.providers.registry import BUILT_IN
+from tazuna_pulumi.contract import Provider
+from tazuna_pulumi.contract.testing import CANARY, Conformance, FileConformance, VersionConformance
+from tazuna_pulumi.providers.registry import BUILT_IN, built_in
 from tests.support import Files, mount_secret, tofu_apply
 
 # A failing server that repeats a value in its reply.
@@ -23,6 +26,13 @@ WORDING = {
     "|ended with status 1",
     "stalls": r"Timeout|0\.2 s",
 }
+
+_SECONDS = itertools.count(1_700_000_000)
+
+
+def later():
+    """A time for 1Password, which is a second after the last."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(next(_SECONDS)))
 
 
 class Ours(Conformance):
@@ -136,11 +146,17 @@ class TestEnvironment(Ours):
         return self.spy.call_count
 
 
-class TestOnePassword(Ours):
-    type, uri = "onepassword", "op://host/prod/app"
+class TestOnePassword(Ours, VersionConformance):
+    type, uri, serves_older = "onepassword", "op://host/prod/app", False
 
-    def store(self, values):
-        self.use("op").item("app", values)
+    def store(self, values, version=1):
+        self.item = self.use("op").item("app", values, version=version, updated_at=later())
+
+    def rotate(self, values):
+        self.store(values, self.item["version"] + 1)
+
+    def recreate(self, values):
+        self.store(values)
 
     def store_binary(self, data):
         self.use("op").item("app", files={"keystore.p12": data})
@@ -176,11 +192,19 @@ class Proxied(Ours):
         return server
 
 
-class TestConnect(Proxied):
-    type, uri, item_path = "onepassword", "op://host/prod/app", "/items/"
+class TestConnect(Proxied, VersionConformance):
+    type, uri, item_path, serves_older = "onepassword", "op://host/prod/app", "/items/", False
 
     def store(self, values):
-        self.stand_in("connect").add("app", values)
+        self.item = self.stand_in("connect").add("app", values, updatedAt=later())
+
+    def rotate(self, values):
+        fields = [{"id": key, "value": text} for key, text in values.items()]
+        self.item.update(fields=fields, version=self.item["version"] + 1, updatedAt=later())
+
+    def recreate(self, values):
+        self.item["state"] = "DELETED"
+        self.store(values)
 
     def store_binary(self, data):
         self.stand_in("connect").add("app", {}, files={"keystore.p12": data})
@@ -191,17 +215,28 @@ class TestVaultKv1(Proxied):
     type, version = "vault", 1
 
     def store(self, values):
-        self.proxy, mount = self.use("vault_proxy"), self.use("kv")(self.version)
-        engine = getattr(self.use("vault").secrets.kv, f"v{self.version}")
-        engine.create_or_update_secret("team/app", values, mount_point=mount)
-        self.uri = f"vault://{mount}/team/app"
+        self.proxy, self.mount = self.use("vault_proxy"), self.use("kv")(self.version)
+        self.engine = getattr(self.use("vault").secrets.kv, f"v{self.version}")
+        self.engine.create_or_update_secret("team/app", values, mount_point=self.mount)
+        self.uri = f"vault://{self.mount}/team/app"
 
     def reads(self):
         return sum("/sys/" not in seen.path for seen in self.proxy.seen)
 
 
-class TestVaultKv2(TestVaultKv1):
+class TestVaultKv2(TestVaultKv1, VersionConformance):
     version = 2
+
+    def rotate(self, values):
+        self.engine.create_or_update_secret("team/app", values, mount_point=self.mount)
+
+    def recreate(self, values):
+        self.engine.delete_metadata_and_all_versions("team/app", mount_point=self.mount)
+        self.rotate(values)
+
+    def withdraw(self, version):
+        self.engine.delete_secret_versions("team/app", [int(version.id)], mount_point=self.mount)
+        return True
 
 
 class StoredAsText(Proxied):
@@ -212,7 +247,7 @@ class StoredAsText(Proxied):
         return json.dumps(values).encode()
 
 
-class TestSecretsManager(StoredAsText):
+class TestSecretsManager(StoredAsText, VersionConformance):
     type, uri = "aws", "secretsmanager://team/app"
 
     def store_binary(self, data):
@@ -223,8 +258,17 @@ class TestSecretsManager(StoredAsText):
         self.proxy = self.use("aws_proxy")
         self.use("aws")("secretsmanager").create_secret(Name="team/app", **{kind: content})
 
+    def rotate(self, values):
+        client = self.use("aws")("secretsmanager")
+        client.put_secret_value(SecretId="team/app", SecretString=json.dumps(values))
 
-class TestParameterStore(Proxied):
+    def recreate(self, values):
+        client = self.use("aws")("secretsmanager")
+        client.delete_secret(SecretId="team/app", ForceDeleteWithoutRecovery=True)
+        self.store(values)
+
+
+class TestParameterStore(Proxied, VersionConformance):
     type, uri, stores_empty = "aws", "ssm://team/app", False
 
     def store(self, values):
@@ -232,8 +276,18 @@ class TestParameterStore(Proxied):
         for key, text in values.items():
             ssm.put_parameter(Name=f"/team/app/{key}", Value=text, Type="SecureString")
 
+    def rotate(self, values):
+        for key, text in values.items():
+            self.use("aws")("ssm").put_parameter(
+                Name=f"/team/app/{key}", Value=text, Type="SecureString", Overwrite=True
+            )
 
-class TestGcp(StoredAsText):
+    def recreate(self, values):
+        self.use("aws")("ssm").delete_parameters(Names=[f"/team/app/{key}" for key in values])
+        self.store(values)
+
+
+class TestGcp(StoredAsText, VersionConformance):
     type, uri = "gcp", "gcp://app"
 
     def store_binary(self, data):
@@ -242,13 +296,36 @@ class TestGcp(StoredAsText):
 
     def create(self, text):
         self.stand_in("gcp").add("app", text.encode())
+        self.use("gcp").is_viewer = True
+
+    def rotate(self, values):
+        self.store(values)
+
+    def recreate(self, values):
+        self.use("gcp").delete("app")
+        self.store(values)
+
+    def withdraw(self, version):
+        self.use("gcp").secret("app").versions[int(version.id) - 1].state = "DISABLED"
+        return True
 
 
-class TestAzure(StoredAsText):
+class TestAzure(StoredAsText, VersionConformance):
     type, uri = "azure", "azure://app"
 
     def create(self, text):
         self.stand_in("azure").add("app", text)
+
+    def rotate(self, values):
+        self.store(values)
+
+    def recreate(self, values):
+        self.use("azure").delete("app")
+        self.store(values)
+
+    def withdraw(self, version):
+        self.use("azure").disable("app", version.id)
+        return True
 
     def reads(self):
         return sum("authorization" in seen.headers for seen in self.proxy.seen)
@@ -369,3 +446,10 @@ def test_every_type_is_here_and_none_replaces_a_test():
     assert {suite.type for suite in suites} == set(BUILT_IN) - {"generated"}
     for name in (name for name in vars(Conformance) if name.startswith("test_")):
         assert {getattr(suite, name) for suite in suites} == {getattr(Conformance, name)}
+    versioned = [suite for suite in suites if issubclass(suite, VersionConformance)]
+    has_versions = {
+        name for name in BUILT_IN if built_in(name).item_names is not Provider.item_names
+    }
+    assert {suite.type for suite in versioned} == has_versions
+    for name in (name for name in vars(VersionConformance) if name.startswith("test_")):
+        assert {getattr(suite, name) for suite in versioned} == {getattr(VersionConformance, name)}

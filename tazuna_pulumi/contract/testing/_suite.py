@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from ._trial import CANARY, BuildResult, resolve, write_files
+from ._trial import CANARY, PROVIDER, BuildResult, resolve, write_files
 
 _PAIR = {"PASSWORD": CANARY, "USER": f"{CANARY}-user"}
 _AWKWARD = {
@@ -91,10 +91,12 @@ class Conformance:
         items = {self.key(name): {"mapTo": name, **options} for name in names}
         return {"uri": self.uri, "items": items}
 
+    def _write(self, *entries: dict[str, object]) -> Path:
+        provider = {"name": PROVIDER, "type": self.type, self.type: dict(self.settings)}
+        return write_files(self.folder, provider, list(entries), **self._spec)
+
     def _resolve(self, *entries: dict[str, object], offline: bool = False) -> BuildResult:
-        provider = {"name": "source", "type": self.type, self.type: dict(self.settings)}
-        path = write_files(self.folder, provider, list(entries), **self._spec)
-        return resolve(path, {} if offline else self._supplied, offline=offline)
+        return resolve(self._write(*entries), {} if offline else self._supplied, offline=offline)
 
     def _values(self, entry: dict[str, object]) -> dict[str, bytes]:
         result = self._resolve(entry)

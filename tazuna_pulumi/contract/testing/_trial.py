@@ -4,24 +4,32 @@ import base64
 import io
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...core.problems import Problem, Report
 from ...core.values import Value
+from ...core.versions import ItemKey, Locked, Version
+from ...files.tazuna.lock_file import lock_text
 from ...files.tazuna.plan import read_plan
+from ...net.failure import Cause, Failure
 from ...net.limits import within
+from ...resolve.fetch import Fetch, Question, clean_up, valid_questions
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
+from .._answers import Answer
 from .._provider import Run
 
 CANARY = "Canary7fQx2ZpLw9Kd"
 """A text that the stored values hold, and that must show nowhere else."""
+PROVIDER = "source"
+"""The name under which the provider is declared."""
 
 _PATIENCE_SECONDS = 45
 _UNFORESEEN = (" failed with ", "breaks the contract")
+T = TypeVar("T")
 
 
 class BuildResult(NamedTuple):
@@ -52,6 +60,11 @@ def write_files(
     return write("tazuna.yaml", providers=[provider], manifests=manifests, **spec)
 
 
+def write_lock(folder: Path, item: str, version: Version) -> None:
+    text = lock_text({ItemKey("", PROVIDER, item): Locked(version)})
+    (folder / "tazuna.lock").write_text(text, encoding="utf-8")
+
+
 def resolve(path: Path, supplied: Mapping[str, object], *, offline: bool) -> BuildResult:
     run, report = Run(path, offline=offline), Report()
     run.supplied = dict(supplied)
@@ -61,9 +74,7 @@ def resolve(path: Path, supplied: Mapping[str, object], *, offline: bool) -> Bui
         assert not report.problems("error"), "the type does not load, or its settings are wrong"
         return Resolution(plan, run, report).finish()
 
-    with _captured() as printed:
-        found = within(_PATIENCE_SECONDS, "a provider that ignores run.timeout", results)
-    assert_no_canary(f"{printed.getvalue()} {report.problems()!r} {found!r}")
+    found = _watched(results, report)
     for problem in (errors := report.problems("error")):
         assert problem.at.line, f"an error has no line: {problem}"
         foreseen = not any(words in problem.message for words in _UNFORESEEN)
@@ -73,6 +84,59 @@ def resolve(path: Path, supplied: Mapping[str, object], *, offline: bool) -> Bui
         for each in found
     ]
     return BuildResult(values, errors, report.problems("warning"), any(r.waiting for r in found))
+
+
+class SourceResult(NamedTuple):
+    names: list[str]
+    answer: Answer | None
+
+
+def ask_source(path: Path, *, wants_versions: bool = False, reads: bool = True) -> SourceResult:
+    """Return what the provider calls the items of the only entry, and its answer."""
+
+    def ask(question: Question) -> SourceResult:
+        names = question.source.item_names(question.request)
+        answers = Fetch([question] if reads else []).wait(lambda _: None)
+        return SourceResult(names, next(iter(answers.values()), None))
+
+    return _with_question(path, ask, wants_versions=wants_versions)
+
+
+def read_history(path: Path, item: str) -> list[Version] | None:
+    """Return the item's history, or None if its source cannot serve older versions."""
+
+    def ask(question: Question) -> list[Version] | None:
+        try:
+            return list(question.source.history(item))
+        except Failure as failure:
+            if failure.cause is not Cause.INVALID:
+                raise
+            return None
+
+    return _with_question(path, ask, wants_versions=True)
+
+
+def _with_question(path: Path, ask: Callable[[Question], T], *, wants_versions: bool) -> T:
+    run, report = Run(path), Report()
+    run.wants_versions = wants_versions
+
+    def result() -> T:
+        questions = list(valid_questions(read_plan(run, None, None, report), run, report))
+        assert not report.problems("error"), "the type does not load, or its settings are wrong"
+        try:
+            return ask(questions[0])
+        finally:
+            clean_up(run, report)
+
+    return _watched(result, report)
+
+
+def _watched(call: Callable[[], T], report: Report) -> T:
+    """Return what the call gives, and hold that it ends and shows no value."""
+    with _captured() as printed:
+        found = within(_PATIENCE_SECONDS, "a provider that ignores run.timeout", call)
+    assert_no_canary(f"{printed.getvalue()} {report.problems()!r} {found!r}")
+    return found
 
 
 @contextmanager

@@ -4,12 +4,12 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from ...contract import Cause, Failure, Text
+from ...contract import Cause, Failure, Text, Version
 from ...contract.tools import CircuitBreaker, import_sdk, parallel_map, read_each, within
 
 K = TypeVar("K")
@@ -30,6 +30,10 @@ class ItemFailure(Failure):
 
 class Denied(ItemFailure):
     """The credentials are good, but may not use this action."""
+
+
+class InWrongState(ItemFailure):
+    """The item cannot be read in its present state, such as being marked for deletion."""
 
 
 def region_of(name: str) -> str:
@@ -170,7 +174,8 @@ def from_code(code: str, what: str) -> Failure:
     if re.search("Throttl|TooManyRequests|SlowDown", code):
         hint = "run again later, or allow more tries with AWS_MAX_ATTEMPTS"
         return Failure(Cause.RATE_LIMITED, f"AWS's rate limit is reached ({code})", hint)
-    return ItemFailure(Cause.UNAVAILABLE, f"AWS cannot give {what} ({code or 'no error code'})")
+    kind = InWrongState if code == "InvalidRequestException" else ItemFailure
+    return kind(Cause.UNAVAILABLE, f"AWS cannot give {what} ({code or 'no error code'})")
 
 
 def chunks(names: Sequence[K], size: int) -> list[Sequence[K]]:
@@ -186,13 +191,24 @@ def read_all(
     batches: Sequence[Sequence[K]],
     batch: Callable[[Sequence[K]], Mapping[K, T | Failure]],
     single: Callable[[K], T],
+    locked: Mapping[K, Version],
 ) -> dict[K, T | Failure]:
-    """Read the batches where the role may, then singly each name that they leave out."""
+    """Read the batches where the role may, then singly each name that they leave out.
+
+    A batch serves the newest versions, so it counts for a locked name only if that is the one.
+    """
     found: dict[K, T | Failure] = {}
 
     def read_batch(chunk: Sequence[K]) -> None:
-        with suppress(Denied):
-            found.update(batch(chunk))
+        try:
+            served = batch(chunk)
+        except ItemFailure as failure:
+            if isinstance(failure, Denied) or any(name in locked for name in chunk):
+                return
+            raise
+        for name, each in served.items():
+            if name not in locked or getattr(each, "version", None) == locked[name]:
+                found[name] = each
 
     parallel_map(read_batch, batches, WORKERS)
     return found | read_each(single, (name for name in names if name not in found), workers=WORKERS)

@@ -2,16 +2,26 @@
 
 import re
 import time
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ...contract import Cause, Caution, Failure, Fields, Request, Run, quote
+from ...contract import Cause, Caution, Failure, Fields, Request, Run, Version, quote
 from ...contract.http import Api, Reply
 from ...contract.json_values import stored_fields
 from ...contract.tools import within
 from ..external_secrets import text_fields
-from . import AzureConfig, Version
+from ..versions import (
+    MAX_PAGES,
+    Locking,
+    Metadata,
+    parse_time,
+    parse_version,
+    required,
+    too_many_versions,
+)
+from . import VERSION_ID, AzureConfig, SecretId
 from .sign_in import SIGN_IN_HINT, Challenge, token_for
 
 _API_VERSION = "7.4"
@@ -21,16 +31,17 @@ _PUBLIC_CLOUD = "vault.azure.net"
 class Secret(NamedTuple):
     origin: str
     text: str
-    warnings: list[Caution]
+    metadata: Metadata
 
     def __repr__(self) -> str:
         return f"Secret({self.origin!r})"
 
 
 class Client:
-    def __init__(self, config: AzureConfig, run: Run, first: Version) -> None:
+    def __init__(self, config: AzureConfig, run: Run, locking: Locking, first: SecretId) -> None:
         """Get a token for the vault's tenant, which the vault names when it refuses `first`."""
         self._dialect = config.dialect
+        self._locking = locking
         address, timeout = config.vault_url.reveal(), run.timeout
         hint = 'check the network, and the provider\'s "vaultUrl"'
         self._api = Api("Azure Key Vault", address, timeout=timeout, hint=hint)
@@ -41,19 +52,18 @@ class Client:
 
     def answer(self, secret: Secret, request: Request) -> Fields:
         read = partial(text_fields, path_first=True) if self._dialect else stored_fields
-        fields = read(secret.origin, secret.text, request)
-        return fields._replace(item_warnings=[*secret.warnings, *fields.item_warnings])
+        return secret.metadata.added_to(read(secret.origin, secret.text, request))
 
-    def read(self, wanted: Version) -> Secret:
-        origin = f"the Key Vault secret {quote(wanted.secret)}"
-        if wanted.version:
-            origin += f" (version {wanted.version})"
-        reply = self._get(wanted)
+    def read(self, wanted: SecretId) -> Secret:
+        origin, item = _origin(wanted), wanted.item
+        locked = self._locking.locked_id(item, VERSION_ID)
+        reply = self._get(wanted._replace(version=locked or wanted.version))
         text, attributes = reply.json("value"), reply.json("attributes") or {}
-        if reply.status != 200 or not isinstance(text, str):
-            raise self._refusal(reply, origin)
-        if attributes.get("enabled") is False:
-            raise _disabled(origin)
+        is_served = reply.status == 200 and isinstance(text, str)
+        if not is_served or attributes.get("enabled") is False:
+            refusal = _disabled(origin) if is_served else self._refusal(reply, origin, "get")
+            is_gone = locked and refusal.cause in (Cause.NOT_FOUND, Cause.UNREADABLE)
+            raise self._locking.gone(item) if is_gone else refusal
         # Key Vault gives a secret outside its dates too.
         now, warnings = time.time(), []
         if (attributes.get("exp") or now) < now:
@@ -62,13 +72,40 @@ class Client:
         if (attributes.get("nbf") or now) > now:
             hint = "name an older one with ?version=<id>"
             warnings.append(Caution("is not active yet", hint, advisory=True))
-        return Secret(origin, text, warnings)
+        expiry = parse_time(attributes.get("exp") or None)
+        versions = self._locking.reported(item, _version(reply.json()))
+        return Secret(
+            origin, text, Metadata(versions, {origin: expiry} if expiry else {}, warnings)
+        )
 
-    def _get(self, wanted: Version) -> Reply:
+    def history(self, wanted: SecretId) -> list[Version]:
+        """List the enabled versions, the newest first. Key Vault lists them in no useful order."""
+        enabled = (each for each in self._listed(wanted) if each["attributes"].get("enabled", True))
+        versions = [required(_version(each), wanted.item) for each in enabled]
+        # Dates count whole seconds, so only a read tells which of one second's is the newest.
+        has_tie = len({each.created for each in versions}) < len(versions)
+        newest = _version(self._get(wanted).json()) if has_tie else None
+        return sorted(versions, key=lambda each: (each.created, each == newest), reverse=True)
+
+    def _listed(self, wanted: SecretId) -> Iterator[dict[str, Any]]:
+        query = f"api-version={_API_VERSION}"
+        for _ in range(MAX_PAGES):
+            reply = self._api.get(f"/secrets/{wanted.secret}/versions?{query}")
+            if reply.status == 404 and reply.json("error"):
+                return
+            if reply.status != 200 or not isinstance(page := reply.json("value"), list):
+                raise self._refusal(reply, f"the versions of {_origin(wanted)}", "list")
+            yield from page
+            # Only the link's query is followed, so the token stays with this vault.
+            if not (query := urlsplit(reply.json("nextLink") or "").query):
+                return
+        raise too_many_versions(wanted.item)
+
+    def _get(self, wanted: SecretId) -> Reply:
         path = "/".join(filter(None, wanted))
         return self._api.get(f"/secrets/{path}?api-version={_API_VERSION}")
 
-    def _refusal(self, reply: Reply, origin: str) -> Failure:
+    def _refusal(self, reply: Reply, origin: str, permission: str) -> Failure:
         reason = reply.json("error", "innererror", "code")
         if reply.status == 401:
             hint = f"sign in to the vault's tenant: {SIGN_IN_HINT}"
@@ -79,12 +116,25 @@ class Client:
             hint = "allow this machine's address in its firewall, or use its private endpoint"
             return Failure(Cause.DENIED, "the Key Vault denies access from this network", hint)
         if reply.status == 403:
-            hint = 'grant the role "Key Vault Secrets User", or "get" in an access policy'
+            hint = f'grant the role "Key Vault Secrets User", or "{permission}" in an access policy'
             return Failure(Cause.DENIED, f"access to {origin} is denied", hint)
         if reply.status == 404 and reply.json("error"):
             hint = "check its name and the vault; `az keyvault secret recover` undoes a delete"
             return Failure(Cause.NOT_FOUND, f"{origin} does not exist", hint)
         return self._api.unusable(reply, origin)
+
+
+def _origin(wanted: SecretId) -> str:
+    which = f" (version {wanted.version})" if wanted.version else ""
+    return f"the Key Vault secret {quote(wanted.secret)}{which}"
+
+
+def _version(described: object) -> Version | None:
+    if not isinstance(described, dict):
+        return None
+    found = re.search(rf"/secrets/[^/]+/({VERSION_ID})\Z", str(described.get("id")))
+    created = (described.get("attributes") or {}).get("created")
+    return parse_version(found and found[1], created)
 
 
 def _disabled(origin: str) -> Failure:

@@ -1,19 +1,24 @@
 """The `gcp` provider: Google Cloud's Secret Manager."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
-from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text
+from ...contract import Answer, Cause, Failure, Model, Provider, Request, Starter, Text, Version
 from ...contract.config import EMPTY, Filled, SecureAddress
 from ...contract.json_values import stored_fields
 from ...contract.problems import Report
 from ...contract.tools import answer_each, import_sdk
 from ..external_secrets import Dialect, item_uri, require_dialect, text_fields
+from ..versions import Locking
 
+if TYPE_CHECKING:
+    from .client import Client, Secret
+
+_SCHEME = "gcp://"
 LATEST = "latest"
 _URI = re.compile(r"gcp://([\w-]{1,255})(?:\?version=([1-9][0-9]{0,17}|[A-Za-z][\w-]*))?", re.ASCII)
 
@@ -37,20 +42,26 @@ class GcpConfig(Model):
             report.error(self.impersonate.at, message, hint)
 
 
-class Version(NamedTuple):
+class SecretId(NamedTuple):
     secret: str
     version: str
     """A number, an alias or LATEST."""
 
+    @property
+    def item(self) -> str:
+        """Its name in the lock, or "" if the version is fixed."""
+        alias = "" if self.version == LATEST else f"?version={self.version}"
+        return "" if self.version.isdecimal() else _SCHEME + self.secret + alias
 
-def _version(request: Request) -> Version:
+
+def _secret_id(request: Request) -> SecretId:
     if not (found := _URI.fullmatch(item_uri(request))):
         hint = (
             "write gcp://<secret>, with ?version=N for an older version;\n"
             "the project and the location are set on the provider"
         )
         raise Failure(Cause.INVALID, "this is not a Google Secret Manager uri", hint)
-    return Version(found[1], found[2] or LATEST)
+    return SecretId(found[1], found[2] or LATEST)
 
 
 class Gcp(Provider[GcpConfig]):
@@ -64,16 +75,26 @@ class Gcp(Provider[GcpConfig]):
     )
 
     def check(self, request: Request) -> None:
-        _version(request)
+        _secret_id(request)
         require_dialect(request, self.config.dialect)
 
+    def item_names(self, request: Request) -> Collection[str]:
+        return {_secret_id(request).item} - {""}
+
+    def history(self, item: str) -> Iterable[Version]:
+        return self._client().history(_secret_id(Request(item, ())))
+
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
+        fields = partial(text_fields, strict=True) if self.config.dialect else stored_fields
+
+        def answer(secret: "Secret", request: Request) -> Answer:
+            return secret.metadata.added_to(fields(secret.origin, secret.data, request))
+
+        return answer_each(requests, _secret_id, self._client().read, answer)
+
+    def _client(self) -> "Client":
         for module in ("google.auth", "google_crc32c"):
             import_sdk(module, self.pip_extra)
         from .client import Client
 
-        client = Client(self.config, self.run)
-        fields = partial(text_fields, strict=True) if self.config.dialect else stored_fields
-        return answer_each(
-            requests, _version, client.read, lambda found, request: fields(*found, request)
-        )
+        return Client(self.config, self.run, Locking(self.locked, self.run.wants_versions))

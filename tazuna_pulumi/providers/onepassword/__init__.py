@@ -1,7 +1,8 @@
 """The `onepassword` provider: items of 1Password, through the `op` command or Connect."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from ...contract.config import EMPTY, HttpAddress
 from ...contract.problems import Report
 from ...contract.storing import Destination as Destination
 from ..external_secrets import Dialect
+from ..versions import Locking
 
 T = TypeVar("T")
 OpObject = dict[str, Any]
@@ -60,6 +62,11 @@ def parse_uri(uri: str) -> ItemName:
     return name
 
 
+def lock_name(uri: str) -> str:
+    """Return what the lock calls the item of a valid uri. 1Password ignores letter case."""
+    return "/".join(["op:/", uri.split("/")[2], *parse_uri(uri)]).casefold()
+
+
 def group(pairs: Iterable[tuple[str | None, T]]) -> dict[str, list[T]]:
     """Group members by their names, and leave out those that have none."""
     groups: dict[str, list[T]] = {}
@@ -92,14 +99,18 @@ class OnePassword(Provider[OnePasswordConfig]):
                 hint += f'\nthe provider is "{self.name}"; spec.provider selects another'
             raise Failure(Cause.INVALID, f"the 1Password uri {reason}", hint) from None
 
+    def item_names(self, request: Request) -> Collection[str]:
+        return [lock_name(request.uri)]
+
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
         from .fields import answer
 
-        as_operator = bool(self.config.dialect)
+        locking = Locking(self.locked, self.run.wants_versions)
+        read = partial(answer, locking=locking, as_operator=bool(self.config.dialect))
         if address := self.config.connect.reveal():
             from .connect import Connect
 
-            return answer(requests, Connect(address, self.run.timeout), as_operator=as_operator)
+            return read(requests, Connect(address, self.run.timeout))
 
         from .client import Op, op_for
 
@@ -113,5 +124,5 @@ class OnePassword(Provider[OnePasswordConfig]):
             else:
                 by_account.setdefault(op, []).append(request)
         for op, own in by_account.items():
-            answers |= answer(own, op, as_operator=as_operator)
+            answers |= read(own, op)
         return answers

@@ -14,6 +14,10 @@ class CallFailure(Failure):
     """Concerns only one call. Any other failure ends the account's calls."""
 
 
+class NoItem(CallFailure):
+    """The vault is there, and the item is not."""
+
+
 class TransientFailure(CallFailure):
     """May go away on a retry."""
 
@@ -87,7 +91,7 @@ _BY_STDERR_PATTERN = {
 
 def no_item(name: ItemName) -> Failure:
     message = f"there is no item {quote(name.item)} in the 1Password vault {quote(name.vault)}"
-    return CallFailure(Cause.NOT_FOUND, message, "check its title, and that it is not archived")
+    return NoItem(Cause.NOT_FOUND, message, "check its title, and that it is not archived")
 
 
 def no_vault(vault: str, advice: str) -> Failure:

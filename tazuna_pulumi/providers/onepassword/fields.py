@@ -12,12 +12,15 @@ from ...contract import (
     Fields,
     Request,
     Value,
+    Version,
     quote,
     text_value,
 )
 from ...contract.json_values import json_object
 from ...contract.tools import parallel_map
-from . import ItemName, OpObject, group, parse_uri
+from ..versions import Locking, parse_version
+from . import ItemName, OpObject, group, lock_name, parse_uri
+from .errors import NoItem
 
 if TYPE_CHECKING:
     from .client import Op
@@ -29,7 +32,7 @@ _ARCHIVED = Caution("is archived", "restore it, or point the uri at the item tha
 
 
 def answer(
-    requests: Sequence[Request], source: "Op | Connect", *, as_operator: bool
+    requests: Sequence[Request], source: "Op | Connect", *, locking: Locking, as_operator: bool
 ) -> dict[Request, Answer]:
     """Answer the requests, reading each item and each wanted file once."""
     names = {request: parse_uri(request.uri) for request in requests}
@@ -37,9 +40,17 @@ def answer(
     kind = _ExternalSecretsIndex if as_operator else _Index
     answers: dict[Request, Answer] = {}
     indexes: dict[Request, _Index] = {}
+    versions: dict[Request, Mapping[str, Version]] = {}
     for request, name in names.items():
-        if isinstance(item := items[name], Failure):
-            answers[request] = item
+        item, listed_as = items[name], lock_name(request.uri)
+        try:
+            if isinstance(item, NoItem) and listed_as in locking.locked:
+                raise locking.gone(listed_as)
+            if isinstance(item, Failure):
+                raise item
+            versions[request] = locking.reported(listed_as, _version(item))
+        except Failure as failure:
+            answers[request] = failure
         else:
             indexes[request] = kind(name, item, request)
     downloads = {
@@ -55,7 +66,15 @@ def answer(
             return Failure(failure.cause, f"was not downloaded whole: {failure}", failure.hint)
 
     contents = dict(zip(downloads, parallel_map(download, list(downloads.values())), strict=True))
-    return answers | {request: index.fields(contents) for request, index in indexes.items()}
+    for request, index in indexes.items():
+        answers[request] = index.fields(contents)._replace(versions=versions[request])
+    return answers
+
+
+def _version(item: OpObject) -> Version | None:
+    """Return the item's version, in whole seconds, so that op and Connect give the same."""
+    found = parse_version(item.get("version"), item.get("updated_at") or item.get("updatedAt"))
+    return found and found._replace(created=found.created.replace(microsecond=0))
 
 
 class _Index:
