@@ -36,8 +36,8 @@ def test_a_yaml_block(repo, text):
     document, *_ = yaml.safe_load_all(text)
     if document.get("kind") in ("Role", "ClusterRole"):
         pytest.skip("tests/e2e/test_access.py and test_selectors.py deploy with these")
-    if "jobs" in document:
-        pytest.skip("tests/e2e/test_manual.py runs its commands")
+    if document.get("kind") in ("ServiceAccount", "CronJob", "Stack"):
+        pytest.skip("tests/e2e/test_in_cluster.py deploys with these")
     if "deploy" in document:
         pytest.skip("it is for GitLab; test_vault_token_login.py reads such a variable")
     if "repos" in document:

@@ -5,7 +5,8 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from ..core.problems import Report
+from ..core.problems import NOWHERE, Report, error, quote
+from ..onboarding.drafts import ROOT_FILE
 from ..onboarding.project import Project
 from ..onboarding.reporting import Outcome, Progress
 from .arguments import DEFAULT_SOURCE
@@ -28,14 +29,21 @@ def main(arguments: Namespace, report: Report) -> int:
 
 
 def _init(arguments: Namespace, report: Report) -> Outcome:
-    from ..onboarding.init import new_project, project_for
+    from ..onboarding.init import is_project, new_project, project_for, workflow_for
 
-    folder = Path(arguments.folder)
+    folder, ci = Path(arguments.folder), arguments.ci
+    only_workflow = ci and not arguments.source and is_project(folder)
     if arguments.file_path is None:
-        return new_project(folder, arguments.source or DEFAULT_SOURCE, report)
+        if not only_workflow:
+            return new_project(folder, arguments.source or DEFAULT_SOURCE, ci, report)
+        arguments.file_path = str(folder / ROOT_FILE)
+        if not os.path.lexists(arguments.file_path):
+            message = f"the project in {quote(str(folder))} has no {ROOT_FILE}"
+            raise error(NOWHERE, message, "name the file that it deploys with -f")
     plans = dict(checked_plans(arguments, report))
     report.raise_errors()
-    return project_for(folder, arguments.file_path, plans, report)
+    write = workflow_for if only_workflow else project_for
+    return write(folder, arguments.file_path, plans, ci, report)
 
 
 def _import_secrets(arguments: Namespace, report: Report) -> Outcome:

@@ -1,28 +1,37 @@
-"""`init`: writes a Pulumi project."""
+"""`init`: writes a Pulumi project, a workflow for it, or both."""
 
 import json
 import os
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+import yaml
+
 from .. import __version__
-from ..contract import Starter
+from ..contract import Run, Starter
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, choices, error, quote
+from ..files.tazuna.plan import read_plan
 from ..files.text.new_files import write_new
+from ..files.text.reading import File, read_text
 from ..providers.registry import BUILT_IN, built_in
+from .ci.layout import find_layout
+from .ci.logins import starter_block
+from .ci.workflow import Workflow
 from .drafts import ROOT_FILE
 from .reporting import Outcome, Step, init_command, set_up_commands
 
 _PACKAGE = "tazuna-pulumi"
+_REQUIREMENTS = "requirements.txt"
 _NAME_A_SOURCE = (
     "in requirements.txt, name a wheel, a folder or a git URL that every machine can reach"
 )
+_ADOPT = "pulumi config set adopt true  # if the Secrets exist already"
 _PROJECT = """\
 name: {name}
 description: Kubernetes Secrets, as tazuna.yaml describes them
@@ -71,35 +80,97 @@ spec:
 """
 
 
-def new_project(folder: Path, source: str, report: Report) -> Outcome:
+def new_project(folder: Path, source: str, ci: str | None, report: Report) -> Outcome:
     """Write a project with a tazuna.yaml that reads one value from a built-in provider type."""
     if source not in BUILT_IN:
         message = f"--source is {quote(source)}, which is no built-in provider type"
         raise error(NOWHERE, message, choices(source, BUILT_IN, "types"))
     starter = built_in(source).starter
-    files = _pulumi_files(folder, _program(ROOT_FILE, starter.inputs), [source], report)
-    files[".gitignore"] += "".join(f"/{name.partition('/')[0]}\n" for name in starter.files)
-    files |= {ROOT_FILE: _tazuna_file(source, starter), **starter.files}
     if os.path.isfile(folder / ROOT_FILE):
-        command = init_command(folder)
+        command = init_command(folder) + (f" --ci {ci}" if ci else "")
         report.notice(
             NOWHERE, f"for a project that deploys the {ROOT_FILE} that is there: {command}"
         )
-    steps = [_deployment_step(folder, starter.commands)]
-    if starter.first_step:
-        steps.insert(0, Step(starter.first_step))
+    if ci:
+        return _new_project_for_ci(folder, source, starter, ci, report)
+    files = _starter_files(folder, source, starter, report)
+    steps = [*_first_steps(starter), _deployment_step(folder, starter.commands)]
     return Outcome(_write(folder, files, private=starter.files), steps)
 
 
-def project_for(folder: Path, path: str, plans: Mapping[str, Plan], report: Report) -> Outcome:
+def _new_project_for_ci(
+    folder: Path, source: str, starter: Starter, ci: str, report: Report
+) -> Outcome:
+    if starter.files:
+        message = f"the source {quote(source)} keeps its values out of Git, so no job can read them"
+        raise error(NOWHERE, message, "choose another with --source, such as vault or sops")
+    layout = find_layout(folder, folder / ROOT_FILE)
+    if block := starter_block(source, ci, layout.name):
+        login = "The provider's block says who the jobs log in as: make that a name of yours."
+        starter = starter._replace(block=block, first_step=f"{starter.first_step}\n{login}")
+    files = _starter_files(folder, source, starter, report)
+    spec = yaml.safe_load(files[ROOT_FILE])["spec"]
+    plan = read_plan(Run(layout.file, offline=True), None, None, Report(), spec=spec)
+    workflow = Workflow(ci, layout, {"": plan}, report)
+    return _with_workflow(folder, files, workflow, _first_steps(starter), starter.commands)
+
+
+def _starter_files(folder: Path, source: str, starter: Starter, report: Report) -> dict[str, str]:
+    files = _pulumi_files(folder, _program(ROOT_FILE, starter.inputs), [source], report)
+    files[".gitignore"] += "".join(f"/{name.partition('/')[0]}\n" for name in starter.files)
+    return files | {ROOT_FILE: _tazuna_file(source, starter), **starter.files}
+
+
+def _first_steps(starter: Starter) -> list[Step]:
+    return [Step(starter.first_step)] if starter.first_step else []
+
+
+def is_project(folder: Path) -> bool:
+    return os.path.isfile(folder / "Pulumi.yaml")
+
+
+def project_for(
+    folder: Path, path: str, plans: Mapping[str, Plan], ci: str | None, report: Report
+) -> Outcome:
     """Write a project that deploys the tazuna.yaml at `path`, given its plans by environment."""
     types = {provider.type for plan in plans.values() for provider in plan.providers}
     program = _program(Path(os.path.relpath(path, folder)).as_posix())
     files = _pulumi_files(folder, program, types, report)
-    settings = ["pulumi config set adopt true  # if the Secrets exist already"]
+    settings = [_ADOPT]
+    if ci:
+        workflow = Workflow(ci, find_layout(folder, Path(path)), plans, report)
+        return _with_workflow(folder, files, workflow, [], settings)
     if any(environment for environment in plans):
         settings.insert(0, "pulumi config set environment <one of the file's>")
     return Outcome(_write(folder, files), [_deployment_step(folder, settings)])
+
+
+def workflow_for(
+    folder: Path, path: str, plans: Mapping[str, Plan], ci: str, report: Report
+) -> Outcome:
+    """Write only a workflow, for the project in `folder` that deploys the tazuna.yaml at `path`."""
+    workflow = Workflow(ci, find_layout(folder, Path(path)), plans, report)
+    return _with_workflow(folder, {}, workflow, [], [])
+
+
+def _with_workflow(
+    folder: Path,
+    files: Mapping[str, str],
+    workflow: Workflow,
+    first: Sequence[Step],
+    settings: Sequence[str],
+) -> Outcome:
+    """Write a project's files, if it is new, and those of its workflow: all or none."""
+    if not (files or os.path.isfile(folder / _REQUIREMENTS)):
+        message = f"there is no {quote(str(folder / _REQUIREMENTS))}, from which the jobs install"
+        raise error(NOWHERE, message, f"write one that names {_PACKAGE}")
+    requirements = files.get(_REQUIREMENTS) or read_text(File.root(folder / _REQUIREMENTS))
+    *entering, _ = set_up_commands(folder)
+    steps = [*first, *workflow.steps(entering, settings, requirements)]
+    texts = {folder / name: text for name, text in files.items()}
+    texts |= {Path(os.path.relpath(path)): text for path, text in workflow.files.items()}
+    write_new(texts)
+    return Outcome(f"Wrote {', '.join(map(str, texts))}.", steps)
 
 
 def _write(folder: Path, files: Mapping[str, str], private: Iterable[str] = ()) -> str:
@@ -138,7 +209,7 @@ def _pulumi_files(
     return {
         "Pulumi.yaml": _PROJECT.format(name=quote(name)),
         "__main__.py": program,
-        "requirements.txt": f"{_requirement(extras, report)}\n",
+        _REQUIREMENTS: f"{_requirement(extras, report)}\n",
         ".gitignore": "__pycache__/\n.venv/\n",
     }
 
