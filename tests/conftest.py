@@ -43,7 +43,7 @@ def pytest_addoption(parser):
 
 def pytest_report_header():
     sources = "op, 1Password Connect, AWS (moto), Google Cloud, Azure, Infisical"
-    return [plugin_note(), f"Stand-ins: {sources}, GitHub's issuer of job tokens"]
+    return [plugin_note(), f"Stand-ins: {sources}, GitHub and GitLab"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -206,7 +206,7 @@ def _add_inspection(commands: Any) -> None:
 
     text = (
         "Compare the files and their sources with the live Secrets. It shows no value, and needs "
-        "no Pulumi. The exit code is 0 when they are equal, 3 when not, and 1 on a problem."
+        "no Pulumi. The exit code is 0 for no difference, 3 for one, and 1 on a problem."
     )
     diff = _command(commands, "diff", text, "diff -e production --context production-1")
     _add_file_flags(diff)
