@@ -281,6 +281,7 @@ class GeneratedValueSpec(TypedDict, total=False):
     bytes: int
     encoding: Literal["base64", "hex", "raw"]
     rotation: str
+    restore: bool
 
 
 class GeneratedSpec(TypedDict):

@@ -16,6 +16,7 @@ from pulumi import dynamic
 from ..kube.kubeconfig import find_connection
 from ..safety.facts import Desired, Facts, Live, Remembered, cluster_name, own_secrets
 from ..safety.losses import kept_values
+from ..safety.rotations import note_restores
 from ..safety.rules import decide, shape
 from . import sdk
 from .own_resources import OwnProvider, OwnResource, Props
@@ -139,6 +140,8 @@ def _notes(remembered: Remembered, desired: Desired) -> str:
     notes = Remembered(named=named, shape=shape(desired))
     if "identifier" in remembered:
         notes["identifier"] = remembered["identifier"]
+    if restores := note_restores(remembered, desired):
+        notes["withoutRestore"] = restores
     return json.dumps(notes, sort_keys=True)
 
 

@@ -10,7 +10,9 @@ from typing import Any
 import pulumi
 from pulumi import dynamic
 
-from .own_resources import OwnProvider, OwnResource, Props
+from .own_resources import OwnProvider, OwnResource, Props, refuse
+
+_REMEMBERED_ROTATIONS = 100
 
 
 class ValueProvider(OwnProvider):
@@ -18,7 +20,8 @@ class ValueProvider(OwnProvider):
 
     Where the program sees the value in the state, it starts with that, so that a replacement of
     this resource keeps it. `liveSerial` is set when `start` has a newer value, adopted from the
-    cluster, that is to take the place of the stored one.
+    cluster, that is to take the place of the stored one. `start` also says whether the files have
+    `restore`, and whether the rules have `examined` this value, which an alias can hide from them.
     """
 
     def create(self, props: Props) -> dynamic.CreateResult:
@@ -29,11 +32,17 @@ class ValueProvider(OwnProvider):
         return dynamic.DiffResult(changes=_is_behind(_olds, _news) or _rotates(_olds, _news))
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
-        kept = _olds["kept"]
+        kept, start = _olds["kept"], _news["start"]
         if _is_behind(_olds, _news):
-            kept = _news["start"]["kept"]
+            kept = start["kept"]
         elif _rotates(_olds, _news):
-            kept = rotated(kept, _news["start"]["fresh"])
+            if not start.get("examined") and _needs_the_rules(kept, _news):
+                refuse(
+                    '"rotation" may go back here, and an alias hides this value from the checks\n'
+                    "  rename the component back, with an alias that has only its present name"
+                )
+            change = restored if start.get("restore") else rotated
+            kept = change(kept, _olds["madeFor"], start["fresh"])
         return dynamic.UpdateResult({"madeFor": _news["rotation"], "kept": kept})
 
 
@@ -42,8 +51,38 @@ def serial_of(kept: Any) -> int:
     return int(kept.get("serial") or 0)
 
 
-def rotated(kept: Any, fresh: Any) -> Any:
-    return {**fresh, "previous": kept["value"], "serial": serial_of(kept) + 1}
+def rotated(kept: Any, rotation: str, fresh: Any) -> Any:
+    """Put the value of `fresh` in the place of the kept one, which was made for `rotation`."""
+    earlier = [each for each in kept.get("earlierRotations", ()) if each != rotation]
+    return {
+        "value": fresh["value"],
+        "settings": fresh["settings"],
+        "serial": serial_of(kept) + 1,
+        "previous": kept["value"],
+        "previousSettings": kept["settings"],
+        "previousRotation": rotation,
+        "earlierRotations": [*earlier, rotation][-_REMEMBERED_ROTATIONS:],
+    }
+
+
+def restored(kept: Any, rotation: str, fresh: Any) -> Any:
+    """Swap the value and the previous one. A value that has none before it stays.
+
+    The serial number grows as in a rotation, so that a state from before this counts as older.
+    """
+    if kept.get("previous") is None:
+        return rotated(kept, rotation, kept) | {"previous": None, "restored": True}
+    # Where its settings were not noted, those in the files are the best guess.
+    settings = kept.get("previousSettings", fresh["settings"])
+    previous = {"value": kept["previous"], "settings": settings}
+    return rotated(kept, rotation, previous) | {"restored": True}
+
+
+def _needs_the_rules(kept: Any, news: Props) -> bool:
+    """Tell whether a change of the rotation is anything but plainly a new one."""
+    previous_is_unknown = kept.get("previous") is not None and "previousRotation" not in kept
+    had_before = news["rotation"] in kept.get("earlierRotations", ())
+    return bool(news["start"].get("restore") or had_before or previous_is_unknown)
 
 
 def _rotates(olds: Props, news: Props) -> bool:

@@ -17,7 +17,7 @@ import pulumi
 from ..core.arguments import Arguments
 from ..core.desired import Object, Serials
 from ..core.plan import Declaration
-from ..core.problems import NOWHERE, ProblemError, error, listing, quote
+from ..core.problems import NOWHERE, Location, ProblemError, error, listing, quote
 from ..core.tree import Tainted
 from ..core.values import UNKNOWN
 from ..files.text.variables import not_public
@@ -25,10 +25,10 @@ from ..kube.client import SecretsApi, read_secrets
 from ..providers.generated import PREVIOUS, TYPE, GeneratedConfig, Kept, Recipe
 from ..resolve.resolved import Resolved
 from ..safety.compare import live_serials
-from ..safety.facts import Decision, Use
+from ..safety.facts import Decision, Rotation, Use
 from . import sdk
 from .gates import Gate
-from .generated_value import GeneratedValue, rotated, serial_of
+from .generated_value import GeneratedValue, restored, rotated, serial_of
 from .manifest import Promise
 from .mode import Mode
 from .names import Names
@@ -36,9 +36,10 @@ from .state import History, StoredValue
 
 
 class _Value(Promise):
-    def __init__(self, name: str, recipe: Recipe) -> None:
+    def __init__(self, name: str, declared_at: Location, recipe: Recipe) -> None:
         super().__init__()
         self.name = name
+        self.declared_at = declared_at
         self.recipe = recipe
         self.rotation = recipe.rotation.reveal()
         self.use: Use = "unused"
@@ -48,6 +49,8 @@ class _Value(Promise):
         """That of the newest value which the stack has or adopts. None when that is not sure."""
         self.live_serial: int | None = None
         """Set when a newer value from the cluster is to take the place of the stored one."""
+        self.facts: Rotation | None = None
+        """What the rules judge, if the state has the value and this run may rotate it."""
 
     @cached_property
     def fresh(self) -> Kept:
@@ -74,7 +77,7 @@ class Generation:
                 if isinstance(provider, Tainted):
                     raise ProblemError(not_public(provider))
                 for name, recipe in config.values.items():
-                    self._values[_id(provider, name)] = _Value(_id(provider, name), recipe)
+                    self._values[_id(provider, name)] = _Value(_id(provider, name), name.at, recipe)
 
     def promise(self, provider: str, name: str) -> Promise:
         value = self._values[_id(provider, name)]
@@ -87,6 +90,9 @@ class Generation:
     def known_serials(self) -> dict[str, int]:
         values = self._values.values()
         return {each.name: each.known_serial for each in values if each.known_serial is not None}
+
+    def rotations(self) -> dict[str, Rotation]:
+        return {name: value.facts for name, value in self._values.items() if value.facts}
 
     async def forecast(
         self, history: History, results: Sequence[Resolved], adopting: SecretsApi | None
@@ -120,25 +126,26 @@ class Generation:
     def _choose_start(
         self, value: _Value, stored: StoredValue | None, live: Mapping[str, _LiveValue]
     ) -> None:
-        rotation, kept = stored or ("", None)
-        value.known_serial = serial_of(kept or {})
+        value.known_serial = serial_of(stored.kept) if stored else 0
         adopted, previous = live.get(value.name), live.get(value.name + PREVIOUS)
-        if adopted or not kept:
-            start = value.fresh.copy()
+        if adopted or not stored:
+            value.start = _first_or_adopted(value, stored, adopted, previous)
             if adopted:
-                start["value"], start["serial"] = adopted.text, max(adopted.serial, 1)
-                if kept and adopted.serial == value.known_serial + 1:
-                    start["previous"] = kept["value"]
                 value.known_serial = adopted.serial
-                value.live_serial = adopted.serial if kept else None
-            if previous:
-                start["previous"] = previous.text
-            kept = start
-        elif self._arguments.only and value.use == "unused":
-            value.rotation = rotation
-        elif rotation != value.rotation:
-            kept = rotated(kept, value.fresh)
-        value.start = kept
+                value.live_serial = adopted.serial if stored else None
+            return
+        value.start = stored.kept
+        if self._arguments.only and value.use == "unused":
+            value.rotation = stored.rotation
+            return
+        value.facts = _describe(value, stored)
+        if stored.rotation == value.rotation:
+            return
+        if not value.recipe.restore:
+            value.start = rotated(stored.kept, stored.rotation, value.fresh)
+        # The rules refuse a restore of any other rotation.
+        elif value.facts["previous"] in (value.rotation, None):
+            value.start = restored(stored.kept, stored.rotation, value.fresh)
 
     def declare(
         self, names: Names, accepted: Gate[Decision], opts: pulumi.ResourceOptions
@@ -162,7 +169,10 @@ class Generation:
         return accepted.output(with_the_unused) if self._values else None
 
     def _start(self, value: _Value) -> object:
-        return sdk.unknown() if self._mode.preview else {"kept": value.start, "fresh": value.fresh}
+        if self._mode.preview:
+            return sdk.unknown()
+        flags = {"restore": value.recipe.restore, "examined": value.facts is not None}
+        return {"kept": value.start, "fresh": value.fresh, **flags}
 
     def abandon(self) -> None:
         """Make every value unknown after an error, so that nothing waits for one in vain."""
@@ -179,6 +189,46 @@ class Generation:
                 message = f"the state has another generated value {quote(name)} than was examined"
                 hint = "an alias hid it; give that only the old name, or alias the component back"
                 raise error(NOWHERE, message, hint)
+
+
+def _describe(value: _Value, stored: StoredValue) -> Rotation:
+    recipe, kept = value.recipe, stored.kept
+    return Rotation(
+        at=str(recipe.rotation.at if recipe.rotation else value.declared_at),
+        wanted=value.rotation,
+        restore=recipe.restore,
+        present=stored.rotation,
+        previous=kept.get("previousRotation"),
+        hasPrevious=kept.get("previous") is not None,
+        hadBefore=value.rotation in kept.get("earlierRotations", ()),
+        restored=bool(kept.get("restored")),
+    )
+
+
+def _first_or_adopted(
+    value: _Value,
+    stored: StoredValue | None,
+    adopted: _LiveValue | None,
+    previous: _LiveValue | None,
+) -> Kept:
+    """Start from the live fields, where there are any. `stored` is older than those."""
+    start = value.fresh.copy()
+    if adopted:
+        start["value"], start["serial"] = adopted.text, max(adopted.serial, 1)
+    if stored:
+        successor = rotated(stored.kept, stored.rotation, start)
+        start["earlierRotations"] = successor["earlierRotations"]
+        follows = start["serial"] == successor["serial"] and start["value"] != stored.kept["value"]
+        if follows and (not previous or previous.text == successor["previous"]):
+            start = successor
+            # The files are as old as the state, so the live value's own rotation is not known.
+            if stored.rotation == value.rotation:
+                del start["previousRotation"]
+    if previous:
+        start["previous"] = previous.text
+    if value.recipe.restore and start["previous"] is not None:
+        start["restored"] = True
+    return start
 
 
 def forecast_serials(result: Resolved) -> dict[str, int]:

@@ -27,7 +27,7 @@ from ..contract import (
     Value,
     quote,
 )
-from ..contract.config import EMPTY, Count, OneOf
+from ..contract.config import EMPTY, Count, Flag, OneOf
 from ..contract.json_values import json_object
 from ..contract.problems import Report, choices, not_public
 
@@ -52,7 +52,14 @@ class Kept(TypedDict):
     previous: str | None
     settings: str
     serial: NotRequired[int]
-    """How many values have been made under its name. Early stacks have none, which counts as 0."""
+    """Counts its values, also a restored one. Early stacks have none, which counts as 0."""
+    previousSettings: NotRequired[str]
+    previousRotation: NotRequired[str]
+    """Absent before the first rotation. An adopted `previous` and early stacks lack it too."""
+    earlierRotations: NotRequired[list[str]]
+    """The latest rotations that it has left, oldest first."""
+    restored: NotRequired[bool]
+    """The last change of its rotation came with `restore`."""
 
 
 class Recipe(Model):
@@ -63,6 +70,9 @@ class Recipe(Model):
         EMPTY, description="Of bytes; base64 by default."
     )
     rotation: Text = ModelField(EMPTY, description="Any text. A change makes a new value.")
+    restore: Flag = ModelField(
+        False, description="Going back to the previous rotation brings its value back."
+    )
 
     def check(self, report: Report) -> None:
         characters = self.characters

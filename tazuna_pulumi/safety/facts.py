@@ -48,6 +48,11 @@ class Remembered(TypedDict, total=False):
     """A digest of the Secrets' key names and types."""
     identifier: str
     """The `clusterIdentifier` of the component's Kubernetes provider."""
+    withoutRestore: dict[str, str | None]
+    """By generated value, its rotation in the last run if the files had no `restore`, else None.
+
+    Only values that were restored are listed, and those whose previous rotation is unknown.
+    """
 
     # These come from the rest of the state.
     acceptedCluster: str | None
@@ -83,6 +88,24 @@ class DesiredSummary(TypedDict):
     """A selector has chosen its namespace."""
 
 
+class Rotation(TypedDict):
+    """The `rotation` of a generated value that the stack has, in the files and in the state."""
+
+    at: str
+    wanted: str
+    restore: bool
+    # The rest is from the state.
+    present: str
+    previous: str | None
+    """None before the first rotation, and where an adoption or an early release did not note it."""
+    hasPrevious: bool
+    """The stack has a previous value."""
+    hadBefore: bool
+    """The stack has had the wanted rotation."""
+    restored: bool
+    """The last change of the rotation came with `restore`."""
+
+
 Use = Literal["used", "unused"]
 Replacer = Literal["plugin", "engine"]
 """Who would replace Secrets that go from the caller's provider to the component's own."""
@@ -114,6 +137,8 @@ class Desired(TypedDict):
     """The generated values that are declared."""
     serials: NotRequired[dict[str, int]]
     """For each of them, how many values the stack knows to have been made under that name."""
+    rotations: NotRequired[dict[str, Rotation]]
+    """For those of them that the state has, and that this run may rotate."""
     reads: NotRequired[dict[str, str]]
     """The UIDs of the Secrets that providers have read, and where the files name them."""
     selectors: NotRequired[list[str]]

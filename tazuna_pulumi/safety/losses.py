@@ -121,10 +121,16 @@ def _own_serials(live: LiveSecret, owner: str | None) -> dict[str, int]:
     return live.get("serials", {}) if live.get("mark") == owner else {}
 
 
-def is_allowed(loss: Loss, desired: Desired) -> bool:
+def is_allowed(name: str, desired: Desired) -> bool:
     # Of fnmatch's special characters, only the star is one here.
     patterns = (re.sub(r"[?\[]", r"[\g<0>]", each) for each in desired["allowRemoval"])
-    return any(fnmatchcase(loss.name, pattern) for pattern in patterns)
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def how_to_allow(names: Sequence[str], desired: Desired) -> str:
+    """Spell the setting that allows these losses, and all that are allowed already."""
+    every = list(dict.fromkeys([*desired["allowRemoval"], *names]))
+    return how_to_set("allow_removal", every, desired["spelling"])
 
 
 def refuse_losses(losses: Sequence[Loss], desired: Desired) -> str:
@@ -132,8 +138,7 @@ def refuse_losses(losses: Sequence[Loss], desired: Desired) -> str:
     if all(loss.is_in_use for loss in losses):
         lines = ["this would remove what is still in use"]
     lines += shortened([f"{loss.name}: {loss.reason}" for loss in losses], "name")
-    names = list(dict.fromkeys([*desired["allowRemoval"], *(loss.name for loss in losses)]))
-    setting = how_to_set("allow_removal", names, desired["spelling"])
+    setting = how_to_allow([loss.name for loss in losses], desired)
     lines.append(f"if the loss is meant, {setting}")
     if desired["operation"] == "destroy":
         lines.append("and then run `pulumi up` with the component, so that the state has that")

@@ -109,7 +109,7 @@ class Merges:
                 self.losses.append(loss)
             elif self._desired["adopt"]:
                 self._adopted.append(name)
-            elif not is_allowed(loss, self._desired):
+            elif not is_allowed(loss.name, self._desired):
                 to_adopt.append(key)
         if to_adopt:
             message = f"someone else has {listing(to_adopt)} in the Secret {quote(secret)}"

@@ -2,7 +2,8 @@
 
 This does no I/O and loads no models, because the anchor asks it in a process of its own. The rules
 about the run as a whole are here, those about one Secret in `ownership`, those about merged keys in
-`merging`, and those about what needs consent in `losses`.
+`merging`, those about going back to a generated value in `rotations`, and those about what needs
+consent in `losses`.
 """
 
 import hashlib
@@ -24,6 +25,7 @@ from .facts import (
 from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses, still_named
 from .merging import Merges
 from .ownership import Ownership, located
+from .rotations import describe_restores, refuse_rotations
 
 
 def decide(facts: Facts) -> Decision:
@@ -37,8 +39,9 @@ def decide(facts: Facts) -> Decision:
     refusals = [*ownership.refusals, *merges.refusals, *_removals_under_only(facts, ownership)]
     # Nor does it help to ask for consent to what is refused anyway.
     losses = [] if refusals else [*find_losses(facts, ownership), *merges.losses]
-    if without_consent := [loss for loss in losses if not is_allowed(loss, desired)]:
+    if without_consent := [loss for loss in losses if not is_allowed(loss.name, desired)]:
         refusals.append(refuse_losses(without_consent, desired))
+    refusals += refuse_rotations(facts)
     warnings = [*ownership.warnings(), *_named_in_this_stack(facts, ownership)]
     preview, anchor_skipped = desired["operation"] == "preview", live.get("anchorSkipped")
     if not preview:
@@ -53,7 +56,7 @@ def decide(facts: Facts) -> Decision:
     if refusals:
         return Decision(shortened(refusals, "refusal"), warnings)
 
-    notices = []
+    notices = list(describe_restores(desired))
     if names := dict.fromkeys(loss.name for loss in losses if loss not in merges.losses):
         notices.append(f"as allowed, this removes {listing(names)}")
     actions, overwrites = ownership.actions, desired["overwrites"]

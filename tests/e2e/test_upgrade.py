@@ -1,7 +1,9 @@
 """Stacks that earlier releases deployed. A recording is never edited or made again."""
 
 import json
+import re
 import shutil
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,7 +15,8 @@ from tests.workloads import env, workload
 pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own program")]
 
 RECORDED = Path(__file__).with_name("recorded")
-NEWEST, OF_THE_PACKAGE, CALLERS = "0.5.0", "0.4.0", "0.4.0-callers-provider"
+RESTORED, OF_THE_PACKAGE, CALLERS = "0.6.0", "0.4.0", "0.4.0-callers-provider"
+UP_TO_DATE = ("0.5.0", RESTORED)
 MERGED = "0.5.0-merge"
 WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.glob("*/"))]
 WAYS.remove((MERGED, False))
@@ -82,8 +85,8 @@ def test_a_recorded_stack_opens_with_no_secret_changed_and_rotates(
             return project.in_node(command, expectNoChanges=same)
         return getattr(project, command)(*["--expect-no-changes"] * same)
 
-    assert "v1:Secret: (" not in run("preview", same=recording == NEWEST)
-    run("up", same=recording == NEWEST)
+    assert "v1:Secret: (" not in run("preview", same=recording in UP_TO_DATE)
+    run("up", same=recording in UP_TO_DATE)
     assert (live.get(), project.outputs()) == (before, outputs)
     run("preview", same=True)
 
@@ -110,6 +113,50 @@ def test_recorded_merged_keys_stay_until_they_are_removed(restore, live, package
     assert (live.get(), project.outputs()) == (before, outputs)
     project.destroy()
     assert list(live.data()) == ["THEIRS"]
+
+
+def set_recipe(project, recipe):
+    text = (project.folder / "tazuna.yaml").read_text()
+    project.write("tazuna.yaml", re.sub(r"db: \{.*\}", f"db: {{{recipe}}}", text))
+
+
+def passwords(live):
+    return live.data()["PASSWORD"], live.data()["OLD"]
+
+
+@pytest.mark.parametrize("recording", ["0.3.0", OF_THE_PACKAGE, "0.5.0"])
+def test_a_stack_that_does_not_know_its_previous_rotation_is_asked(restore, live, recording):
+    project = restore(recording)
+    project.node(PROGRAM)
+    up = partial(project.in_node, "up") if recording == OF_THE_PACKAGE else project.up
+    before, (second, first) = live.get(), passwords(live)
+    set_recipe(project, 'rotation: "1"')
+    assert "does not know whether that is the previous one" in up(fails=True)
+    assert live.get() == before
+
+    set_recipe(project, 'rotation: "1", restore: true')
+    up()
+    assert (passwords(live), live.uid()) == ((first, second), before["metadata"]["uid"])
+
+
+def test_such_a_stack_rotates_to_any_text_with_consent(restore, live):
+    project = restore("0.5.0")
+    second, _ = passwords(live)
+    set_recipe(project, "rotation: spring")
+    project.allow_as_told(project.preview(fails=True))
+    project.up()
+    assert live.data()["OLD"] == second != live.data()["PASSWORD"]
+
+
+def test_a_recorded_stack_remembers_its_rotations_and_its_restore(restore, live):
+    project = restore(RESTORED)
+    present, previous = passwords(live)
+    for recipe, refusal in (("", "whose value is gone"), ("rotation: bad", "is the previous one")):
+        set_recipe(project, recipe)
+        assert refusal in project.up(fails=True)
+    set_recipe(project, "length: 20, rotation: bad, restore: true")
+    assert "other settings" not in project.up()
+    assert passwords(live) == (previous, present)
 
 
 def test_a_restart_that_a_recorded_stack_still_owes_is_made_up_for(restore, live):

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from tazuna_pulumi import TazunaSecrets
-from tazuna_pulumi.infra.generated_value import ValueProvider
+from tazuna_pulumi.infra.generated_value import ValueProvider, rotated
+from tazuna_pulumi.infra.own_resources import Refused
 from tests.mocks import refusal, run
 from tests.support import items
 
@@ -90,6 +91,7 @@ def test_check_passes_and_build_says_that_it_cannot_know(repo):
         ({"bytes": 8, "encoding": "base32"}, '"encoding" must be "base64" or "hex" or "raw"'),
         ({"characters": "aaa"}, "at least two different ones"),
         ({"characters": "a-z0-9"}, "takes no ranges"),
+        ({"restore": "1"}, '"restore" must be true or false'),
     ],
 )
 def test_check_finds_a_wrong_declaration(repo, recipe, message):
@@ -106,14 +108,41 @@ def test_check_finds_wrong_names(repo):
 
 def test_the_resource_keeps_its_own_value_whatever_the_program_expected():
     olds = {"madeFor": "1", "kept": {"value": "own", "previous": "older", "settings": "a"}}
+    olds["kept"]["previousRotation"] = "0"
     start = {"kept": {"value": "expected"}, "fresh": {"value": "new", "settings": "b"}}
     same, rotated = ({"rotation": each, "start": start} for each in "12")
     assert not ValueProvider().diff("", olds, same).changes
     assert ValueProvider().update("", olds, same).outs == olds
     assert ValueProvider().update("", olds, rotated).outs == {
         "madeFor": "2",
-        "kept": {"value": "new", "previous": "own", "settings": "b", "serial": 1},
+        "kept": {
+            "value": "new",
+            "settings": "b",
+            "serial": 1,
+            "previous": "own",
+            "previousSettings": "a",
+            "previousRotation": "1",
+            "earlierRotations": ["1"],
+        },
     }
+
+
+@pytest.mark.parametrize(
+    ("kept", "start"),
+    [({"earlierRotations": ["1"]}, {}), ({"previous": "older"}, {}), ({}, {"restore": True})],
+)
+def test_the_resource_does_not_go_back_unless_the_rules_have_seen_it(kept, start, monkeypatch):
+    monkeypatch.setattr("sys.tracebacklimit", 1000, raising=False)
+    olds = {"madeFor": "2", "kept": {"value": "own", "settings": "a"} | kept}
+    with pytest.raises(Refused, match="an alias hides this value"):
+        ValueProvider().update("", olds, {"rotation": "1", "start": start})
+
+
+def test_a_value_remembers_its_last_hundred_rotations_each_once():
+    kept = fresh = {"value": "v", "settings": "a"}
+    for rotation in (*range(150), 60):
+        kept = rotated(kept, str(rotation), fresh)
+    assert kept["earlierRotations"] == [str(n) for n in (*range(50, 60), *range(61, 150), 60)]
 
 
 @pytest.mark.parametrize(("live_serial", "kept"), [(2.0, "own"), (3.0, "live")])

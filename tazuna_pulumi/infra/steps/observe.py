@@ -90,6 +90,7 @@ async def observe(
         switch = await children.kubernetes.plan_switch(history, cluster.api.connection)
         remembered["identifier"], desired["replacedBySwitch"] = switch
         desired["serials"] = children.generation.known_serials()
+        desired["rotations"] = children.generation.rotations()
     desired["generated"] = children.generation.uses()
     secrets = _add_secrets(run, children.manifests, results, history, desired)
 

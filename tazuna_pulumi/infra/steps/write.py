@@ -152,7 +152,7 @@ class _Writer:
             generated=[],
         )
         summary = summarise(secret, result, self._deployed.get(secret.id))
-        desired = desired | {"secrets": {secret.id: summary}, "generated": {}}
+        desired = desired | {"secrets": {secret.id: summary}, "generated": {}, "rotations": {}}
         live.update(observe_workloads(self._cluster.workloads, self._history, desired["secrets"]))
         live["anchorSkipped"] = first_live.get("anchorSkipped", False)
         live["pluginServerUnverified"] = first_live.get("pluginServerUnverified", False)
