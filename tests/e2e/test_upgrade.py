@@ -15,7 +15,7 @@ from tests.workloads import env, workload
 pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own program")]
 
 RECORDED = Path(__file__).with_name("recorded")
-RESTORED, OF_THE_PACKAGE, CALLERS = "0.6.0", "0.4.0", "0.4.0-callers-provider"
+RESTORED, OF_THE_PACKAGE, CALLERS = "0.5.0-restore", "0.4.0", "0.4.0-callers-provider"
 UP_TO_DATE = ("0.5.0", RESTORED)
 MERGED = "0.5.0-merge"
 WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.glob("*/"))]
