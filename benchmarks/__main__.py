@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devtools.sandbox import isolated_env, sandbox
 
-from . import engine, files, limits, moving_in, sources
+from . import engine, files, limits, locks, moving_in, sources
 from .measure import Shell
 
 _FEW = "no slower, no more requests"
@@ -27,6 +27,8 @@ _WITHOUT: dict[str, Callable[[Shell], None]] = {
     "gcp": sources.gcp,
     "azure": sources.azure,
     "connect": sources.connect,
+    "lock-vault": locks.vault,
+    "lock-aws": locks.aws,
     "import": moving_in.conversion,
     "start": files.start,
     "manifests": files.many_manifests,

@@ -2,12 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 import hvac
 
-from devtools.proxy import proxy_for
+from devtools.proxy import Proxy, proxy_for
 from devtools.servers import vault_server
 from devtools.standins.azure import KeyVault, key_vault
 from devtools.standins.connect import Connect, connect_server
@@ -18,7 +19,7 @@ from devtools.tools import ROOT
 from .measure import Sample, Shell, compare
 from .workloads import numbered, values_of, write_repository
 
-_DELAY = 0.02
+DELAY = 0.02
 _ITEMS = numbered(200)
 
 
@@ -58,28 +59,34 @@ def onepassword(shell: Shell, count: int, vaults: int, *, target: str) -> None:
     )
 
 
+@contextmanager
+def filled_vault(shell: Shell, names: Iterable[str]) -> Iterator[tuple[Shell, hvac.Client, Proxy]]:
+    """A real Vault with these secrets, and a shell that reaches it through a delaying proxy."""
+    with vault_server(shell.env, shell.folder) as real, proxy_for(real["VAULT_ADDR"]) as proxy:
+        client = hvac.Client(real["VAULT_ADDR"], real["VAULT_TOKEN"])
+        for name in names:
+            client.secrets.kv.v2.create_or_update_secret(name, values_of(name))
+        proxy.delay = DELAY
+        yield shell.within(".", **real | {"VAULT_ADDR": proxy.address}), client, proxy
+
+
 def vault(shell: Shell) -> None:
     uris = {name: f"vault://secret/{name}" for name in numbered(500)}
     write_repository(shell.folder, "type: vault, vault: {auth: {approle: {}}}", uris)
-    with vault_server(shell.env, shell.folder) as real, proxy_for(real["VAULT_ADDR"]) as proxy:
-        client = hvac.Client(real["VAULT_ADDR"], real["VAULT_TOKEN"])
-        for name in uris:
-            client.secrets.kv.v2.create_or_update_secret(name, values_of(name))
-        proxy.delay = _DELAY
-        shell = shell.within(".", **real | {"VAULT_ADDR": proxy.address})
+    with filled_vault(shell, uris) as (signed_in, client, proxy):
         compare(
             "Vault, 500 paths, 20 ms added to each request",
-            partial(_fetch, shell, "ours", uris, lambda: len(proxy.seen)),
-            partial(_fetch, shell, "hvac", uris, lambda: len(proxy.seen)),
+            partial(_fetch, signed_in, "ours", uris, lambda: len(proxy.seen)),
+            partial(_fetch, signed_in, "hvac", uris, lambda: len(proxy.seen)),
             rounds=5,
             target="6x faster",
             unit="requests",
         )
-        logging_in = shell.within(".", VAULT_TOKEN="", **_app_role(client))
+        logging_in = signed_in.within(".", VAULT_TOKEN="", **_app_role(client))
         compare(
             "Vault, the same with an AppRole login, against a token",
             partial(_fetch, logging_in, "ours", uris, lambda: len(proxy.seen)),
-            partial(_fetch, shell, "ours", uris, lambda: len(proxy.seen)),
+            partial(_fetch, signed_in, "ours", uris, lambda: len(proxy.seen)),
             rounds=5,
             target="one request to log in, and one to revoke",
             unit="requests",
@@ -102,7 +109,7 @@ def gcp(shell: Shell) -> None:
     with secret_manager(shell.folder) as server:
         for name in _ITEMS:
             server.add(name, json.dumps(values_of(name)).encode())
-        server.sign_in.delay = _DELAY
+        server.sign_in.delay = DELAY
         _over_http(shell, "Google Secret Manager", "gcp", "gcp://", server)
 
 
@@ -110,7 +117,7 @@ def azure(shell: Shell) -> None:
     with key_vault(shell.folder) as server:
         for name in _ITEMS:
             server.add(name, json.dumps(values_of(name)))
-        server.sign_in.delay = _DELAY
+        server.sign_in.delay = DELAY
         _over_http(shell, "Azure Key Vault", "azure", "azure://", server)
 
 
@@ -126,7 +133,7 @@ def _over_http(
 ) -> None:
     uris = {name: prefix + name for name in _ITEMS}
     write_repository(shell.folder, f"type: {kind}, {kind}: {json.dumps(server.settings)}", uris)
-    server.api.delay = _DELAY
+    server.api.delay = DELAY
     shell = shell.within(".", **server.variables)
     compare(
         f"{title}, {len(uris)} items, 20 ms added to each request; with a stand-in",
