@@ -33,12 +33,16 @@ class ExpiryCheck:
     def of_items(self, expiries: Iterable[ItemExpiry]) -> list[Finding]:
         if not self.requested:
             return []
-        in_utc = sorted((end.astimezone(UTC), provider, item) for end, provider, item in expiries)
-        return [
-            Finding("itemEnds", "expiry", {"provider": provider, "item": item, "endsAt": end})
-            for end, provider, item in in_utc
-            if end <= self.deadline
-        ]
+        findings = []
+        for end, provider, item in sorted(expiries, key=lambda each: each[1:]):
+            details = {"provider": provider, "item": item}
+            if end is None:
+                findings.append(Finding("itemEndUnknown", "note", details))
+            elif end <= self.deadline:
+                findings.append(
+                    Finding("itemEnds", "expiry", {**details, "endsAt": end.astimezone(UTC)})
+                )
+        return findings
 
     def of_certificates(self, desired: DesiredSecret, live: Object | None) -> Iterator[Finding]:
         """Examine the live values and the desired ones, so that each finding says what to mend."""

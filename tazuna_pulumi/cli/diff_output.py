@@ -162,6 +162,9 @@ _SENTENCES: Mapping[str, Callable[[_Details], str]] = {
     "moreCertificates": lambda d: (
         f"{quote(d['key'])} has {count(d['count'], 'more such certificate')}"
     ),
+    "itemEndUnknown": lambda d: (
+        f"{d['item']} (provider {unquoted(d['provider'])}) was not examined for an expiry date"
+    ),
     "itemEnds": lambda d: (
         f"{d['item']} (provider {unquoted(d['provider'])}) {expires(d['endsAt'])}"
     ),

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
+from ..contract import Run
 from ..core.plan import Plan
 from ..core.problems import NOWHERE, Report, count, listing, quote
-from ..resolve.origins import ANY, origins
+from ..locking.readers import readers_of
+from ..resolve.origins import ANY, Origin, origins
 from .selection import check_live_flags, checked_plans, in_the_cluster
 from .terminal import show_problems, table
 
@@ -51,7 +53,8 @@ def main(arguments: Namespace, report: Report) -> int:
         plan, api = in_the_cluster(plan, arguments, report)
         plans = [(environment, plan)]
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
-    rows = [row for row in every if row.uses(arguments.uses)]
+    folders = _folders_that_may_hold(arguments, plans, report) if arguments.uses else set()
+    rows = [r for r in every if r.uses(arguments.uses) or (r.provider, r.uri, r.field) in folders]
     if arguments.uses and not rows:
         message = f"no provider, uri or field has {quote(arguments.uses)}"
         if unnamed := {(row.provider, row.uri) for row in every if row.field == ANY}:
@@ -69,6 +72,16 @@ def main(arguments: Namespace, report: Report) -> int:
         cells = _cells(rows, used_by)
         print("\n".join(_markdown(cells) if arguments.format == "markdown" else table(cells)))
     return 0
+
+
+def _folders_that_may_hold(
+    arguments: Namespace, plans: Sequence[tuple[str, Plan]], report: Report
+) -> set[Origin]:
+    """Find the entries that take all of a folder in which the text may name an item."""
+    path = arguments.file_path
+    readers = (r for _, plan in plans for r in readers_of(plan, Run(path, offline=True), report))
+    holding = (reader for reader in readers if reader.may_hold(arguments.uses))
+    return {Origin(reader.provider, reader.question.entry.uri, ANY) for reader in holding}
 
 
 def _rows(environment: str, plan: Plan) -> Iterator[_Row]:

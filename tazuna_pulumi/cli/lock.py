@@ -12,6 +12,7 @@ from ..files.tazuna.lock_file import LockFile, timestamp
 from ..files.tazuna.plan import read_plan
 from ..files.tazuna.repository import declared_environments
 from ..files.text.reading import File
+from ..locking.changes import Sources
 from ..locking.comparison import Finding, Selection, Unversioned, compare, to_release
 from .selection import selected_environments
 from .terminal import item_heading, show_problems, show_progress
@@ -64,14 +65,12 @@ def _examine(
     together.named(selection.manifests, "--manifest", report)
     report.raise_errors()
     for name, plan, run in plans:
-        own = Report(parent=report)
-        with own.collecting():
+        sources = Sources(plan, run, name, Report(parent=report), show_progress)
+        with report.collecting():
             if arguments.release:
-                findings += to_release(plan, run, name, lock, selection, own)
+                findings += to_release(sources, lock, selection)
                 continue
-            found = compare(
-                plan, run, name, lock, selection, own, show_progress, will_write=not arguments.check
-            )
+            found = compare(sources, lock, selection, will_write=not arguments.check)
             findings += found.findings
             unversioned += found.unversioned
     report.raise_errors()
@@ -89,7 +88,7 @@ def _describe(finding: Finding, arguments: Namespace) -> Iterator[str]:
     if not locked:
         yield f"{'not listed; the source has' if arguments.check else 'added at'} version {served}"
     elif state == "held":
-        source = f"the source still has {served}" if served else "the newest cannot be read"
+        source = f"the source's {served} is not mended" if served else "the newest cannot be read"
         yield f"held at version {locked.version} by a rollback; {source}"
         yield "`lock --uses` with its name ends the hold"
         return
@@ -97,6 +96,10 @@ def _describe(finding: Finding, arguments: Namespace) -> Iterator[str]:
         anew = ", of a secret that was made anew" if _is_made_anew(locked.version, served) else ""
         verb = "would move" if arguments.check else "moved"
         yield f"{verb} from version {locked.version} to {served}{anew}"
+        if locked.held_from == served:
+            yield "this is the version that was rolled back"
+        elif locked.held_from:
+            yield "this ends the hold of a rollback"
     elif arguments.release:
         yield f"released from version {locked.version}; runs read its newest again"
     else:

@@ -8,6 +8,7 @@ from ..contract import Run, Text
 from ..core.problems import Report, listing, quote
 from ..files.tazuna.lock_file import LockFile
 from ..files.tazuna.plan import read_plan
+from ..locking.changes import Sources
 from ..locking.going_back import roll_back
 from .terminal import item_heading, show_problems, show_progress
 
@@ -18,9 +19,8 @@ def main(arguments: Namespace, report: Report) -> int:
     plan = read_plan(run, given, arguments.tags, report, variables=variables, lock={})
     report.raise_errors()
     environment = given or ""
-    moves, keys = roll_back(
-        plan, run, environment, file.lock, arguments.uses, arguments.to, report, show_progress
-    )
+    sources = Sources(plan, run, environment, report, show_progress)
+    moves, keys = roll_back(sources, file.lock, arguments.uses, arguments.to)
     file.save({**file.lock, **{move.key: move.new for move in moves}})
     show_problems(report)
     for key, old, new in moves:
@@ -30,7 +30,8 @@ def main(arguments: Namespace, report: Report) -> int:
         print(f"{secret}: will change {listing(changed)}")
     if not keys:
         print("No key of a Secret will change. To go further back, run this again or use --to.")
-    print(f"Next, commit {file.name}, and run {_deploy_command(run, environment)}")
+    else:
+        print(f"Next, commit {file.name}, and run {_deploy_command(run, environment)}")
     return 0
 
 

@@ -90,8 +90,11 @@ class Fields(NamedTuple):
 
     An item whose version the uri itself fixes is left out.
     """
-    expiries: Mapping[str, datetime] = _NOTHING
-    """When the source says that something read here ends, by its name in the user's words."""
+    expiries: Mapping[str, datetime | None] = _NOTHING
+    """When the source says that something read here ends, by its name in the user's words.
+
+    None stands for a date that the source may have, but would not tell.
+    """
 
     @classmethod
     def unknown(cls, request: Request) -> "Fields":

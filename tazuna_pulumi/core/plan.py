@@ -132,6 +132,7 @@ class Plan(NamedTuple):
     """False when definitions may be missing: a file was broken, or a source was not read."""
     providers: tuple[Declaration, ...] = ()
     """All valid providers, including those that no definition uses."""
+    environment: str = ""
     locked: Mapping[str, Mapping[str, Locked]] = MappingProxyType({})
     """What the lock lists for the environment, by provider and item."""
     stray_lines: Lock = MappingProxyType({})
@@ -147,7 +148,7 @@ class Plan(NamedTuple):
         for key, listed in lock.items():
             if key.environment == environment:
                 locked.setdefault(key.provider, {})[key.item] = listed
-        return self._replace(locked=locked)
+        return self._replace(environment=environment, locked=locked)
 
     def named(self, names: Collection[str], by: str, report: Report) -> tuple[Definition, ...]:
         """Return the definitions with these names, which the argument `by` gives."""

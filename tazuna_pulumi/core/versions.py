@@ -31,8 +31,8 @@ class Locked(NamedTuple):
     """What a line of the lock says."""
 
     version: Version
-    held_from: str = ""
-    """After a rollback, the id of the version that it went back from."""
+    held_from: Version | None = None
+    """After a rollback, the source's newest version then; `version` if that could not be read."""
     at: Location = NOWHERE
 
 

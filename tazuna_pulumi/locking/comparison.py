@@ -3,15 +3,13 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from ..contract import Run, Version
-from ..core.plan import Plan
-from ..core.problems import Report
+from ..contract import Fields, Version
 from ..core.versions import ItemKey, Lock, Locked
 from ..resolve.fetch import Answers, cleaning_up
+from .changes import Sources, changed_keys
 from .readers import (
     Item,
     Match,
-    Progress,
     Reader,
     ask,
     by_item,
@@ -19,7 +17,6 @@ from .readers import (
     check_answers,
     meant_items,
     name_match,
-    readers_of,
     secrets_of,
     worth_reading,
 )
@@ -80,66 +77,56 @@ class Comparison(NamedTuple):
     unversioned: list[Unversioned]
 
 
-def compare(
-    plan: Plan,
-    run: Run,
-    environment: str,
-    lock: Lock,
-    selection: Selection,
-    report: Report,
-    progress: Progress,
-    *,
-    will_write: bool,
-) -> Comparison:
-    """Read the newest versions for a plan that has no lock of its own. Raises ProblemError.
+def compare(sources: Sources, lock: Lock, selection: Selection, *, will_write: bool) -> Comparison:
+    """Read the newest versions. Raises ProblemError.
 
     If the findings are to be written, a version that could not be deployed is an error.
     """
+    _, run, environment, report, progress = sources
     lines = _lines_of(lock, environment)
-    readers = readers_of(plan, run, report)
+    readers = sources.readers({})
     selected = selection.among(readers)
     chosen = worth_reading(selected, selection.uses, by_provider(lines))
     run.wants_versions = True
+    findings = []
     with cleaning_up(run, report):
         answers = ask(chosen, progress)
+        served = {(r.provider, item): v for r in chosen for item, v in r.served(answers).items()}
+        known = [*lines, *served]
+        readers_by_item = by_item(readers, by_provider(known))
+        for item in selection.items(chosen, known, readers_by_item):
+            key, locked, version = ItemKey(environment, *item), lines.get(item), served.get(item)
+            its_readers = readers_by_item.get(item, [])
+            is_named = will_write and name_match(selection.uses, *item) is Match.WHOLE
+            state = _state(locked, version)
+            may_stay_held = state != "current" and its_readers and not is_named
+            if locked and may_stay_held and _stays_held(sources, key, locked, version):
+                state = "held"
+            is_certain = selection.sees_all_uses and all(r.has_fields(answers) for r in its_readers)
+            if state != "unused" or is_certain:
+                touched = (r for r in its_readers if not version or r.may_read(key.item, answers))
+                findings.append(Finding(key, state, locked, version, secrets_of(touched)))
 
-    served = {(r.provider, item): v for r in chosen for item, v in r.served(answers).items()}
-    known = [*lines, *served]
-    readers_by_item = by_item(readers, by_provider(known))
-    findings = []
-    for item in selection.items(chosen, known, readers_by_item):
-        locked, version, its_readers = (
-            lines.get(item),
-            served.get(item),
-            readers_by_item.get(item, []),
-        )
-        # Naming an item ends its hold. Otherwise only a further version in the source does.
-        is_named = will_write and name_match(selection.uses, *item) is Match.WHOLE
-        state = _state(locked, version, keeps_hold=bool(its_readers) and not is_named)
-        is_certain = selection.sees_all_uses and all(r.has_fields(answers) for r in its_readers)
-        if state != "unused" or is_certain:
-            key = ItemKey(environment, *item)
-            findings.append(Finding(key, state, locked, version, secrets_of(its_readers)))
-
-    check_answers(
-        chosen, _answers_to_check(chosen, answers, findings, will_write=will_write), report
-    )
+    to_check = _answers_to_check(chosen, answers, findings, will_write=will_write)
+    check_answers(chosen, to_check, report)
     report.raise_errors()
     matching = (each for each in selected if each.match(selection.uses))
     return Comparison(findings, _unversioned(matching, answers, environment))
 
 
-def to_release(
-    plan: Plan, run: Run, environment: str, lock: Lock, selection: Selection, report: Report
-) -> list[Finding]:
+def to_release(sources: Sources, lock: Lock, selection: Selection) -> list[Finding]:
     """List the selected lines of the lock, without reading a source. Raises ProblemError."""
-    lines = _lines_of(lock, environment)
-    readers = readers_of(plan, run, report)
+    lines = _lines_of(lock, sources.environment)
+    readers = sources.readers({})
     readers_by_item = by_item(readers, by_provider(lines))
     findings = []
     for item in selection.items(selection.among(readers), lines, readers_by_item):
-        secrets = secrets_of(readers_by_item.get(item, ()))
-        findings.append(Finding(ItemKey(environment, *item), "unused", lines[item], None, secrets))
+        its_readers = readers_by_item.get(item, [])
+        # A selected manifest's folder may only seem to cover what another manifest names.
+        naming = [each for each in its_readers if item[1] in each.names]
+        if not naming or selection.among(naming):
+            key = ItemKey(sources.environment, *item)
+            findings.append(Finding(key, "unused", lines[item], None, secrets_of(its_readers)))
     return findings
 
 
@@ -147,14 +134,34 @@ def _lines_of(lock: Lock, environment: str) -> dict[Item, Locked]:
     return {key[1:]: line for key, line in lock.items() if key.environment == environment}
 
 
-def _state(locked: Locked | None, served: Version | None, *, keeps_hold: bool) -> State:
+def _state(locked: Locked | None, served: Version | None) -> State:
     if not locked:
         return "unlisted"
     if locked.version == served:
         return "current"
-    if keeps_hold and locked.held_from and (not served or served.id == locked.held_from):
-        return "held"
     return "behind" if served else "unused"
+
+
+def _stays_held(sources: Sources, key: ItemKey, locked: Locked, served: Version | None) -> bool:
+    """Tell whether the source still has what a rollback went away from.
+
+    A further version mends nothing if it only edits another field, so the values are compared.
+    """
+    if not locked.held_from:
+        return False
+    if served in (None, locked.held_from):
+        return True
+    versions = locked.version, locked.held_from, served
+    held, bad, newest = (
+        sources.read([key], {key: Locked(each)}) for each in filter(None, versions)
+    )
+    for reading in (held, bad):
+        failed = [each for each in reading.readers if not each.has_fields(reading.answers)]
+        if any(each.lacks_its_item(reading.answers) for each in failed):
+            return False
+        check_answers(failed, reading.answers, sources.report)
+    undone = changed_keys(held, bad)
+    return bool(undone) and undone.isdisjoint(changed_keys(bad, newest))
 
 
 def _answers_to_check(
@@ -179,7 +186,11 @@ def _unversioned(
     found = set()
     for reader in readers:
         source, request, *_ = reader.question
-        if not reader.names or (reader.has_fields(answers) and not reader.served(answers)):
+        answer = answers.get(reader.question.key)
+        takes_a_field = isinstance(answer, Fields) and (
+            request.all or request.whole or any(key in answer.values for key in request.keys)
+        )
+        if not reader.names or (takes_a_field and not reader.served(answers)):
             uri = str(request.uri) if source.has_versions else ""
             found.add(Unversioned(environment, source.name, source.type, uri))
     return sorted(found)

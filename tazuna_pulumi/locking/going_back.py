@@ -1,29 +1,23 @@
-"""Finds the versions that a rollback goes to, and the keys that will change with them."""
+"""Finds the versions that a rollback goes to, and the keys that will change."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..contract import Answer, Cause, Failure, Field, Fields, Run, Value, Version
-from ..core.plan import Plan
+from ..contract import Cause, Failure, Version
 from ..core.problems import NOWHERE, ProblemError, Report, error, listing, quote, unquoted
 from ..core.versions import ItemKey, Lock, Locked
-from ..resolve.assemble import assemble
-from ..resolve.fetch import Answers, Question, Source, cleaning_up
-from ..resolve.origins import ANY, origins
+from ..resolve.fetch import Source, cleaning_up
+from .changes import Sources, changed_keys
 from .readers import (
     Item,
-    Progress,
     Reader,
     ask,
-    by_provider,
     check_answers,
     meant_items,
-    readers_of,
     worth_reading,
 )
 
 _VERSIONS_SHOWN = 10
-_UNCHANGED = "the lock is as it was"
 
 
 class Move(NamedTuple):
@@ -39,48 +33,29 @@ class Rollback(NamedTuple):
     """The keys that will change, by Secret."""
 
 
-def roll_back(
-    plan: Plan,
-    run: Run,
-    environment: str,
-    lock: Lock,
-    uses: str,
-    to: str | None,
-    report: Report,
-    progress: Progress,
-) -> Rollback:
-    """Work out a rollback for a plan that has no lock of its own. Raises ProblemError."""
+def roll_back(sources: Sources, lock: Lock, uses: str, to: str | None) -> Rollback:
+    """Work out a rollback. Raises ProblemError."""
+    plan, run, environment, report, _ = sources
     run.wants_versions = True
     with cleaning_up(run, report):
-        listed = plan.locked_by(lock, environment).locked
-        found = _matching_items(readers_of(plan, run, report), uses, listed, report, progress)
+        found = _matching_items(sources, uses, plan.locked_by(lock, environment).locked)
         if to is not None and len(found) > 1:
             message = f"--to is for one item, and --uses matches {listing(i for _, i in found)}"
             raise error(NOWHERE, message, "give --uses the whole name of one")
         moves = _moves(found, environment, lock, to, report)
-        moved = by_provider(move.key[1:] for move in moves)
-
-        def read_under(some_lock: Lock) -> tuple[list[Reader], Answers]:
-            readers = readers_of(plan.locked_by(some_lock, environment), run, report)
-            affected = [each for each in readers if each.covered(moved)]
-            return affected, ask(affected, progress)
-
-        _, before = read_under(lock)
-        readers, after = read_under({**lock, **{move.key: move.new for move in moves}})
-    check_answers(readers, after, report)
+        lines = {move.key: move.new for move in moves}
+        before, after = sources.read(lines, lock), sources.read(lines, {**lock, **lines})
+    check_answers(*after, report)
     if report.failed:
-        versions = ", ".join(
-            f"version {move.new.version} of {quote(move.key.item)}" for move in moves
-        )
-        raise error(
-            NOWHERE, f"{versions} cannot be deployed", f"{_UNCHANGED}; --to names another version"
-        )
-    keys: dict[str, set[str]] = {}
-    for question in (reader.question for reader in readers):
-        changed = _changed_keys(question, before[question.key], after[question.key])
-        for target in question.definition.targets if changed else ():
-            keys.setdefault(target.id, set()).update(changed)
-    return Rollback(moves, {secret: sorted(keys[secret]) for secret in sorted(keys)})
+        named = (f"version {move.new.version} of {quote(move.key.item)}" for move in moves)
+        hint = "the lock is as it was; --to names another version"
+        raise error(NOWHERE, f"{', '.join(named)} cannot be deployed", hint)
+    targets = {str(each.name): each.targets for each in plan.definitions}
+    keys: dict[str, list[str]] = {}
+    for manifest, key in sorted(changed_keys(before, after)):
+        for target in targets[manifest]:
+            keys.setdefault(target.id, []).append(key)
+    return Rollback(moves, dict(sorted(keys.items())))
 
 
 class _Found(NamedTuple):
@@ -90,14 +65,11 @@ class _Found(NamedTuple):
 
 
 def _matching_items(
-    readers: Sequence[Reader],
-    uses: str,
-    listed: Mapping[str, Mapping[str, Locked]],
-    report: Report,
-    progress: Progress,
+    sources: Sources, uses: str, listed: Mapping[str, Mapping[str, Locked]]
 ) -> dict[Item, _Found]:
+    readers, report = sources.readers({}), sources.report
     chosen = worth_reading(readers, uses, listed)
-    answers = ask(chosen, progress)
+    answers = ask(chosen, sources.progress)
     read: list[tuple[Reader, str]] = []
     failures = {}
     for reader in chosen:
@@ -125,7 +97,8 @@ def _matching_items(
 def _nothing_matches(readers: Iterable[Reader], uses: str) -> ProblemError:
     if not (matching := [each.question for each in readers if each.match(uses)]):
         message = f"no provider, uri or field has {quote(uses)}"
-        return error(NOWHERE, message, "`tazuna-pulumi list` shows them all")
+        hint = "name the item in the source: `tazuna-pulumi list` shows that of each Secret and key"
+        return error(NOWHERE, message, hint)
     source, request, _, entry = matching[0]
     if source.type == "generated":
         hint = 'put back its previous "rotation", with "restore: true" beside it'
@@ -154,7 +127,7 @@ def _moves(
                 raise
             stuck.append(failure)
         else:
-            held_from = "" if new == newest else (newest or new).id
+            held_from = None if new == newest else newest or new
             moves.append(Move(key, old, Locked(new, held_from)))
     if not moves:
         raise ProblemError(*(problem for failure in stuck for problem in failure.problems))
@@ -186,32 +159,3 @@ def _named(wanted: str, history: Iterable[Version], item: str) -> Version:
     raise Failure(
         Cause.NOT_FOUND, f"{quote(item)} has no version {quote(wanted)} that can be read", hint
     )
-
-
-def _changed_keys(question: Question, old: Answer, new: Answer) -> set[str]:
-    """Name the keys that the entry gives another value, by themselves or through a template."""
-    source, _, definition, entry = question
-    before, after = (each if isinstance(each, Fields) else Fields("", {}) for each in (old, new))
-    fields = _differing(before.values, after.values)
-    if fields or _bytes(before.whole) != _bytes(after.whole):
-        fields.add(ANY)
-    keys = {
-        key
-        for key, origin in origins(definition)
-        if key != ANY and origin[:2] == (source.name, entry.uri) and origin.field in fields
-    }
-
-    def taken(answer: Fields) -> Mapping[str, Field]:
-        alone = definition._replace(entries=(entry,))
-        return assemble(alone, lambda _: answer, Report()).values()
-
-    # Only the source knows the keys of `all`.
-    return keys | _differing(taken(before), taken(after)) if entry.all else keys
-
-
-def _differing(old: Mapping[str, Field], new: Mapping[str, Field]) -> set[str]:
-    return {name for name in (*old, *new) if _bytes(old.get(name)) != _bytes(new.get(name))}
-
-
-def _bytes(field: Field | None) -> bytes | None:
-    return field.reveal() if isinstance(field, Value) else None

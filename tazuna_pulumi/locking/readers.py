@@ -1,5 +1,6 @@
 """Finds the entries that read items with versions, chooses among them, and asks their sources."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -36,6 +37,10 @@ class Reader(NamedTuple):
     def provider(self) -> str:
         return self.question.source.name
 
+    @property
+    def folders(self) -> list[str]:
+        return [name for name in self.names if name.endswith("/")]
+
     def covered(self, items: Mapping[str, Collection[str]]) -> list[str]:
         """Pick those that it may read from the items of each provider."""
         return among(self.names, items.get(self.provider, ()))
@@ -46,6 +51,16 @@ class Reader(NamedTuple):
     def served(self, answers: Answers) -> Mapping[str, Version]:
         answer = answers.get(self.question.key)
         return answer.versions if isinstance(answer, Fields) else {}
+
+    def may_read(self, item: str, answers: Answers) -> bool:
+        """Tell whether it reads an item that it covers. Only an answer can rule that out."""
+        return not self.has_fields(answers) or item in self.served(answers)
+
+    def may_hold(self, text: str) -> bool:
+        """Tell whether the text goes on from one of its folders, as "shop/db" does from "shop/"."""
+        folders = (name.casefold() for name in self.folders)
+        ends = (name[start:] for name in folders for start in _segment_starts(name))
+        return any(text.casefold().removeprefix("/").startswith(end) for end in ends)
 
     def lacks_its_item(self, answers: Answers) -> bool:
         """Tell whether the source has answered, but has no such version to give."""
@@ -64,6 +79,10 @@ class Reader(NamedTuple):
             if not item or among(source.item_names(alone), [item]):
                 return Match.PART
         return Match.NONE
+
+
+def _segment_starts(name: str) -> list[int]:
+    return [found.start() for found in re.finditer("[^/]+", name)]
 
 
 def _has(name: str, text: str) -> bool:
@@ -90,19 +109,16 @@ def worth_reading(
     """Pick the readers whose items `--uses` may mean, so that no other source has to be up."""
 
     def best_match(reader: Reader) -> Match:
-        if any(text.startswith(name) for name in _folders(reader)):
-            return Match.WHOLE
         return max(reader.match(text, item) for item in (*reader.names, *reader.covered(listed)))
 
     matches = [(reader, best_match(reader)) for reader in readers if reader.names]
-    if best := max((match for _, match in matches), default=Match.NONE):
-        return [reader for reader, match in matches if match == best]
+    best = max((match for _, match in matches), default=Match.NONE)
+    if best is Match.WHOLE:
+        return [reader for reader, match in matches if match is best]
     # Only its source knows which items a folder has.
-    return [reader for reader in readers if _folders(reader)]
-
-
-def _folders(reader: Reader) -> list[str]:
-    return [name for name in reader.names if name.endswith("/")]
+    if best is Match.PART:
+        return [reader for reader, match in matches if match or reader.may_hold(text)]
+    return [reader for reader in readers if reader.folders]
 
 
 def meant_items(

@@ -46,7 +46,7 @@ class Metadata(NamedTuple):
     """What a source has said about the items of one answer, beside their values."""
 
     versions: Mapping[str, Version] = _NOTHING
-    expiries: Mapping[str, datetime] = _NOTHING
+    expiries: Mapping[str, datetime | None] = _NOTHING
     warnings: Sequence[Caution] = ()
 
     def added_to(self, fields: Fields) -> Fields:

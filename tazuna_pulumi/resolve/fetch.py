@@ -1,12 +1,12 @@
 """Makes the providers, has each check its requests, and asks all of them at the same time."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from ..contract import Answer, Cause, Failure, Later, Provider, Request, Run
+from ..contract import Answer, Cause, Failure, Fields, Later, Provider, Request, Run
 from ..contract._answers import request_of
 from ..core.plan import Declaration, Definition, Entry, Plan
 from ..core.problems import Location, ProblemError, Report, quote
@@ -32,6 +32,7 @@ class Source(NamedTuple):
     type: str
     provider: Provider[Any]
     identity: Hashable
+    environment: str
     locked: Mapping[str, Locked]
 
     def call(self, code: Callable[..., T], *arguments: Any) -> T | ProblemError:
@@ -44,6 +45,9 @@ class Source(NamedTuple):
     def fetch(self, requests: list[Request]) -> Mapping[Request, Answer]:
         answers = self.provider.fetch(tuple(requests))
         return answers if self.type in BUILT_IN else vetted(answers, requests)
+
+    def finish(self, later: Later, arrived: Sequence[object]) -> Fields | ProblemError:
+        return as_locked(self.call(later.then, arrived), self)
 
     @property
     def has_versions(self) -> bool:
@@ -96,7 +100,7 @@ def _make_source(
         locked = plan.locked.get(declared.name, {})
         provider.locked = {item: listed.version for item, listed in locked.items()}
         hash(identity := (provider.identity(), frozenset(provider.locked.items())))
-        return Source(declared.name, declared.type, provider, identity, locked)
+        return Source(declared.name, declared.type, provider, identity, plan.environment, locked)
     return None
 
 
@@ -139,8 +143,10 @@ class Fetch:
         for question in group:
             answer = found[question.request] if isinstance(found, Mapping) else found
             if isinstance(answer, Later):
-                answer = answer._replace(then=partial(source.call, answer.then))
-            answers[question.key] = as_locked(answer, question.source.locked)
+                answer = answer._replace(then=partial(question.source.finish, answer))
+            else:
+                answer = as_locked(answer, question.source)
+            answers[question.key] = answer
         return answers
 
     def wait(self, progress: Callable[[str], None]) -> Answers:

@@ -1,21 +1,19 @@
 """Holds a run's requests and answers against the lock."""
 
-from collections.abc import Collection, Iterable, Mapping
+import shlex
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
-from ..contract import Answer, Cause, Failure, Fields, VersionGone
+from ..contract import Cause, Failure, Fields, VersionGone
 from ..core.plan import Plan
-from ..core.problems import Report, quote, shortened, unquoted
+from ..core.problems import ProblemError, Report, quote, shortened, unquoted
 from ..core.versions import Locked
 
 if TYPE_CHECKING:
-    from .fetch import Question
+    from .fetch import Question, Source
 
 _AFTER_A_RENAME = (
     "to keep this version, correct the first two columns; for the newest, run `tazuna-pulumi lock`"
-)
-_WAYS_ON = (
-    "`tazuna-pulumi lock` lists the newest version, and `tazuna-pulumi rollback` an older one"
 )
 
 
@@ -49,22 +47,29 @@ def review_lock(plan: Plan, questions: Iterable["Question"], report: Report) -> 
     if held:
         items = shortened([_held(item, line) for item, line in sorted(held.items())], "item")
         first = min(line.at for line in held.values())
-        report.notice(first, f"a rollback holds {'; '.join(items)}")
+        report.notice(
+            first, f"a rollback holds {'; '.join(items)}, until `lock` takes a mended one"
+        )
 
 
 def _held(item: str, line: Locked) -> str:
     text = f"{quote(item)} at version {unquoted(line.version.id)}"
-    if line.held_from == line.version.id:
-        return text
-    return f"{text}, behind version {unquoted(line.held_from)} of its source"
+    if line.held_from and line.held_from != line.version:
+        return f"{text} in place of {unquoted(line.held_from.id)}"
+    return text
 
 
-def as_locked(answer: Answer, locked: Mapping[str, Locked]) -> Answer:
+def as_locked(answer: Fields | ProblemError, source: "Source") -> Fields | ProblemError:
     """Refuse an answer that is not from the versions that the lock lists for its provider."""
-    if isinstance(answer, VersionGone) and answer.item in locked:
-        return Failure(answer.cause, answer.message, _WAYS_ON, locked[answer.item].at)
+    if isinstance(answer, VersionGone) and answer.item in source.locked:
+        flags = _flags(answer.item, source.environment)
+        hint = (
+            f"for an older version, run `tazuna-pulumi rollback {flags}`;\n"
+            f"for what the source has now, `tazuna-pulumi lock {flags}`"
+        )
+        return Failure(answer.cause, answer.message, hint, source.locked[answer.item].at)
     for item, served in answer.versions.items() if isinstance(answer, Fields) else ():
-        if (listed := locked.get(item)) is None or listed.version == served:
+        if (listed := source.locked.get(item)) is None or listed.version == served:
             continue
         if listed.version.id == served.id:
             message = (
@@ -76,6 +81,13 @@ def as_locked(answer: Answer, locked: Mapping[str, Locked]) -> Answer:
                 f"{quote(item)} has moved on to version {served}, and its source cannot serve "
                 f"version {unquoted(listed.version.id)}"
             )
-        hint = "if its present value is right, run `tazuna-pulumi lock`"
+        flags = _flags(item, source.environment)
+        hint = f"if its present value is right, run `tazuna-pulumi lock {flags}`"
         return Failure(Cause.UNREADABLE, message, hint, listed.at)
     return answer
+
+
+def _flags(item: str, environment: str) -> str:
+    """Spell the flags that select just this line, and so end its hold if it has one."""
+    selected = ["-e", unquoted(environment)] if environment else []
+    return shlex.join(["--uses", unquoted(item), *selected])

@@ -17,7 +17,8 @@ Values = Mapping[str, Value | Unknown]
 class ItemExpiry(NamedTuple):
     """The end that a source states for something that was read from it."""
 
-    ends_at: datetime
+    ends_at: datetime | None
+    """None if the source would not tell."""
     provider: str
     item: str
 

@@ -84,7 +84,10 @@ def _fields(fields: object, *, may_wait: bool) -> Fields:
         None if whole is None else field("whole", whole),
         fields.uid,
         {item: _version(each) for item, each in _by_name(fields.versions, "versions")},
-        {item: _time(each, "an expiry") for item, each in _by_name(fields.expiries, "expiries")},
+        {
+            item: None if each is None else _time(each, "an expiry")
+            for item, each in _by_name(fields.expiries, "expiries")
+        },
     )
 
 

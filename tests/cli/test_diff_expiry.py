@@ -138,3 +138,17 @@ def test_the_end_that_vault_states_for_a_version(repo, live, vault, kv):
     assert diff(repo, "--strict")[0] == diff(repo, "--expires-within=9d")[0] == 0
     code, lines = diff(repo, "--expires-within=241h")
     assert (code, lines[1]) == (3, f"  expiry: {item} (provider vault) expires on {end[:10]}")
+
+
+def test_an_end_that_the_source_will_not_tell_is_no_all_clear(repo, live, gcp):
+    gcp.add("db", b"1")
+    gcp.is_viewer = False
+    repo.provider("source", "gcp", **gcp.settings)
+    entry = {"uri": "gcp://db", "items": {"value": {"mapTo": "A"}}}
+    repo.manifest("app", provider="source", secrets=[entry])
+    live.create("app", {"A": "1"}, annotations={"tazuna-pulumi/owner": "a-stack"})
+    assert repo.run("diff", "--strict").code == 0
+    result = repo.run("diff", "--strict", "--expires-within=60d")
+    assert result.code == 3
+    assert "was not examined for an expiry date" in result.out
+    assert "roles/secretmanager.viewer" in result.err

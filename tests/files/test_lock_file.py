@@ -17,6 +17,7 @@ from tests.support import ROOT
 
 RECORDED = (ROOT / "tests/e2e/recorded/tazuna-1.lock").read_text(encoding="utf-8")
 NAMES = st.text(st.characters(codec="utf-8") | st.sampled_from(" %-#<=>|\n"), min_size=1)
+VERSIONS = st.builds(Version, NAMES, st.datetimes(timezones=st.just(UTC)))
 ONE = {ItemKey("", "vault", "vault://a/b"): Locked(Version("1", datetime(2026, 1, 2, tzinfo=UTC)))}
 
 
@@ -28,16 +29,15 @@ def test_the_recorded_format_is_read_and_written_as_it_is():
     lock = parse_lock(RECORDED, "tazuna.lock")
     assert lock_text(lock) == RECORDED
     held = lock[ItemKey("staging", "vault", "vault://secret/shop/database")]
-    assert held[:2] == (Version("3", datetime(2026, 11, 2, 9, 30, 12, 120553, UTC)), "4")
+    assert held.version == Version("3", datetime(2026, 11, 2, 9, 30, 12, 120553, UTC))
+    assert held.held_from == Version("4", datetime(2026, 12, 30, 14, 5, 41, 530127, UTC))
     assert ItemKey("", "default-op", "op://my.1password.com/Shop 100%/決済") in lock
 
 
 @given(
     st.dictionaries(
         st.builds(ItemKey, NAMES | st.just(""), NAMES, NAMES),
-        st.tuples(
-            st.builds(Version, NAMES, st.datetimes(timezones=st.just(UTC))), NAMES | st.just("")
-        ),
+        st.tuples(VERSIONS, VERSIONS | st.none()),
         max_size=3,
     )
 )
@@ -66,6 +66,7 @@ def test_a_lock_that_is_cut_anywhere_is_an_error():
         ("staging vault", "staging", "9: error: this line must have"),
         ("staging vault", "staging %FF", "9: error: this line must have"),
         ("120553Z held", "120553 held", "9: error: this line must have"),
+        ("held-from 4", "held-from", "9: error: this line must have"),
         ("staging vault", "end\nstaging vault", '9: error: the lock goes on after "end"'),
     ],
 )

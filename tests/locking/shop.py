@@ -52,7 +52,7 @@ class Shop:
         """The lock's lines, without their dates and the mount."""
         text = self.lock.read_text().replace(self.uri(""), "")
         rows = [line.split() for line in text.splitlines()[1:-1] if line[0] != "#"]
-        return [" ".join(row[:4] + row[5:]) for row in rows]
+        return [" ".join(row[:4] + row[5:7]) for row in rows]
 
     def states(self, *arguments, code=3):
         document = json.loads(self.run("lock", "--check", "--format=json", *arguments, code=code))

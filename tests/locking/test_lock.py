@@ -149,7 +149,7 @@ def test_nothing_is_written_if_a_source_fails_or_a_new_version_could_not_be_depl
     assert '"password" is not in the Vault secret' in shop.repo.errors("lock")
     assert shop.states() == {"db": "behind", "web": "behind"}
     shop.delete("db", 2)
-    assert "does not exist or is deleted" in shop.repo.errors("lock")
+    assert "vault kv undelete" in shop.repo.errors("lock")
     assert shop.lock.read_bytes() == before
     shop.run("lock", "--uses=web")
     assert shop.lines() == ["- vault db 1", "- vault web 2"]

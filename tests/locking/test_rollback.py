@@ -1,6 +1,7 @@
 """The command `rollback`, and the hold that it leaves, on the real Vault server."""
 
 import re
+import shlex
 
 import pytest
 
@@ -19,7 +20,7 @@ def test_it_makes_the_lock_and_moves_one_environment(shop):
         'default/db: will change "password"',
         "Next, commit tazuna.lock, and run `pulumi up --stack staging`",
     ]
-    assert shop.lines() == ["staging vault db 1 held-from=2"]
+    assert shop.lines() == ["staging vault db 1 held-from 2"]
     assert shop.passwords("-e", "staging") == {"db": "good"}
     assert shop.passwords("-e", "production") == {"db": CANARY}
     assert shop.vault.read(f"{shop.mount}/metadata/db")["data"]["current_version"] == 2
@@ -31,8 +32,8 @@ def test_a_run_says_in_one_line_what_is_held(shop):
     shop.versions("web", "1", "2", "3")
     shop.run("rollback", "--uses=password")
     assert shop.repo.warnings("build", "--show-secrets") == (
-        f'tazuna.lock:4: notice: a rollback holds "{shop.uri("db")}" at version 1, behind version '
-        f'2 of its source; "{shop.uri("web")}" at version 2, behind version 3 of its source\n'
+        f'tazuna.lock:4: notice: a rollback holds "{shop.uri("db")}" at version 1 in place of 2; '
+        f'"{shop.uri("web")}" at version 2 in place of 3, until `lock` takes a mended one\n'
     )
 
 
@@ -45,7 +46,7 @@ def test_each_goes_one_readable_version_further_from_the_locked_one(shop):
         shop.run("rollback", "--uses=db")
         assert shop.passwords() == {"db": expected}
     assert "has no version before version 1" in shop.repo.errors("rollback", "--uses=db")
-    assert shop.lines() == ["- vault db 1 held-from=5"]
+    assert shop.lines() == ["- vault db 1 held-from 5"]
 
 
 @pytest.mark.parametrize("is_locked", [False, True])
@@ -75,7 +76,7 @@ def test_to_names_a_version(shop):
     assert re.findall(r"^ +(\d) \(\d{4}-", refusal, re.M) == ["3", "1"]
     assert "--to is for one item" in shop.repo.errors("rollback", "--uses=password", "--to=1")
     shop.run("rollback", "--uses=db", "--to=1")
-    assert shop.lines() == ["- vault db 1 held-from=3"]
+    assert shop.lines() == ["- vault db 1 held-from 3"]
     shop.run("rollback", "--uses=db", "--to=3")
     assert shop.lines() == ["- vault db 3"]
 
@@ -96,7 +97,18 @@ def test_it_finds_one_secret_of_a_folder_and_names_only_the_keys_that_change(sho
         shop.put("shop/mail", password=password)
     shop.manifest("all", "shop/*", all={"sanitize": True})
     assert 'default/all: will change "db_password"\n' in shop.run("rollback", "--uses=shop/db")
-    assert shop.lines() == ["- vault shop/db 1 held-from=2"]
+    assert shop.lines() == ["- vault shop/db 1 held-from 2"]
+
+
+def test_an_item_of_a_folder_wins_over_one_that_only_contains_its_name(shop):
+    shop.versions("replica", "1", "2", path="old/shop/db-replica")
+    for password in "12":
+        shop.put("shop/db", password=password)
+    shop.manifest("all", "shop/*", all={"sanitize": True})
+    assert "shop/*" in shop.run("list", "--uses=shop/db")
+    assert "shop/*" not in shop.run("list", "--uses=other/db")
+    shop.run("rollback", "--uses=shop/db")
+    assert shop.lines() == ["- vault shop/db 1 held-from 2"]
 
 
 def test_it_follows_templates_and_needs_no_other_source(shop):
@@ -182,16 +194,35 @@ class TestTheHold:
 
     def test_a_further_version_ends_it(self, shop):
         shop.put("db", password="mended")
-        shop.run("lock")
+        assert "this ends the hold" in shop.run("lock")
         assert shop.passwords()["db"] == "mended"
         assert shop.repo.warnings("build", "--show-secrets") == ""
+
+    def test_a_version_that_only_edits_another_field_does_not(self, shop):
+        shop.put("db", password="bad")
+        shop.run("rollback", "--uses=db", "--to=1")
+        shop.put("db", password="bad", note="an edit")
+        assert "is not mended" in shop.run("lock")
+        assert shop.passwords()["db"] == "good"
+        shop.put("db", password="good", note="an edit")
+        shop.run("lock")
+        assert shop.lines()[0] == "- vault db 5"
+
+    def test_the_command_in_the_error_for_a_held_version_that_is_gone_ends_it(self, shop):
+        shop.remove("db")
+        shop.put("db", other="1")
+        shop.put("db", password="2")
+        shop.delete("db", 1)
+        command = re.search("`tazuna-pulumi (lock .*)`", shop.repo.one_error())[1]
+        shop.run(*shlex.split(command))
+        assert shop.passwords()["db"] == "2"
 
     def test_naming_the_item_ends_it(self, shop):
         shop.put("db", password="bad")
         shop.run("rollback", "--uses=db", "--to=1")
         assert shop.states("--uses=db") == {"db": "held"}
         assert "held at version 1" in shop.run("lock", "--uses=vault")
-        shop.run("lock", "--uses=db")
+        assert "the version that was rolled back" in shop.run("lock", "--uses=db")
         assert shop.lines() == ["- vault db 3", "- vault web 1"]
 
     def test_it_goes_with_the_last_manifest_that_reads_the_item(self, shop):

@@ -78,7 +78,11 @@ def test_a_project_that_is_there_gets_only_the_workflow(repo):
     out = repo.run("init", "--ci", "gitlab").out
     assert out.startswith("Wrote tazuna-ci.sh, .gitlab/secrets.yml.\n")
     assert "- local: .gitlab/secrets.yml" in out
-    assert "{auth: {jwt: {role: NAME, audience: vault, tokenVariable: VAULT_ID_TOKEN}}}" in out
+    login = "{auth: {jwt: {role: NAME, audience: vault, tokenVariable: VAULT_ID_TOKEN}}}"
+    assert f"vault: {login}" in out
+    assert '"environment": "dev"' in out
+    trusted = load(repo, ".gitlab/secrets.yml")[".secrets-trusted"]
+    assert trusted["id_tokens"] == {"VAULT_ID_TOKEN": {"aud": "vault"}}
     assert "stack init" not in out
     (matrix,) = load(repo, ".gitlab/secrets.yml")[".secrets-stacks"]["parallel"]["matrix"]
     assert matrix == {"STACK": ["dev"]}

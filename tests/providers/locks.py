@@ -45,7 +45,9 @@ def expiries(repo):
     assert all(isinstance(each, Fields) for each in answers), answers
     cautions = [caution for each in answers for caution in each.item_warnings]
     assert all(each.advisory for each in cautions)
-    dates = {name: end.isoformat() for each in answers for name, end in each.expiries.items()}
+    dates = {
+        name: end and end.isoformat() for each in answers for name, end in each.expiries.items()
+    }
     return dates, [f"{each.message}; {each.hint}" for each in cautions]
 
 

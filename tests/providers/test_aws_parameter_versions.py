@@ -221,5 +221,19 @@ def test_an_expiration_policy_is_read_only_on_request(repo, put, aws_proxy, ask)
     ):
         aws_proxy.intercept = lambda seen, r=reply: r if "Describe" in seen.action else None
         dates, warnings = expiries(repo)
-        assert (dates, len(warnings)) == ({}, 2)
+        assert dates == dict.fromkeys([*ends, 'the SSM parameter "/shop/B"'])
+        assert len(warnings) == 2
         assert all("was not examined" in each and words in each for each in warnings)
+
+
+def test_a_path_does_not_claim_what_only_another_manifest_reads(repo, put, ask):
+    put("old", "/shop/A", "/shop/B")
+    ask({"uri": "ssm://shop", "all": {"match": "A"}})
+    repo.manifest("two", provider="source", secrets=[{"uri": "ssm://shop", "items": items("B")}])
+    absent = {"uri": "ssm://shop", "items": optional("gone")}
+    repo.manifest("three", provider="source", secrets=[absent], static={"S": "1"})
+    found = json.loads(succeed(repo, "lock", "--format=json"))
+    assert [each["secrets"] for each in found["items"]] == [["default/app"], ["default/two"]]
+    assert found["unversioned"] == []
+    succeed(repo, "lock", "--release", "--manifest=app")
+    assert list(listed(repo)) == ["parameter:///shop/B"]

@@ -95,5 +95,5 @@ def test_the_expiry_date_and_a_denial_of_it(repo, gcp, ask):
     assert expiries(repo) == ({origin: "2040-01-02T03:04:05.123456+00:00"}, [])
     gcp.is_viewer = False
     dates, (warning,) = expiries(repo)
-    assert dates == {}
+    assert dates == {origin: None}
     assert warning.startswith(f"was not examined for an expiry date: access is denied; {VIEWER}")

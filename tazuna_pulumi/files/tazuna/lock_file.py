@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
@@ -20,7 +21,7 @@ _COMMENT = (
 )
 _END = "end"
 _EMPTY = "-"
-_HELD = "held-from="
+_HELD = "held-from"
 _CONFLICT_MARK = re.compile(r"^(<{7}|={7}|>{7}|\|{7})(?!\S)", re.MULTILINE)
 _RESTORE = "restore it from Git"
 
@@ -86,26 +87,33 @@ def _check_heading(at: Location, words: list[str]) -> None:
 
 
 def _entry(words: list[str], at: Location) -> tuple[ItemKey, Locked]:
-    held_from = words.pop().removeprefix(_HELD) if words[-1].startswith(_HELD) else _EMPTY
-    try:
-        environment, provider, item, version, created = map(_decoded, words)
-        made = datetime.fromisoformat(created)
-        if made.tzinfo and provider and item and version:
-            locked = Locked(Version(version, made.astimezone(UTC)), _decoded(held_from), at)
-            return ItemKey(environment, provider, item), locked
-    except (ValueError, OverflowError):
-        pass
+    with suppress(ValueError, OverflowError):
+        match [_decoded(word) for word in words]:
+            case [environment, provider, item, number, created, *hold] if provider and item:
+                key = ItemKey(environment, provider, item)
+                if not hold:
+                    return key, Locked(_version(number, created), None, at)
+                if len(hold) == 3 and hold[0] == _HELD:
+                    return key, Locked(_version(number, created), _version(*hold[1:]), at)
     message = "this line must have an environment, a provider, an item, a version and a time"
     raise error(at, message, f"{_RESTORE}; `tazuna-pulumi rollback --to` chooses a version")
 
 
+def _version(number: str, created: str) -> Version:
+    time = datetime.fromisoformat(created)
+    if not (number and time.tzinfo):
+        raise ValueError
+    return Version(number, time.astimezone(UTC))
+
+
 def lock_text(lock: Lock) -> str:
+    def spelled(version: Version) -> str:
+        return f"{_encoded(version.id)} {timestamp(version.created)}"
+
     lines = [f"{_HEADING} {FORMAT}", _COMMENT]
     for key, (version, held_from, _) in sorted(lock.items()):
-        words = [*map(_encoded, key), _encoded(version.id), timestamp(version.created)]
-        if held_from:
-            words.append(_HELD + _encoded(held_from))
-        lines.append(" ".join(words))
+        hold = [_HELD, spelled(held_from)] if held_from else []
+        lines.append(" ".join([*map(_encoded, key), spelled(version), *hold]))
     return "\n".join([*lines, _END, ""])
 
 

@@ -102,9 +102,18 @@ class _Need:
         if text:
             self.logins.advice[f"The provider {quote(self._provider.name)} {text}"] = None
 
-    def advise_login(self) -> None:
-        block = starter_block(self._provider.type, self.logins.system, "NAME")
-        self.advise(f"does not log in with the job's token. Add that to its block:\n{block}")
+    def advise_login(self, role: str, audience: str) -> None:
+        """Name the login to add, and prepare the jobs for it: `init` cannot be run again."""
+        kind = self._provider.type
+        block = starter_block(kind, self.logins.system, "NAME")
+        self.advise(
+            "does not log in with the job's token. Add this beside its type, with a\n"
+            f"{role} for each environment:\n{kind}: {block}"
+        )
+        if self.logins.system == "gitlab":
+            audience = audience or _GITLAB_ITSELF
+            self.logins.audiences.setdefault(f"{kind.upper()}_ID_TOKEN", audience)
+        self.trust(f"{role} that you name for {self._stack}", audience)
 
     def setting(self, *names: str) -> None:
         self.logins.settings |= dict.fromkeys(names)
@@ -136,7 +145,7 @@ def _vault(need: _Need, config: Any) -> None:
             jwt, f"Vault role {quote(jwt.role)}", config.address, config.namespace, jwt.mount
         )
     else:
-        need.advise_login()
+        need.advise_login("Vault role", "vault")
 
 
 def _aws(need: _Need, config: Any) -> None:
@@ -145,14 +154,14 @@ def _aws(need: _Need, config: Any) -> None:
     if config.role:
         need.token(config, f"AWS role {quote(config.role)}", audience=_AWS_AUDIENCE)
     else:
-        need.advise_login()
+        need.advise_login("role in AWS", _AWS_AUDIENCE)
 
 
 def _infisical(need: _Need, config: Any) -> None:
     if oidc := config.auth and config.auth.oidc:
         need.token(oidc, f"Infisical identity {quote(oidc.identity_id)}", config.address)
     else:
-        need.advise_login()
+        need.advise_login("machine identity", "")
 
 
 def _azure(need: _Need, _config: Any) -> None:

@@ -29,9 +29,11 @@ class Workflow:
         by_stack = {stack: plans[name] for name, stack in self._stacks.items()}
         self._logins = logins_for(by_stack, system, report)
         self._system = SYSTEMS[system](layout, by_stack, self._logins)
+        lock_file = LockFile(File.root(layout.file))
+        self._has_lock = bool(lock_file.lock)
         self._file, lock = (
             Path(os.path.relpath(path, layout.folder)).as_posix()
-            for path in (layout.file, LockFile(File.root(layout.file)).name)
+            for path in (layout.file, lock_file.name)
         )
         script = filled(
             "script.sh",
@@ -62,16 +64,20 @@ class Workflow:
         if self._logins.identities:
             steps.append(Step("\n".join(self._trust_lines())))
         branch = self._layout.branch
-        last = (
+        push = (
             f"Commit the files, with each Pulumi.<stack>.yaml, and push them to {branch}. That "
-            "deploys, and\nthe schedule deploys each rotation. To review those first, commit a "
-            "lock, from the project's folder:"
+            "deploys, and\nthe schedule"
         )
-        lock = shlex.join(["tazuna-pulumi", "lock", f"--file-path={self._file}"])
+        if self._has_lock:
+            last = Step(f"{push} proposes each rotation as a change to the lock.")
+        else:
+            review = "To review those first, commit a lock, from the project's folder:"
+            lock = shlex.join(["tazuna-pulumi", "lock", f"--file-path={self._file}"])
+            last = Step(f"{push} deploys each rotation. {review}", [lock])
         if not self._layout.is_in_git:
             text = "Make the project's folder the top of a repository, where the workflow must lie:"
             steps.append(Step(text, [f"git init --initial-branch={branch}"]))
-        return [*steps, *self._system.steps(), Step(last, [lock])]
+        return [*steps, *self._system.steps(), last]
 
     def _stack_commands(self, settings: Sequence[str]) -> Iterator[str]:
         existing = existing_stacks(self._layout.folder)

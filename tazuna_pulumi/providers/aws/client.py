@@ -174,8 +174,11 @@ def from_code(code: str, what: str) -> Failure:
     if re.search("Throttl|TooManyRequests|SlowDown", code):
         hint = "run again later, or allow more tries with AWS_MAX_ATTEMPTS"
         return Failure(Cause.RATE_LIMITED, f"AWS's rate limit is reached ({code})", hint)
-    kind = InWrongState if code == "InvalidRequestException" else ItemFailure
-    return kind(Cause.UNAVAILABLE, f"AWS cannot give {what} ({code or 'no error code'})")
+    message = f"AWS cannot give {what} ({code or 'no error code'})"
+    if code == "InvalidRequestException":
+        hint = "if it is marked for deletion, `aws secretsmanager restore-secret` brings it back"
+        return InWrongState(Cause.UNAVAILABLE, message, hint)
+    return ItemFailure(Cause.UNAVAILABLE, message)
 
 
 def chunks(names: Sequence[K], size: int) -> list[Sequence[K]]:

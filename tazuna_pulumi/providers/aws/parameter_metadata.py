@@ -23,7 +23,7 @@ def metadata_of(
 ) -> Metadata:
     """Describe what was read, by whole names. Raises the Failure of a locked parameter."""
     versions: dict[str, Version] = {}
-    ends: dict[str, datetime] = {}
+    ends: dict[str, datetime | None] = {}
     warnings = []
     for name, found in read.items():
         if isinstance(found, Failure) and item_name(name) in locking.locked:
@@ -33,6 +33,7 @@ def metadata_of(
         versions |= locking.reported(item_name(name), found.version)
         if isinstance(expiry := expiries.get(without_selector(name)), Caution):
             warnings.append(expiry)
+            ends[origin_of(without_selector(name))] = None
         elif expiry:
             ends[origin_of(without_selector(name))] = expiry
         if locking.wants_versions and name.startswith(REFERENCES):

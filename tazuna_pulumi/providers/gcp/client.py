@@ -101,7 +101,8 @@ class Client:
     def _expiry(self, path: str, origin: str) -> Metadata:
         reply = self._api.get(path)
         if reply.status == 403:
-            return Metadata(warnings=[expiry_not_examined("access is denied", _VIEWER_HINT)])
+            denial = expiry_not_examined("access is denied", _VIEWER_HINT)
+            return Metadata(expiries={origin: None}, warnings=[denial])
         if not (stated := self._document(reply, origin).get("expireTime")):
             return Metadata()
         if not (expiry := parse_time(stated)):

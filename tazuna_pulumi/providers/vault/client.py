@@ -61,11 +61,15 @@ class Client:
         query = urlencode({"version": version}) if version else ""
         status, data = self._send(mount.api_path("data", path), origin, query)
         metadata: dict[str, Any] = {}
+        is_deleted = status == 404 and bool(data)
         if status == 200 and data is not None and mount.is_kv2:
             data, metadata = data.get("data"), data.get("metadata") or {}
         if status != 200 or data is None:
             hint = 'check the path; it has no "data/" after the mount, and a folder\'s ends in "/*"'
-            hint = "check the path" if is_raw else hint
+            if is_deleted:
+                hint = "try `vault kv undelete`, or `tazuna-pulumi rollback` for an older version"
+            elif is_raw or version:
+                hint = "check the path and the version" if version else "check the path"
             raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         ends = metadata.get("deletion_time")
         expiry = datetime.fromisoformat(ends) if ends else None
