@@ -8,7 +8,7 @@ from ..contract import Run, Text
 from ..core.problems import Report, listing, quote
 from ..files.tazuna.lock_file import LockFile
 from ..files.tazuna.plan import read_plan
-from ..locking.changes import Sources
+from ..locking.changes import EnvironmentSources
 from ..locking.going_back import roll_back
 from .terminal import item_heading, show_problems, show_progress
 
@@ -19,7 +19,7 @@ def main(arguments: Namespace, report: Report) -> int:
     plan = read_plan(run, given, arguments.tags, report, variables=variables, lock={})
     report.raise_errors()
     environment = given or ""
-    sources = Sources(plan, run, environment, report, show_progress)
+    sources = EnvironmentSources(plan, run, environment, report, show_progress)
     moves, keys = roll_back(sources, file.lock, arguments.uses, arguments.to)
     file.save({**file.lock, **{move.key: move.new for move in moves}})
     show_problems(report)

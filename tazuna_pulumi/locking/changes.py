@@ -10,7 +10,7 @@ from ..core.versions import ItemKey, Lock
 from ..resolve.assemble import assemble
 from ..resolve.fetch import Answers, Question
 from ..resolve.origins import ANY, origins
-from .readers import Progress, Reader, ask, by_provider, readers_of
+from .readers import Progress, Reader, ask, by_provider, definitions_of, readers_of
 
 
 class Reading(NamedTuple):
@@ -20,7 +20,7 @@ class Reading(NamedTuple):
     answers: Answers
 
 
-class Sources(NamedTuple):
+class EnvironmentSources(NamedTuple):
     """One environment's sources. Its plan has no lock of its own."""
 
     plan: Plan
@@ -31,6 +31,10 @@ class Sources(NamedTuple):
 
     def readers(self, lock: Lock) -> list[Reader]:
         return readers_of(self.plan.locked_by(lock, self.environment), self.run, self.report)
+
+    def narrowed_to(self, readers: Iterable[Reader]) -> "EnvironmentSources":
+        """Leave out the manifests that have none of these readers."""
+        return self._replace(plan=self.plan._replace(definitions=definitions_of(readers)))
 
     def read(self, items: Iterable[ItemKey], lock: Lock) -> Reading:
         """Read the items as a run with this lock would."""

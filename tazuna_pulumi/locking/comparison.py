@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ..contract import Fields, Version
 from ..core.versions import ItemKey, Lock, Locked
 from ..resolve.fetch import Answers, cleaning_up
-from .changes import Sources, changed_keys
+from .changes import EnvironmentSources, changed_keys
 from .readers import (
     Item,
     Match,
@@ -32,7 +32,7 @@ class Selection(NamedTuple):
     sees_all_uses: bool = True
     """False if tags or variables may hide entries that other runs have."""
 
-    def among(self, readers: Iterable[Reader]) -> list[Reader]:
+    def readers(self, readers: Iterable[Reader]) -> list[Reader]:
         """Keep the readers of the selected manifests."""
         names = self.manifests
         return [each for each in readers if not names or each.question.definition.name in names]
@@ -47,7 +47,7 @@ class Selection(NamedTuple):
         return sorted(meant_items(self.uses, read, unread))
 
 
-class Finding(NamedTuple):
+class ItemStatus(NamedTuple):
     key: ItemKey
     state: State
     locked: Locked | None
@@ -72,23 +72,25 @@ class Unversioned(NamedTuple):
     """Empty if the provider's type has no versions at all."""
 
 
-class Comparison(NamedTuple):
-    findings: list[Finding]
+class LockStatus(NamedTuple):
+    statuses: list[ItemStatus]
     unversioned: list[Unversioned]
 
 
-def compare(sources: Sources, lock: Lock, selection: Selection, *, will_write: bool) -> Comparison:
+def compare(
+    sources: EnvironmentSources, lock: Lock, selection: Selection, *, will_write: bool
+) -> LockStatus:
     """Read the newest versions. Raises ProblemError.
 
-    If the findings are to be written, a version that could not be deployed is an error.
+    If the lock is to be written, a version that could not be deployed is an error.
     """
     _, run, environment, report, progress = sources
     lines = _lines_of(lock, environment)
     readers = sources.readers({})
-    selected = selection.among(readers)
+    selected = selection.readers(readers)
     chosen = worth_reading(selected, selection.uses, by_provider(lines))
     run.wants_versions = True
-    findings = []
+    statuses = []
     with cleaning_up(run, report):
         answers = ask(chosen, progress)
         served = {(r.provider, item): v for r in chosen for item, v in r.served(answers).items()}
@@ -100,34 +102,35 @@ def compare(sources: Sources, lock: Lock, selection: Selection, *, will_write: b
             is_named = will_write and name_match(selection.uses, *item) is Match.WHOLE
             state = _state(locked, version)
             may_stay_held = state != "current" and its_readers and not is_named
-            if locked and may_stay_held and _stays_held(sources, key, locked, version):
+            own_sources = sources.narrowed_to(its_readers)
+            if locked and may_stay_held and _stays_held(own_sources, key, locked, version):
                 state = "held"
             is_certain = selection.sees_all_uses and all(r.has_fields(answers) for r in its_readers)
             if state != "unused" or is_certain:
                 touched = (r for r in its_readers if not version or r.may_read(key.item, answers))
-                findings.append(Finding(key, state, locked, version, secrets_of(touched)))
+                statuses.append(ItemStatus(key, state, locked, version, secrets_of(touched)))
 
-    to_check = _answers_to_check(chosen, answers, findings, will_write=will_write)
+    to_check = _answers_to_check(chosen, answers, statuses, will_write=will_write)
     check_answers(chosen, to_check, report)
     report.raise_errors()
     matching = (each for each in selected if each.match(selection.uses))
-    return Comparison(findings, _unversioned(matching, answers, environment))
+    return LockStatus(statuses, _unversioned(matching, answers, environment))
 
 
-def to_release(sources: Sources, lock: Lock, selection: Selection) -> list[Finding]:
+def to_release(sources: EnvironmentSources, lock: Lock, selection: Selection) -> list[ItemStatus]:
     """List the selected lines of the lock, without reading a source. Raises ProblemError."""
     lines = _lines_of(lock, sources.environment)
     readers = sources.readers({})
     readers_by_item = by_item(readers, by_provider(lines))
-    findings = []
-    for item in selection.items(selection.among(readers), lines, readers_by_item):
+    statuses = []
+    for item in selection.items(selection.readers(readers), lines, readers_by_item):
         its_readers = readers_by_item.get(item, [])
         # A selected manifest's folder may only seem to cover what another manifest names.
         naming = [each for each in its_readers if item[1] in each.names]
-        if not naming or selection.among(naming):
+        if not naming or selection.readers(naming):
             key = ItemKey(sources.environment, *item)
-            findings.append(Finding(key, "unused", lines[item], None, secrets_of(its_readers)))
-    return findings
+            statuses.append(ItemStatus(key, "unused", lines[item], None, secrets_of(its_readers)))
+    return statuses
 
 
 def _lines_of(lock: Lock, environment: str) -> dict[Item, Locked]:
@@ -142,7 +145,9 @@ def _state(locked: Locked | None, served: Version | None) -> State:
     return "behind" if served else "unused"
 
 
-def _stays_held(sources: Sources, key: ItemKey, locked: Locked, served: Version | None) -> bool:
+def _stays_held(
+    sources: EnvironmentSources, key: ItemKey, locked: Locked, served: Version | None
+) -> bool:
     """Tell whether the source still has what a rollback went away from.
 
     A further version mends nothing if it only edits another field, so the values are compared.
@@ -165,11 +170,11 @@ def _stays_held(sources: Sources, key: ItemKey, locked: Locked, served: Version 
 
 
 def _answers_to_check(
-    readers: Iterable[Reader], answers: Answers, findings: Sequence[Finding], *, will_write: bool
+    readers: Iterable[Reader], answers: Answers, statuses: Sequence[ItemStatus], *, will_write: bool
 ) -> Answers:
     """Leave out what a run will not read. The version that a rollback left may well be broken."""
-    found = {each.key[1:] for each in findings}
-    held = by_provider(each.key[1:] for each in findings if each.state == "held")
+    found = {each.key[1:] for each in statuses}
+    held = by_provider(each.key[1:] for each in statuses if each.state == "held")
 
     def matters(reader: Reader) -> bool:
         if not reader.has_fields(answers):

@@ -7,7 +7,7 @@ from ..contract import Cause, Failure, Version
 from ..core.problems import NOWHERE, ProblemError, Report, error, listing, quote, unquoted
 from ..core.versions import ItemKey, Lock, Locked
 from ..resolve.fetch import Source, cleaning_up
-from .changes import Sources, changed_keys
+from .changes import EnvironmentSources, changed_keys
 from .readers import (
     Item,
     Reader,
@@ -33,7 +33,7 @@ class Rollback(NamedTuple):
     """The keys that will change, by Secret."""
 
 
-def roll_back(sources: Sources, lock: Lock, uses: str, to: str | None) -> Rollback:
+def roll_back(sources: EnvironmentSources, lock: Lock, uses: str, to: str | None) -> Rollback:
     """Work out a rollback. Raises ProblemError."""
     plan, run, environment, report, _ = sources
     run.wants_versions = True
@@ -65,7 +65,7 @@ class _Found(NamedTuple):
 
 
 def _matching_items(
-    sources: Sources, uses: str, listed: Mapping[str, Mapping[str, Locked]]
+    sources: EnvironmentSources, uses: str, listed: Mapping[str, Mapping[str, Locked]]
 ) -> dict[Item, _Found]:
     readers, report = sources.readers({}), sources.report
     chosen = worth_reading(readers, uses, listed)

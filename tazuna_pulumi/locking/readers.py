@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..contract import Cause, Failure, Fields, Run, Version
-from ..core.plan import Plan
+from ..core.plan import Definition, Plan
 from ..core.problems import Report
 from ..resolve.fetch import Answers, Fetch, Question, valid_questions
 from ..resolve.locking import among
@@ -149,8 +149,13 @@ def by_item(
     return found
 
 
+def definitions_of(readers: Iterable[Reader]) -> tuple[Definition, ...]:
+    definitions = (each.question.definition for each in readers)
+    return tuple({each.name: each for each in definitions}.values())
+
+
 def secrets_of(readers: Iterable[Reader]) -> list[str]:
-    return sorted({target.id for each in readers for target in each.question.definition.targets})
+    return sorted({target.id for each in definitions_of(readers) for target in each.targets})
 
 
 def ask(readers: Iterable[Reader], progress: Progress) -> Answers:
@@ -160,6 +165,5 @@ def ask(readers: Iterable[Reader], progress: Progress) -> Answers:
 def check_answers(readers: Iterable[Reader], answers: Answers, report: Report) -> None:
     """Report what a deploy would say to these answers. Other sources' values count as unknown."""
     resolver = Resolver(report)
-    answered = (r.question for r in readers if r.question.key in answers)
-    for definition in {each.definition.name: each.definition for each in answered}.values():
+    for definition in definitions_of(each for each in readers if each.question.key in answers):
         resolver.resolve(definition, answers)

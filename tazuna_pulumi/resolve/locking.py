@@ -74,7 +74,8 @@ def as_locked(answer: Fields | ProblemError, source: "Source") -> Fields | Probl
         if listed.version.id == served.id:
             message = (
                 f"{quote(item)} is not the secret that was locked: its version "
-                f"{unquoted(served.id)} has another date, so it was made anew"
+                f"{unquoted(served.id)} has another date, so it was made anew,"
+                " or this line was edited"
             )
         else:
             message = (
