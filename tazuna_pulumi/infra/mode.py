@@ -165,7 +165,8 @@ class UnitTest(Mode):
 def _exit_quietly(number: int, _frame: object) -> NoReturn:
     """Exit without a traceback when a newer engine interrupts the program after a refusal."""
     # A second interrupt can come while Python shuts down, where even SystemExit is printed.
-    signal.signal(number, signal.SIG_DFL)
+    # One that came during a switch to SIG_DFL would be printed too, as a race condition.
+    signal.signal(number, lambda *_: os._exit(128 + number))
     raise SystemExit(128 + number)
 
 
