@@ -160,7 +160,7 @@ def _stays_held(
     held, bad, newest = (
         sources.read([key], {key: Locked(each)}) for each in filter(None, versions)
     )
-    for reading in (held, bad):
+    for reading in (held, bad, newest):
         failed = [each for each in reading.readers if not each.has_fields(reading.answers)]
         if any(each.lacks_its_item(reading.answers) for each in failed):
             return False

@@ -208,6 +208,15 @@ class TestTheHold:
         shop.run("lock")
         assert shop.lines()[0] == "- vault db 5"
 
+    def test_a_read_that_fails_does_not_pass_for_a_mended_value(self, shop, vault_proxy):
+        shop.put("db", password="bad")
+        shop.run("rollback", "--uses=db", "--to=1")
+        shop.put("db", password="bad", note="an edit")
+        before = shop.lock.read_bytes()
+        vault_proxy.intercept = lambda seen: (500, b"{}") if "version=4" in seen.path else None
+        shop.repo.errors("lock")
+        assert shop.lock.read_bytes() == before
+
     def test_the_command_in_the_error_for_a_held_version_that_is_gone_ends_it(self, shop):
         shop.remove("db")
         shop.put("db", other="1")
