@@ -53,7 +53,7 @@ def main(arguments: Namespace, report: Report) -> int:
         plan, api = in_the_cluster(plan, arguments, report)
         plans = [(environment, plan)]
     every = sorted({row for environment, plan in plans for row in _rows(environment, plan)})
-    folders = _folders_that_may_hold(arguments, plans, report) if arguments.uses else set()
+    folders = _folders_that_may_contain(arguments, plans, report) if arguments.uses else set()
     rows = [r for r in every if r.uses(arguments.uses) or (r.provider, r.uri, r.field) in folders]
     if arguments.uses and not rows:
         message = f"no provider, uri or field has {quote(arguments.uses)}"
@@ -74,14 +74,14 @@ def main(arguments: Namespace, report: Report) -> int:
     return 0
 
 
-def _folders_that_may_hold(
+def _folders_that_may_contain(
     arguments: Namespace, plans: Sequence[tuple[str, Plan]], report: Report
 ) -> set[Origin]:
     """Find the entries that take all of a folder in which the text may name an item."""
     path = arguments.file_path
     readers = (r for _, plan in plans for r in readers_of(plan, Run(path, offline=True), report))
-    holding = (reader for reader in readers if reader.may_hold(arguments.uses))
-    return {Origin(reader.provider, reader.question.entry.uri, ANY) for reader in holding}
+    containing = (reader for reader in readers if reader.may_contain(arguments.uses))
+    return {Origin(reader.provider, reader.question.entry.uri, ANY) for reader in containing}
 
 
 def _rows(environment: str, plan: Plan) -> Iterator[_Row]:

@@ -49,19 +49,19 @@ def _examine(arguments: Namespace, lock: Lock, selection: Selection, report: Rep
     for name in selected_environments(arguments):
         run = Run(arguments.file_path)
         plan = read_plan(run, name, arguments.tags, report, variables=dict(arguments.var), lock={})
-        plans.append((name or "", plan, run))
+        plans.append((plan, run))
     # A manifest need not be in every environment.
-    together = plan._replace(definitions=tuple(d for _, each, _ in plans for d in each.definitions))
+    together = plan._replace(definitions=tuple(d for each, _ in plans for d in each.definitions))
     together.named(selection.manifests, "--manifest", report)
     report.raise_errors()
-    for name, plan, run in plans:
-        sources = EnvironmentSources(plan, run, name, Report(parent=report), show_progress)
+    for plan, run in plans:
+        sources = EnvironmentSources(plan, run, Report(parent=report), show_progress)
         with report.collecting():
             if arguments.release:
                 statuses += to_release(sources, lock, selection)
                 continue
             found = compare(sources, lock, selection, will_write=not arguments.check)
-            statuses += found.statuses
+            statuses += found.items
             unversioned += found.unversioned
     report.raise_errors()
     return LockStatus(statuses, unversioned)

@@ -13,10 +13,10 @@ from .terminal import item_heading
 
 
 def as_text(status: LockStatus, file_name: str, arguments: Namespace) -> str:
-    noteworthy = (each for each in status.statuses if each.state != "current")
+    noteworthy = (each for each in status.items if each.state != "current")
     lines = ["\n  ".join(_describe(each, arguments)) for each in noteworthy]
     lines += shortened(list(dict.fromkeys(map(_name, status.unversioned))), "such uri")
-    return "\n".join([*lines, _totals(status.statuses, file_name, arguments)])
+    return "\n".join([*lines, _totals(status.items, file_name, arguments)])
 
 
 def _describe(status: ItemStatus, arguments: Namespace) -> Iterator[str]:
@@ -86,7 +86,7 @@ def as_json(status: LockStatus) -> str:
             "source": spelled(served),
             "secrets": secrets,
         }
-        for key, state, locked, served, secrets in status.statuses
+        for key, state, locked, served, secrets in status.items
     ]
     unversioned = [each._asdict() for each in status.unversioned]
     return json.dumps({"items": items, "unversioned": unversioned}, indent=2, ensure_ascii=False)

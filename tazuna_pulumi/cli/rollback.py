@@ -18,8 +18,7 @@ def main(arguments: Namespace, report: Report) -> int:
     file, given, variables = LockFile(run.root), arguments.environment, dict(arguments.var)
     plan = read_plan(run, given, arguments.tags, report, variables=variables, lock={})
     report.raise_errors()
-    environment = given or ""
-    sources = EnvironmentSources(plan, run, environment, report, show_progress)
+    sources = EnvironmentSources(plan, run, report, show_progress)
     moves, keys = roll_back(sources, file.lock, arguments.uses, arguments.to)
     file.save({**file.lock, **{move.key: move.new for move in moves}})
     show_problems(report)
@@ -31,7 +30,7 @@ def main(arguments: Namespace, report: Report) -> int:
     if not keys:
         print("No key of a Secret will change. To go further back, run this again or use --to.")
     else:
-        print(f"Next, commit {file.name}, and run {_deploy_command(run, environment)}")
+        print(f"Next, commit {file.name}, and run {_deploy_command(run, plan.environment)}")
     return 0
 
 

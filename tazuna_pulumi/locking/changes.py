@@ -25,9 +25,12 @@ class EnvironmentSources(NamedTuple):
 
     plan: Plan
     run: Run
-    environment: str
     report: Report
     progress: Progress
+
+    @property
+    def environment(self) -> str:
+        return self.plan.environment
 
     def readers(self, lock: Lock) -> list[Reader]:
         return readers_of(self.plan.locked_by(lock, self.environment), self.run, self.report)

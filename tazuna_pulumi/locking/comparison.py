@@ -73,7 +73,7 @@ class Unversioned(NamedTuple):
 
 
 class LockStatus(NamedTuple):
-    statuses: list[ItemStatus]
+    items: list[ItemStatus]
     unversioned: list[Unversioned]
 
 
@@ -84,7 +84,8 @@ def compare(
 
     If the lock is to be written, a version that could not be deployed is an error.
     """
-    _, run, environment, report, progress = sources
+    _, run, report, progress = sources
+    environment = sources.environment
     lines = _lines_of(lock, environment)
     readers = sources.readers({})
     selected = selection.readers(readers)
@@ -102,8 +103,7 @@ def compare(
             is_named = will_write and name_match(selection.uses, *item) is Match.WHOLE
             state = _state(locked, version)
             may_stay_held = state != "current" and its_readers and not is_named
-            own_sources = sources.narrowed_to(its_readers)
-            if locked and may_stay_held and _stays_held(own_sources, key, locked, version):
+            if locked and may_stay_held and _stays_held(sources, its_readers, key, locked, version):
                 state = "held"
             is_certain = selection.sees_all_uses and all(r.has_fields(answers) for r in its_readers)
             if state != "unused" or is_certain:
@@ -146,7 +146,11 @@ def _state(locked: Locked | None, served: Version | None) -> State:
 
 
 def _stays_held(
-    sources: EnvironmentSources, key: ItemKey, locked: Locked, served: Version | None
+    sources: EnvironmentSources,
+    readers: Iterable[Reader],
+    key: ItemKey,
+    locked: Locked,
+    served: Version | None,
 ) -> bool:
     """Tell whether the source still has what a rollback went away from.
 
@@ -156,6 +160,7 @@ def _stays_held(
         return False
     if served in (None, locked.held_from):
         return True
+    sources = sources.narrowed_to(readers)
     versions = locked.version, locked.held_from, served
     held, bad, newest = (
         sources.read([key], {key: Locked(each)}) for each in filter(None, versions)

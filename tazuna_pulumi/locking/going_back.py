@@ -35,7 +35,8 @@ class Rollback(NamedTuple):
 
 def roll_back(sources: EnvironmentSources, lock: Lock, uses: str, to: str | None) -> Rollback:
     """Work out a rollback. Raises ProblemError."""
-    plan, run, environment, report, _ = sources
+    plan, run, report, _ = sources
+    environment = sources.environment
     run.wants_versions = True
     with cleaning_up(run, report):
         found = _matching_items(sources, uses, plan.locked_by(lock, environment).locked)

@@ -56,7 +56,7 @@ class Reader(NamedTuple):
         """Tell whether it reads an item that it covers. Only an answer can rule that out."""
         return not self.has_fields(answers) or item in self.served(answers)
 
-    def may_hold(self, text: str) -> bool:
+    def may_contain(self, text: str) -> bool:
         """Tell whether the text goes on from one of its folders, as "shop/db" does from "shop/"."""
         folders = (name.casefold() for name in self.folders)
         ends = (name[start:] for name in folders for start in _segment_starts(name))
@@ -117,7 +117,7 @@ def worth_reading(
         return [reader for reader, match in matches if match is best]
     # Only its source knows which items a folder has.
     if best is Match.PART:
-        return [reader for reader, match in matches if match or reader.may_hold(text)]
+        return [reader for reader, match in matches if match or reader.may_contain(text)]
     return [reader for reader in readers if reader.folders]
 
 

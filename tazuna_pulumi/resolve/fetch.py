@@ -162,6 +162,7 @@ class Fetch:
 
 @contextmanager
 def cleaning_up(run: Run, report: Report) -> Iterator[None]:
+    """Call `clean_up` after the block, also if that fails."""
     try:
         yield
     finally:

@@ -29,7 +29,7 @@ def among(names: Iterable[str], items: Collection[str]) -> list[str]:
 
 
 def review_lock(plan: Plan, questions: Iterable["Question"], report: Report) -> None:
-    """Say what a rollback holds. Refuse what is listed only under a former name, and so is free."""
+    """Say what a rollback holds, and refuse an item that a rename would silently unlock."""
     strays = {key.item: key for key in plan.stray_lines}
     holding = {p for p, lines in plan.locked.items() if any(e.held_from for e in lines.values())}
     held: dict[str, Locked] = {}

@@ -16,7 +16,7 @@ from ...files.tazuna.lock_file import lock_text
 from ...files.tazuna.plan import read_plan
 from ...net.failure import Cause, Failure
 from ...net.limits import within
-from ...resolve.fetch import Fetch, Question, clean_up, valid_questions
+from ...resolve.fetch import Fetch, Question, cleaning_up, valid_questions
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
 from .._answers import Answer
@@ -123,10 +123,8 @@ def _with_question(path: Path, ask: Callable[[Question], T], *, wants_versions: 
     def result() -> T:
         questions = list(valid_questions(read_plan(run, None, None, report), run, report))
         assert not report.problems("error"), "the type does not load, or its settings are wrong"
-        try:
+        with cleaning_up(run, report):
             return ask(questions[0])
-        finally:
-            clean_up(run, report)
 
     return _watched(result, report)
 

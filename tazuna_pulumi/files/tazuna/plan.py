@@ -32,7 +32,7 @@ def read_plan(
     """Read as much of the plan as the files give, and add their problems to `report`.
 
     `variables` and `spec` are the caller's mappings. `spec` takes the place of tazuna.yaml,
-    and then no tazuna.lock is read. `lock` takes the place of that.
+    and `lock` that of tazuna.lock. With either, no tazuna.lock is read.
     """
     found, plan = Report(), Plan((), ContextGuard(), complete=False)
     with found.collecting():
