@@ -6,7 +6,6 @@ spec:
         path: example.env
   manifests:
     - name: alertmanager
-      type: genesissecret
       genesisSecret:
         spec:
           provider: env

@@ -19,5 +19,5 @@ spec:
           shop: {length: 32, rotation: "1"}
           mail: {length: 32, rotation: "1"}
   manifests:
-    - {name: shop, type: genesissecret, path: app.yaml, genesisSecret: {vars: {app: shop}}}
-    - {name: mail, type: genesissecret, path: app.yaml, genesisSecret: {vars: {app: mail}}}
+    - {name: shop, path: app.yaml, genesisSecret: {vars: {app: shop}}}
+    - {name: mail, path: app.yaml, genesisSecret: {vars: {app: mail}}}

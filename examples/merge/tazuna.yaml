@@ -3,7 +3,6 @@ spec:
     - {name: env, type: envfile, envfile: {path: example.env}}
   manifests:
     - name: login
-      type: genesissecret
       genesisSecret:
         spec:
           provider: env

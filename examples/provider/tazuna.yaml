@@ -3,7 +3,6 @@ spec:
     - {name: settings, type: toml, toml: {path: example.toml}}
   manifests:
     - name: database
-      type: genesissecret
       genesisSecret:
         spec:
           provider: settings

@@ -21,9 +21,7 @@ secrets = TazunaSecrets(
         "providers": [
             {"name": "random", "type": "generated", "generated": {"values": {"admin": {}}}}
         ],
-        "manifests": [
-            {"name": "login", "type": "genesissecret", "genesisSecret": {"spec": basic_auth}}
-        ],
+        "manifests": [{"name": "login", "genesisSecret": {"spec": basic_auth}}],
     },
     vars={"user": "admin"},
     opts=pulumi.ResourceOptions(depends_on=[namespace]),

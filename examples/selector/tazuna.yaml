@@ -3,7 +3,6 @@ spec:
     - {name: env, type: envfile, envfile: {path: example.env}}
   manifests:
     - name: pull
-      type: genesissecret
       genesisSecret:
         spec:
           provider: env

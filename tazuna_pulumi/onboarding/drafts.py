@@ -8,7 +8,6 @@ from ..contract import Run
 from ..core.plan import Plan
 from ..core.problems import Report
 from ..files.tazuna.plan import read_plan
-from ..files.tazuna.tazuna_file import GENESIS_SECRET
 
 ROOT_FILE = "tazuna.yaml"
 # A Secret's name can be longer than a file's.
@@ -93,11 +92,7 @@ def as_plan(
 ) -> Plan:
     """Return the plan that the files would give."""
     manifests = [
-        {
-            "name": f"{each.home}/{each.name}",
-            "type": GENESIS_SECRET,
-            "genesisSecret": {"spec": each.spec()},
-        }
+        {"name": f"{each.home}/{each.name}", "genesisSecret": {"spec": each.spec()}}
         for each in drafts
     ]
     return read_plan(run, None, None, report, spec={"providers": providers, "manifests": manifests})

@@ -67,7 +67,6 @@ spec:
   # A manifest picks values, and puts them into Secrets.
   manifests:
     - name: app
-      type: genesissecret
       genesisSecret:
         spec:
           provider: {type}

@@ -1,5 +1,8 @@
 """tazuna.yaml: providers, manifests, includes, tags and dependsOn."""
 
+import json
+
+import jsonschema
 import pytest
 
 from tazuna_pulumi.contract import Run
@@ -240,3 +243,44 @@ def test_every_problem_in_every_file_comes_in_one_run(repo):
         'several.yaml:5:87: error: "name" is required',
         'key.yaml:9:7: error: "DATABSE_URL" is not in secrets.env (provider env)',
     ]
+
+
+INLINE = {"spec": {"static": {"A": "1"}, "outputs": []}}
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"name": "x", "genesisSecret": INLINE},
+        {"name": "x", "type": "", "genesisSecret": INLINE},
+        {"name": "x", "path": "a.yaml", "genesisSecret": {}},
+        {"name": "x", "path": "a.yaml", "genesisSecret": {"vars": {"unused": "1"}}},
+        {"type": "parallel", "parallel": {"children": [{"name": "x", "genesisSecret": INLINE}]}},
+        {"includes": [{"path": "in.yaml"}]},
+    ],
+)
+def test_a_manifest_with_a_genesis_secret_block_needs_no_type(repo, entry):
+    repo.write("a.yaml", INLINE)
+    repo.write("in.yaml", {"spec": {"manifests": [{"name": "x", "genesisSecret": INLINE}]}})
+    spec = {"manifests": [entry]}
+    repo.write("tazuna.yaml", {"spec": spec})
+    jsonschema.validate({"spec": spec}, json.loads(repo.run("schema", "tazuna").out))
+    for given in (None, spec):
+        plan = read_plan(Run("tazuna.yaml"), None, None, report := Report(), spec=given)
+        assert ([each.name for each in plan.definitions], report.problems()) == (["x"], [])
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({}, '"type" is required where there is no "genesisSecret"'),
+        ({"path": "a.yaml"}, 'for the "path" of a GenesisSecret file, add "type: genesissecret"'),
+        ({"genesisSecret": {}}, '"path" is required'),
+        ({"genesisSecret": INLINE, "helmfile": {}}, '"type" is required beside "helmfile"'),
+        ({"genesisSecret": INLINE, "type": "helmfile"}, '"genesisSecret" has no effect here'),
+        ({"genesisSecret": INLINE, "includes": [{"path": "a"}]}, '"genesisSecret" has no effect'),
+    ],
+)
+def test_a_type_that_is_in_doubt_is_not_guessed(repo, entry, message):
+    repo.write("tazuna.yaml", {"spec": {"manifests": [{"name": "x", **entry}]}})
+    assert message in repo.errors()

@@ -77,25 +77,39 @@ def _check_blocks(entry: ManifestEntry, report: Report) -> None:
 def _declare(entry: ManifestEntry, report: Report) -> Manifest:
     name, block = entry.name, entry.genesis_secret
     variables, inline = (block.vars, block.spec) if block else ({}, None)
-    if not entry.type:
-        report.error(entry.at, '"type" is required', f"manifest types: {listing(MANIFEST_TYPES)}")
-    elif entry.type not in MANIFEST_TYPES:
-        hint = report.choices(entry.type, MANIFEST_TYPES, "manifest types")
-        report.error(entry.type.at, f"unknown manifest type {quote(entry.type)}", hint)
-    elif entry.type == GENESIS_SECRET and inline is not None:
+    kind = _type_of(entry, report)
+    if kind == GENESIS_SECRET and inline is not None:
         if entry.path:
             message = '"path" and "genesisSecret.spec" are both set'
             report.error(entry.path.at, message, "keep one of them")
         if not name:
             report.error(entry.at, '"name" is required where there is no "path"')
-    elif entry.type == GENESIS_SECRET and not entry.path:
+    elif kind == GENESIS_SECRET and not entry.path:
         hint = 'give the path of a GenesisSecret file, or write its spec under "genesisSecret"'
         report.error(entry.at, '"path" is required', hint)
-    elif entry.type == GENESIS_SECRET and not name:
+    elif kind == GENESIS_SECRET and not name:
         name = entry.path
         hint = 'add "name": other stacks read values by it'
         report.warning(entry.at, f"this manifest has no name, so it is called {quote(name)}", hint)
-    return Manifest(name, entry.type, entry.path, entry.tags, entry.depends_on, variables, inline)
+    return Manifest(name, kind, entry.path, entry.tags, entry.depends_on, variables, inline)
+
+
+def _type_of(entry: ManifestEntry, report: Report) -> Text:
+    """Return the entry's type. A `genesisSecret` block implies it, unless another type has one."""
+    if entry.type:
+        if entry.type not in MANIFEST_TYPES:
+            hint = report.choices(entry.type, MANIFEST_TYPES, "manifest types")
+            report.error(entry.type.at, f"unknown manifest type {quote(entry.type)}", hint)
+        return entry.type
+    hint = f"manifest types: {listing(MANIFEST_TYPES)}"
+    if others := [name for name in (*SKIPPED_TYPES, PARALLEL) if name in entry.model_fields_set]:
+        report.error(entry.at, f'"type" is required beside {listing(others)}', hint)
+    elif entry.genesis_secret:
+        return Text.of(GENESIS_SECRET, entry.genesis_secret.at)
+    else:
+        hint = f'for the "path" of a GenesisSecret file, add "type: {GENESIS_SECRET}"\n{hint}'
+        report.error(entry.at, '"type" is required where there is no "genesisSecret"', hint)
+    return entry.type
 
 
 def in_dependency_order(

@@ -32,7 +32,11 @@ class GenesisBlock(Model):
 
 class ManifestEntry(Model):
     name: Text = Field(EMPTY, description="Unique. Other stacks read values by this name.")
-    type: Text = Field(EMPTY, json_schema_extra={"enum": [*MANIFEST_TYPES, ""]})
+    type: Text = Field(
+        EMPTY,
+        description="May be left out beside genesisSecret.",
+        json_schema_extra={"enum": [*MANIFEST_TYPES, ""]},
+    )
     path: Text = Field(EMPTY, description="Relative to the folder of the root tazuna.yaml.")
     tags: tuple[Text, ...] = ()
     depends_on: tuple[Text, ...] = Field((), description="Manifests to deploy before this one.")
