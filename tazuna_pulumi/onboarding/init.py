@@ -15,7 +15,7 @@ import yaml
 from .. import __version__
 from ..contract import Run, Starter
 from ..core.plan import Plan
-from ..core.problems import NOWHERE, Report, choices, error, quote
+from ..core.problems import NOWHERE, Report, choices, error, listing, quote
 from ..files.tazuna.plan import read_plan
 from ..files.text.new_files import write_new
 from ..files.text.reading import File, read_text
@@ -24,7 +24,7 @@ from .ci.layout import find_layout
 from .ci.logins import starter_block
 from .ci.workflow import Workflow
 from .drafts import ROOT_FILE
-from .reporting import Outcome, Step, init_command, set_up_commands
+from .reporting import DEFAULT_STACK, Outcome, Step, init_command, set_up_commands
 
 _PACKAGE = "tazuna-pulumi"
 _REQUIREMENTS = "requirements.txt"
@@ -47,7 +47,7 @@ _PROGRAM = '''\
 {imports}from tazuna_pulumi import TazunaSecrets
 
 # Every other setting comes from the stack config, for example:
-#   pulumi config set environment staging
+#   pulumi config set environment staging  if the stack is not named after its environment
 #   pulumi config set adopt true           takes over Secrets that exist and are equal
 #   pulumi config set only app             fetches just that manifest, while a source is down
 #   pulumi config set retainOnDelete true  after an `up`, `destroy` leaves the Secrets
@@ -139,9 +139,8 @@ def project_for(
     if ci:
         workflow = Workflow(ci, find_layout(folder, Path(path)), plans, report)
         return _with_workflow(folder, files, workflow, [], settings)
-    if any(environment for environment in plans):
-        settings.insert(0, "pulumi config set environment <one of the file's>")
-    return Outcome(_write(folder, files), [_deployment_step(folder, settings)])
+    environments = [name for name in plans if name]
+    return Outcome(_write(folder, files), [_deployment_step(folder, settings, environments)])
 
 
 def workflow_for(
@@ -238,9 +237,15 @@ def _requirement(extras: Collection[str], report: Report) -> str:
     return f"{name} @ {url}"
 
 
-def _deployment_step(folder: Path, settings: Iterable[str]) -> Step:
+def _deployment_step(
+    folder: Path, settings: Iterable[str], environments: Sequence[str] = ()
+) -> Step:
     text = (
         "Deploy to the kubeconfig's current context. If Pulumi has no place for its state yet,\n"
         "`pulumi login --local` keeps it on this machine."
     )
-    return Step(text, [*set_up_commands(folder), *settings, "pulumi up"])
+    stack = DEFAULT_STACK
+    if environments:
+        text += f"\nA stack gets the environment of its name: {listing(environments)}."
+        stack = "<environment>"
+    return Step(text, [*set_up_commands(folder, stack), *settings, "pulumi up"])

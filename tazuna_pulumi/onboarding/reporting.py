@@ -14,6 +14,7 @@ from .project import Project
 T = TypeVar("T")
 
 QUIET_SECONDS = 2.0
+DEFAULT_STACK = "dev"
 
 
 class Progress:
@@ -86,8 +87,8 @@ def init_command(folder: Path) -> str:
     return f"tazuna-pulumi init {_shell_path(folder)} -f {_shell_path(folder / ROOT_FILE)}"
 
 
-def set_up_commands(folder: Path) -> list[str]:
-    return [*_enter(folder), "pulumi install", "pulumi stack init dev"]
+def set_up_commands(folder: Path, stack: str = DEFAULT_STACK) -> list[str]:
+    return [*_enter(folder), "pulumi install", f"pulumi stack init {stack}"]
 
 
 def _enter(folder: Path) -> list[str]:

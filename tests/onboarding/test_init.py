@@ -87,7 +87,9 @@ def test_a_project_for_a_file_that_exists(repo):
     repo.values(A="1")
     out = repo.run("init", "it's new", "-f", "tazuna.yaml").out
     assert "cd 'it'\"'\"'s new'\n" in out
-    assert "pulumi config set environment" in out
+    assert 'A stack gets the environment of its name: "staging".' in out
+    assert "pulumi stack init <environment>\n" in out
+    assert "config set environment" not in out
     assert 'path="../tazuna.yaml"' in read(repo, "it's new/__main__.py")
     assert read(repo, "it's new/requirements.txt").startswith("tazuna-pulumi[aws] @ ")
     assert "cannot read absent.yaml" in repo.errors("init", "other", "-f", "absent.yaml")

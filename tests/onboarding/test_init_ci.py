@@ -174,3 +174,10 @@ def test_the_branch_that_is_deployed(repo, commands, branch):
     shell(commands, repo.folder)
     repo.run("init", "--source", "vault", "--ci", "github")
     assert load(repo)[True]["push"]["branches"] == [branch]
+
+
+def test_a_stack_needs_no_setting_for_its_environment(repo):
+    from_vault(repo, "staging")
+    out = repo.run("init", "-f", "tazuna.yaml", "--ci", "github").out
+    assert "pulumi stack init staging\n" in out
+    assert "config set environment" not in out

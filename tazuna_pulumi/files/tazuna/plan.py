@@ -28,18 +28,20 @@ def read_plan(
     variables: object = None,
     spec: object = None,
     lock: Lock | None = None,
+    stack: str = "",
 ) -> Plan:
     """Read as much of the plan as the files give, and add their problems to `report`.
 
     `variables` and `spec` are the caller's mappings. `spec` takes the place of tazuna.yaml,
-    and `lock` that of tazuna.lock. With either, no tazuna.lock is read.
+    and `lock` that of tazuna.lock. With either, no tazuna.lock is read. The name of the `stack`
+    is the default of `environment`.
     """
     found, plan = Report(), Plan((), ContextGuard(), complete=False)
     with found.collecting():
         caller_variables = _caller_variables(variables, found)
         given = None if spec is None else from_python(spec, "spec", found)
         if not found.failed:
-            repository = load_repository(run, environment, found, given)
+            repository = load_repository(run, environment, found, given, stack)
             plan = _build_plan(repository, tags, caller_variables, found)
             if lock is None and spec is None:
                 lock = LockFile(run.root).lock

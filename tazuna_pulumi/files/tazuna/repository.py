@@ -44,24 +44,29 @@ class Repository(NamedTuple):
         return Variables(name, self.environment, values, not self.unread, report.choices)
 
 
-def declared_environments(file: File) -> list[str]:
-    """List the environments of tazuna.yaml. Problems are left for `load_repository` to report."""
+def declared_environments(file: File, given: Node | None = None) -> list[str]:
+    """List the environments of tazuna.yaml, or of the spec that is `given` in its place.
+
+    Problems are left for `load_repository` to report.
+    """
+    spec = given
     with Report().collecting():
-        text = read_text(file)
-        if "environments" in text.lower():
-            document = render_yaml(text, file.name, "", None, Report())
-            environments = field(document, "spec", "environments")
-            return list(environments) if isinstance(environments, Map) else []
-    return []
+        if given is None and "environments" in (text := read_text(file)).lower():
+            spec = field(render_yaml(text, file.name, "", None, Report()), "spec")
+    environments = field(spec, "environments")
+    return list(environments) if isinstance(environments, Map) else []
 
 
 def load_repository(
-    run: Run, environment: str | None, report: Report, given: Node | None = None
+    run: Run, environment: str | None, report: Report, given: Node | None = None, stack: str = ""
 ) -> Repository:
     """Load tazuna.yaml, or the spec that is `given` in its place.
 
-    Raises only when that gives nothing to go on. Other problems go to `report`.
+    With no `environment`, the one that has the name of the `stack` is selected, if it is declared.
+    Raises only when the file gives nothing to go on. Other problems go to `report`.
     """
+    if environment is None and stack and stack in declared_environments(run.root, given):
+        environment = stack
     root, selected, reading = run.root, environment or "", Report(parent=report)
     text = read_text(root) if given is None else ""
     states = None
@@ -96,7 +101,7 @@ def load_repository(
         if all(problem.at.unread for problem in reading.problems("error")):
             reading.error(Location(root.name), "the file cannot be checked without Terraform state")
         raise ProblemError(*reading.problems("error"))
-    _require_environment(spec, environment)
+    _require_environment(spec, environment, stack)
     states = states or States(spec.tfstates, run, reading)
     if not spec.manifests and not reading.failed:
         reading.error(spec.at, '"manifests" is required and must not be empty')
@@ -118,14 +123,14 @@ def _refuse_own_settings(included: Node | None, root: Node | None, report: Repor
             report.error(name.at, message, "move it to the root tazuna.yaml")
 
 
-def _require_environment(spec: TazunaSpec, environment: str | None) -> None:
+def _require_environment(spec: TazunaSpec, environment: str | None, stack: str) -> None:
     # Raises at once: under the wrong environment, every templated path would be a problem too.
     if environment is None and spec.environments:
-        raise error(
-            next(iter(spec.environments)).at,
-            f"no environment is selected, and the file declares {listing(spec.environments)}",
-            'set "environment" (-e on the command line) to one of them, or to "" for none',
-        )
+        message = f"no environment is selected, and the file declares {listing(spec.environments)}"
+        hint = 'set "environment" (-e on the command line) to one of them, or to "" for none'
+        if stack and stack not in spec.environments:
+            hint = f"one with the stack's name, {quote(stack)}, would have been used\n{hint}"
+        raise error(next(iter(spec.environments)).at, message, hint)
     if environment and environment not in spec.environments:
         hint = choices(environment, spec.environments, "declared environments")
         raise error(spec.at, f"the environment {quote(environment)} is not declared", hint)

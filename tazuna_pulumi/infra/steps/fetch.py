@@ -39,7 +39,13 @@ def under_other_tags(run: ComponentRun, dropped: Sequence[str]) -> list[str]:
 def _read_plan(run: ComponentRun, tags: Sequence[str] | None, report: Report) -> Plan:
     given = run.arguments
     return read_plan(
-        run.sources, given.environment, tags, report, variables=given.vars, spec=given.spec
+        run.sources,
+        given.environment,
+        tags,
+        report,
+        variables=given.vars,
+        spec=given.spec,
+        stack=pulumi.get_stack(),
     )
 
 

@@ -81,11 +81,9 @@ class Workflow:
 
     def _stack_commands(self, settings: Sequence[str]) -> Iterator[str]:
         existing = existing_stacks(self._layout.folder)
-        for environment, stack in self._stacks.items():
+        for stack in self._stacks.values():
             if stack not in existing:
                 yield f"pulumi stack init {stack}"
-                if environment:
-                    yield f"pulumi config set environment {environment}"
                 yield from settings
                 yield "pulumi config set restart true  # to restart the users of a changed key"
 
