@@ -275,7 +275,8 @@ def kv(vault):
     """Mounts a new KV engine of a version, and gives its path."""
 
     def mount(version, path=None):
-        path = path or f"kv{version}-{uuid.uuid4().hex[:8]}"
+        # Digits only: `--uses=db` would match a mount that has those letters by chance.
+        path = path or f"kv{version}-{uuid.uuid4().int % 10**10}"
         vault.sys.enable_secrets_engine("kv", path=path, options={"version": str(version)})
         wait_until(lambda: version == 1 or is_ready(path))
         return path
