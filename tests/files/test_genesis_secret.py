@@ -68,6 +68,7 @@ def typed(kind, **static):
         ({"outputs": [{"stdout": None}]}, "an output needs exactly one of"),
         ({"outputs": [output("a") | {"stdout": {}}]}, "an output needs exactly one of"),
         ({"outputs": [output("a", None)]}, '"namespace" is required'),
+        ({"outputs": [output("a", None, namespaces=[])]}, 'the list "namespaces" is empty'),
         ({"outputs": [output(None)]}, '"name" is required'),
         ({"outputs": [output("a", namespaces=["b"])]}, '"namespace" and "namespaces" are both set'),
         (

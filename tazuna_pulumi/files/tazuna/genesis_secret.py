@@ -195,6 +195,9 @@ class KubernetesSecret(Model):
         given = [quote(name) for name, place in places.items() if place]
         if len(given) > 1:
             report.error(self.at, f"{given[0]} and {given[1]} are both set", "keep one of them")
+        elif not given and "namespaces" in self.model_fields_set:
+            hint = "list at least one, or remove this output"
+            report.error(self.at, 'the list "namespaces" is empty', hint)
         elif not given:
             hint = 'or list several in "namespaces", or choose them with "namespaceSelector"'
             report.error(self.at, '"namespace" is required', hint)
