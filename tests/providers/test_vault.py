@@ -85,8 +85,101 @@ def test_the_address_comes_from_the_file_or_either_environment(repo, vault, ask,
     assert repo.data() == {"A": b"1"}
 
     monkeypatch.setenv("VAULT_MAX_RETRIES", "0")
-    repo.provider("source", "vault", address=f"http://127.0.0.1:{free_port()}")
-    assert "Vault cannot be reached (NewConnectionError)" in repo.errors("build")
+    repo.provider("source", "vault", address=(address := f"http://127.0.0.1:{free_port()}"))
+    assert f'Vault at "{address}" cannot be reached (NewConnectionError)' in repo.errors("build")
+
+
+@pytest.mark.parametrize(
+    ("address", "name"),
+    [
+        ("http://{server}/{secret}?token={secret}", 'Vault at "http://{server}"'),
+        ("http://user:{secret}@{server}", "Vault"),
+        ("unix://{folder}/absent", 'Vault at "unix://{folder}/absent"'),
+    ],
+)
+def test_an_address_is_named_without_its_credentials(repo, ask, monkeypatch, address, name):
+    parts = {"server": f"127.0.0.1:{free_port()}", "secret": CANARY, "folder": repo.folder}
+    monkeypatch.setenv("VAULT_MAX_RETRIES", "0")
+    monkeypatch.setenv("VAULT_ADDR", address.format(**parts))
+    ask("vault://secret/app", "A")
+    text = repo.errors("build")
+    assert f"{name.format(**parts)} cannot be reached" in text
+    assert CANARY not in text
+
+
+def test_an_address_from_terraform_state_is_not_named(repo, ask, monkeypatch):
+    monkeypatch.setenv("VAULT_MAX_RETRIES", "0")
+    outputs = {"address": {"value": f"http://127.0.0.1:{free_port()}", "type": "string"}}
+    repo.write("state", json.dumps({"version": 4, "outputs": outputs, "resources": []}))
+    backend = {"type": "local", "local": {"path": "state"}}
+    repo.spec["tfstates"] = [{"name": "infra", "backend": backend}]
+    repo.provider("source", "vault", address='{{ tfstate "infra" "output.address" }}')
+    ask("vault://secret/app", "A")
+    text = repo.errors("build")
+    assert "Vault cannot be reached" in text
+    assert "127.0.0.1" not in text
+
+
+def test_a_version_that_is_not_there(repo, vault, kv, ask):
+    mount = kv(2)
+    for text in ("old", "new"):
+        vault.write_data(f"{mount}/data/app", data={"data": {"A": text}})
+    ask(f"vault://{mount}/app?version=9", "A")
+    assert (
+        f'the Vault secret "{mount}/app" has no version 9 (provider source)\n'
+        "  the newest that can be read is version 2\n"
+    ) in repo.errors("build")
+    vault.secrets.kv.v2.destroy_secret_versions("app", [1], mount_point=mount)
+    ask(f"vault://{mount}/app?version=1", "A")
+    assert "it is destroyed for good" in repo.errors("build")
+
+
+@pytest.mark.parametrize(
+    ("path", "hint"),
+    [
+        ("absent", "check the path"),
+        ("absent?version=2", "check the path"),
+        ("absent/*", "check the path"),
+        ("data", "check the path"),
+        ("data/app", 'check the path; a uri has no "data/" after the mount'),
+        ("metadata/apps/*", 'check the path; a uri has no "metadata/" after the mount'),
+    ],
+)
+def test_only_a_path_of_the_api_gets_a_hint_about_that(repo, kv, ask, path, hint):
+    ask(f"vault://{kv(2)}/{path}", "A")
+    assert f"\n  {hint}\n" in repo.errors("build")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_is_not_taken_for_a_missing_secret(repo, vault, kv, ask, version):
+    mount = kv(version)
+    engine = getattr(vault.secrets.kv, f"v{version}")
+    engine.create_or_update_secret("apps/shop", {"A": CANARY}, mount_point=mount)
+    ask(f"vault://{mount}/apps", "A")
+    text = repo.errors("build")
+    assert f'"{mount}/apps" is a Vault folder, not a secret' in text
+    assert "data/" not in text
+
+
+@pytest.mark.parametrize(
+    ("paths", "rights", "message"),
+    [
+        ("*", ["read"], "is deleted (provider source)\n  check the path\n"),
+        ("+/apps/*", ["read"], "is denied (provider source)\n  the token needs"),
+        ("+/apps/*", ["read", "list"], "is denied (provider source)\n  a folder has this path"),
+    ],
+)
+def test_a_folder_is_named_only_if_the_token_may_list_it(
+    repo, vault, kv, ask, monkeypatch, paths, rights, message
+):
+    mount = kv(2)
+    vault.write_data(f"{mount}/data/apps/shop", data={"data": {"A": CANARY}})
+    policy = f'path "{mount}/{paths}" {{ capabilities = {json.dumps(rights)} }}'
+    vault.sys.create_or_update_policy(mount, policy)
+    token = vault.auth.token.create(policies=[mount])["auth"]["client_token"]
+    monkeypatch.setenv("VAULT_TOKEN", token)
+    ask(f"vault://{mount}/apps", "A")
+    assert message in repo.errors("build")
 
 
 @pytest.mark.parametrize(

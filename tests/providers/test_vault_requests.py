@@ -91,7 +91,8 @@ def test_a_wait_past_the_time_limit_is_not_begun(repo, proxy):
 def test_the_time_limit_holds_for_a_reply_that_trickles_in(repo, proxy, monkeypatch):
     proxy.trickle = 0.05
     monkeypatch.setenv("TAZUNA_PULUMI_TIMEOUT", "0.5")
-    assert "Vault did not answer within 0.5 s" in repo.errors("build")
+    address = os.environ["VAULT_ADDR"]
+    assert f'Vault at "{address}" did not answer within 0.5 s' in repo.errors("build")
     proxy.trickle = 0
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -99,7 +100,7 @@ def both_read(repo):
 def test_a_connection_fails_without_its_setting_and_works_with_it(repo, use, given, needed):
     use(**given)
     assert not vault_reads()
-    assert "Vault cannot be reached" in repo.errors("build")
+    assert re.search('Vault at "[^"]+" cannot be reached', repo.errors("build"))
     use(**needed)
     assert both_read(repo)
 

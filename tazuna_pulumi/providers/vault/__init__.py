@@ -167,7 +167,12 @@ class Vault(Provider[VaultConfig]):
     def _read(self, client: "Client", place: _Path) -> Secret:
         item = _SCHEME + place.path
         if place.version or place.is_raw or item not in self.locked:
-            return client.read(place.path, place.version, is_raw=place.is_raw)
+            try:
+                return client.read(place.path, place.version, is_raw=place.is_raw)
+            except Failure as failure:
+                if place.is_raw:
+                    raise
+                raise client.explain(failure, place.path, place.version) from None
         locked = self.locked[item]
         try:
             secret = client.read(place.path, locked.id)

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from ...contract.config import frozen
 from ...contract.json_values import compact_json, parse_json
 from ...contract.tools import CircuitBreaker
 from . import VaultConfig
-from .folders import folder_origin
+from .folders import folder_origin, path_hint
 from .login import Login
 from .secret import Secret
 from .transport import Transport, unavailable
@@ -21,6 +22,10 @@ from .transport import Transport, unavailable
 WORKERS = 16
 _LIST = "list=true"
 _EXPIRY_HINT = "import to another place, or set delete_version_after to 0s there"
+
+
+class _Missing(Failure):
+    """Vault has nothing at a secret's path and version, not even a record of its deletion."""
 
 
 class _Mount(NamedTuple):
@@ -35,7 +40,7 @@ class _Mount(NamedTuple):
 
 class Client:
     def __init__(self, config: VaultConfig, run: Run) -> None:
-        self._transport = Transport(config.address.reveal(), config.namespace.reveal(), run.timeout)
+        self._transport = Transport(config.address, config.namespace.reveal(), run.timeout)
         method = config.auth.method if config.auth else None
         server = self._transport.settings.address, self._transport.namespace
         key = Login, server, frozen(method)
@@ -61,20 +66,35 @@ class Client:
         query = urlencode({"version": version}) if version else ""
         status, data = self._send(mount.api_path("data", path), origin, query)
         metadata: dict[str, Any] = {}
-        is_deleted = status == 404 and bool(data)
+        if status == 404 and data:
+            raise _deleted(origin, data.get("metadata") or {})
         if status == 200 and data is not None and mount.is_kv2:
             data, metadata = data.get("data"), data.get("metadata") or {}
         if status != 200 or data is None:
-            hint = 'check the path; it has no "data/" after the mount, and a folder\'s ends in "/*"'
-            if is_deleted:
-                hint = "try `vault kv undelete`, or `tazuna-pulumi rollback` for an older version"
-            elif is_raw or version:
-                hint = "check the path and the version" if version else "check the path"
-            raise Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
+            hint = "check the path" if is_raw else path_hint(path)
+            raise _Missing(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
         ends = metadata.get("deletion_time")
         expiry = datetime.fromisoformat(ends) if ends else None
         served = _version(metadata) if "created_time" in metadata else None
         return Secret(origin, data, served, expiry)
+
+    def explain(self, failure: Failure, path: str, version: str | None) -> Failure:
+        """Say more of a read that found nothing or was denied, where the token may find it out."""
+        is_missing, is_denied = isinstance(failure, _Missing), failure.cause is Cause.DENIED
+        with suppress(Failure):
+            if is_missing and version and (newest := next(self.history(path), None)):
+                message = f"the Vault secret {quote(path)} has no version {version}"
+                hint = f"the newest that can be read is version {newest.id}"
+                return Failure(failure.cause, message, hint)
+            if (is_missing or is_denied) and self.list_names(f"{path}/"):
+                hint = 'name a secret in it, or end the uri with "/*" to read them all'
+                if is_denied:
+                    # A secret may have the same path as a folder.
+                    hint = f"a folder has this path: {hint}\notherwise, {failure.hint}"
+                    return Failure(failure.cause, failure.message, hint)
+                message = f"{quote(path)} is a Vault folder, not a secret"
+                return Failure(failure.cause, message, hint)
+        return failure
 
     def history(self, path: str) -> Iterator[Version]:
         """Yield the readable versions, newest first. Reading each needs no right to "metadata"."""
@@ -189,6 +209,13 @@ def _version(metadata: Mapping[str, Any]) -> Version:
     return Version(
         compact_json(metadata["version"]), datetime.fromisoformat(metadata["created_time"])
     )
+
+
+def _deleted(origin: str, metadata: Mapping[str, Any]) -> Failure:
+    hint = "try `vault kv undelete`, or `tazuna-pulumi rollback` for an older version"
+    if metadata.get("destroyed"):
+        hint = "it is destroyed for good; name another version, or try `tazuna-pulumi rollback`"
+    return Failure(Cause.NOT_FOUND, f"{origin} does not exist or is deleted", hint)
 
 
 def _no_versions(mount: _Mount, hint: str) -> Failure:

@@ -19,6 +19,14 @@ def folder_origin(folder: str) -> str:
     return f"the Vault folder {quote(folder)}"
 
 
+def path_hint(path: str) -> str:
+    """Give the hint for a path that is not found. It may have been copied from Vault's API."""
+    for section in ("data", "metadata"):
+        if f"/{section}/" in path:
+            return f'check the path; a uri has no "{section}/" after the mount'
+    return "check the path"
+
+
 def secrets_below(folder: str, list_names: Callable[[str], list[str]], workers: int) -> list[str]:
     """List the paths of the secrets at any depth, relative to `folder`. Raises Failure."""
     found: list[str] = []
@@ -39,10 +47,8 @@ def secrets_below(folder: str, list_names: Callable[[str], list[str]], workers: 
 
 
 def _empty(folder: str) -> Failure:
-    hint = 'check the path; it has no "data/" or "metadata/" after the mount'
-    return Failure(
-        Cause.NOT_FOUND, f"{folder_origin(folder)} does not exist, or has no secret", hint
-    )
+    message = f"{folder_origin(folder)} does not exist, or has no secret"
+    return Failure(Cause.NOT_FOUND, message, path_hint(folder))
 
 
 def _too_large(folder: str, limit: str) -> Failure:

@@ -1,12 +1,13 @@
 """Sends a request to Vault, and follows its redirects."""
 
 import json
+import re
 import time
 from functools import cache
 from urllib.parse import quote as escape
 from urllib.parse import urljoin, urlsplit
 
-from ...contract import Cause, Failure
+from ...contract import Cause, Failure, Text, quote
 from ...contract.http import HttpClient, HttpRequest, Reply, Unreachable
 from .settings import Settings, require_header_text
 
@@ -14,9 +15,11 @@ _MAX_REDIRECTS = 5
 
 
 class Transport:
-    def __init__(self, address: str, namespace: str, timeout: float) -> None:
+    def __init__(self, address: Text, namespace: str, timeout: float) -> None:
         """Take the provider's own settings. The variables fill in those that are empty."""
-        self.settings = Settings(address)
+        self.settings = Settings(address.reveal())
+        # Text from Terraform state may be secret.
+        self._name = "Vault" if address.at.tainted else _name_in_messages(self.settings.address)
         self.namespace = namespace or self.settings.text("NAMESPACE")
         self._timeout = timeout
         self._retries = self.settings.retries()
@@ -56,9 +59,10 @@ class Transport:
         return reply
 
     def _new_http_client(self, server: str) -> HttpClient:
+        is_own = server == _server_of(self.settings.url)
         try:
             return HttpClient(
-                "Vault",
+                self._name if is_own else f"the server to which {self._name} redirects",
                 self.settings.endpoint(server),
                 timeout=self._timeout,
                 retries=self._retries,
@@ -77,6 +81,14 @@ def unavailable(status: int) -> Failure:
         return Failure(Cause.RATE_LIMITED, "Vault's rate limit is reached", hint)
     hint = "check that it is unsealed, and that the address is Vault's"
     return Failure(Cause.UNAVAILABLE, f"Vault answered with HTTP status {status}", hint)
+
+
+def _name_in_messages(address: str) -> str:
+    """Name Vault with its server, unless the address may hold a credential."""
+    server = re.match(r"(?i)unix://.*|https?://[^/?#]*", address)
+    if not server or "@" in address:
+        return "Vault"
+    return f"Vault at {quote(server[0])}"
 
 
 def _server_of(url: str) -> str:
