@@ -1,13 +1,12 @@
 """`build`: fetches the values and prints them, masked unless asked."""
 
-import json
 import sys
 from argparse import Namespace
 
 import yaml
 
 from ..contract import Run
-from ..core.problems import NOWHERE, Report
+from ..core.problems import NOWHERE, Report, readable_json
 from ..files.text.yaml_writer import Dumper
 from ..resolve.cluster_sources import refuse_own_outputs
 from ..resolve.resolved import Resolved
@@ -55,5 +54,5 @@ def _documents(results: list[Resolved], mask: str | None, output_format: str) ->
         secrets = [secret._replace(data=dict.fromkeys(secret.data, mask)) for secret in secrets]
     bodies = [secret.body() for secret in secrets]
     if output_format == "json":
-        return json.dumps({"apiVersion": "v1", "kind": "List", "items": bodies}, indent=2) + "\n"
+        return readable_json({"apiVersion": "v1", "kind": "List", "items": bodies}, indent=2) + "\n"
     return yaml.dump_all(bodies, Dumper=Dumper, sort_keys=False)

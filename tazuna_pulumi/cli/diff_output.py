@@ -1,12 +1,11 @@
 """The findings of `diff`, as lines for people and as JSON for programs."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple, get_args
 
-from ..core.problems import count, listing, quote, unquoted
+from ..core.problems import count, listing, quote, readable_json, unquoted
 from ..core.workloads import User
 from ..kube.kubeconfig import Connection
 from ..resolve.certificate_ends import CertificateEnd, expires
@@ -51,7 +50,7 @@ def as_json(outcome: Outcome) -> str:
         "totals": outcome.totals(),
         "secrets": [_secret_as_json(each, outcome) for each in outcome.comparisons],
     }
-    return json.dumps(document, indent=2, ensure_ascii=False, default=_timestamp)
+    return readable_json(document, indent=2, default=_timestamp)
 
 
 def _secret_as_json(comparison: Comparison, outcome: Outcome) -> dict[str, object]:

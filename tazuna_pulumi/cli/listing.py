@@ -1,6 +1,5 @@
 """`list`: which key of which Secret comes from where."""
 
-import json
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +8,7 @@ from urllib.parse import unquote
 
 from ..contract import Run
 from ..core.plan import Plan
-from ..core.problems import NOWHERE, Report, count, listing, quote
+from ..core.problems import NOWHERE, Report, count, listing, quote, readable_json
 from ..locking.readers import readers_of
 from ..resolve.origins import ANY, Origin, origins
 from .selection import check_live_flags, checked_plans, in_the_cluster
@@ -67,7 +66,7 @@ def main(arguments: Namespace, report: Report) -> int:
     show_problems(report)
     if arguments.format == "json":
         found = [row._asdict() | ({"usedBy": used_by[row]} if used_by else {}) for row in rows]
-        print(json.dumps(found, indent=2, ensure_ascii=False))
+        print(readable_json(found, indent=2))
     else:
         cells = _cells(rows, used_by)
         print("\n".join(_markdown(cells) if arguments.format == "markdown" else table(cells)))
@@ -138,7 +137,7 @@ def _cells(rows: Sequence[_Row], used_by: Mapping[_Row, list[str]] | None) -> li
 
 
 def _on_one_line(text: str) -> str:
-    return text if text.isprintable() else json.dumps(text)
+    return text if text.isprintable() else readable_json(text)
 
 
 def _markdown(cells: Sequence[list[str]]) -> list[str]:

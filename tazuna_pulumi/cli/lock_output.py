@@ -1,12 +1,11 @@
 """What `lock` has found, as lines for people and as JSON for programs."""
 
-import json
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..contract import Version
-from ..core.problems import count, listing, quote, shortened, unquoted
+from ..core.problems import count, listing, quote, readable_json, shortened, unquoted
 from ..files.tazuna.lock_file import timestamp
 from ..locking.comparison import ItemStatus, LockStatus, Unversioned
 from .terminal import item_heading
@@ -89,4 +88,4 @@ def as_json(status: LockStatus) -> str:
         for key, state, locked, served, secrets in status.items
     ]
     unversioned = [each._asdict() for each in status.unversioned]
-    return json.dumps({"items": items, "unversioned": unversioned}, indent=2, ensure_ascii=False)
+    return readable_json({"items": items, "unversioned": unversioned}, indent=2)

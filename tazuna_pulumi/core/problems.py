@@ -1,9 +1,10 @@
 """Located problems, the report that collects them, and the exception that carries them."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "notice"]
 
@@ -11,6 +12,10 @@ _MAX_LISTED = 20
 _MAX_QUOTED = 260
 # Looking for near names costs a pass over all candidates, so it stops once a run is hopeless.
 _MAX_SUGGESTIONS = 100
+_PICTURE = "[\\u2190-\\u2bff\\ufe0f\\U0001f000-\\U0001faff]"
+# These are parts of emoji: a joiner between two pictures, and a picture that may be newer than
+# Python's tables. The group has any other character beyond printable ASCII.
+_BEYOND_ASCII = rf"(?<={_PICTURE})\u200d(?={_PICTURE})|[\U0001f000-\U0001faff]|([^\x00-\x7e])"
 
 
 class Location(NamedTuple):
@@ -148,7 +153,17 @@ def quote(name: str) -> str:
     if (printed := str(name)) != name:
         return printed
     shown = name if len(name) <= _MAX_QUOTED else name[:_MAX_QUOTED] + "..."
-    return json.dumps(shown, ensure_ascii=not shown.isprintable())
+    return readable_json(shown)
+
+
+def readable_json(document: object, **options: Any) -> str:
+    """Write JSON that escapes only what cannot be seen, such as controls and bidi overrides."""
+
+    def escaped(found: re.Match[str]) -> str:
+        return json.dumps(found[0])[1:-1] if found[1] and not found[1].isprintable() else found[0]
+
+    text = json.dumps(document, ensure_ascii=False, **options)
+    return text if text.isprintable() else re.sub(_BEYOND_ASCII, escaped, text)
 
 
 def unquoted(name: str) -> str:
