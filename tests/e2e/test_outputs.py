@@ -1,5 +1,9 @@
 """Outputs on the real engine: those that go into the component, and those that come out."""
 
+import re
+
+import pytest
+
 from tests.support import CANARY, ROOT, items
 
 
@@ -93,3 +97,35 @@ def test_a_reference_that_cannot_decrypt_says_so(project, new_project, live):
     consumer.program(f'pulumi.export("x", {reference}.name("{live.name}/app"))')
     consumer.up()
     assert consumer.outputs() == {"x": "app"}
+
+
+@pytest.mark.once("the reference is a Python class")
+def test_the_names_by_which_a_reference_finds_its_stack(project, new_project):
+    project.program(f'pulumi.export("values", pulumi.Output.secret({{"a": {{"A": "{CANARY}"}}}}))')
+    project.up()
+    consumer = new_project("consumer", ROOT / "examples" / "consumer").init()
+    consumer.program("""
+        for name in ("tazuna-pulumi/test", "organization/tazuna-pulumi/test"):
+            pulumi.export(name, TazunaSecretsReference(name).value("a", "A"))
+    """)
+    consumer.up("--debug")
+    assert list(consumer.outputs().values()) == [CANARY, CANARY]
+    state = consumer.pulumi("stack", "export")
+    assert re.findall(r'"urn": ".*StackReference::(.*)"', state) == [
+        "tazuna/organization/tazuna-pulumi/test"
+    ]
+
+    consumer.program("""
+        for name in ("tazuna-pulumi/absent", "mine/tazuna-pulumi/test", "a/b/c/d", "a b"):
+            try:
+                TazunaSecretsReference(name)
+            except pulumi.RunError as failure:
+                print(" ".join(str(failure).split()))
+    """)
+    text = consumer.up(fails=True)
+    form = 'write "organization/<project>/<stack>"'
+    assert f'the stack "tazuna-pulumi/absent" is not found in this stack\'s backend {form}' in text
+    assert 'than this one: write "organization/tazuna-pulumi/test"' in text
+    assert f'"a/b/c/d" is not the name of a stack {form}' in text
+    assert f'"a b" is not the name of a stack {form}' in text
+    assert len(consumer.outputs()) == 2
