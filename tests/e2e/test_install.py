@@ -118,7 +118,7 @@ def test_the_example_provider_is_installed_and_used(project, live, tmp_path):
     assert live.data("database") == {"DB_PASSWORD": CANARY}
 
 
-def test_the_ready_made_program_works_with_pulumi_install(project, live):
+def test_the_repositorys_program_works_with_pulumi_install(project, live):
     (project.folder / ".venv").unlink()
     copy_checkout(project.folder)
     project.env |= OFFLINE

@@ -20,7 +20,7 @@ UP_TO_DATE = ("0.5.0", RESTORED)
 MERGED = "0.5.0-merge"
 WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.glob("*/"))]
 WAYS.remove((MERGED, False))
-# Two of the ready-made program's stacks also move to the package.
+# Two stacks of the repository's own program also move to the package.
 WAYS += [("0.1.0", True), ("0.3.0", True)]
 PROGRAM = """
     const { secrets, values } = new Secrets("tazuna");

@@ -114,7 +114,7 @@ def test_one_coroutine_can_feed_several_manifests(with_inputs):
     assert found == {"host": ("h", "secret"), "password": ("p", "secret")}
 
 
-def test_the_ready_made_program_takes_its_arguments_from_stack_config(with_inputs):
+def test_the_repositorys_program_takes_its_arguments_from_stack_config(with_inputs):
     with_inputs.manifests["host"]["tags"] = ["core"]
     with_inputs.save()
     config = {"project:tags": '["core"]', "project:inputs": '{"db": {"host": 1.10}}'}
