@@ -19,7 +19,7 @@ PROVIDER = ROOT / "examples" / "provider"
 
 def blocks(language):
     return [
-        pytest.param(text, id=f"{page.name}-{number}")
+        pytest.param(text, id=f"{page.relative_to(ROOT)}-{number}")
         for page in sorted(PAGES)
         for number, text in enumerate(
             re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S), 1
@@ -54,10 +54,9 @@ def test_a_yaml_block(repo, text):
     else:
         conforms(repo, text, "genesissecret")
         repo.write("app.yaml", text)
-        every_provider = next(b for b in blocks("yaml") if b.id == "providers.md-1")
-        variables = "  vars: {app: shop, vault: Staging}\n"
-        repo.write("tazuna.yaml", every_provider.values[0] + variables)
-        repo.write("config.toml.tmpl", "{{ .Vars.app }}")
+        every_provider = next(b for b in blocks("yaml") if b.id == "docs/sources/index.md-1")
+        settings = "  vars: {app: shop, vault: Staging}\n  environments: {staging: {}}\n"
+        repo.write("tazuna.yaml", every_provider.values[0] + settings)
     assert repo.warnings("check", "--strict") == ""
 
 
@@ -86,8 +85,9 @@ def test_an_example_is_valid_and_has_an_end_to_end_test(repo, example):
     assert any(f'"examples" / "{example.name}"' in path.read_text() for path in users)
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda path: path.name)
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda path: str(path.relative_to(ROOT)))
 def test_links(page):
+    """Each link works in the plain files. `make docs` checks those of the site."""
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists()

@@ -193,7 +193,7 @@ def test_a_problem_is_no_difference(repo, live):
 
 
 def test_the_manual_has_the_shape_of_the_json_and_every_kind(repo, live):
-    page = (ROOT / "docs" / "watching.md").read_text()
+    page = (ROOT / "docs/reference/cli.md").read_text()
     assert [kind for kind in ("missing", *_SENTENCES) if f"| `{kind}` |" not in page] == []
     repo.values(A="1")
     shown, real = json.loads(re.findall("```json(.*?)```", page, re.S)[0]), as_json(repo)

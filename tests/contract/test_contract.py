@@ -25,7 +25,7 @@ SOURCES = sorted(set(PROVIDERS.rglob("*.py")) - {PROVIDERS / "registry.py", PROV
 
 
 def test_the_manual_gives_each_name():
-    page = (ROOT / "docs" / "contract.md").read_text()
+    page = (ROOT / "docs/guides/write-a-provider.md").read_text()
     assert [name for name in set().union(*OFFERED.values()) if f"`{name}" not in page] == []
 
 

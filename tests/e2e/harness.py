@@ -42,7 +42,8 @@ class Later(pulumi.dynamic.Resource):
 
 def role(name):
     """The rules of a Role in the manual."""
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.S)
+    page = (ROOT / "docs/reference/security.md").read_text()
+    blocks = re.findall(r"```yaml\n(.*?)```", page, re.S)
     roles = [each for block in blocks for each in yaml.safe_load_all(block)]
     return next(each["rules"] for each in roles if each["metadata"]["name"] == name)
 
@@ -137,7 +138,7 @@ class Namespace:
 
 
 class Project(Files):
-    """Runs the ready-made program, until `program` replaces it.
+    """Runs the repository's own project, until `program` replaces it.
 
     With the front "package", `TazunaSecrets` in its programs is that of `package_client`.
     Whatever Pulumi prints is searched for the canary, as is the state when the test ends.
@@ -193,7 +194,7 @@ class Project(Files):
         return f"{name}={value if isinstance(value, bool) else json.dumps(value)}"
 
     def allow_as_told(self, refusal):
-        """Give the ready-made program the consent that a refusal spells out."""
+        """Give the repository's own project the consent that a refusal spells out."""
         if self.front == "package":
             names = re.search(r"give the component allowRemoval: (\[.*\])", refusal)[1]
             self.config("allowRemoval", names)

@@ -27,7 +27,7 @@ class Team:
         }
         outputs = [output("{{ .Environment }}", live.name)]
         files.manifest("app", provider="vault", secrets=[entry], outputs=outputs)
-        files.write("tazuna.yaml", *blocks("ci.md", "yaml"))
+        files.write("tazuna.yaml", blocks("guides/log-in.md", "yaml")[0])
         command = f"git init -q -b main; tazuna-pulumi init {shlex.quote(FOLDER)} -f tazuna.yaml"
         steps = shell(f"{command} --ci {system}", self.clone)
         assert "warning" not in steps
@@ -38,7 +38,7 @@ class Team:
         commands = re.findall(r"^ +((?:cd|pulumi stack init) .*)", steps, re.M)
         shell("\n".join(commands), self.clone, **self.state)
 
-        _, once, for_each = blocks("ci.md", "sh")
+        once, for_each = blocks("guides/log-in.md", "sh")
         shell(re.sub("^issuer=.*", f"issuer={issuer.api.address}", once), folder)
         for role, claims in re.findall(r'Vault role "(.*?)".*\n.*the claims (.*)', steps):
             name = json.loads(claims)["environment"]

@@ -20,7 +20,7 @@ from tests.e2e.manual import blocks, shell
 from tests.e2e.runners import GIT
 from tests.support import CANARY, Files, assert_no_canary, items
 
-PAGE = "in-cluster.md"
+PAGE = "guides/in-cluster.md"
 UNSHARE = "unshare --user --map-root-user --mount"
 MOUNT = """
     mount -t tmpfs none /var/run

@@ -14,7 +14,8 @@ from tests.support import ROOT, assert_no_warning
 @pytest.mark.once("the keys are made before either front sees them")
 def test_the_example_deploys_a_pair_that_a_server_loads(example, cluster):
     project = example(ROOT / "examples" / "tls").init()
-    (command,) = re.findall("^openssl req .*", (ROOT / "docs" / "tls.md").read_text(), re.M)
+    page = (ROOT / "docs/guides/compose.md").read_text()
+    (command,) = re.findall("^openssl req .*", page, re.M)
     subprocess.run(shlex.split(command), cwd=project.folder, check=True, capture_output=True)
     bundle = (project.folder / "bundle.pem").read_text()
     project.canaries.add(bundle.splitlines()[5])

@@ -24,7 +24,7 @@ def test_each_argument_that_config_can_express_has_a_key():
 
 
 def test_each_key_is_in_the_manual():
-    page = (ROOT / "docs" / "api.md").read_text()
+    page = (ROOT / "docs/reference/api.md").read_text()
     assert [key for key in KEYS if f"`{key}`" not in page] == []
 
 

@@ -50,7 +50,8 @@ def test_the_outputs_are_those_that_the_component_gives(repo):
 
 
 def test_each_has_a_description_and_a_place_in_the_manual():
-    page = (ROOT / "docs" / "package.md").read_text()
+    api = (ROOT / "docs/reference/api.md").read_text()
+    page = api.partition("## The package")[2].partition("\n## ")[0]
     assert all(each["description"] for part in (INPUTS, OUTPUTS, SUMMARY) for each in part.values())
     assert [name for name in [*INPUTS, *OUTPUTS] if f"`{name}`" not in page] == []
 
