@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-all quick lint spec bench lock
+.PHONY: setup demo test test-all quick lint docs spec bench lock
 
 setup: .venv/installed
 	$(BIN)/python -m devtools setup
@@ -9,13 +9,13 @@ setup: .venv/installed
 demo: .venv/installed
 	$(BIN)/python -m devtools demo
 
-test: setup lint
+test: setup lint docs
 	$(BIN)/pytest -n auto --dist worksteal -m "not matrix"
 
 test-all: test
 	$(BIN)/pytest -n auto --dist worksteal -m matrix
 
-quick: setup lint
+quick: setup lint docs
 	$(BIN)/pytest -n auto --dist worksteal --no-servers
 
 lint: .venv/installed
@@ -23,6 +23,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/mkdocs build
 
 spec: .venv/installed
 	$(BIN)/python -m devtools.spec
