@@ -1,4 +1,4 @@
-"""Deploys the Secrets of the tazuna.yaml that the stack config names (docs/api.md)."""
+"""Deploys the Secrets of the tazuna.yaml that the stack config names (docs/reference/api.md)."""
 
 from tazuna_pulumi import TazunaSecrets
 

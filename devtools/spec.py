@@ -21,8 +21,8 @@ SPEC = Path(__file__).parents[1] / "tazuna_pulumi" / "spec.py"
 _HEADER = '''\
 """The shape of `TazunaSecrets(spec=...)`, for editors and type checkers.
 
-The fields are those of the files, spelt the same way (docs/files.md). `make spec` generates this
-file from their models: do not edit it.
+The fields are those of the files, spelt the same way (docs/reference/files.md). `make spec`
+generates this file from their models: do not edit it.
 """
 
 import os

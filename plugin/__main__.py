@@ -1,4 +1,4 @@
-"""What `pulumi package add` runs (docs/package.md)."""
+"""What `pulumi package add` runs (docs/guides/other-languages.md)."""
 
 from tazuna_pulumi.package import main
 

@@ -1,7 +1,7 @@
 """The shape of `TazunaSecrets(spec=...)`, for editors and type checkers.
 
-The fields are those of the files, spelt the same way (docs/files.md). `make spec` generates this
-file from their models: do not edit it.
+The fields are those of the files, spelt the same way (docs/reference/files.md). `make spec`
+generates this file from their models: do not edit it.
 """
 
 import os

@@ -94,3 +94,18 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_each_page_that_the_code_or_a_message_names_exists():
+    folders = ("tazuna_pulumi", "devtools", "benchmarks", "tests")
+    files = [*ROOT.glob("*.py"), *ROOT.glob("*.md"), *ROOT.glob("plugin/*.py")]
+    files += ROOT.glob("examples/*/*.*")
+    files += [path for folder in folders for path in ROOT.glob(f"{folder}/**/*.*")]
+    named = {
+        page
+        for path in files
+        if path.is_file() and path.suffix != ".pyc"
+        for page in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", path.read_text(errors="replace"))
+    }
+    assert "docs/reference/security.md" in named
+    assert [page for page in sorted(named) if not (ROOT / page).is_file()] == []

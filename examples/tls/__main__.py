@@ -1,4 +1,4 @@
-"""Make bundle.pem with the command in docs/tls.md, then run `pulumi up`."""
+"""Make bundle.pem with the command in docs/guides/compose.md, then run `pulumi up`."""
 
 from tazuna_pulumi import TazunaSecrets
 

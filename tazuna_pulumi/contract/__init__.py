@@ -1,4 +1,4 @@
-"""What a provider implements, is asked and may answer (docs/contract.md).
+"""What a provider implements, is asked and may answer (docs/guides/write-a-provider.md).
 
 Its public names are those that `__all__` lists, here and in each module of this package whose name
 has no leading underscore.

@@ -23,7 +23,9 @@ def list_namespaces(transport: Transport) -> dict[str, Labels]:
     found = read_list(transport, url, "the namespaces", read_page, accept=METADATA_LIST)
     if found is None:
         message = 'this user is forbidden to list namespaces, which "namespaceSelector" needs'
-        raise error(NOWHERE, message, "bind the ClusterRole namespaces-list (docs/security.md)")
+        raise error(
+            NOWHERE, message, "bind the ClusterRole namespaces-list (docs/reference/security.md)"
+        )
     # Kubernetes does not let "default" be deleted.
     if not found:
         hint = "check that the context's server is an API server, and any proxy on the way"

@@ -57,7 +57,7 @@ class WorkloadsApi:
         namespaces = listing(dict.fromkeys(namespace for namespace, _ in self.forbidden))
         return (
             f"the {kinds} in {namespaces} were not examined: this user may not list them "
-            "(docs/security.md has the Roles)"
+            "(docs/reference/security.md has the Roles)"
         )
 
     def may_restart(self, workload: Workload) -> bool:

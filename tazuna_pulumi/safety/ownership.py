@@ -260,7 +260,10 @@ class Ownership:
 
     def _how_to_let_go(self, secret: str) -> str:
         if not (urn := self.ours[secret]["urn"]):
-            return 'to leave it to them, see "A Secret that is no longer yours" in docs/safety.md'
+            return (
+                'to leave it to them, see "A Secret that is no longer yours" '
+                "in docs/guides/recover.md"
+            )
         # The guard depends on the Secret, and the next update brings it back.
         urns = filter(None, (self._remembered.get("guardUrn"), urn))
         commands = (f"\n  pulumi state delete {shlex.quote(each)}" for each in urns)

@@ -234,7 +234,9 @@ def _unexamined(facts: Facts, ownership: Ownership) -> Iterator[str]:
     if forbidden := live.get("restartsForbidden"):
         lines = ['"restart" is on, but this user may not do what that takes']
         lines += shortened([f"it is forbidden to {action}" for action in forbidden], "name")
-        yield "\n  ".join([*lines, "bind secrets-deploy and workloads-restart (docs/security.md)"])
+        yield "\n  ".join(
+            [*lines, "bind secrets-deploy and workloads-restart (docs/reference/security.md)"]
+        )
     if remembered.get("storedSecrets") is None:
         yield (
             "the stack's state could not be read, so nothing tells what Pulumi would overwrite or "
@@ -278,7 +280,7 @@ def _certain_failures(facts: Facts, ownership: Ownership) -> Iterator[str]:
 def _forbidden(verb: str, secrets: list[str]) -> str:
     return (
         f"this user is forbidden to {verb} the Secrets {listing(secrets)}\n"
-        "  bind a Role that allows it in their namespaces (docs/security.md)"
+        "  bind a Role that allows it in their namespaces (docs/reference/security.md)"
     )
 
 

@@ -1,4 +1,4 @@
-"""The conformance suite, for pytest (docs/contract.md)."""
+"""The conformance suite, for pytest (docs/guides/write-a-provider.md)."""
 
 import pytest
 
