@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
-from pydantic_core import core_schema
-
 from .problems import NOWHERE, Location
 
 
@@ -26,7 +24,10 @@ class Text(str):
         return str.__str__(self)
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+    def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
+        # Imported late, because the anchor's process uses no model.
+        from pydantic_core import core_schema
+
         return core_schema.is_instance_schema(cls)
 
     @classmethod

@@ -10,24 +10,14 @@ import pulumi
 from ..core.arguments import ARGUMENTS, Arguments, Spelling, require_names
 from .diagnostics import as_run_error, failing_the_update
 from .gates import constructor_returns, start
-from .kubernetes_provider import KubernetesProvider
 from .mode import current_mode
 from .outputs import Outputs
+from .own_resources import start_own_provider
 from .stack_config import read_settings
-from .state import COMPONENT_TYPE
-from .steps.decide import decide
-from .steps.declare import Children
-from .steps.fetch import desired_manifests, fetch_values, read_files
-from .steps.follow_up import follow_up
-from .steps.observe import connect, observe
-from .steps.release import release_values
-from .steps.restart import note_values_in_use, reach_workloads
-from .steps.run import ComponentRun
-from .steps.select import select_namespaces
-from .steps.write import claim_secrets, write_secrets
 
 if TYPE_CHECKING:
     from ..spec import TazunaSpec
+    from .steps.run import ComponentRun
 
 
 class TazunaSecrets(pulumi.ComponentResource):
@@ -40,7 +30,8 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param spec: What tazuna.yaml has under `spec`, in place of `path`. It is not a template.
         Write its numbers as text.
     :param vars: Variables for the GenesisSecrets, which win over the files'. They are not secret.
-    :param environment: Required when the file declares environments; "" selects none.
+    :param environment: Default the one that has the stack's name. It is required if the file
+        declares only others; "" selects none.
     :param tags: The manifests that this component owns; default all.
     :param only: Fetch only these manifests. The others stay as they are, and nothing is deleted.
     :param inputs: Values for providers of type pulumi, by provider name and key.
@@ -95,6 +86,10 @@ class TazunaSecrets(pulumi.ComponentResource):
         self._mode = mode = current_mode()
         mode.prepare_process()
         with failing_the_update(mode):
+            start_own_provider()
+            # The steps are imported only now, while that process starts.
+            from .steps.run import ComponentRun
+
             run = ComponentRun(self, name, arguments, opts or pulumi.ResourceOptions(), mode)
         # This runs steps 1 and 2 now. Their errors are raised with those of the late values.
         with failing_the_update(mode, run.late_values.raise_errors):
@@ -104,47 +99,63 @@ class TazunaSecrets(pulumi.ComponentResource):
         self._outputs = outputs = Outputs(name, self._children, mode)
         self.values, self.names, self.revisions = outputs.values, outputs.names, outputs.revisions
 
-    async def _run_steps(self, run: ComponentRun) -> None:
+    async def _run_steps(self, run: "ComponentRun") -> None:
         """Take the Secrets from the files to the cluster. An error in any step ends the run."""
+        from .kubernetes_provider import KubernetesProvider
+        from .state import COMPONENT_TYPE
+        from .steps import (
+            decide,
+            declare,
+            fetch,
+            follow_up,
+            observe,
+            release,
+            restart,
+            select,
+            write,
+        )
+
         with run.gates, as_run_error():
             # 1. Work out the desired Secrets, and raise every problem of the files and values.
-            plan = read_files(run)
-            results, generation = fetch_values(run, plan)
+            plan = fetch.read_files(run)
+            results, generation = fetch.fetch_values(run, plan)
             super().__init__(COMPONENT_TYPE, run.names.present, None, run.options)
             kubernetes = KubernetesProvider(self, run.arguments)
-            results = select_namespaces(run, plan, kubernetes, results)
-            manifests = desired_manifests(run, results)
+            results = select.select_namespaces(run, plan, kubernetes, results)
+            manifests = fetch.desired_manifests(run, results)
 
             # 2. Declare the resources. Each waits at a gate, so the engine gets none of them yet.
-            self._children = children = Children(run, manifests, generation, kubernetes)
+            self._children = children = declare.Children(run, manifests, generation, kubernetes)
             await constructor_returns()
 
             # 3. Find the cluster, and read the live Secrets and, in an update, the stack's state.
-            cluster = await connect(run, plan, children)
+            cluster = await observe.connect(run, plan, children)
             with closing(cluster.api):
-                observation = await observe(run, children, cluster, with_state=not run.mode.preview)
+                observation = await observe.observe(
+                    run, children, cluster, with_state=not run.mode.preview
+                )
 
                 # 4. Ask the safety rules: in the anchor, whose refusal stops even the engine's
                 # deletes, and then here, for previews and for the actions. A refusal ends the run.
-                verdict = await decide(run, children, observation)
+                verdict = await decide.decide(run, children, observation)
 
                 # 5. Hand the values to Pulumi, and note the old ones that pods may hold. Each
                 # Secret still waits at a second gate.
-                values_differ = await release_values(run, children, verdict)
-                before = await note_values_in_use(run, children, verdict, values_differ)
+                values_differ = await release.release_values(run, children, verdict)
+                before = await restart.note_values_in_use(run, children, verdict, values_differ)
 
                 # 6. Adopt or move Secrets, if the rules said so. These are the first writes.
-                await claim_secrets(run, children, verdict)
+                await write.claim_secrets(run, children, verdict)
 
                 # 7. Check each changing Secret once more, open its gate, and wait until the
                 # Kubernetes plugin has written it. A refusal here can follow others' writes.
-                await write_secrets(run, children, verdict)
+                await write.write_secrets(run, children, verdict)
 
                 # 8. Record what a later destroy has to check.
-                await follow_up(run, children, verdict)
+                await follow_up.follow_up(run, children, verdict)
 
                 # 9. Name the workloads that use the changed keys, and restart those that need it.
-                await reach_workloads(run, children, verdict, before)
+                await restart.reach_workloads(run, children, verdict, before)
 
     @staticmethod
     def from_config(name: str, **arguments: Any) -> "TazunaSecrets":

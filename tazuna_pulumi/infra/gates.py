@@ -22,7 +22,7 @@ class Gate(Generic[T]):
     _value: T
 
     def __init__(self, depends_on: Sequence[pulumi.Output[Any]] = ()) -> None:
-        self._depends_on = depends_on
+        self.depends_on = depends_on
         # The value stays out of the future, because an Output would search all of it for unknowns.
         self._opened: asyncio.Future[None] = asyncio.Future()
 
@@ -53,13 +53,17 @@ class Gate(Generic[T]):
     def has_failed(self) -> bool:
         return self._opened.done() and self._opened.exception() is not None
 
-    def output(self, pick: Callable[[T], Any]) -> pulumi.Output[Any]:
+    def output(self, pick: Callable[[T], Any], *, secret: bool = False) -> pulumi.Output[Any]:
         """Return an Output of what `pick` makes of the value."""
-        return self._signal.apply(lambda _: pick(self._value))
+        # Marking the result instead would make an Output of each of its items.
+        signal: pulumi.Output[Any] = self._signal
+        if secret:
+            signal = pulumi.Output.secret(signal)
+        return signal.apply(lambda _: pick(self._value))
 
     @cached_property
     def _signal(self) -> pulumi.Output[None]:
-        return sdk.depending_on(self._depends_on, self._opened)
+        return sdk.depending_on(self.depends_on, self._opened)
 
     def __await__(self) -> Generator[Any, None, T]:
         yield from self._opened.__await__()
@@ -85,6 +89,15 @@ class Gates:
         if isinstance(failure, Exception):
             for callback in self.on_failure:
                 callback(failure)
+
+
+def output_of(
+    coming: Awaitable[object], depends_on: Sequence[pulumi.Output[Any]], *, secret: bool = False
+) -> pulumi.Output[Any]:
+    """Make an Output of a result that may be, or may hold, unknown Outputs."""
+    gate: Gate[object] = Gate(depends_on)
+    gate.open_with(coming)
+    return gate.output(lambda result: result, secret=secret)
 
 
 def start(steps: Coroutine[Any, Any, None]) -> None:

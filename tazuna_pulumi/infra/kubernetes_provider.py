@@ -63,7 +63,7 @@ class KubernetesProvider:
 
     async def route(self) -> Route:
         # The kubeconfig may be written by a resource that the component depends on.
-        await sdk.settle(self._component.urn)
+        await sdk.urn_of(self._component)
         settings = (sdk.settle(self._settings[name]) for name in Route._fields)
         return Route(*await asyncio.gather(*settings))
 
@@ -81,7 +81,7 @@ class KubernetesProvider:
         deployed = "owner" in history.remembered
         if deployed and not await sdk.can_switch_providers():
             return Switch(CLUSTER_IDENTIFIER, "engine")
-        former = history.providers.get(await sdk.settle(self._callers.urn) if self._callers else "")
+        former = history.providers.get(await sdk.urn_of(self._callers) if self._callers else "")
         if former is None:
             return Switch(CLUSTER_IDENTIFIER, "plugin" if deployed else None)
         if former.identifier:

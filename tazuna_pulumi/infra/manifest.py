@@ -132,5 +132,7 @@ class Manifest:
         return await self._late_values.forecast(waiting) if waiting else self.early
 
     def when_known(self, pick: Callable[[Resolved], object]) -> pulumi.Output[Any]:
-        """Return a plain Output of what `pick` makes of the released values, if all are known."""
-        return self.released.output(lambda result: pick(result) if result.known else sdk.unknown())
+        """Return a secret Output of what `pick` makes of the released values, if all are known."""
+        return self.released.output(
+            lambda result: pick(result) if result.known else sdk.unknown(), secret=True
+        )

@@ -4,24 +4,27 @@ Part of the stored format: the names and shapes of the stack outputs, and the fo
 """
 
 import hmac
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pulumi
 
-from ..core.desired import Target
 from ..core.problems import NOWHERE, choices, error, quote
 from ..core.values import UNKNOWN
+from . import sdk
+from .gates import Gate, output_of
 from .mode import Mode
 
 if TYPE_CHECKING:
     from ..resolve.resolved import Resolved
     from .manifest import Manifest
-    from .steps.declare import Children
+    from .steps.declare import Children, PendingSecret
 
 SECRETS = "secrets"
 VALUES = "values"
+
+_Describe = Callable[["PendingSecret"], Awaitable[object]]
 
 
 class Outputs:
@@ -33,8 +36,8 @@ class Outputs:
         self.manifests = {manifest.name: manifest for manifest in children.manifests}
         self.values = {name: _values(manifest) for name, manifest in self.manifests.items()}
         noun = f"a Secret of the component {quote(component_name)}"
-        self.names = LazyOutputs(children.secrets, self._name, noun)
-        self.revisions = LazyOutputs(children.secrets, self._revision, noun)
+        self.names = LazyOutputs(children.secrets, partial(self._of_one, self._name), noun)
+        self.revisions = LazyOutputs(children.secrets, partial(self._of_one, self._revision), noun)
 
     def export(self, manifests: Sequence[str] | None, prefix: str) -> None:
         """Export the summaries, and the values of these manifests unless they are None."""
@@ -42,19 +45,17 @@ class Outputs:
             if name not in self.manifests:
                 hint = choices(name, self.manifests, "manifests")
                 raise error(NOWHERE, f"cannot export {quote(name)}: no such manifest", hint)
-        self._export_once(prefix + SECRETS, self.summaries())
+        self._export_once(prefix + SECRETS, self._of_all(self._summary))
         if manifests is not None:
-            self._export_once(prefix + VALUES, self.values_of(manifests))
+            self._export_once(prefix + VALUES, self._values_of(manifests))
 
-    def summaries(self) -> dict[str, Any]:
+    def for_the_package(self) -> dict[str, pulumi.Output[Any]]:
         return {
-            target.id: self._summary(target, manifest)
-            for manifest in self._children.manifests
-            for target in manifest.definition.targets
+            VALUES: self._values_of(self.manifests),
+            "names": self._of_all(self._name),
+            "revisions": self._of_all(self._revision),
+            SECRETS: self._of_all(self._summary),
         }
-
-    def values_of(self, manifests: Iterable[str]) -> pulumi.Output[Any]:
-        return pulumi.Output.secret({name: _texts(self.manifests[name]) for name in manifests})
 
     def _export_once(self, name: str, value: pulumi.Input[Any]) -> None:
         # Pulumi would let a second export replace the first without a word.
@@ -65,47 +66,69 @@ class Outputs:
         taken[name] = None
         pulumi.export(name, value)
 
-    def _summary(self, target: Target, manifest: "Manifest") -> dict[str, Any]:
-        keys: pulumi.Input[list[str]] = list(manifest.early.values)
-        if not manifest.early.known:
-            keys = manifest.when_known(lambda result: list(result.values))
+    def _values_of(self, names: Iterable[str]) -> pulumi.Output[Any]:
+        gates = {name: self.manifests[name].released for name in names}
+
+        async def texts() -> object:
+            results = {name: await gate for name, gate in gates.items()}
+            if not all(result.known for result in results.values()):
+                return sdk.unknown()
+            return {name: result.texts() for name, result in results.items()}
+
+        sources = [output for gate in gates.values() for output in gate.depends_on]
+        return output_of(texts(), sources, secret=True)
+
+    def _of_one(self, describe: _Describe, secret: str) -> pulumi.Output[Any]:
+        pending = self._children.secrets[secret]
+        return output_of(_once_written(describe, pending), [pending.resource.urn])
+
+    def _of_all(self, describe: _Describe) -> pulumi.Output[Any]:
+        """Describe every Secret in one Output, as one for each would slow a large stack."""
+        secrets = self._children.secrets
+
+        async def describe_all() -> dict[str, object]:
+            return {name: await _once_written(describe, each) for name, each in secrets.items()}
+
+        return output_of(describe_all(), [each.resource.urn for each in secrets.values()])
+
+    async def _summary(self, pending: "PendingSecret") -> dict[str, Any]:
+        target, manifest = pending.target, pending.manifest
+        result = manifest.early if manifest.early.known else await manifest.released
         return {
             "namespace": target.namespace.reveal(),
             "name": target.name.reveal(),
             "type": target.type,
-            "keys": keys,
+            "keys": list(result.values) if result.known else sdk.unknown(),
             "manifest": manifest.name,
-            "revision": self.revisions[target.id],
+            "revision": await self._revision(pending),
         }
 
-    def _name(self, secret: str) -> pulumi.Output[str]:
-        pending = self._children.secrets[secret]
-        return pending.resource.urn.apply(lambda _: pending.target.name.reveal())
+    async def _name(self, pending: "PendingSecret") -> str:
+        return pending.target.name.reveal()
 
-    def _revision(self, secret: str) -> pulumi.Output[str]:
-        pending, anchor = self._children.secrets[secret], self._children.anchor
+    async def _revision(self, pending: "PendingSecret") -> object:
+        key, result, secret = await self._key, await pending.manifest.released, pending.target.id
+        if key is UNKNOWN or not result.known:
+            return sdk.unknown()
+        return revision(self._mode.revision_key(key), secret, result.data_of(secret))
 
-        def with_key(anchor_key: str) -> pulumi.Output[str]:
-            key = self._mode.revision_key(anchor_key)
-            return pending.manifest.when_known(
-                lambda result: revision(key, secret, result.data_of(secret))
-            )
+    @cached_property
+    def _key(self) -> Gate[Any]:
+        gate: Gate[Any] = Gate()
+        gate.open_with(sdk.settle(self._children.anchor.key))
+        return gate
 
-        # Waiting for the URN keeps a failed update from publishing a revision it never wrote.
-        revised: pulumi.Output[str] = pending.resource.urn.apply(
-            lambda _: anchor.key.apply(with_key)
-        )
-        return pulumi.Output.unsecret(revised)
+
+async def _once_written(describe: _Describe, pending: "PendingSecret") -> object:
+    # Waiting keeps a failed update from publishing a revision that it never wrote.
+    await sdk.urn_of(pending.resource)
+    return await describe(pending)
 
 
 def revision(key: str, secret: str, data: Mapping[str, object]) -> str:
     """Digest a Secret's data with a key. A change of this formula would restart workloads."""
     lines = [secret, *(f"{name}={value}" for name, value in sorted(data.items()))]
     return hmac.new(key.encode(), "\n".join(lines).encode(), "sha256").hexdigest()[:32]
-
-
-def _texts(manifest: "Manifest") -> pulumi.Output[Any]:
-    return manifest.when_known(lambda result: result.texts())
 
 
 def _values(manifest: "Manifest") -> "LazyOutputs":
@@ -118,14 +141,14 @@ def _values(manifest: "Manifest") -> "LazyOutputs":
                 raise pulumi.RunError(f"the manifest {name} has no text value for {quote(key)}")
             return text
 
-        return pulumi.Output.secret(manifest.when_known(pick))
+        return manifest.when_known(pick)
 
     return LazyOutputs(
         early.texts() if early.known else early.values,
         one,
         f"a key with a UTF-8 value in the manifest {name}",
         any_key=not early.complete,
-        together=lambda: pulumi.Output.secret(_texts(manifest)),
+        together=lambda: manifest.when_known(lambda result: result.texts()),
     )
 
 

@@ -12,6 +12,7 @@ import pulumi
 from pulumi import dynamic
 
 from ..kube.kubeconfig import is_path
+from . import sdk
 from .names import Names
 from .serving import Serving
 
@@ -67,11 +68,21 @@ class OwnResource(dynamic.Resource):
         pulumi.CustomResource.__init__(self, served_type(kind), name, inputs, opts)
 
 
+def start_own_provider() -> None:
+    """Start the Python process that serves these resources, as it takes a while to be ready."""
+    if not (Serving.current() or _default_is_disabled()):
+        sdk.start_plugin("pulumi-python")
+
+
 def own_provider(names: Names, component: pulumi.Resource) -> pulumi.ProviderResource | None:
     """Give these resources a provider, if the stack forbids the default one."""
-    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
-    if Serving.current() or not {"*", "pulumi-python"}.intersection(disabled):
+    if Serving.current() or not _default_is_disabled():
         return None
     name, opts = names.child(pulumi.ResourceOptions(parent=component))
     given = component.get_provider("pulumi-python:dynamic:Resource")
     return given or pulumi.ProviderResource("pulumi-python", name, None, opts)
+
+
+def _default_is_disabled() -> bool:
+    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or ()
+    return not {"*", "pulumi-python"}.isdisjoint(disabled)

@@ -7,9 +7,14 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import grpc
@@ -21,6 +26,9 @@ from pulumi.runtime.sync_await import _sync_await
 
 from ..core.values import UNKNOWN
 from ..net.threads import in_background
+
+if TYPE_CHECKING:
+    from pulumi_kubernetes.core.v1 import Secret
 
 T = TypeVar("T")
 Outputs = dict[str, dict[str, Any]]
@@ -69,6 +77,11 @@ async def settle(value: object) -> Any:
     return await output.future() if await output.is_known() else UNKNOWN
 
 
+async def urn_of(resource: pulumi.Resource) -> str:
+    """Wait until the engine has taken a resource, and has written it unless this is a preview."""
+    return await resource.urn.future() or ""
+
+
 def wait_for(awaitable: Awaitable[T]) -> T:
     """Wait in code that is not async. The program's other tasks go on meanwhile."""
     result: T = _sync_await(awaitable)
@@ -78,7 +91,7 @@ def wait_for(awaitable: Awaitable[T]) -> T:
 async def read_back(provider: pulumi.ProviderResource) -> dict[str, Any]:
     """Ask the engine for a provider resource's settings. Any of them may be UNKNOWN."""
     reply = await asyncio.to_thread(
-        _invoke, get_monitor(), "getResource", urn=await settle(provider.urn)
+        _invoke, get_monitor(), "getResource", urn=await urn_of(provider)
     )
     if "state" not in reply:
         raise pulumi.RunError("the engine does not show the caller's Kubernetes provider")
@@ -101,7 +114,7 @@ async def stored_outputs(component: pulumi.Resource) -> dict[str, Any]:
     """Return a component's outputs from the last update. It has those until it registers others."""
     if under_mocks():
         return {}
-    urn = await settle(component.urn)
+    urn = await urn_of(component)
     reply = await asyncio.to_thread(_invoke, get_monitor(), "getResource", urn=urn)
     return _at(reply, "state") or {}
 
@@ -117,7 +130,7 @@ async def register_outputs(component: pulumi.Resource, outputs: Mapping[str, obj
         return unknown if node is UNKNOWN else node
 
     monitor: Any = get_monitor()
-    request = resource_pb2.RegisterResourceOutputsRequest(urn=await settle(component.urn))
+    request = resource_pb2.RegisterResourceOutputsRequest(urn=await urn_of(component))
     request.outputs.update(encoded(outputs))
     try:
         await asyncio.to_thread(monitor.RegisterResourceOutputs, request)
@@ -143,6 +156,50 @@ def in_one_piece(mapping: Mapping[str, object]) -> Mapping[str, Any]:
     make the whole unknown for one unknown item.
     """
     return MappingProxyType({k: unknown() if v is UNKNOWN else v for k, v in mapping.items()})
+
+
+def start_plugin(package: str) -> None:
+    """Have the engine start a package's default provider now, and do not wait for that.
+
+    It does so in order to call a function, and only then finds that the plugin has none.
+    """
+    monitor = get_monitor()
+    if monitor is not None and not under_mocks():
+        in_background(lambda: _invoke(monitor, "start", module=f"{package}:index"))
+
+
+@cache
+def secret_class() -> "type[Secret]":
+    """Import `Secret` alone. The other classes of its package take fifty times as long to load."""
+    import pulumi_kubernetes
+
+    name = "pulumi_kubernetes.core.v1.Secret"
+    folders = [os.path.join(root, "core", "v1") for root in pulumi_kubernetes.__path__]
+    spec = None if name in sys.modules else PathFinder.find_spec(name, folders)
+    if spec and spec.loader:
+        module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        # The package takes this module, and so the same class, if it is imported later.
+        sys.modules.setdefault(name, module)
+    found: type[Secret] = import_module(name).Secret
+    return found
+
+
+@contextmanager
+def without_call_stacks() -> Iterator[None]:
+    """Keep the SDK from storing the Python call stack with each resource that the block declares.
+
+    It is the same for all Secrets, and would be a fifth of the state.
+    """
+    limit = getattr(sys, "tracebacklimit", None)
+    sys.tracebacklimit = 1
+    try:
+        yield
+    finally:
+        if limit is None:
+            vars(sys).pop("tracebacklimit", None)
+        else:
+            sys.tracebacklimit = limit
 
 
 def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
@@ -189,9 +246,9 @@ def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:
     return lambda paths: asyncio.get_event_loop().run_in_executor(None, read, paths)
 
 
-def _invoke(monitor: Any, function: str, **arguments: str) -> Any:
-    """Call one of the engine's built-in functions. The reply is empty if that fails."""
-    request = resource_pb2.ResourceInvokeRequest(tok=f"pulumi:pulumi:{function}")
+def _invoke(monitor: Any, function: str, module: str = "pulumi:pulumi", **arguments: str) -> Any:
+    """Call a function, by default one of the engine's own. The reply is empty if that fails."""
+    request = resource_pb2.ResourceInvokeRequest(tok=f"{module}:{function}")
     request.args.update(arguments)
     try:
         return getattr(monitor.Invoke(request), "return")

@@ -123,7 +123,7 @@ class StackState:
         """Wait for the state. None means that it is not shown, or lacks the component."""
 
         async def read() -> LastUpdate | None:
-            history = await self.history(await sdk.settle(component.urn), names, None)
+            history = await self.history(await sdk.urn_of(component), names, None)
             if not history.key:
                 return None
             # This is a second request, as no other run needs every exported value.

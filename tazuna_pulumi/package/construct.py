@@ -20,12 +20,7 @@ class _PackageComponent(TazunaSecrets):
     _spelling = "package"
 
     def outputs(self) -> dict[str, Any]:
-        return {
-            "values": self._outputs.values_of(self._outputs.manifests),
-            "names": dict(self.names),
-            "revisions": dict(self.revisions),
-            "secrets": self._outputs.summaries(),
-        }
+        return self._outputs.for_the_package()
 
 
 def construct(

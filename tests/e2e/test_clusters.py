@@ -220,13 +220,13 @@ def test_the_last_check_of_a_move_keeps_a_key_that_was_added_after_the_first(pro
     add_a_key += ["-p", json.dumps({"stringData": {"THEIRS": "1"}})]
     project.patch(f"""
         import subprocess
-        from tazuna_pulumi.infra import component
+        from tazuna_pulumi.infra.steps import write
 
-        async def after_the_first_check(*arguments, claim_secrets=component.claim_secrets):
+        async def after_the_first_check(*arguments, claim_secrets=write.claim_secrets):
             subprocess.run({add_a_key!r}, check=True, capture_output=True)
             await claim_secrets(*arguments)
 
-        component.claim_secrets = after_the_first_check
+        write.claim_secrets = after_the_first_check
     """)
     labelled = output("app", live.name, labels={"team": "a"})
     project.manifest("app", secrets=[{"all": True}], outputs=[labelled])

@@ -63,7 +63,7 @@ async def _ask_the_anchor(children: Children, observation: Observation) -> Recei
     with tempfile.TemporaryDirectory(prefix="tazuna-pulumi-") as folder:
         receipt = Path(folder, "receipt.json")
         children.intent.open(json.dumps(Intent(facts=facts, route=route, receipt=str(receipt))))
-        await sdk.settle(children.anchor.urn)
+        await sdk.urn_of(children.anchor)
         return Receipt(*json.loads(receipt.read_text())) if receipt.exists() else None
 
 

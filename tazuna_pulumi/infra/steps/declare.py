@@ -64,8 +64,9 @@ class Children:
         self.provider = self.kubernetes.declare(run.names, self.anchor, self.provider_settings)
 
         self.secrets: dict[str, PendingSecret] = {}
-        for manifest in manifests:
-            self._declare_secrets(manifest)
+        with sdk.without_call_stacks():
+            for manifest in manifests:
+                self._declare_secrets(manifest)
 
         self.guarded: Gate[Mapping[str, Any]] = run.gates.new()
         """The delete guard waits here for what it is to remember."""
@@ -78,8 +79,6 @@ class Children:
         return pulumi.ResourceOptions(parent=parent, provider=self._own_provider, **more)
 
     def _declare_secrets(self, manifest: Manifest) -> None:
-        from pulumi_kubernetes.core.v1 import Secret
-
         run, early = self._run, manifest.early
         data = None
         for target in manifest.definition.targets:
@@ -96,7 +95,7 @@ class Children:
             metadata = body["metadata"] | {"annotations": may_write.output(sdk.in_one_piece)}
             name, options = run.names.child(self._secret_options(manifest), target.id)
             settings = without_empty(settings_of(body))
-            resource = Secret(name, metadata=metadata, data=data, opts=options, **settings)
+            resource = sdk.secret_class()(name, options, metadata=metadata, data=data, **settings)
             self.secrets[target.id] = PendingSecret(resource, target, manifest, may_write)
 
     def _declare_merge(self, manifest: Manifest, target: Target) -> None:
@@ -112,8 +111,6 @@ class Children:
         Pulumi deletes what a program leaves out, unless the state has it as retained already. The
         new name gets into the state together with that option, and so tells the next run of it.
         """
-        from pulumi_kubernetes.core.v1 import Secret
-
         options = pulumi.ResourceOptions(
             parent=self._run.component,
             provider=self.provider,
@@ -123,7 +120,7 @@ class Children:
             ignore_changes=["data", "metadata", "type"],
             additional_secret_outputs=["metadata"],
         )
-        return Secret(f"{self._run.names.present}/{secret}/{FORGOTTEN}", opts=options)
+        return sdk.secret_class()(f"{self._run.names.present}/{secret}/{FORGOTTEN}", options)
 
     def _data_input(self, manifest: Manifest, target: Target) -> pulumi.Output[Any] | None:
         """Give a Secret's `data`, which its resource marks as secret, or None if it is empty."""

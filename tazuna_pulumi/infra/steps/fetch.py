@@ -1,7 +1,6 @@
 """The steps from the files to the desired Secrets. Problems are raised as a ProblemError."""
 
 from collections.abc import Sequence
-from importlib import import_module
 
 import pulumi
 
@@ -60,8 +59,6 @@ def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generat
     inputs = {} if arguments.inputs is None else arguments.inputs
     run.sources.supplied = {"pulumi": inputs, "generated": generation.promise}
     with Resolution(plan, run.sources, run.report) as resolution:
-        # This import takes most of a second, in which the sources can answer.
-        import_module("pulumi_kubernetes.core.v1")
         results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
     run.late_values.expect(results)
     run.report.log()

@@ -75,7 +75,7 @@ async def observe(
     cluster_is_known = bool(desired["server"])
     history = NO_HISTORY
     if with_state:
-        urn = await sdk.settle(run.component.urn)
+        urn = await sdk.urn_of(run.component)
         history = await run.state.history(urn, run.names, cluster_name(desired))
         adopting = cluster.api if desired["adopt"] and cluster_is_known and not obstacle else None
         early = [manifest.early for manifest in children.manifests]

@@ -66,7 +66,7 @@ async def note_values_in_use(
         history = NO_HISTORY
     elif history is NO_HISTORY and (values_differ or unfinished or edited):
         # A routine preview has not read the state, and does so only at such a sign of a change.
-        urn = await sdk.settle(run.component.urn)
+        urn = await sdk.urn_of(run.component)
         history = await run.state.history(urn, run.names, cluster_name(desired))
 
     if not history.key and isinstance(key := await sdk.settle(children.anchor.key), str):

@@ -95,9 +95,10 @@ async def namespaces_depended_on(
     options: pulumi.ResourceOptions,
 ) -> dict[str, Labels | Unknown | None]:
     """Give the labels of each namespace that the component depends on, if its name is known."""
+    if not (given := options.depends_on):
+        return {}
     from pulumi_kubernetes.core.v1 import Namespace
 
-    given = options.depends_on
     found = {}
     for resource in given if isinstance(given, Sequence) else [given]:
         if not isinstance(resource, Namespace):
@@ -108,7 +109,7 @@ async def namespaces_depended_on(
 
 
 async def _deployed(run: ComponentRun) -> Mapping[str, Object]:
-    history = await run.state.history(await sdk.settle(run.component.urn), run.names, None)
+    history = await run.state.history(await sdk.urn_of(run.component), run.names, None)
     return history.deployed
 
 

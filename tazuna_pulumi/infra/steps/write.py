@@ -68,11 +68,11 @@ async def write_secrets(run: ComponentRun, children: Children, verdict: Verdict)
     """
     # This comes first: merging takes our owner mark off a Secret that was all ours.
     for resource in [children.forget(*each) for each in verdict.decision.forgotten.items()]:
-        await sdk.settle(resource.urn)
+        await sdk.urn_of(resource)
     writer = _Writer(run, children, verdict, owner=await sdk.settle(children.anchor.owner))
     await asyncio.gather(*map(writer.write_manifest, children.manifests))
     for pending in children.secrets.values():
-        await sdk.settle(pending.resource.urn)
+        await sdk.urn_of(pending.resource)
 
 
 class _Writer:
@@ -130,7 +130,7 @@ class _Writer:
         pending = self._children.secrets[secret.id]
         earlier = [self._children.secrets[s].resource for s in pending.manifest.definition.after]
         for resource in (self._children.provider, *earlier):
-            await sdk.settle(resource.urn)
+            await sdk.urn_of(resource)
         deployed = {secret.id: self._deployed[secret.id]} if secret.id in self._deployed else {}
         observer = Observer(self._cluster.api, [secret], deployed)
         async with self._requests:
