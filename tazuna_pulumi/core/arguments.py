@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from .problems import NOWHERE, Report, error, quote
+from .problems import NOWHERE, Report, error, quote, readable_json
 
 if TYPE_CHECKING:
     from pulumi import Input
@@ -139,8 +139,8 @@ def true_or_false(spelling: Spelling) -> str:
 def in_code(name: str, value: bool | str | Sequence[str], spelling: Spelling) -> str:
     """Write a setting as the caller's program would: `adopt=True`, or `adopt: true`."""
     if spelling == "package":
-        return f"{spell(name, spelling)}: {json.dumps(value)}"
-    return f"{name}={value if isinstance(value, bool) else json.dumps(value)}"
+        return f"{spell(name, spelling)}: {readable_json(value)}"
+    return f"{name}={value if isinstance(value, bool) else readable_json(value)}"
 
 
 def how_to_set(name: str, value: bool | str | Sequence[str], spelling: Spelling) -> str:

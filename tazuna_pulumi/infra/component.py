@@ -86,8 +86,9 @@ class TazunaSecrets(pulumi.ComponentResource):
         self._mode = mode = current_mode()
         mode.prepare_process()
         with failing_the_update(mode):
+            self._last_exports = mode.last_exports()
             start_own_provider()
-            # The steps are imported only now, while that process starts.
+            # The steps are imported only now, while the engine is busy with those two.
             from .steps.run import ComponentRun
 
             run = ComponentRun(self, name, arguments, opts or pulumi.ResourceOptions(), mode)
@@ -187,7 +188,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 manifests = list(self._outputs.manifests)
             elif values is not False:
                 manifests = require_names(values or [], argument)
-            self._outputs.export(manifests, prefix)
+            self._outputs.export(manifests, prefix, self._last_exports)
 
 
 class _Configured(TazunaSecrets):

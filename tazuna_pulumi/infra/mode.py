@@ -4,7 +4,7 @@ import gc
 import os
 import signal
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, NoReturn
 
 import pulumi
@@ -103,6 +103,10 @@ class Mode:
         outputs = sdk.stack_outputs()
         return {} if outputs is None else outputs
 
+    def last_exports(self) -> Callable[[str], Any] | None:
+        """Start to read the last update's stack outputs, if this run is to compare its own."""
+        return None
+
     def fail(self, failure: Awaitable[object]) -> None:
         """Make the run end with what `failure` raises, and keep the stack's outputs.
 
@@ -128,6 +132,15 @@ class Preview(Mode):
             later = f"`pulumi up` checks {checks} before it writes a Secret"
             pulumi.log.warn(f"{connection.obstacle}; {later}", component)
         return connection
+
+    def last_exports(self) -> Callable[[str], Any] | None:
+        if Serving.current() or sdk.stack_outputs() is None:
+            return None
+        shared = sdk.run_state()
+        if "last exports" not in shared:
+            shared["last exports"] = sdk.last_outputs_reader()
+        reader: Callable[[str], Any] = shared["last exports"]
+        return reader
 
 
 class UnitTest(Mode):

@@ -39,8 +39,13 @@ class Outputs:
         self.names = LazyOutputs(children.secrets, partial(self._of_one, self._name), noun)
         self.revisions = LazyOutputs(children.secrets, partial(self._of_one, self._revision), noun)
 
-    def export(self, manifests: Sequence[str] | None, prefix: str) -> None:
-        """Export the summaries, and the values of these manifests unless they are None."""
+    def export(
+        self, manifests: Sequence[str] | None, prefix: str, last: Callable[[str], Any] | None
+    ) -> None:
+        """Export the summaries, and the values of these manifests unless they are None.
+
+        `last` gives a stack output of the last update.
+        """
         for name in manifests or ():
             if name not in self.manifests:
                 hint = choices(name, self.manifests, "manifests")
@@ -48,6 +53,10 @@ class Outputs:
         self._export_once(prefix + SECRETS, self._of_all(self._summary))
         if manifests is not None:
             self._export_once(prefix + VALUES, self._values_of(manifests))
+        if last:
+            # For one new revision, a preview would print every Secret's summary. But the engine
+            # shows a hidden output as changed even if it is not, so this hides only a sure change.
+            sdk.hide_output_diff(prefix + SECRETS, partial(self._differ_from, last, prefix))
 
     def for_the_package(self) -> dict[str, pulumi.Output[Any]]:
         return {
@@ -56,6 +65,17 @@ class Outputs:
             "revisions": self._of_all(self._revision),
             SECRETS: self._of_all(self._summary),
         }
+
+    def _differ_from(self, last: Callable[[str], Any], prefix: str) -> bool:
+        summaries, values = last(prefix + SECRETS), last(prefix + VALUES)
+        if not isinstance(summaries, dict):
+            return False
+        if summaries.keys() != self._children.secrets.keys():
+            return True
+        return isinstance(values, dict) and any(
+            name in values and manifest.early.known and values[name] != manifest.early.texts()
+            for name, manifest in self.manifests.items()
+        )
 
     def _export_once(self, name: str, value: pulumi.Input[Any]) -> None:
         # Pulumi would let a second export replace the first without a word.

@@ -9,7 +9,7 @@ from ..core.problems import NOWHERE, choices, error, quote
 from .diagnostics import failing_the_update
 from .mode import current_mode
 from .outputs import SECRETS, VALUES
-from .sdk import run_state
+from .sdk import refusal_to_read, run_state
 
 _DECRYPT = """\
   with passphrases, give both stacks the same: `pulumi stack change-secrets-provider passphrase`
@@ -87,10 +87,10 @@ def _name_in_backend(stack: str) -> str:
     This asks before the resource is declared, as the engine ends the run when that fails. Any
     refusal that is not about the name is left for the engine to report then.
     """
-    name, refusal = stack, _refusal_to_read(stack)
+    name, refusal = stack, refusal_to_read(stack)
     if _WRONG_ORGANIZATION in refusal and stack.count("/") == 1:
         name = f"{_OF_FILE_BACKENDS}/{stack}"
-        refusal = _refusal_to_read(name)
+        refusal = refusal_to_read(name)
     hint = (
         f"write {quote(f'{pulumi.get_organization()}/<project>/<stack>')}; "
         "`pulumi stack ls --all` lists the stacks"
@@ -103,12 +103,3 @@ def _name_in_backend(stack: str) -> str:
     elif _UNKNOWN_STACK not in refusal:
         return name
     raise error(NOWHERE, f"the stack {quote(stack)} is not found in this stack's backend", hint)
-
-
-def _refusal_to_read(stack: str) -> str:
-    """Return the engine's reason for not reading the stack's outputs, or "" if it reads them."""
-    try:
-        pulumi.runtime.invoke("pulumi:pulumi:readStackOutputs", {"name": stack})
-    except Exception as failure:  # The SDK raises no narrower type.
-        return str(failure)
-    return ""

@@ -4,7 +4,9 @@ tests/infra/test_sdk.py fails when an update of the SDK changes one of these.
 """
 
 import asyncio
+import json
 import os
+import re
 import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -20,8 +22,8 @@ from weakref import WeakKeyDictionary
 import grpc
 import pulumi
 from pulumi.runtime import config, rpc
-from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.settings import get_monitor, grpc_error_to_exception
+from pulumi.runtime.proto import engine_pb2, resource_pb2
+from pulumi.runtime.settings import SETTINGS, get_engine, get_monitor, grpc_error_to_exception
 from pulumi.runtime.sync_await import _sync_await
 
 from ..core.values import UNKNOWN
@@ -200,6 +202,90 @@ def without_call_stacks() -> Iterator[None]:
             vars(sys).pop("tracebacklimit", None)
         else:
             sys.tracebacklimit = limit
+
+
+@contextmanager
+def awaited_together() -> Iterator[None]:
+    """Have the program wait for the Outputs that the block makes as it would for one.
+
+    Whenever an Output resolves, the SDK goes through all that have not, which takes time in the
+    square of their number.
+    """
+    before = set(SETTINGS.outputs)
+    yield
+    with SETTINGS.lock:
+        made = SETTINGS.outputs - before
+        SETTINGS.outputs.difference_update(made)
+
+    async def wait() -> None:
+        await asyncio.gather(*made)
+
+    pulumi.Output.all(asyncio.ensure_future(wait()))
+
+
+def skip_debug_lines(prefix: str) -> None:
+    """Do not send the SDK's notes on its progress with the resources whose names start so.
+
+    It sends four for each resource, even without --debug, and waits for the answer each time.
+    """
+    engine: Any = get_engine()
+    if engine is None or under_mocks():
+        return
+    send = engine.Log
+    progress = re.compile(
+        "beginning rpc register resource$|(registering resource|resource registration [a-z]+): "
+        f"ty=[^,]*, (name=|urn=.*::){re.escape(prefix)}"
+    )
+
+    def log(entry: Any) -> object:
+        if entry.severity == engine_pb2.DEBUG and progress.match(entry.message):
+            return None
+        return send(entry)
+
+    engine.Log = log
+
+
+def last_outputs_reader() -> Callable[[str], Any]:
+    """Start to read the stack outputs of the last update, and return what gives one by name.
+
+    That gives None if there is no such output, or if the engine does not show it.
+    """
+    monitor = get_monitor()
+    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}"
+    reading = in_background(lambda: _invoke(monitor, "readStackOutputs", name=stack))
+
+    def read(name: str) -> Any:
+        (reply,) = reading.results()
+        outputs = _unwrapped(reply["outputs"]) if "outputs" in reply else {}
+        return _plain(outputs[name]) if name in outputs else None
+
+    return read
+
+
+def hide_output_diff(name: str, when: Callable[[], bool]) -> None:
+    """Have the engine say that a stack output changes, in place of printing all of it.
+
+    That is the stack's option `hide_diffs`, which the SDK offers no way to set. It has no effect
+    once the program has waited for something, as the stack is registered then.
+    """
+    monitor: Any = get_monitor()
+    send = monitor.RegisterResource
+
+    def register(request: Any) -> object:
+        if request.type == "pulumi:pulumi:Stack" and when():
+            request.hideDiffs.append(f"[{json.dumps(name)}]")
+        return send(request)
+
+    monitor.RegisterResource = register
+
+
+def refusal_to_read(stack: str) -> str:
+    """Return the engine's reason for not reading a stack's outputs, or "" if it reads them."""
+    try:
+        pulumi.runtime.invoke("pulumi:pulumi:readStackOutputs", {"name": stack})
+    except Exception as failure:  # The SDK raises no narrower type.
+        return str(failure)
+    return ""
 
 
 def state_reader() -> Callable[[Mapping[str, Sequence[str]]], StoredOutputs]:

@@ -64,7 +64,8 @@ class Children:
         self.provider = self.kubernetes.declare(run.names, self.anchor, self.provider_settings)
 
         self.secrets: dict[str, PendingSecret] = {}
-        with sdk.without_call_stacks():
+        sdk.skip_debug_lines(f"{run.names.present}/")
+        with sdk.without_call_stacks(), sdk.awaited_together():
             for manifest in manifests:
                 self._declare_secrets(manifest)
 
