@@ -5,7 +5,7 @@ there. A gate is an input that is not there until a step opens it.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -100,11 +100,30 @@ def output_of(
     return gate.output(lambda result: result, secret=secret)
 
 
+def open_in_turn(gates: Iterable[tuple[Gate[T], T]]) -> None:
+    """Open these gates in the background, one in each round of the event loop.
+
+    Opened at once, their resources would advance in step, and the engine would get the first of
+    them only when the last was ready.
+    """
+
+    async def open_each() -> None:
+        for gate, value in gates:
+            gate.open(value)
+            await asyncio.sleep(0)
+
+    _finish_later(open_each())
+
+
 def start(steps: Coroutine[Any, Any, None]) -> None:
     """Run the steps up to their `constructor_returns()` now, and the rest in the background."""
     steps.send(None)
+    _finish_later(steps)
+
+
+def _finish_later(work: Coroutine[Any, Any, None]) -> None:
     # The program waits for an Output before it ends, but not for a task.
-    pulumi.Output.all(asyncio.ensure_future(steps))
+    pulumi.Output.all(asyncio.ensure_future(work))
 
 
 async def constructor_returns() -> None:

@@ -48,6 +48,11 @@ class Children:
         self.generation = generation
         self.kubernetes = kubernetes
 
+        self.last_digests: Gate[dict[str, Any]] = Gate()
+        """In a preview, the component's outputs in the state. They are read meanwhile."""
+        if run.mode.preview:
+            self.last_digests.open_with(sdk.stored_outputs(run.component))
+
         self.intent: Gate[str] = run.gates.new()
         """The anchor waits here for what it is to check."""
         self._own_provider = own_provider(run.names, run.component)

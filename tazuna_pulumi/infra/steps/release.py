@@ -19,6 +19,7 @@ from ...core.values import UNKNOWN, Unknown
 from ...resolve.resolved import Resolved
 from ...safety.compare import version_of
 from .. import sdk
+from ..gates import open_in_turn
 from ..kubernetes_provider import CLUSTER_IDENTIFIER, AcceptedSettings
 from ..manifest import Manifest
 from ..own_resources import served_type
@@ -68,11 +69,10 @@ async def release_values(run: ComponentRun, children: Children, verdict: Verdict
         else:
             ready.append(manifest)
     results, digests = await _with_digests(ready, key)
-    stored = await sdk.stored_outputs(run.component) if run.mode.preview else {}
+    stored = await children.last_digests if run.mode.preview else {}
     versions = UNKNOWN if run.mode.preview else json.dumps(_versions_to_replace(observation))
     await sdk.register_outputs(run.component, {**digests, _VERSIONS: versions})
-    for manifest, result in zip(ready, results, strict=True):
-        manifest.released.open(result)
+    open_in_turn(zip([manifest.released for manifest in ready], results, strict=True))
 
     # The digests come before the writes, so a failed or partial update leaves them too new.
     found, to_replace = observation.observer.found, json.loads(stored.pop(_VERSIONS, "{}"))
