@@ -95,7 +95,7 @@ class Children:
             # salts in a template's hashes, and under `only` its own data in the state.
             if data is None or manifest.definition.templates or early.others:
                 data = self._data_input(manifest, target)
-            may_write = run.gates.new(depends_on=[self.anchor.owner])
+            may_write = run.gates.new()
             # The rest of the body needs no value, and a preview can show it in any case.
             body = DesiredSecret(target, {}).body()
             metadata = body["metadata"] | {"annotations": may_write.output(sdk.in_one_piece)}

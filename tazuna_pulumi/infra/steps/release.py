@@ -8,9 +8,10 @@ them in a preview. Only when it has taken them do the values go on.
 Part of the stored format: those outputs, and the type and name of `LateDigests`.
 """
 
+import hashlib
 import hmac
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
 import pulumi
@@ -58,7 +59,7 @@ async def release_values(run: ComponentRun, children: Children, verdict: Verdict
 
     async def release_late(manifest: Manifest) -> Resolved:
         holder = LateDigests(run, manifest)
-        (result,), digests = await _with_digests([manifest], key)
+        (result,), digests = await _with_digests(run, [manifest], key)
         await sdk.register_outputs(holder, digests)
         return result
 
@@ -68,7 +69,7 @@ async def release_values(run: ComponentRun, children: Children, verdict: Verdict
             manifest.released.open_with(release_late(manifest))
         else:
             ready.append(manifest)
-    results, digests = await _with_digests(ready, key)
+    results, digests = await _with_digests(run, ready, key)
     stored = await children.last_digests if run.mode.preview else {}
     versions = UNKNOWN if run.mode.preview else json.dumps(_versions_to_replace(observation))
     await sdk.register_outputs(run.component, {**digests, _VERSIONS: versions})
@@ -87,13 +88,18 @@ def _versions_to_replace(observation: Observation) -> dict[str, str | None]:
 
 
 async def _with_digests(
-    manifests: Sequence[Manifest], key: str | Unknown
+    run: ComponentRun, manifests: Sequence[Manifest], key: str | Unknown
 ) -> tuple[list[Resolved], Mapping[str, object]]:
     results = [await manifest.final() for manifest in manifests]
     # A first preview has no key, and a plan must hold no value that it has no digest of.
     if not isinstance(key, str):
         key, results = "", [_hidden(result) for result in results]
-    return results, {_label(each): _digests(key, each) for each in results}
+    digests = {}
+    for manifest, result in zip(manifests, results, strict=True):
+        # Only then can a preview know some of a manifest's values and not the others.
+        by_key = manifest.early.waiting is not None or not run.arguments.fetch_in_preview
+        digests[_label(result)] = _digests(key, result, by_key=by_key)
+    return results, digests
 
 
 def _hidden(result: Resolved) -> Resolved:
@@ -106,8 +112,8 @@ def _label(result: Resolved) -> str:
     return f"manifest {result.definition.name.reveal()} for {','.join(secrets) or 'no Secret'}"
 
 
-def _digests(key: str, result: Resolved) -> dict[str, str | Unknown] | Unknown:
-    """Give the data's own shape, so that a plan allows a change of both or of neither."""
+def _digests(key: str, result: Resolved, *, by_key: bool) -> dict[str, str | Unknown] | Unknown:
+    """Leave unknown what is unknown in the data, so that a plan lets both change or neither."""
     if not result.complete:
         return UNKNOWN
     digests: dict[str, str | Unknown] = dict.fromkeys(result.values, UNKNOWN)
@@ -115,4 +121,13 @@ def _digests(key: str, result: Resolved) -> dict[str, str | Unknown] | Unknown:
         if value is not UNKNOWN:
             place = f"\0{result.definition.name.reveal()}\0{name}\0".encode()
             digests[name] = hmac.digest(key.encode(), place + value.reveal(), "sha256").hex()[:12]
-    return digests
+    if by_key:
+        return digests
+    # A file backend writes these again for each Secret, so they are few where they can be.
+    names = sorted(digests)
+    values = _joined(str(digests[name]) for name in names) if result.known else UNKNOWN
+    return {"keys": _joined(names), "values": values}
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12]
