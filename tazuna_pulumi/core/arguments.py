@@ -11,8 +11,9 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .problems import NOWHERE, Report, error, quote, readable_json
@@ -71,6 +72,7 @@ class Arguments:
     context: "Input[str] | None" = _argument("text", allows_output=True, in_config=False)
     adopt: bool = _argument("flag", default=False)
     allow_removal: Sequence[str] | None = _argument("names")
+    hand_over: Sequence[str] | None = _argument("names")
     restart: bool = _argument("flag", default=False)
     cluster_id: "Input[str] | None" = _argument("text", allows_output=True)
     move_to_cluster: "Input[str] | None" = _argument("text", allows_output=True)
@@ -120,6 +122,12 @@ def require_names(value: object, argument: str) -> list[str]:
     if not isinstance(value, list | tuple | set) or not all(isinstance(n, str) for n in value):
         raise error(NOWHERE, f"{quote(argument)} must be a list of names")
     return list(value)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Tell whether a list such as `allow_removal` has this name. "*" stands for any text."""
+    # Of fnmatch's special characters, only the star is one here.
+    return any(fnmatchcase(name, re.sub(r"[?\[]", r"[\g<0>]", each)) for each in patterns)
 
 
 def spell(name: str, spelling: Spelling) -> str:

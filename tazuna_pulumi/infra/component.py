@@ -40,6 +40,8 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param adopt: Take over Secrets that already exist with equal data and no other owner.
     :param allow_removal: What may be lost although no edit plainly asks for it, or a workload names
         it, such as "shop/db", "shop/db/PASSWORD" or "generated:random/db". "*" matches any text.
+    :param hand_over: Secrets that leave this component and stay in the cluster, for another to
+        adopt, such as "shop/db". The files may still have them. "*" matches any text.
     :param restart: Restart the Deployments, StatefulSets and DaemonSets that would keep an old
         value of a changed key. A Secret's own `restart` wins over this.
     :param cluster_id: Names the cluster where its address does not, as behind a tunnel.
@@ -74,6 +76,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         context: pulumi.Input[str] | None = None,
         adopt: bool = False,
         allow_removal: Sequence[str] | None = None,
+        hand_over: Sequence[str] | None = None,
         restart: bool = False,
         cluster_id: pulumi.Input[str] | None = None,
         move_to_cluster: pulumi.Input[str] | None = None,
@@ -145,7 +148,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 values_differ = await release.release_values(run, children, verdict)
                 before = await restart.note_values_in_use(run, children, verdict, values_differ)
 
-                # 6. Adopt or move Secrets, if the rules said so. These are the first writes.
+                # 6. Adopt, move or release Secrets, if the rules said so: the first writes.
                 await write.claim_secrets(run, children, verdict)
 
                 # 7. Check each changing Secret once more, open its gate, and wait until the

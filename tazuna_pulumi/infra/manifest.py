@@ -4,7 +4,7 @@ A late value is one that its provider can give only after an Output has resolved
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import pulumi
@@ -123,13 +123,17 @@ class Manifest:
 
     async def final(self) -> Resolved:
         """Wait for the late values. In a preview, some may stay unknown."""
-        waiting = self.early.waiting
-        return await self._late_values.final(waiting) if waiting else self.early
+        return await self._wait(self._late_values.final)
 
     async def forecast(self) -> Resolved:
         """Do as `final`, but with a forecast of each generated value, as those await the checks."""
-        waiting = self.early.waiting
-        return await self._late_values.forecast(waiting) if waiting else self.early
+        return await self._wait(self._late_values.forecast)
+
+    async def _wait(self, arrival: Callable[[Waiting], Awaitable[Resolved]]) -> Resolved:
+        if not self.early.waiting:
+            return self.early
+        # What arrives still has the Secrets that the run hands over.
+        return (await arrival(self.early.waiting))._replace(definition=self.definition)
 
     def when_known(self, pick: Callable[[Resolved], object]) -> pulumi.Output[Any]:
         """Return a secret Output of what `pick` makes of the released values, if all are known."""

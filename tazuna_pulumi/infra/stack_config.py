@@ -8,7 +8,7 @@ from typing import Any
 
 import pulumi
 
-from ..core.arguments import ARGUMENTS, Kind, Spelling, spell, true_or_false
+from ..core.arguments import ARGUMENTS, Arguments, Kind, spell, true_or_false
 from ..core.problems import NOWHERE, Report, error, quote
 from ..gocompat.json_text import parse_json
 from . import sdk
@@ -87,22 +87,25 @@ def read_settings() -> dict[str, Any]:
     return settings
 
 
-def check_retention(opts: pulumi.ResourceOptions, spelling: Spelling, report: Report) -> None:
-    """Report a stack config that asks to retain the Secrets, if the program would ignore it."""
-    near = _keys_near_ours() if opts.retain_on_delete is None else ()
-    asking = (k for k, meant, text in near if meant == "retainOnDelete" and text.lower() != "false")
-    if not (key := next(asking, None)):
-        return
-    message = f"the stack config has {quote(key)}, which this program would ignore"
-    option = f"the resource option {spell('retain_on_delete', spelling)}, {true_or_false(spelling)}"
-    if spelling == "package":
-        hint = f"give the component {option}"
-    else:
-        hint = (
-            "make the component with TazunaSecrets.from_config(<its name>), which reads "
-            f'"retainOnDelete",\nor give it {option}'
-        )
-    report.error(NOWHERE, f"{message}, deleting Secrets", hint)
+def check_retention(opts: pulumi.ResourceOptions, arguments: Arguments, report: Report) -> None:
+    """Report a stack config that asks to keep Secrets, if the program would ignore it."""
+    spelling, ignored = arguments.spelling, {}
+    if opts.retain_on_delete is None:
+        option = spell("retain_on_delete", spelling)
+        ignored["retainOnDelete"] = f"the resource option {option}, {true_or_false(spelling)}"
+    if arguments.hand_over is None:
+        ignored["handOver"] = f"the argument {spell('hand_over', spelling)}"
+    for key, meant, text in _keys_near_ours():
+        if meant not in ignored or text.lower() == "false":
+            continue
+        hint = f"give the component {ignored[meant]}"
+        if spelling != "package":
+            hint = (
+                "make the component with TazunaSecrets.from_config(<its name>), which reads "
+                f"{quote(meant)},\nor give it {ignored[meant]}"
+            )
+        message = f"the stack config has {quote(key)}, which this program would ignore"
+        report.error(NOWHERE, f"{message}, deleting Secrets", hint)
 
 
 def _keys_near_ours() -> Iterator[tuple[str, str, str]]:

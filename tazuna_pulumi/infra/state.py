@@ -182,8 +182,6 @@ def read_history(
         remembered["storedValues"] = list(generated)
     if anchor:
         remembered["owner"], remembered["acceptedCluster"] = anchor["owner"], anchor["cluster"]
-    if guard:
-        remembered["guardUrn"] = urn_in_state[child_urn(_GUARD)]
     return History(
         remembered,
         deployed,

@@ -50,7 +50,7 @@ _PROGRAM = '''\
 #   pulumi config set environment staging  if the stack is not named after its environment
 #   pulumi config set adopt true           takes over Secrets that exist and are equal
 #   pulumi config set only app             fetches just that manifest, while a source is down
-#   pulumi config set retainOnDelete true  after an `up`, `destroy` leaves the Secrets
+#   pulumi config set handOver shop/db     lets go of that Secret, and leaves it in the cluster
 secrets = TazunaSecrets.from_config(
     "secrets",
     path={path},{inputs}
@@ -231,6 +231,8 @@ def _requirement(extras: Collection[str], report: Report) -> str:
             NOWHERE, f"this copy was installed from {quote(path)}, which is gone", _NAME_A_SOURCE
         )
     if vcs := origin.get("vcs_info"):
+        # Older versions of pip refuse such a URL after a name unless it has a host.
+        url = url.replace("file:///", "file://localhost/", 1)
         url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
     if subdirectory := origin.get("subdirectory"):
         url += f"#subdirectory={subdirectory}"

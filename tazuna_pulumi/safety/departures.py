@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..core.arguments import matches
 from .facts import Facts, StoredSecret, former_cluster
 
 
@@ -15,11 +16,16 @@ class Departures(NamedTuple):
     """Those of the dropped ones that Pulumi will delete, or take the merged keys out of."""
     forgotten: dict[str, str]
     """The URN of each whole Secret that has to leave the state without being deleted."""
+    handed_over: list[str]
+    """Those of the forgotten ones that `hand_over` names."""
 
 
 def find_departures(facts: Facts, ours: Mapping[str, StoredSecret]) -> Departures:
     remembered, desired, live = facts
-    undeclared = [secret for secret in ours if secret not in desired["secrets"]]
+    whole = (secret for secret, stored in ours.items() if not stored.get("merge"))
+    handed_over = [secret for secret in whole if matches(secret, desired.get("handOver", ()))]
+    staying = {*desired["secrets"], *handed_over}
+    undeclared = [secret for secret in ours if secret not in staying]
     selectors = set(desired.get("selectors", ()))
     left = [secret for secret in undeclared if secret.partition("/")[2] in selectors]
 
@@ -31,6 +37,7 @@ def find_departures(facts: Facts, ours: Mapping[str, StoredSecret]) -> Departure
     retained = set(remembered.get("secrets", ()) if remembered.get("retained") else ())
 
     to_forget = {secret for secret, each in desired["secrets"].items() if each.get("merge")}
+    to_forget.update(handed_over)
     # A deleted namespace takes its RoleBindings with it, so Pulumi's delete could be forbidden.
     to_forget |= {each for each in beyond_reach if moves or each in live.get("forbidden", {})}
     forgotten = {
@@ -38,4 +45,5 @@ def find_departures(facts: Facts, ours: Mapping[str, StoredSecret]) -> Departure
         for secret, stored in ours.items()
         if secret in to_forget and stored["urn"] and not stored.get("merge")
     }
-    return Departures(left, dropped, [each for each in dropped if each not in retained], forgotten)
+    deleted = [each for each in dropped if each not in retained]
+    return Departures(left, dropped, deleted, forgotten, handed_over)

@@ -61,7 +61,6 @@ class Remembered(TypedDict, total=False):
     """All Secrets of the stack. None when the engine did not show the state."""
     storedValues: list[str]
     """The generated values that the state has under this component's present name."""
-    guardUrn: str
     refreshed: bool
     """This run began with a refresh. `storedSecrets` is from before, and has missing Secrets."""
 
@@ -127,6 +126,10 @@ class Desired(TypedDict):
     retained: bool
     allowRemoval: list[str]
     spelling: Spelling
+    handOver: NotRequired[list[str]]
+    """The names and patterns of the Secrets to let go of."""
+    leftOut: NotRequired[list[str]]
+    """The Secrets of the files that those match, and that are therefore not among `secrets`."""
     unselected: NotRequired[list[str]]
     """The Secrets in the state that the files may still have, under tags that are not selected."""
     replacedBySwitch: NotRequired[Replacer | None]
@@ -247,6 +250,8 @@ class Action(Enum):
     """Create a deployed Secret again that someone has deleted."""
     KEEP_FOREIGN_FIELDS = "keep foreign fields"
     """Put what others added with kubectl out of the plugin's reach."""
+    RELEASE = "release"
+    """Take our owner mark off a Secret that is handed over."""
 
 
 CLAIMS = (Action.CREATE, Action.TAKE_OVER)

@@ -1,11 +1,9 @@
 """Finds what a run would lose although no edit plainly asks for it, or a workload needs it."""
 
-import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ..core.arguments import how_to_set
+from ..core.arguments import how_to_set, matches
 from ..core.problems import listing, quote, shortened
 from .facts import Desired, DesiredSummary, Facts, LiveSecret, Remembered, StoredSecret
 from .ownership import Ownership
@@ -122,9 +120,7 @@ def _own_serials(live: LiveSecret, owner: str | None) -> dict[str, int]:
 
 
 def is_allowed(name: str, desired: Desired) -> bool:
-    # Of fnmatch's special characters, only the star is one here.
-    patterns = (re.sub(r"[?\[]", r"[\g<0>]", each) for each in desired["allowRemoval"])
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return matches(name, desired["allowRemoval"])
 
 
 def how_to_allow(names: Sequence[str], desired: Desired) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..core.annotations import OWNER_ANNOTATION
-from ..core.arguments import Spelling, in_code
+from ..core.arguments import Spelling, how_to_set, in_code, spell
 from ..core.problems import Location, Problem, count, listing, quote
 from .departures import find_departures
 from .facts import (
@@ -52,7 +52,8 @@ class Ownership:
             else:
                 self._others.setdefault(stored["secret"], []).append(stored)
 
-        self.left, self.dropped, self.deleted, self.forgotten = find_departures(facts, self.ours)
+        departures = find_departures(facts, self.ours)
+        self.left, self.dropped, self.deleted, self.forgotten, self.handed_over = departures
         self._adopted: list[str] = []
         self.actions: dict[str, Action] = {}
         self._unmarked: list[str] = []
@@ -239,7 +240,7 @@ class Ownership:
                 f"pulumi stack export --stack <each stack> | grep -c {shlex.quote(mark)}",
                 self._how_to_let_go(secret)
                 if tracked
-                else how_to_rename(self._desired["spelling"]),
+                else _how_to_get_it(secret, self._desired["spelling"]),
                 "only if no stack has it in its state any more, release it: "
                 f"{kubectl} annotate secret {name} {OWNER_ANNOTATION}-",
             ]
@@ -259,15 +260,11 @@ class Ownership:
         return None
 
     def _how_to_let_go(self, secret: str) -> str:
-        if not (urn := self.ours[secret]["urn"]):
-            return (
-                'to leave it to them, see "A Secret that is no longer yours" '
-                "in docs/guides/recover.md"
-            )
-        # The guard depends on the Secret, and the next update brings it back.
-        urns = filter(None, (self._remembered.get("guardUrn"), urn))
-        commands = (f"\n  pulumi state delete {shlex.quote(each)}" for each in urns)
-        return f"to leave it to them, take it out of the files and run:{''.join(commands)}"
+        desired = self._desired
+        setting = how_to_set(
+            "hand_over", [*desired.get("handOver", ()), secret], desired["spelling"]
+        )
+        return f"to leave it to them, {setting}\nand then run `pulumi up`"
 
 
 def stored_secret(secret: str, owner: str) -> StoredSecret:
@@ -282,23 +279,28 @@ def how_to_rename(spelling: Spelling) -> str:
     return f"if this component has a new name, rename it with an alias: {alias}"
 
 
+def _how_to_get_it(secret: str, spelling: Spelling) -> str:
+    setting = spell("hand_over", spelling)
+    return (
+        f"to take it from that stack, first run `pulumi up` there with {quote(secret)} in "
+        f"{quote(setting)}\n{how_to_rename(spelling)}"
+    )
+
+
 def _how_to_hand_over(twin: StoredSecret, spelling: Spelling) -> str:
     urn = twin["urn"]
     lines = [f"this stack has it as {urn}, and would delete it after this component took it"]
     if twin["owner"]:
         lines.append(how_to_rename(spelling))
-        holder, removed = "its old component", "the Secret from it"
+        steps = [f"give its old component {in_code('hand_over', [twin['secret']], spelling)}"]
     else:
-        holder, removed = "the old resource", "that resource"
-    namespace, _, name = twin["secret"].partition("/")
-    lines += [
-        "to hand it over, undo this change, and run `pulumi up` after each of these steps:",
-        f"1. give {holder} {in_code('retain_on_delete', True, spelling)}",
-        f"2. remove {removed}",
-        '3. add the Secret to this component with "adopt", having released it if it is marked: '
-        f"kubectl -n {namespace} annotate secret {name} {OWNER_ANNOTATION}-",
-    ]
-    return "\n".join(lines)
+        retained = in_code("retain_on_delete", True, spelling)
+        steps = [f"give the old resource {retained}", "remove that resource"]
+    steps.append('add the Secret to this component, with "adopt"')
+    lines.append(
+        "to hand it over, undo this change, and run `pulumi up` after each of these steps:"
+    )
+    return "\n".join([*lines, *(f"{number}. {step}" for number, step in enumerate(steps, 1))])
 
 
 def located(at: str, message: str, hint: str) -> str:

@@ -10,6 +10,7 @@ from ..core.annotations import (
     LAST_APPLIED,
     MERGE_MANAGER,
     MERGED_PREFIX,
+    OWNER_ANNOTATION,
     SERIALS_ANNOTATION,
 )
 from ..core.desired import METADATA_MAPS, DesiredSecret, Object, settings_of
@@ -56,6 +57,13 @@ def take_over(desired: DesiredSecret, owner: str, live: Object) -> list[Object]:
         "/data": kept | body["data"],
     }
     return _patch(live, changes)
+
+
+def release(live: Object) -> list[Object]:
+    """Build the patch that takes the owner mark off a Secret, and changes nothing else."""
+    annotations = dict(live["metadata"]["annotations"])
+    del annotations[OWNER_ANNOTATION]
+    return _patch(live, {"/metadata/annotations": annotations})
 
 
 def keep_foreign_fields(

@@ -2,8 +2,8 @@
 
 This does no I/O and loads no models, because the anchor asks it in a process of its own. The rules
 about the run as a whole are here, those about one Secret in `ownership`, those about merged keys in
-`merging`, those about going back to a generated value in `rotations`, and those about what needs
-consent in `losses`.
+`merging`, those about going back to a generated value in `rotations`, those about letting go of a
+Secret in `hand_over`, and those about what needs consent in `losses`.
 """
 
 import hashlib
@@ -22,6 +22,7 @@ from .facts import (
     describe_cluster,
     former_cluster,
 )
+from .hand_over import HandOver
 from .losses import find_losses, is_allowed, kept_values, lost_values, refuse_losses, still_named
 from .merging import Merges
 from .ownership import Ownership, located
@@ -35,14 +36,19 @@ def decide(facts: Facts) -> Decision:
     if wrong_cluster := [*_risky_switch(desired), *_wrong_cluster(facts, ownership)]:
         return Decision(wrong_cluster)
 
-    merges = Merges(facts, ownership)
+    merges, hand_over = Merges(facts, ownership), HandOver(facts, ownership)
     refusals = [*ownership.refusals, *merges.refusals, *_removals_under_only(facts, ownership)]
+    refusals += hand_over.refusals()
     # Nor does it help to ask for consent to what is refused anyway.
     losses = [] if refusals else [*find_losses(facts, ownership), *merges.losses]
     if without_consent := [loss for loss in losses if not is_allowed(loss.name, desired)]:
         refusals.append(refuse_losses(without_consent, desired))
     refusals += refuse_rotations(facts)
-    warnings = [*ownership.warnings(), *_named_in_this_stack(facts, ownership)]
+    warnings = [
+        *ownership.warnings(),
+        *hand_over.warnings(),
+        *_named_in_this_stack(facts, ownership),
+    ]
     preview, anchor_skipped = desired["operation"] == "preview", live.get("anchorSkipped")
     if not preview:
         refusals += _unexamined(facts, ownership)
@@ -59,7 +65,7 @@ def decide(facts: Facts) -> Decision:
     notices = list(describe_restores(desired))
     if names := dict.fromkeys(loss.name for loss in losses if loss not in merges.losses):
         notices.append(f"as allowed, this removes {listing(names)}")
-    actions, overwrites = ownership.actions, desired["overwrites"]
+    actions, overwrites = ownership.actions | hand_over.actions, desired["overwrites"]
     if anchor_skipped:
         warnings += _left_to_a_whole_run(actions)
         overwrites = overwrites and not any(action in CLAIMS for action in actions.values())
@@ -67,6 +73,7 @@ def decide(facts: Facts) -> Decision:
     else:
         notices += [
             *ownership.notices(),
+            *hand_over.notices(),
             *merges.notices(),
             *_selected_namespaces(facts, ownership),
         ]
@@ -96,7 +103,7 @@ def is_routine(facts: Facts) -> bool:
     owner, found = remembered.get("owner"), live.get("secrets", {}).values()
     return (
         remembered.get("shape") == shape(desired)
-        and not desired.get("only")
+        and not (desired.get("only") or desired.get("handOver"))
         # Only the state tells whether this stack also writes a Secret that it reads.
         and not desired.get("reads")
         and not (desired.get("generated") or remembered.get("generated"))

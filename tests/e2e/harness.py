@@ -193,11 +193,10 @@ class Project(Files):
             return f"{package_client.camel_case(name)}: {json.dumps(value)}"
         return f"{name}={value if isinstance(value, bool) else json.dumps(value)}"
 
-    def allow_as_told(self, refusal):
-        """Give the repository's own project the consent that a refusal spells out."""
+    def set_as_told(self, refusal):
+        """Give the repository's own project the setting that a refusal spells out."""
         if self.front == "package":
-            names = re.search(r"give the component allowRemoval: (\[.*\])", refusal)[1]
-            self.config("allowRemoval", names)
+            self.config(*re.search(r"give the component (\w+): (\[.*\])", refusal).groups())
         else:
             self.config(*shlex.split(re.search(r"run: pulumi config set (.*)", refusal)[1]))
 

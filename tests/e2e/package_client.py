@@ -26,7 +26,7 @@ def _list(text):
 
 SETTINGS = {
     **dict.fromkeys(("path", "environment", "clusterId", "moveToCluster"), str),
-    **dict.fromkeys(("tags", "only", "allowRemoval"), _list),
+    **dict.fromkeys(("tags", "only", "allowRemoval", "handOver"), _list),
     **dict.fromkeys(("vars", "inputs", "exportValues"), json.loads),
     **dict.fromkeys(("adopt", "fetchInPreview", "guardDeletes", "restart"), json.loads),
 }

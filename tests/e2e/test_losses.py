@@ -21,7 +21,7 @@ def test_narrowing_the_tags(project, live):
     refusal = refused(project, live)
     assert f"{live.name}/db: its manifest is still in the files" in refusal
     assert f"{live.name}/old: its" not in refusal
-    project.allow_as_told(refusal)
+    project.set_as_told(refusal)
     assert f'as allowed, this removes "{live.name}/db"' in project.pulumi("up", "--yes")
     assert set(live.all()) == {"app"}
 
@@ -79,7 +79,7 @@ def test_keys_that_others_added(project, live):
     refusal = project.destroy(fails=True)
     assert set(live.all()) == {"app", "other"}
 
-    project.allow_as_told(refusal)
+    project.set_as_told(refusal)
     project.values(TOKEN=CANARY)
     project.up()
     project.destroy()

@@ -67,7 +67,7 @@ def test_a_key_that_someone_else_has_needs_adopt_or_consent(project, live):
     assert f"{live.name}/app/OTHER: someone else has this key" in refusal
     assert live.get() == before
 
-    project.allow_as_told(refusal)
+    project.set_as_told(refusal)
     project.pulumi("up", "--yes")
     live.kubectl_apply("app", {"NEW": "1"}, "--server-side")
     assert live.data() == {"SAME": CANARY, "OTHER": "ours", "NEW": "1"}

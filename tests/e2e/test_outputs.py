@@ -129,3 +129,34 @@ def test_the_names_by_which_a_reference_finds_its_stack(project, new_project):
     assert f'"a/b/c/d" is not the name of a stack {form}' in text
     assert f'"a b" is not the name of a stack {form}' in text
     assert len(consumer.outputs()) == 2
+
+
+@pytest.mark.once("only a Python program's stack can be given options")
+def test_a_preview_shows_a_change_without_every_summary(project, live):
+    if project.cli_version() < (3, 200):
+        pytest.skip("this Pulumi CLI cannot hide a diff")
+    project.values(TOKEN=CANARY)
+    project.manifest("other", static={"UNCHANGED": "1"})
+    assert "UNCHANGED" in project.preview()
+    project.up()
+    assert "(hidden)" not in project.preview("--expect-no-changes")
+
+    revision = project.revision()
+    project.values(TOKEN=f"{CANARY}-2")
+    text = project.preview()
+    assert ("TOKEN" in text, "secrets (hidden)" in text, "UNCHANGED" in text) == (True, True, False)
+    project.up()
+    assert project.revision() != revision
+
+    project.manifest("new", static={"A": "1"})
+    assert "UNCHANGED" not in project.preview()
+
+
+@pytest.mark.once("the SDK's log is the same in both")
+def test_a_secret_is_stored_without_a_call_stack_and_logged_without_progress(project, live):
+    project.values(TOKEN=CANARY)
+    text = project.up("--debug")
+    assert "registering resource: ty=pulumi:providers:kubernetes" in text
+    assert "ty=kubernetes:core/v1:Secret" not in text
+    stored = project.resources()["kubernetes:core/v1:Secret", f"tazuna/{live.name}/app"]
+    assert not stored.keys() & {"stackTrace", "sourcePosition"}

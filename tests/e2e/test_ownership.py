@@ -1,4 +1,4 @@
-"""Adoption, hand-overs and renamed components."""
+"""Adoption, and renamed components."""
 
 import pytest
 
@@ -101,12 +101,12 @@ def test_another_owner_is_refused_even_with_adopt(project, live):
     assert live.all() == before
 
 
-@pytest.mark.parametrize("state", ["handed over", "lost"])
+@pytest.mark.parametrize("state", ["retained", "lost"])
 def test_retain_release_adopt(project, live, state):
     project.values(**VALUES)
     project.up()
     uid, events = live.uid(), live.watch()
-    if state == "handed over":
+    if state == "retained":
         project.config("retainOnDelete", "true")
         project.up()
         project.destroy()
@@ -179,12 +179,10 @@ def test_splitting_a_component_is_refused_with_steps_that_work(project, live):
     project.program(split)
     live.kubectl("annotate", "secret", "b", f"{OWNER}-")
     text = project.up("--continue-on-error", fails=True)
-    assert f"1. give its old component {project.in_code('retain_on_delete', True)}" in text
+    assert f"1. give its old component {project.in_code('hand_over', [f'{live.name}/b'])}" in text
 
-    retain = "opts=ResourceOptions(retain_on_delete=True)"
-    for arguments in (retain, f'tags=["a"], {retain}'):
-        project.component(arguments)
-        project.up()
+    project.component(f'hand_over=["{live.name}/b"]')
+    project.up()
     project.program(split)
     project.up()
     assert (live.uid("b"), live.data("b")) == (uid, {"B": "2"})

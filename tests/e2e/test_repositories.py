@@ -46,7 +46,7 @@ def test_the_example_repository_in_both_environments(project, live, elsewhere):
     }
 
     project.config("tags", "data")
-    project.allow_as_told(project.up(fails=True))
+    project.set_as_told(project.up(fails=True))
     consent = project.pulumi("config", "get", "allowRemoval")
     assert re.findall(r"[\w*/-]+", consent) == ["default/api-keys"]
     project.up()

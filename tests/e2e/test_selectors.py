@@ -62,7 +62,7 @@ def test_namespaces_join_leave_and_are_deleted(project, live, labelled):
         refusal = run(fails=True)
         assert f'{c.name}/app: its namespace has left: "namespaceSelector"' in refusal
     assert c.data() == {"TOKEN": CANARY}
-    project.allow_as_told(refusal)
+    project.set_as_told(refusal)
     project.up()
     assert (a.all(), c.all()) == (before, {})
 

@@ -8,11 +8,6 @@ from tests.e2e.harness import OWNER
 from tests.support import CANARY, assert_no_warning, items
 
 
-def leave_it_to_them(project, refusal):
-    for urn in dict.fromkeys(re.findall(r"state delete '(.*?)'", refusal)):
-        project.pulumi("state", "delete", "--yes", urn)
-
-
 def test_a_secret_that_another_stack_has_taken_is_neither_rotated_nor_deleted(
     project, take_over, live
 ):
@@ -33,7 +28,7 @@ def test_a_secret_that_another_stack_has_taken_is_neither_rotated_nor_deleted(
 
     mark = re.search(r"grep -c (\w+)", texts[-1])[1]
     assert mark in theirs.pulumi("stack", "export")
-    leave_it_to_them(project, texts[-1])
+    project.set_as_told(texts[-1])
     project.up()
     assert (live.get(), live.data("other")) == (before["app"], {"A": "2"})
 
@@ -57,7 +52,7 @@ def test_another_secret_of_the_same_name_is_not_ours(project, live, way_out):
     assert all("has no owner mark, and not the UID that this stack wrote" in t for t in texts)
 
     if way_out == "leave":
-        leave_it_to_them(project, texts[-1])
+        project.set_as_told(texts[-1])
     else:
         project.values(TOKEN="by helm")
         project.up("--config=adopt=true")

@@ -143,7 +143,7 @@ def test_such_a_stack_rotates_to_any_text_with_consent(restore, live):
     project = restore("0.5.0")
     second, _ = passwords(live)
     set_recipe(project, "rotation: spring")
-    project.allow_as_told(project.preview(fails=True))
+    project.set_as_told(project.preview(fails=True))
     project.up()
     assert live.data()["OLD"] == second != live.data()["PASSWORD"]
 

@@ -80,7 +80,7 @@ def test_removing_a_key_that_a_workload_names_needs_consent(project, live):
     assert "is still named" in project.up("--target=**Secret::**", fails=True)
     assert live.all() == before
 
-    project.allow_as_told(refusal)
+    project.set_as_told(refusal)
     assert "deployment/web env needs it to start its next pod" in rows(project.up())
     assert live.data() == {"KEPT": "rotated"}
     # A restart would have replaced the pods of deployment/web by pods that cannot start.
@@ -104,7 +104,7 @@ def test_removing_a_secret_that_an_object_names_needs_consent_but_destroy_does_n
         assert f"{live.name}/spare: it" not in refusal
     assert len(live.all()) == 4
 
-    project.allow_as_told(refusal)
+    project.set_as_told(refusal)
     printed = rows(project.up())
     assert {f"{live.name}/spare is removed", "ingress/shop tls still names it"} <= set(printed)
     assert set(live.all()) == {"app"}

@@ -2,6 +2,8 @@
 
 import asyncio
 import re
+import subprocess
+import sys
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -111,3 +113,46 @@ def test_a_mapping_in_one_piece_keeps_its_keys_beside_an_unknown_value():
 
     data = run(program, preview=True)[1]["kubernetes:core/v1:Secret", "s"]["data"]["value"]
     assert (data["known"], set(data)) == ("MQ==", {"known", "other"})
+
+
+def test_the_secret_class_is_the_packages_own_and_loads_without_the_rest():
+    code = """
+import sys
+from tazuna_pulumi.infra import sdk
+alone = sdk.secret_class()
+assert "pulumi_kubernetes.core.v1._inputs" not in sys.modules
+import pulumi_kubernetes
+assert pulumi_kubernetes.core.v1.Secret is alone
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_resource_can_be_declared_without_a_call_stack():
+    def program():
+        requests, monitor = {}, pulumi.runtime.settings.get_monitor()
+        send = monitor.RegisterResource
+        monitor.RegisterResource = lambda each: send(requests.setdefault(each.name, each))
+        with sdk.without_call_stacks():
+            without = k8s.core.v1.ConfigMap("without")
+        both = pulumi.Output.all(without.urn, k8s.core.v1.ConfigMap("with").urn)
+        names = both.apply(lambda _: [n for n, each in requests.items() if each.stackTrace.frames])
+        return {"names": names}
+
+    assert run(program)[0]["names"][0] == ["with"]
+    assert not hasattr(sys, "tracebacklimit")
+
+
+def test_outputs_that_are_awaited_together_are_few_to_the_sdk_and_still_fail_the_program():
+    tracked = []
+
+    def program():
+        before = len(pulumi.runtime.settings.SETTINGS.outputs)
+        with sdk.awaited_together():
+            for number in range(100):
+                pulumi.Output.from_input(number).apply(lambda each: 1 / (each - 50))
+        tracked.append(len(pulumi.runtime.settings.SETTINGS.outputs) - before)
+        return {}
+
+    with pytest.raises(ZeroDivisionError):
+        run(program)
+    assert tracked[0] < 10

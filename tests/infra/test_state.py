@@ -118,10 +118,8 @@ def test_which_generated_values_are_ours(stored, former_names, names, may_inheri
     assert found.may_inherit_values is may_inherit
 
 
-def test_the_guard_is_named_by_the_urn_that_the_state_has_now():
-    old_guard = guard({}, "old", SERVED)
-    remembered = history(anchor("old", module=SERVED) | old_guard, "old").remembered
-    assert [remembered["guardUrn"]] == list(old_guard)
+def test_the_packages_anchor_is_found_under_a_former_name():
+    remembered = history(anchor("old", module=SERVED), "old").remembered
     assert (remembered["owner"], remembered["acceptedCluster"]) == ("us", HERE)
 
 

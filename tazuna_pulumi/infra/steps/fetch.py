@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pulumi
 
-from ...core.arguments import how_to_set
+from ...core.arguments import how_to_set, matches
 from ...core.plan import Plan
 from ...core.problems import Location, Report, error
 from ...files.tazuna.plan import read_plan
@@ -72,8 +72,25 @@ def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generat
 
 def desired_manifests(run: ComponentRun, results: Sequence[Resolved]) -> list[Manifest]:
     """List what the run is to deploy. Under `only`, the other manifests are as in the state."""
+    if run.arguments.hand_over:
+        results = _without_handed_over(run, results)
     if run.arguments.only:
         last_update = run.state.last_update(run.component, run.names)
         results = keep_the_rest(results, run.arguments.only, last_update, run.report)
         run.report.raise_errors()
     return [Manifest(result, run.late_values, run.gates) for result in results]
+
+
+def _without_handed_over(run: ComponentRun, results: Sequence[Resolved]) -> list[Resolved]:
+    """Leave out the Secrets that `hand_over` names, as though the files no longer had them."""
+    whole = (t.id for result in results for t in result.definition.targets if not t.merge)
+    gone = {secret for secret in whole if matches(secret, run.arguments.hand_over or ())}
+    run.left_out = sorted(gone)
+    kept = []
+    for result in results:
+        definition = result.definition._replace(
+            targets=tuple(each for each in result.definition.targets if each.id not in gone),
+            after=tuple(secret for secret in result.definition.after if secret not in gone),
+        )
+        kept.append(result._replace(definition=definition))
+    return kept

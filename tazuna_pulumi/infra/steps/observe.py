@@ -143,6 +143,8 @@ async def _describe_run(run: ComponentRun, cluster: Cluster) -> Desired:
         retained=bool(run.options.retain_on_delete),
         only=bool(arguments.only),
         allowRemoval=sorted(arguments.allow_removal or ()),
+        handOver=sorted(arguments.hand_over or ()),
+        leftOut=run.left_out,
         spelling=arguments.spelling,
     )
 

@@ -51,7 +51,7 @@ class ComponentRun:
     ) -> None:
         self.report = ComponentReport()
         arguments.check(self.report)
-        check_retention(options, arguments.spelling, self.report)
+        check_retention(options, arguments, self.report)
         self.report.raise_errors()
 
         self.component = component
@@ -61,6 +61,8 @@ class ComponentRun:
         self.mode = mode
         self.gates = Gates()
         self.selectors = SelectorSummary()
+        self.left_out: list[str] = []
+        """The Secrets of the files that `hand_over` names."""
         self.late_values = LateValues(self.report)
         # An update always needs the state, so the engine can send it while the sources answer.
         self.state = StackState(eager=not mode.preview)

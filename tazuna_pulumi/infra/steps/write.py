@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import assert_never
 
-from ...core.desired import DesiredSecret
-from ...core.problems import error, quote
+from ...core.desired import DesiredSecret, Object
+from ...core.problems import NOWHERE, Location, error, quote
 from ...core.values import UNKNOWN
-from ...kube.client import WORKERS, Forbidden
+from ...kube.client import WORKERS, Forbidden, SecretsApi
 from ...resolve.resolved import Resolved
 from ...safety import patches
 from ...safety.compare import will_be_written
@@ -30,27 +30,38 @@ def perform(actions: Mapping[str, Action], observer: Observer, owner: str) -> No
     # One after another: they are in dependsOn order, and of two stacks that race for the same
     # Secrets, one then stops at the first.
     for secret, action in actions.items():
-        api, desired, live = observer.api, observer.desired[secret], observer.found[secret] or {}
+        api, desired, live = observer.api, observer.desired, observer.found[secret] or {}
         if action is Action.CREATE or action is Action.RESTORE:
-            api.create(secret, desired.body(owner))
+            api.create(secret, desired[secret].body(owner))
         elif action is Action.KEEP_FOREIGN_FIELDS:
-            patch = patches.keep_foreign_fields(desired, observer.deployed.get(secret), live)
+            deployed = observer.deployed.get(secret)
+            patch = patches.keep_foreign_fields(desired[secret], deployed, live)
             # Whoever may not patch cannot rotate either, and loses nothing.
             with suppress(Forbidden):
                 api.patch(secret, patch)
         elif action is Action.TAKE_OVER:
-            try:
-                api.patch(secret, patches.take_over(desired, owner, live))
-            except Forbidden:
-                message = f"this user is forbidden to patch the Secret {quote(secret)}"
-                raise error(desired.target.at, message) from None
+            patch = patches.take_over(desired[secret], owner, live)
+            _must_patch(api, secret, patch, desired[secret].target.at)
+        elif action is Action.RELEASE:
+            _must_patch(api, secret, patches.release(live), NOWHERE)
         else:
             assert_never(action)
 
 
+def _must_patch(api: SecretsApi, secret: str, patch: list[Object], at: Location) -> None:
+    try:
+        api.patch(secret, patch)
+    except Forbidden:
+        raise error(at, f"this user is forbidden to patch the Secret {quote(secret)}") from None
+
+
 async def claim_secrets(run: ComponentRun, children: Children, verdict: Verdict) -> None:
-    """Make the Secrets that an update adopts or moves this component's, before any is written."""
-    claims = {s: action for s, action in verdict.decision.actions.items() if action in CLAIMS}
+    """Mark the Secrets that an update adopts or moves, and unmark those that it hands over.
+
+    The latter are still in the state then, so the next update completes a hand-over that fails.
+    """
+    actions = verdict.decision.actions.items()
+    claims = {secret: action for secret, action in actions if action in (*CLAIMS, Action.RELEASE)}
     if run.mode.preview or not claims:
         return
     for manifest in children.manifests:
