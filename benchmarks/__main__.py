@@ -13,8 +13,10 @@ from .measure import Shell
 
 _FEW = "no slower, no more requests"
 _WITH_CLUSTER: dict[str, Callable[[Shell], None]] = {
-    "preview-1000": partial(engine.preview, count=1000, rounds=5, target="at most 1.15x"),
-    "preview-100": partial(engine.preview, count=100, rounds=9, target="at most 1.35x"),
+    "preview-1000": partial(engine.preview, count=1000, rounds=7, target="at most 0.85x"),
+    "preview-20": partial(engine.preview, count=20, rounds=21, target="at most 1.2x"),
+    "package-1000": partial(engine.preview, count=1000, ours="package", rounds=5),
+    "package-20": partial(engine.preview, count=20, ours="package", rounds=15),
     "up-300": engine.first_up,
     "workloads": engine.among_workloads,
     "diff": moving_in.diff,

@@ -1,8 +1,10 @@
-"""The ready-made program against a hand-written one, on the real engine and API server."""
+"""The class and the package against a hand-written program, on the real engine and API server."""
 
+import json
 import uuid
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 from devtools.demo import copy_project
 from devtools.tools import ROOT
@@ -35,47 +37,61 @@ for name, values in VALUES.items():
         "manifest": name,
         "revision": "0" * 32,
     }}
-"""
-_EXPORTS = """\
 pulumi.export("secrets", secrets)
+# Pulumi's SDK would make an Output of each value that it is given to mark.
 pulumi.export("values", pulumi.Output.secret(0).apply(lambda _: VALUES))
+"""
+_THROUGH_THE_PACKAGE = """\
+import pulumi
+
+outputs = dict.fromkeys(("values", "names", "revisions", "secrets"))
+app = pulumi.ComponentResource("tazuna:index:Secrets", "tazuna", outputs, remote=True)
+pulumi.export("secrets", app.secrets)
+pulumi.export("values", app.values)
 """
 _UP = ("pulumi", "up", "--yes", "--skip-preview", "--non-interactive")
 
+Program = Literal["class", "package", "hand-written"]
 
-def _new_stack(shell: Shell, count: int, *, ours: bool, exports: bool) -> Shell:
+
+def _new_stack(shell: Shell, count: int, program: Program) -> Shell:
     """A project with a namespace and a backend of its own."""
     namespace, names = f"bench-{uuid.uuid4().hex[:8]}", numbered(count)
     shell = shell.within(namespace, PULUMI_BACKEND_URL=(shell.folder / namespace).as_uri())
-    copy_project(ROOT, shell.folder)
-    if ours:
-        write_envfile_repository(shell.folder, names, namespace)
-    else:
+    main = copy_project(ROOT, shell.folder) / "__main__.py"
+    if program == "hand-written":
         values = {name: values_of(name) for name in names}
-        program = _HAND_WRITTEN.format(namespace=namespace, values=values)
-        (shell.folder / "__main__.py").write_text(program + _EXPORTS * exports)
+        main.write_text(_HAND_WRITTEN.format(namespace=namespace, values=values))
+    else:
+        write_envfile_repository(shell.folder, names, namespace)
+    if program == "package":
+        main.write_text(_THROUGH_THE_PACKAGE)
     shell.run("kubectl", "create", "namespace", namespace)
     shell.run("pulumi", "stack", "init", "bench", "--non-interactive")
     return shell
 
 
-def preview(shell: Shell, count: int, *, rounds: int, target: str) -> None:
-    def deployed(*, ours: bool) -> Callable[[], Sample]:
-        stack = _new_stack(shell, count, ours=ours, exports=False)
-        # That shortens this untimed set-up, but on older CLIs it hides the state from our checks.
-        skip = "false" if ours else "true"
-        stack.within(".", PULUMI_EXPERIMENTAL="true", PULUMI_SKIP_CHECKPOINTS=skip).run(*_UP)
+def preview(
+    shell: Shell, count: int, *, rounds: int, ours: Program = "class", target: str = "none"
+) -> None:
+    # Saving the state once shortens the set-up, but older CLIs then hide it from the checks.
+    release = shell.run("pulumi", "version")[1].lstrip("v").split(".")[:2]
+    skip = json.dumps(tuple(map(int, release)) >= (3, 182))
+
+    def deployed(program: Program) -> Callable[[], Sample]:
+        stack = _new_stack(shell, count, program)
+        stack.within(".", PULUMI_SKIP_CHECKPOINTS=skip).run(*_UP)
         return stack.timer("pulumi", "preview", "--expect-no-changes", "--non-interactive")
 
-    title = f"No-op preview of {count:,} Secrets"
-    compare(title, deployed(ours=True), deployed(ours=False), rounds=rounds, target=target)
+    title = f"No-op preview of {count:,} Secrets, with the {ours}"
+    compare(title, deployed(ours), deployed("hand-written"), rounds=rounds, target=target)
 
 
 def among_workloads(shell: Shell) -> None:
     """Preview a rotation beside 2,000 Deployments that all use the key, and beside none."""
 
     def rotated(deployments: int) -> Callable[[], Sample]:
-        stack = _new_stack(shell, 1, ours=True, exports=False)
+        stack = _new_stack(shell, 1, "class")
         stack.run("pulumi", "config", "set", "restart", "true")
         stack.run(*_UP)
         if deployments:
@@ -97,17 +113,17 @@ def among_workloads(shell: Shell) -> None:
 
 
 def first_up(shell: Shell) -> None:
-    def deploy(*, ours: bool) -> Sample:
-        stack = _new_stack(shell, 300, ours=ours, exports=True)
+    def deploy(program: Program) -> Sample:
+        stack = _new_stack(shell, 300, program)
         sample, _ = stack.run(*_UP)
         (state,) = stack.folder.glob(".pulumi/stacks/*/bench.json")
         return sample._replace(amount=state.stat().st_size)
 
     compare(
         "First up of 300 Secrets",
-        partial(deploy, ours=True),
-        partial(deploy, ours=False),
+        partial(deploy, "class"),
+        partial(deploy, "hand-written"),
         rounds=5,
-        target="at most 1.15x each",
+        target="at most 1.1x the time",
         unit="bytes of state",
     )

@@ -1,4 +1,4 @@
-"""The demo: the ready-made program and the example on a throw-away cluster."""
+"""The demo: the repository's own program and the example on a throw-away cluster."""
 
 import os
 import shlex

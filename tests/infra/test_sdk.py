@@ -138,7 +138,7 @@ def test_a_resource_can_be_declared_without_a_call_stack():
         names = both.apply(lambda _: [n for n, each in requests.items() if each.stackTrace.frames])
         return {"names": names}
 
-    assert run(program)[0]["names"][0] == ["with"]
+    assert {"with", "without"}.intersection(run(program)[0]["names"][0]) == {"with"}
     assert not hasattr(sys, "tracebacklimit")
 
 

@@ -75,6 +75,13 @@ def test_a_message_names_the_key(key):
     assert f'"{key}" must be a list of names' in message
 
 
+def test_a_program_may_not_ignore_a_hand_over():
+    config = {"project:handOver": "default/app"}
+    message = refusal(lambda: TazunaSecrets("app") and None, config=config)
+    assert 'has "handOver", which this program would ignore' in message
+    assert "or give it the argument hand_over" in message
+
+
 @pytest.mark.parametrize("key", ["retainOnDelete", "retain_on_delete"])
 def test_a_program_may_not_ignore_retention(key):
     def program(retain=None):

@@ -171,6 +171,8 @@ class Children:
             retain_on_delete=callers.retain_on_delete,
             deleted_with=callers.deleted_with,
             protect=False,
+            # For one new key, a preview would print those of every Secret.
+            hide_diffs=["keys", "secrets", "uids"],
         )
         # A refused destroy must leave the generated values too.
         name, options = self._run.names.child(_also_depending_on(options, self._generated))
