@@ -17,9 +17,9 @@ pytestmark = [pytest.mark.matrix, pytest.mark.once("each recording has its own p
 RECORDED = Path(__file__).with_name("recorded")
 RESTORED, OF_THE_PACKAGE, CALLERS = "0.5.0-restore", "0.4.0", "0.4.0-callers-provider"
 UP_TO_DATE = ("0.5.0", RESTORED)
-MERGED = "0.5.0-merge"
+MERGED, HANDED_OVER = "0.5.0-merge", "0.5.0-hand-over"
 WAYS = [(path.name, path.name == OF_THE_PACKAGE) for path in sorted(RECORDED.glob("*/"))]
-WAYS.remove((MERGED, False))
+WAYS = [way for way in WAYS if way[0] not in (MERGED, HANDED_OVER)]
 # Two stacks of the repository's own program also move to the package.
 WAYS += [("0.1.0", True), ("0.3.0", True)]
 PROGRAM = """
@@ -113,6 +113,16 @@ def test_recorded_merged_keys_stay_until_they_are_removed(restore, live, package
     assert (live.get(), project.outputs()) == (before, outputs)
     project.destroy()
     assert list(live.data()) == ["THEIRS"]
+
+
+def test_a_recorded_hand_over_ends_with_nothing_deleted(restore, live):
+    project = restore(HANDED_OVER)
+    before, outputs = live.all(), project.outputs()
+    project.up()
+    assert (live.all(), project.outputs()) == (before, outputs)
+    project.preview("--expect-no-changes")
+    project.destroy()
+    assert live.all() == {"gone": before["gone"]}
 
 
 def set_recipe(project, recipe):

@@ -1,0 +1,3 @@
+spec:
+  manifests:
+    - {name: app, type: genesissecret, path: app.yaml}
