@@ -26,6 +26,7 @@ _WITHOUT: dict[str, Callable[[Shell], None]] = {
     "op-2": partial(sources.onepassword, count=2, vaults=1, target=_FEW),
     "op-1": partial(sources.onepassword, count=1, vaults=1, target=_FEW),
     "vault": sources.vault,
+    "vals": sources.against_vals,
     "gcp": sources.gcp,
     "azure": sources.azure,
     "connect": sources.connect,

@@ -1,6 +1,7 @@
 """Our fetching against one read after another."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from devtools.standins.op import op_id, read_log
 from devtools.tools import ROOT
 
 from .measure import Sample, Shell, compare
-from .workloads import numbered, values_of, write_repository
+from .workloads import KEYS, numbered, values_of, write_repository
 
 DELAY = 0.02
 _ITEMS = numbered(200)
@@ -89,6 +90,32 @@ def vault(shell: Shell) -> None:
             partial(_fetch, signed_in, "ours", uris, lambda: len(proxy.seen)),
             rounds=5,
             target="one request to log in, and one to revoke",
+            unit="requests",
+        )
+
+
+def against_vals(shell: Shell) -> None:
+    """Time the whole of `build` against `vals eval`, which has to be on PATH."""
+    if not shutil.which("vals", path=shell.env["PATH"]):
+        print("Vault, against vals: skipped, because vals is not on PATH\n")
+        return
+    uris = {name: f"vault://secret/{name}" for name in numbered(500)}
+    write_repository(shell.folder, "type: vault", uris)
+    references = {name: {key: f"ref+{uri}#/{key}" for key in KEYS} for name, uri in uris.items()}
+    (shell.folder / "vals.json").write_text(json.dumps(references))
+    with filled_vault(shell, uris) as (signed_in, _, proxy):
+
+        def timed(*command: str) -> Sample:
+            before = len(proxy.seen)
+            sample, _ = signed_in.run(*command)
+            return sample._replace(amount=len(proxy.seen) - before)
+
+        compare(
+            "Vault, `build` of 500 paths against `vals eval`, 20 ms added to each request",
+            partial(timed, "tazuna-pulumi", "build", "--show-secrets"),
+            partial(timed, "vals", "eval", "-f", "vals.json"),
+            rounds=3,
+            target="15x faster",
             unit="requests",
         )
 

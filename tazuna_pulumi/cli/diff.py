@@ -11,6 +11,7 @@ from ..core.workloads import User
 from ..kube.client import read_secrets
 from ..kube.workloads import WorkloadsApi
 from ..resolve.cluster_sources import refuse_other_cluster, refuse_own_outputs
+from ..resolve.locking import mention_lock
 from ..resolve.resolution import Resolution
 from ..resolve.resolved import Resolved
 from .diff_expiry import ExpiryCheck
@@ -38,6 +39,7 @@ def main(arguments: Namespace, report: Report) -> int:
             live = {} if report.failed else read_secrets(api, wanted)
         results = resolution.finish(show_progress)
     report.raise_errors()
+    mention_lock(plan, report)
     comparisons = sorted(_compare(results, live, expiry), key=lambda each: each.desired.id)
     users, all_users_known = _find_users(comparisons, WorkloadsApi(api.transport), report)
     show_problems(report)

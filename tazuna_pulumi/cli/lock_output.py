@@ -8,6 +8,7 @@ from ..contract import Version
 from ..core.problems import count, listing, quote, readable_json, shortened, unquoted
 from ..files.tazuna.lock_file import timestamp
 from ..locking.comparison import ItemStatus, LockStatus, Unversioned
+from ..resolve.locking import flags_for
 from .terminal import item_heading
 
 
@@ -24,9 +25,11 @@ def _describe(status: ItemStatus, arguments: Namespace) -> Iterator[str]:
     if not locked:
         yield f"{'not listed; the source has' if arguments.check else 'added at'} version {served}"
     elif state == "held":
-        source = f"the source's {served} is not mended" if served else "the newest cannot be read"
+        source = "the newest cannot be read"
+        if served:
+            source = f"the source's {served} still has the value that was rolled back"
         yield f"held at version {locked.version} by a rollback; {source}"
-        yield "`lock --uses` with its name ends the hold"
+        yield f"to end the hold anyway: tazuna-pulumi lock {flags_for(key.item, key.environment)}"
         return
     elif served:
         anew = ", of a secret that was made anew" if _is_made_anew(locked.version, served) else ""

@@ -55,14 +55,14 @@ class JobToken(Model):
 
     def where_it_looked(self) -> str:
         """Make the hint for a job that has no token."""
-        lines = [_GITHUB_HINT]
+        lines = []
         if self.token_variable:
             lines.append(f"the variable {quote(self.token_variable)} is not set, or is empty")
         if self.token_file:
             lines.append(f"the file {quote(self.token_file)} does not exist")
-        if len(lines) == 1:
-            lines.append('in another CI, name its token in "tokenVariable" or "tokenFile"')
-        return "\n".join(lines)
+        if lines:
+            return "\n".join([*lines, _GITHUB_HINT])
+        return f'{_GITHUB_HINT}\nin another CI, name its token in "tokenVariable" or "tokenFile"'
 
 
 def _checked(token: str, place: str) -> str:

@@ -66,7 +66,7 @@ def comparison_step(project: Project) -> Step:
 
 def adoption_step(project: Project, settings: Sequence[str] = ()) -> Step:
     """Tell how a stack adopts the Secrets. `settings` are further commands for a new one."""
-    adopt = ["pulumi config set adopt true", "pulumi up", "pulumi config rm adopt"]
+    adopt = ["pulumi config set adopt true", "pulumi up", "pulumi config rm adopt", "pulumi up"]
     folder, text = project.folder, "Let Pulumi adopt them, which changes no data."
     if not project.exists:
         text += (

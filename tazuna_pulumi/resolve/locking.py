@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..contract import Cause, Failure, Fields, VersionGone
 from ..core.plan import Plan
-from ..core.problems import ProblemError, Report, quote, shortened, unquoted
+from ..core.problems import Location, ProblemError, Report, quote, shortened, unquoted
 from ..core.versions import Locked
 
 if TYPE_CHECKING:
@@ -47,9 +47,15 @@ def review_lock(plan: Plan, questions: Iterable["Question"], report: Report) -> 
     if held:
         items = shortened([_held(item, line) for item, line in sorted(held.items())], "item")
         first = min(line.at for line in held.values())
-        report.notice(
-            first, f"a rollback holds {'; '.join(items)}, until `lock` takes a mended one"
-        )
+        until = "until the source has another value and `lock` takes it"
+        report.notice(first, f"a rollback holds {'; '.join(items)}, {until}")
+
+
+def mention_lock(plan: Plan, report: Report) -> None:
+    """Say that the lock applies, for whoever wonders why a new value changes nothing."""
+    if places := [line.at for lines in plan.locked.values() for line in lines.values()]:
+        message = "values are read at the versions of this lock; to look for newer ones, run"
+        report.notice(Location(places[0].file), f"{message} `tazuna-pulumi lock --check`")
 
 
 def _held(item: str, line: Locked) -> str:
@@ -62,7 +68,7 @@ def _held(item: str, line: Locked) -> str:
 def as_locked(answer: Fields | ProblemError, source: "Source") -> Fields | ProblemError:
     """Refuse an answer that is not from the versions that the lock lists for its provider."""
     if isinstance(answer, VersionGone) and answer.item in source.locked:
-        flags = _flags(answer.item, source.environment)
+        flags = flags_for(answer.item, source.environment)
         hint = (
             f"for an older version, run `tazuna-pulumi rollback {flags}`;\n"
             f"for what the source has now, `tazuna-pulumi lock {flags}`"
@@ -82,13 +88,13 @@ def as_locked(answer: Fields | ProblemError, source: "Source") -> Fields | Probl
                 f"{quote(item)} has moved on to version {served}, and its source cannot serve "
                 f"version {unquoted(listed.version.id)}"
             )
-        flags = _flags(item, source.environment)
+        flags = flags_for(item, source.environment)
         hint = f"if its present value is right, run `tazuna-pulumi lock {flags}`"
         return Failure(Cause.UNREADABLE, message, hint, listed.at)
     return answer
 
 
-def _flags(item: str, environment: str) -> str:
+def flags_for(item: str, environment: str) -> str:
     """Spell the flags that select just this line, and so end its hold if it has one."""
     selected = ["-e", unquoted(environment)] if environment else []
     return shlex.join(["--uses", unquoted(item), *selected])

@@ -157,6 +157,7 @@ class Ownership:
         lines = list(live.get("differences", ()))
         if lines:
             lines.append("make the files agree with the cluster, adopt, and change them afterwards")
+            lines.append("if its last owner has a tazuna.lock, the files need the same versions")
         if extra := live.get("extraKeys"):
             lines += [f"keys only in the cluster: {listing(extra)}", _KEEP_KEYS]
         if lines:
@@ -283,7 +284,8 @@ def _how_to_get_it(secret: str, spelling: Spelling) -> str:
     setting = spell("hand_over", spelling)
     return (
         f"to take it from that stack, first run `pulumi up` there with {quote(secret)} in "
-        f"{quote(setting)}\n{how_to_rename(spelling)}"
+        f"{quote(setting)}\nif you have handed it over, keep it in {quote(setting)} here until "
+        f"it has left the files\n{how_to_rename(spelling)}"
     )
 
 

@@ -41,7 +41,7 @@ def test_the_deployment_controller_rolls_once_for_two_changed_secrets(project, l
         declare(f"{CANARY}2")
         assert rows(project.preview()).count("deployment/web env will be restarted") == 1
         assert replica_sets() == 1
-        project.pulumi("up", "--yes")
+        assert project.pulumi("up", "--yes").count(f"restarted deployment/web in {live.name}")
         project.pulumi("up", "--yes", "--expect-no-changes")
         wait_until(has_caught_up)
         assert replica_sets() == 2

@@ -50,6 +50,8 @@ def test_a_preview_and_an_update_name_the_users_of_a_changed_key(project, live):
     for printed in (project.pulumi("preview"), project.up()):
         assert "\n".join(expected) in "\n".join(rows(printed))
         assert "unnamed" not in printed
+    hint = "to have `pulumi up` restart them"
+    assert [hint in printed for printed in project.printed[-2:]] == [True, False]
     assert "deployment/" not in project.preview("--expect-no-changes")
     assert live.restarts() == {}
 

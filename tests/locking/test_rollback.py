@@ -33,7 +33,8 @@ def test_a_run_says_in_one_line_what_is_held(shop):
     shop.run("rollback", "--uses=password")
     assert shop.repo.warnings("build", "--show-secrets") == (
         f'tazuna.lock:4: notice: a rollback holds "{shop.uri("db")}" at version 1 in place of 2; '
-        f'"{shop.uri("web")}" at version 2 in place of 3, until `lock` takes a mended one\n'
+        f'"{shop.uri("web")}" at version 2 in place of 3, until the source has another value '
+        "and `lock` takes it\n"
     )
 
 
@@ -202,7 +203,9 @@ class TestTheHold:
         shop.put("db", password="bad")
         shop.run("rollback", "--uses=db", "--to=1")
         shop.put("db", password="bad", note="an edit")
-        assert "is not mended" in shop.run("lock")
+        held = shop.run("lock")
+        assert "still has the value that was rolled back" in held
+        assert "to end the hold anyway: tazuna-pulumi lock --uses vault://" in held
         assert shop.passwords()["db"] == "good"
         shop.put("db", password="good", note="an edit")
         shop.run("lock")

@@ -127,7 +127,7 @@ def _require_environment(spec: TazunaSpec, environment: str | None, stack: str) 
     # Raises at once: under the wrong environment, every templated path would be a problem too.
     if environment is None and spec.environments:
         message = f"no environment is selected, and the file declares {listing(spec.environments)}"
-        hint = 'set "environment" (-e on the command line) to one of them, or to "" for none'
+        hint = 'set "environment" (-e on the command line) to one of them'
         if stack and stack not in spec.environments:
             hint = f"one with the stack's name, {quote(stack)}, would have been used\n{hint}"
         raise error(next(iter(spec.environments)).at, message, hint)

@@ -8,6 +8,7 @@ from ...core.arguments import how_to_set, matches
 from ...core.plan import Plan
 from ...core.problems import Location, Report, error
 from ...files.tazuna.plan import read_plan
+from ...resolve.locking import mention_lock
 from ...resolve.resolution import Resolution
 from ...resolve.resolved import Resolved
 from ..generation import Generation
@@ -61,6 +62,7 @@ def fetch_values(run: ComponentRun, plan: Plan) -> tuple[list[Resolved], Generat
     with Resolution(plan, run.sources, run.report) as resolution:
         results = resolution.finish(lambda text: pulumi.log.info(text, ephemeral=True))
     run.late_values.expect(results)
+    mention_lock(plan, run.report)
     run.report.log()
     run.report.raise_errors()
     if not plan.complete:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import pulumi
 
+from ...core.arguments import how_to_set
 from ...core.desired import DesiredSecret, Object
-from ...core.problems import NOWHERE, Problem, ProblemError, Report, quote
+from ...core.problems import NOWHERE, Problem, ProblemError, Report, quote, shortened
 from ...core.values import UNKNOWN
 from ...core.workloads import Workload, restart_reason
 from ...kube.client import WORKERS
@@ -134,11 +135,19 @@ async def reach_workloads(
         pulumi.log.warn(message, run.component)
     else:
         if lines := impact.report():
+            if run.mode.preview and _restart_would_help(children, api, changes):
+                setting = how_to_set("restart", True, run.arguments.spelling)
+                lines.append(f"to have `pulumi up` restart them, {setting}")
             pulumi.log.info("\n".join(lines), run.component)
         for warning in filter(None, [api.not_examined(), *_missing_workloads(api, changes)]):
             pulumi.log.warn(warning, run.component)
         if must_restart:
             await _restart(children, api, impact.restarts, unlistable(api, changes))
+            rolling = (each for each in impact.restarts if each.hold in (None, "partition"))
+            if names := [f"{each.id} in {each.namespace}" for each in rolling]:
+                pulumi.log.info(
+                    f"restarted {', '.join(shortened(names, 'workload'))}", run.component
+                )
     # A run on only some resources leaves an earlier update's restarts to the next whole one.
     is_partial = not run.mode.preview and verdict.observation.facts.live.get("anchorSkipped")
     if before.log and not (is_partial and before.unfinished):
@@ -150,6 +159,17 @@ def _impact(verdict: Verdict, changes: Sequence[Change]) -> Impact:
     impact = find_impact(cluster.workloads, changes)
     missing = find_missing(cluster.api, impact.restarts, observer.desired)
     return find_impact(cluster.workloads, changes, missing) if missing else impact
+
+
+def _restart_would_help(children: Children, api: WorkloadsApi, changes: Sequence[Change]) -> bool:
+    """Tell whether turning the component's `restart` on would restart any more workloads."""
+    undecided = [
+        change._replace(restart=True)
+        for change in changes
+        if change.keys and not change.restart
+        if children.secrets[change.secret].target.restart is None
+    ]
+    return bool(find_impact(api, undecided).restarts)
 
 
 async def _find_changes(

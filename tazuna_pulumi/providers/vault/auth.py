@@ -54,7 +54,8 @@ class Method(Model):
 class JwtLogin(Method, JobToken):
     name = "jwt"
     refused_hint = (
-        'check "role", and that its bound_audiences and bound_claims fit the job\'s token'
+        'check "role", and that its bound_audiences and bound_claims fit the job\'s token\n'
+        "if this is another environment's role, select the job's own, as with -e"
     )
     role: Filled
 

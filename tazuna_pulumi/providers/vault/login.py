@@ -6,7 +6,7 @@ from functools import partial
 from ...contract import Cause, Failure, Run, quote
 from ...contract.http import Reply
 from ...contract.session import Session, Token
-from .auth import Credential, Method
+from .auth import Credential, JwtLogin, KubernetesLogin, Method
 from .transport import Transport, unavailable
 
 # Vault's own text can quote the secret id, so a message only says which of these it holds.
@@ -79,7 +79,7 @@ class Login:
             hint = f"{self._method.absent_hint(self._settings)}\non your own machine, {hint}"
         else:
             hint += '; in CI, set "auth" on the provider'
-        message += ", or else an agent adds a token whose policy denies the path"
+        hint += "\nif a Vault agent adds the token, its policy denies the path"
         return Failure(Cause.NOT_SIGNED_IN, message, hint)
 
     def _log_in(self, method: Method, credential: Credential) -> Token:
@@ -112,6 +112,8 @@ def _refusal(method: Method, reply: Reply) -> Failure:
         return unavailable(reply.status)
     path = method.mount if method.mount.at.tainted else method.login_path
     message = f"Vault refused the {method.name} login at {quote(path)}"
+    if isinstance(method, JwtLogin | KubernetesLogin):
+        message += f" for the role {quote(method.role)}"
     if b"is expired" in reply.body:
         hint = "get a new one; a job's token lasts only as long as the job, or for minutes"
         return Failure(Cause.NOT_SIGNED_IN, f"{message}: {reason}", hint)
