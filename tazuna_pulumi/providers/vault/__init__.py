@@ -23,7 +23,7 @@ from ...contract import Run as Run
 from ...contract.config import EMPTY, HttpAddress
 from ...contract.json_values import json_fields
 from ...contract.storing import Destination as Destination
-from ...contract.tools import read_each
+from ...contract.tools import WORKERS, read_each
 from ..external_secrets import Dialect, item_uri, require_dialect, vault_fields
 from . import folders
 from .auth import VaultAuth
@@ -122,14 +122,13 @@ class Vault(Provider[VaultConfig]):
         return Client(self.config, self.run).history(item.removeprefix(_SCHEME))
 
     def fetch(self, requests: Sequence[Request]) -> Mapping[Request, Answer]:
-        from .client import WORKERS, Client
+        from .client import Client
 
         client = Client(self.config, self.run)
         places = {request: parse_path(request) for request in requests}
         listed = read_each(
-            partial(self._secrets_below, client, WORKERS),
+            partial(self._secrets_below, client),
             (place.path for place in places.values() if place.is_folder),
-            workers=WORKERS,
         )
         wanted = {
             request: _secrets_for(request, place, listed) for request, place in places.items()
@@ -137,7 +136,6 @@ class Vault(Provider[VaultConfig]):
         read = read_each(
             partial(self._read, client),
             (secret for secrets in wanted.values() for secret in secrets),
-            workers=WORKERS,
         )
         to_fields = vault_fields if self.config.dialect else json_fields
 
@@ -158,11 +156,11 @@ class Vault(Provider[VaultConfig]):
             for request, place in places.items()
         }
 
-    def _secrets_below(self, client: "Client", workers: int, folder: str) -> list[str]:
+    def _secrets_below(self, client: "Client", folder: str) -> list[str]:
         """List a folder, with the locked secrets that have left it, so that they are missed."""
         start = _SCHEME + folder
         locked = (item.removeprefix(start) for item in self.locked if item.startswith(start))
-        return sorted({*folders.secrets_below(folder, client.list_names, workers), *locked})
+        return sorted({*folders.secrets_below(folder, client.list_names, WORKERS), *locked})
 
     def _read(self, client: "Client", place: _Path) -> Secret:
         item = _SCHEME + place.path

@@ -19,7 +19,6 @@ from .login import Login
 from .secret import Secret
 from .transport import Transport, unavailable
 
-WORKERS = 16
 _LIST = "list=true"
 _EXPIRY_HINT = "import to another place, or set delete_version_after to 0s there"
 

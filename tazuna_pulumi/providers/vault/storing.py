@@ -6,7 +6,7 @@ from ...contract import Cause, Failure, Request, Run, quote
 from ...contract.storing import Destination, ImportedSecret
 from ...contract.tools import parallel_map
 from . import VaultConfig, parse_path
-from .client import WORKERS, Client
+from .client import Client
 
 # Vault's default max_json_string_value_length.
 _MAX_VALUE_BYTES = 1024 * 1024
@@ -42,7 +42,7 @@ class Storage(Destination):
 
         for secret in secrets:
             _require_storable(secret)
-        found = parallel_map(find, secrets, WORKERS)
+        found = parallel_map(find, secrets)
         pairs = zip(secrets, found, strict=True)
         return {secret.id: data for secret, data in pairs if data is not None}
 
@@ -53,7 +53,7 @@ class Storage(Destination):
 
         # A token that may not read the mount's settings learns from the first whether it expires.
         create(secrets[0])
-        parallel_map(create, secrets[1:], WORKERS)
+        parallel_map(create, secrets[1:])
 
 
 def _require_storable(secret: ImportedSecret) -> None:
