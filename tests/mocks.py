@@ -12,8 +12,8 @@ from tests.support import ROOT, assert_no_canary
 
 PAIR = self_signed()
 OTHER_STACK = {
-    "secrets": {"default/app-config": {"name": "app-config", "revision": "r0"}},
-    "values": {"app-config": {"DATABASE_URL": "made-up"}},
+    "secrets": {"shop/database": {"name": "database", "revision": "r0"}},
+    "values": {"app": {"DB_PASSWORD": "made-up"}},
     "x_secrets": {"default/app": {"name": "app", "revision": "r1"}},
     "x_values": {"app": {"A": "1"}},
     # What the engine gives for a secret that it cannot decrypt.

@@ -30,7 +30,7 @@ class TazunaSecrets(pulumi.ComponentResource):
     :param spec: What tazuna.yaml has under `spec`, in place of `path`. It is not a template.
         Write its numbers as text.
     :param vars: Variables for the GenesisSecrets, which win over the files'. They are not secret.
-    :param environment: Default the one that has the stack's name. It is required if the file
+    :param environment: By default the one with the stack's name. It is required if the file
         declares only others; "" selects none.
     :param tags: The manifests that this component owns; default all.
     :param only: Fetch only these manifests. The others stay as they are, and nothing is deleted.
@@ -135,9 +135,8 @@ class TazunaSecrets(pulumi.ComponentResource):
             # 3. Find the cluster, and read the live Secrets and, in an update, the stack's state.
             cluster = await observe.connect(run, plan, children)
             with closing(cluster.api):
-                observation = await observe.observe(
-                    run, children, cluster, with_state=not run.mode.preview
-                )
+                is_update = not run.mode.preview
+                observation = await observe.observe(run, children, cluster, with_state=is_update)
 
                 # 4. Ask the safety rules: in the anchor, whose refusal stops even the engine's
                 # deletes, and then here, for previews and for the actions. A refusal ends the run.

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -42,6 +43,12 @@ StoredOutputs = asyncio.Future[Outputs | None]
 _UNKNOWNS = (rpc.UNKNOWN, "dd056dcd-154b-4c76-9bd3-c8f88648b5ff")
 _STATE_PAUSES = (0, 0.5, 2)
 """The seconds before each attempt to read the state."""
+_PROGRESS = re.compile(
+    "beginning rpc register resource$"
+    "|(registering resource|resource registration [a-z]+): ty=kubernetes:core/v1:Secret,"
+)
+# Inline programs run in threads, and one must not restore the limit that another has set.
+_TRACEBACK_LIMIT = threading.RLock()
 
 
 def under_mocks() -> bool:
@@ -172,7 +179,7 @@ def start_plugin(package: str) -> None:
 
 @cache
 def secret_class() -> "type[Secret]":
-    """Import `Secret` alone. The other classes of its package take fifty times as long to load."""
+    """Import `Secret` alone. The other classes of its package take far longer to load."""
     import pulumi_kubernetes
 
     name = "pulumi_kubernetes.core.v1.Secret"
@@ -193,15 +200,16 @@ def without_call_stacks() -> Iterator[None]:
 
     It is the same for all Secrets, and would be a fifth of the state.
     """
-    limit = getattr(sys, "tracebacklimit", None)
-    sys.tracebacklimit = 1
-    try:
-        yield
-    finally:
-        if limit is None:
-            vars(sys).pop("tracebacklimit", None)
-        else:
-            sys.tracebacklimit = limit
+    with _TRACEBACK_LIMIT:
+        limit = getattr(sys, "tracebacklimit", None)
+        sys.tracebacklimit = 1
+        try:
+            yield
+        finally:
+            if limit is None:
+                vars(sys).pop("tracebacklimit", None)
+            else:
+                sys.tracebacklimit = limit
 
 
 @contextmanager
@@ -223,22 +231,18 @@ def awaited_together() -> Iterator[None]:
     pulumi.Output.all(asyncio.ensure_future(wait()))
 
 
-def skip_debug_lines(prefix: str) -> None:
-    """Do not send the SDK's notes on its progress with the resources whose names start so.
+def skip_progress_of_secrets() -> None:
+    """Do not send the SDK's debug lines on how far it is with the registration of each Secret.
 
     It sends four for each resource, even without --debug, and waits for the answer each time.
     """
     engine: Any = get_engine()
-    if engine is None or under_mocks():
+    if engine is None or under_mocks() or "send log" in run_state():
         return
-    send = engine.Log
-    progress = re.compile(
-        "beginning rpc register resource$|(registering resource|resource registration [a-z]+): "
-        f"ty=[^,]*, (name=|urn=.*::){re.escape(prefix)}"
-    )
+    send = run_state()["send log"] = engine.Log
 
     def log(entry: Any) -> object:
-        if entry.severity == engine_pb2.DEBUG and progress.match(entry.message):
+        if entry.severity == engine_pb2.DEBUG and _PROGRESS.match(entry.message):
             return None
         return send(entry)
 
@@ -268,12 +272,17 @@ def hide_output_diff(name: str, when: Callable[[], bool]) -> None:
     That is the stack's option `hide_diffs`, which the SDK offers no way to set. It has no effect
     once the program has waited for something, as the stack is registered then.
     """
+    conditions = run_state().setdefault("hidden outputs", {})
+    conditions[name] = when
+    if len(conditions) > 1:
+        return
     monitor: Any = get_monitor()
     send = monitor.RegisterResource
 
     def register(request: Any) -> object:
-        if request.type == "pulumi:pulumi:Stack" and when():
-            request.hideDiffs.append(f"[{json.dumps(name)}]")
+        if request.type == "pulumi:pulumi:Stack":
+            hidden = [each for each, holds in list(conditions.items()) if holds()]
+            request.hideDiffs.extend(f"[{json.dumps(each)}]" for each in hidden)
         return send(request)
 
     monitor.RegisterResource = register

@@ -27,7 +27,9 @@ class Team:
         }
         outputs = [output("{{ .Environment }}", live.name)]
         files.manifest("app", provider="vault", secrets=[entry], outputs=outputs)
-        files.write("tazuna.yaml", blocks("guides/log-in.md", "yaml")[0])
+        # Both environments go to the one cluster here.
+        text = re.sub(r'"\w+-\.\*"', '".*"', blocks("guides/log-in.md", "yaml")[0])
+        files.write("tazuna.yaml", text)
         command = f"git init -q -b main; tazuna-pulumi init {shlex.quote(FOLDER)} -f tazuna.yaml"
         steps = shell(f"{command} --ci {system}", self.clone)
         assert "warning" not in steps

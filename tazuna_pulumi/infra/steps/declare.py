@@ -69,7 +69,7 @@ class Children:
         self.provider = self.kubernetes.declare(run.names, self.anchor, self.provider_settings)
 
         self.secrets: dict[str, PendingSecret] = {}
-        sdk.skip_debug_lines(f"{run.names.present}/")
+        sdk.skip_progress_of_secrets()
         with sdk.without_call_stacks(), sdk.awaited_together():
             for manifest in manifests:
                 self._declare_secrets(manifest)

@@ -1,8 +1,8 @@
 """The step that hands the values to Pulumi, without letting an update plan print them.
 
 Under `up --plan` and `up --strict`, the engine shows whatever differs from the plan, secrets too,
-and a program cannot tell that there is a plan. So the engine first gets a keyed digest of each
-value, as the outputs of a component. It compares those even under --target, and shows no change of
+and a program cannot tell that there is a plan. So the engine first gets keyed digests of the
+values, as the outputs of a component. It compares those even under --target, and shows no change of
 them in a preview. Only when it has taken them do the values go on.
 
 Part of the stored format: those outputs, and the type and name of `LateDigests`.

@@ -77,9 +77,10 @@ class Login:
         if self._method:
             message += f", and no credential for its {self._method.name} login"
             hint = f"{self._method.absent_hint(self._settings)}\non your own machine, {hint}"
+            hint += "\nif an agent adds a token, its policy denies the path"
         else:
             hint += '; in CI, set "auth" on the provider'
-        hint += "\nif a Vault agent adds the token, its policy denies the path"
+            message += ", or else an agent adds a token whose policy denies the path"
         return Failure(Cause.NOT_SIGNED_IN, message, hint)
 
     def _log_in(self, method: Method, credential: Credential) -> Token:
