@@ -1,6 +1,5 @@
 """All that differs between an update, a preview and a unit test."""
 
-import gc
 import os
 import signal
 import threading
@@ -15,10 +14,8 @@ from ..core.values import UNKNOWN, Unknown
 from ..kube.kubeconfig import Connection, find_connection, is_path
 from ..safety.context import check_context
 from . import sdk
+from .garbage import collect_rarely
 from .serving import Serving
-
-# Allocations between two runs of Python's cycle collector, in place of about a thousand.
-_COLLECT_EVERY = 100_000
 
 
 class Route(NamedTuple):
@@ -65,10 +62,7 @@ class Mode:
         """Tune a process that runs nothing but this program."""
         if self.inline:
             return
-        # The SDK keeps thousands of objects alive for each resource. With many Secrets, searching
-        # them for cycles again and again would take a third of the program's time.
-        if 0 < gc.get_threshold()[0] < _COLLECT_EVERY:
-            gc.set_threshold(_COLLECT_EVERY)
+        collect_rarely()
         if not Serving.current() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _exit_quietly)
 

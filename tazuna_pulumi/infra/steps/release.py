@@ -11,7 +11,7 @@ Part of the stored format: those outputs, and the type and name of `LateDigests`
 import hashlib
 import hmac
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 import pulumi
@@ -30,6 +30,7 @@ from .observe import Observation
 from .run import ComponentRun
 
 _VERSIONS = "versions to replace"
+_KEY_NAMES = "names of the keys"
 
 
 class LateDigests(pulumi.ComponentResource):
@@ -94,12 +95,19 @@ async def _with_digests(
     # A first preview has no key, and a plan must hold no value that it has no digest of.
     if not isinstance(key, str):
         key, results = "", [_hidden(result) for result in results]
-    digests = {}
+    digests: dict[str, object] = {}
+    key_names = {}
     for manifest, result in zip(manifests, results, strict=True):
-        # Only then can a preview know some of a manifest's values and not the others.
-        by_key = manifest.early.waiting is not None or not run.arguments.fetch_in_preview
-        digests[_label(result)] = _digests(key, result, by_key=by_key)
-    return results, digests
+        by_key = _digests(key, result)
+        # Only in these cases can a preview know some of a manifest's values and not the others.
+        if by_key is UNKNOWN or manifest.early.waiting or not run.arguments.fetch_in_preview:
+            digests[_label(result)] = by_key
+        else:
+            # A file backend writes the digests again for each Secret, so one is better than ten.
+            digests[_label(result)] = _joined(by_key) if result.known else UNKNOWN
+            key_names[_label(result)] = sorted(by_key)
+    # An unknown digest accepts any keys, but the plan of a Secret does not.
+    return results, digests | {_KEY_NAMES: _joined(key_names)} if key_names else digests
 
 
 def _hidden(result: Resolved) -> Resolved:
@@ -112,7 +120,7 @@ def _label(result: Resolved) -> str:
     return f"manifest {result.definition.name.reveal()} for {','.join(secrets) or 'no Secret'}"
 
 
-def _digests(key: str, result: Resolved, *, by_key: bool) -> dict[str, str | Unknown] | Unknown:
+def _digests(key: str, result: Resolved) -> dict[str, str | Unknown] | Unknown:
     """Leave unknown what is unknown in the data, so that a plan lets both change or neither."""
     if not result.complete:
         return UNKNOWN
@@ -121,13 +129,8 @@ def _digests(key: str, result: Resolved, *, by_key: bool) -> dict[str, str | Unk
         if value is not UNKNOWN:
             place = f"\0{result.definition.name.reveal()}\0{name}\0".encode()
             digests[name] = hmac.digest(key.encode(), place + value.reveal(), "sha256").hex()[:12]
-    if by_key:
-        return digests
-    # A file backend writes these again for each Secret, so they are few where they can be.
-    names = sorted(digests)
-    values = _joined(str(digests[name]) for name in names) if result.known else UNKNOWN
-    return {"keys": _joined(names), "values": values}
+    return digests
 
 
-def _joined(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:12]
+def _joined(parts: Mapping[str, object]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]

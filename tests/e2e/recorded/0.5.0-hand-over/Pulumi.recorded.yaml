@@ -1,1 +1,1 @@
-encryptionsalt: v1:37+5P39i0pw=:v1:rnThE5/50ghirEZG:BRwGMGzoPclQnbkhmTo2mgwtM8kGFg==
+encryptionsalt: v1:gOokwQJ51X0=:v1:VqD0fcYGWeNfCE3A:SFExuBXUr9SAjyLTexQy0QQIjfrOTA==
