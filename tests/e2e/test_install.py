@@ -62,7 +62,8 @@ def test_a_clean_install_deploys_from_the_users_own_project(new_project, live, t
     for name in ("Pulumi.yaml", "__main__.py"):
         (folder / name).unlink()
     run(".venv/bin/tazuna-pulumi", "init", cwd=folder)
-    assert f"file://{checkout}" in (folder / "requirements.txt").read_text()
+    requirement = (folder / "requirements.txt").read_text()
+    assert f"file://{checkout}" in requirement.replace("//localhost/", "///")
     project.write("tazuna.yaml", (folder / "tazuna.yaml").read_text().replace("default", live.name))
     project.pulumi("install")
     shutil.rmtree(checkout)

@@ -45,7 +45,8 @@ def test_the_tutorial_after_a_clean_install(tmp_path, cluster, row, package):
     shell(install.replace("/path/to", str(place)), tmp_path, PATH=path, **OFFLINE)
 
     follow_the_tutorial(tmp_path, cluster, PATH=path)
-    assert f"file://{checkout}" in (tmp_path / "tutorial" / "requirements.txt").read_text()
+    requirement = (tmp_path / "tutorial" / "requirements.txt").read_text()
+    assert f"file://{checkout}" in requirement.replace("//localhost/", "///")
 
 
 @pytest.mark.matrix
