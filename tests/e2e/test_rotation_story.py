@@ -54,7 +54,7 @@ def test_staging_rotates_and_rolls_back_while_production_never_moves(project, li
     untouched, uid = production.get(), staging.uid()
 
     store(BAD)
-    project.up("--stack=staging", "--expect-no-changes")
+    assert "at the versions of this lock" in project.up("--stack=staging", "--expect-no-changes")
     assert (staging.data(), staging.restarts()) == ({"PASSWORD": GOOD}, {})
     command("diff", "-e", "staging")
     command("lock", "--check", code=3)

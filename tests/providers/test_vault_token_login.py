@@ -54,6 +54,7 @@ def test_a_refused_job_token(jwt, github, settings, claims, reason):
     github.claims |= claims
     errors = jwt.one_error()
     assert reason in errors
+    assert f'for the role "{settings["role"]}"' in errors
     assert github.issued[0].split(".")[1] not in errors
 
 
