@@ -89,7 +89,7 @@ class TazunaSecrets(pulumi.ComponentResource):
         self._mode = mode = current_mode()
         mode.prepare_process()
         with failing_the_update(mode):
-            self._last_exports = mode.last_exports()
+            mode.last_exports()  # This starts a read that `export` will need.
             start_own_provider()
             # The steps are imported only now, while the engine is busy with those two.
             from .steps.run import ComponentRun
@@ -147,7 +147,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 values_differ = await release.release_values(run, children, verdict)
                 before = await restart.note_values_in_use(run, children, verdict, values_differ)
 
-                # 6. Adopt, move or release Secrets, if the rules said so: the first writes.
+                # 6. Adopt, move or hand over Secrets, if the rules said so: the first writes.
                 await write.claim_secrets(run, children, verdict)
 
                 # 7. Check each changing Secret once more, open its gate, and wait until the
@@ -190,7 +190,7 @@ class TazunaSecrets(pulumi.ComponentResource):
                 manifests = list(self._outputs.manifests)
             elif values is not False:
                 manifests = require_names(values or [], argument)
-            self._outputs.export(manifests, prefix, self._last_exports)
+            self._outputs.export(manifests, prefix)
 
 
 class _Configured(TazunaSecrets):

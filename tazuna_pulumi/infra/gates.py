@@ -112,18 +112,13 @@ def open_in_turn(gates: Iterable[tuple[Gate[T], T]]) -> None:
             gate.open(value)
             await asyncio.sleep(0)
 
-    _finish_later(open_each())
+    sdk.finish_later(open_each())
 
 
 def start(steps: Coroutine[Any, Any, None]) -> None:
     """Run the steps up to their `constructor_returns()` now, and the rest in the background."""
     steps.send(None)
-    _finish_later(steps)
-
-
-def _finish_later(work: Coroutine[Any, Any, None]) -> None:
-    # The program waits for an Output before it ends, but not for a task.
-    pulumi.Output.all(asyncio.ensure_future(work))
+    sdk.finish_later(steps)
 
 
 async def constructor_returns() -> None:

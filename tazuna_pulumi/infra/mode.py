@@ -98,7 +98,10 @@ class Mode:
         return {} if outputs is None else outputs
 
     def last_exports(self) -> Callable[[str], Any] | None:
-        """Start to read the last update's stack outputs, if this run is to compare its own."""
+        """Return what gives the last update's stack outputs, if this run is to compare its own.
+
+        The first call starts to read them.
+        """
         return None
 
     def fail(self, failure: Awaitable[object]) -> None:

@@ -3,6 +3,7 @@
 Part of the stored format: the names and shapes of the stack outputs, and the formula of a revision.
 """
 
+import asyncio
 import hmac
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
@@ -13,7 +14,7 @@ import pulumi
 from ..core.problems import NOWHERE, choices, error, quote
 from ..core.values import UNKNOWN
 from . import sdk
-from .gates import Gate, output_of
+from .gates import output_of
 from .mode import Mode
 
 if TYPE_CHECKING:
@@ -39,13 +40,8 @@ class Outputs:
         self.names = LazyOutputs(children.secrets, partial(self._of_one, self._name), noun)
         self.revisions = LazyOutputs(children.secrets, partial(self._of_one, self._revision), noun)
 
-    def export(
-        self, manifests: Sequence[str] | None, prefix: str, last: Callable[[str], Any] | None
-    ) -> None:
-        """Export the summaries, and the values of these manifests unless they are None.
-
-        `last` gives a stack output of the last update.
-        """
+    def export(self, manifests: Sequence[str] | None, prefix: str) -> None:
+        """Export the summaries, and the values of these manifests unless they are None."""
         for name in manifests or ():
             if name not in self.manifests:
                 hint = choices(name, self.manifests, "manifests")
@@ -53,7 +49,7 @@ class Outputs:
         self._export_once(prefix + SECRETS, self._of_all(self._summary))
         if manifests is not None:
             self._export_once(prefix + VALUES, self._values_of(manifests))
-        if last:
+        if last := self._mode.last_exports():
             # For one new revision, a preview would print every Secret's summary. But the engine
             # shows a hidden output as changed even if it is not, so this hides only a sure change.
             sdk.hide_output_diff(prefix + SECRETS, partial(self._differ_from, last, prefix))
@@ -67,6 +63,7 @@ class Outputs:
         }
 
     def _differ_from(self, last: Callable[[str], Any], prefix: str) -> bool:
+        """Tell whether the summaries surely change. `last` gives the last update's outputs."""
         summaries, values = last(prefix + SECRETS), last(prefix + VALUES)
         if not isinstance(summaries, dict):
             return False
@@ -127,16 +124,15 @@ class Outputs:
         return pending.target.name.reveal()
 
     async def _revision(self, pending: "PendingSecret") -> object:
-        key, result, secret = await self._key, await pending.manifest.released, pending.target.id
+        key, result = await self._anchor_key, await pending.manifest.released
+        secret = pending.target.id
         if key is UNKNOWN or not result.known:
             return sdk.unknown()
         return revision(self._mode.revision_key(key), secret, result.data_of(secret))
 
     @cached_property
-    def _key(self) -> Gate[Any]:
-        gate: Gate[Any] = Gate()
-        gate.open_with(sdk.settle(self._children.anchor.key))
-        return gate
+    def _anchor_key(self) -> asyncio.Future[Any]:
+        return asyncio.ensure_future(sdk.settle(self._children.anchor.key))
 
 
 async def _once_written(describe: _Describe, pending: "PendingSecret") -> object:

@@ -10,7 +10,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
@@ -95,6 +95,12 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     """Wait in code that is not async. The program's other tasks go on meanwhile."""
     result: T = _sync_await(awaitable)
     return result
+
+
+def finish_later(work: Coroutine[Any, Any, None]) -> None:
+    """Run `work` in the background. The program waits for it, and fails if it does."""
+    # The program waits for an Output before it ends, but not for a task.
+    pulumi.Output.all(asyncio.ensure_future(work))
 
 
 async def read_back(provider: pulumi.ProviderResource) -> dict[str, Any]:
@@ -228,7 +234,7 @@ def awaited_together() -> Iterator[None]:
     async def wait() -> None:
         await asyncio.gather(*made)
 
-    pulumi.Output.all(asyncio.ensure_future(wait()))
+    finish_later(wait())
 
 
 def skip_progress_of_secrets() -> None:

@@ -250,7 +250,7 @@ class Action(Enum):
     """Create a deployed Secret again that someone has deleted."""
     KEEP_FOREIGN_FIELDS = "keep foreign fields"
     """Put what others added with kubectl out of the plugin's reach."""
-    RELEASE = "release"
+    UNMARK = "unmark"
     """Take our owner mark off a Secret that is handed over."""
 
 

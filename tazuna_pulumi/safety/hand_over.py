@@ -23,7 +23,7 @@ class HandOver:
 
         found = live.get("secrets", {})
         self.actions = {
-            secret: Action.RELEASE
+            secret: Action.UNMARK
             for secret in ownership.handed_over
             if (found.get(secret) or {}).get("mark") == remembered.get("owner")
         }

@@ -241,7 +241,7 @@ class Ownership:
                 f"pulumi stack export --stack <each stack> | grep -c {shlex.quote(mark)}",
                 self._how_to_let_go(secret)
                 if tracked
-                else _how_to_get_it(secret, self._desired["spelling"]),
+                else _how_to_take_from_its_owner(secret, self._desired["spelling"]),
                 "only if no stack has it in its state any more, release it: "
                 f"{kubectl} annotate secret {name} {OWNER_ANNOTATION}-",
             ]
@@ -280,7 +280,7 @@ def how_to_rename(spelling: Spelling) -> str:
     return f"if this component has a new name, rename it with an alias: {alias}"
 
 
-def _how_to_get_it(secret: str, spelling: Spelling) -> str:
+def _how_to_take_from_its_owner(secret: str, spelling: Spelling) -> str:
     setting = spell("hand_over", spelling)
     return (
         f"to take it from that stack, first run `pulumi up` there with {quote(secret)} in "

@@ -59,7 +59,7 @@ def take_over(desired: DesiredSecret, owner: str, live: Object) -> list[Object]:
     return _patch(live, changes)
 
 
-def release(live: Object) -> list[Object]:
+def unmark(live: Object) -> list[Object]:
     """Build the patch that takes the owner mark off a Secret, and changes nothing else."""
     annotations = dict(live["metadata"]["annotations"])
     del annotations[OWNER_ANNOTATION]

@@ -9,6 +9,13 @@ from devtools.servers import free_port
 from tests.support import CANARY, items
 
 
+def use_a_token_with(policy, name, vault, monkeypatch):
+    vault.sys.create_or_update_policy(name, policy)
+    token = vault.auth.token.create(policies=[name])["auth"]["client_token"]
+    monkeypatch.setenv("VAULT_TOKEN", token)
+    return token
+
+
 @pytest.fixture
 def ask(repo):
     repo.provider("source", "vault")
@@ -61,9 +68,7 @@ def test_a_token_needs_only_to_read_its_paths(repo, vault, kv, ask, monkeypatch)
     for name in ("allowed", "denied"):
         vault.write_data(f"{mount}/data/{name}", data={"data": {"A": CANARY}})
     policy = f'path "{mount}/data/allowed" {{ capabilities = ["read"] }}'
-    vault.sys.create_or_update_policy(mount, policy)
-    token = vault.auth.token.create(policies=[mount])["auth"]["client_token"]
-    monkeypatch.setenv("VAULT_TOKEN", token)
+    token = use_a_token_with(policy, mount, vault, monkeypatch)
 
     ask(f"vault://{mount}/allowed", "A")
     assert repo.data() == {"A": CANARY.encode()}
@@ -175,9 +180,7 @@ def test_a_folder_is_named_only_if_the_token_may_list_it(
     mount = kv(2)
     vault.write_data(f"{mount}/data/apps/shop", data={"data": {"A": CANARY}})
     policy = f'path "{mount}/{paths}" {{ capabilities = {json.dumps(rights)} }}'
-    vault.sys.create_or_update_policy(mount, policy)
-    token = vault.auth.token.create(policies=[mount])["auth"]["client_token"]
-    monkeypatch.setenv("VAULT_TOKEN", token)
+    use_a_token_with(policy, mount, vault, monkeypatch)
     ask(f"vault://{mount}/apps", "A")
     assert message in repo.errors("build")
 

@@ -27,7 +27,7 @@ IN_USE = {"needs": [{"secret": APP, "workload": "job/a", "keys": ["K"], "inThisS
 
 
 @pytest.mark.parametrize(
-    ("desired", "live", "releases"),
+    ("desired", "live", "unmarks"),
     [
         ({}, OURS, True),
         ({"handOver": ["ns/*"]}, OURS, True),
@@ -39,12 +39,12 @@ IN_USE = {"needs": [{"secret": APP, "workload": "job/a", "keys": ["K"], "inThisS
         ({}, ABSENT, False),
     ],
 )
-def test_it_leaves_the_state_and_loses_only_our_own_mark(desired, live, releases):
+def test_it_leaves_the_state_and_loses_only_our_own_mark(desired, live, unmarks):
     decision = decided({}, HAND_OVER | desired, live)
     assert (decision.refusals, decision.warnings, decision.deleted) == ([], [], [])
     assert decision.forgotten == {APP: "urn:app"}
-    assert decision.actions == ({APP: Action.RELEASE} if releases else {})
-    assert any('"adopt"' in notice for notice in decision.notices) is releases
+    assert decision.actions == ({APP: Action.UNMARK} if unmarks else {})
+    assert any('"adopt"' in notice for notice in decision.notices) is unmarks
 
 
 @pytest.mark.parametrize(

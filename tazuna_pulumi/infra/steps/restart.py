@@ -143,11 +143,7 @@ async def reach_workloads(
             pulumi.log.warn(warning, run.component)
         if must_restart:
             await _restart(children, api, impact.restarts, unlistable(api, changes))
-            rolling = (each for each in impact.restarts if each.hold in (None, "partition"))
-            if names := [f"{each.id} in {each.namespace}" for each in rolling]:
-                pulumi.log.info(
-                    f"restarted {', '.join(shortened(names, 'workload'))}", run.component
-                )
+            _confirm_restarts(run, impact.restarts)
     # A run on only some resources leaves an earlier update's restarts to the next whole one.
     is_partial = not run.mode.preview and verdict.observation.facts.live.get("anchorSkipped")
     if before.log and not (is_partial and before.unfinished):
@@ -159,6 +155,13 @@ def _impact(verdict: Verdict, changes: Sequence[Change]) -> Impact:
     impact = find_impact(cluster.workloads, changes)
     missing = find_missing(cluster.api, impact.restarts, observer.desired)
     return find_impact(cluster.workloads, changes, missing) if missing else impact
+
+
+def _confirm_restarts(run: ComponentRun, patched: Iterable[Workload]) -> None:
+    """Name the patched workloads, without those that are paused or replace no pod themselves."""
+    rolling = (each for each in patched if each.hold in (None, "partition"))
+    if names := [f"{each.id} in {each.namespace}" for each in rolling]:
+        pulumi.log.info(f"restarted {', '.join(shortened(names, 'workload'))}", run.component)
 
 
 def _restart_would_help(children: Children, api: WorkloadsApi, changes: Sequence[Change]) -> bool:

@@ -42,8 +42,8 @@ def perform(actions: Mapping[str, Action], observer: Observer, owner: str) -> No
         elif action is Action.TAKE_OVER:
             patch = patches.take_over(desired[secret], owner, live)
             _must_patch(api, secret, patch, desired[secret].target.at)
-        elif action is Action.RELEASE:
-            _must_patch(api, secret, patches.release(live), NOWHERE)
+        elif action is Action.UNMARK:
+            _must_patch(api, secret, patches.unmark(live), NOWHERE)
         else:
             assert_never(action)
 
@@ -61,7 +61,7 @@ async def claim_secrets(run: ComponentRun, children: Children, verdict: Verdict)
     The latter are still in the state then, so the next update completes a hand-over that fails.
     """
     actions = verdict.decision.actions.items()
-    claims = {secret: action for secret, action in actions if action in (*CLAIMS, Action.RELEASE)}
+    claims = {secret: action for secret, action in actions if action in (*CLAIMS, Action.UNMARK)}
     if run.mode.preview or not claims:
         return
     for manifest in children.manifests:
